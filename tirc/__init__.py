@@ -1,0 +1,40 @@
+"""tirc finds formulas in data: ``print(tirc.evolve(X, y))``."""
+
+from importlib.util import find_spec as _find_spec
+from pathlib import Path as _Path
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _find_spec("tirc._core") is None:
+    raise ImportError(
+        f"tirc's compiled modules are missing from {_Path(__file__).parent}. If that is a "
+        "checkout, build it with `pip install -e .`, or run Python from another folder."
+    )
+
+from . import kernels
+from ._evolve import evolve
+from ._formula import Term
+from ._model import Model
+from ._result import Result, load
+from ._search import Search
+
+if _TYPE_CHECKING:
+    from .estimator import TIRRegressor as TIRRegressor
+
+__version__ = "0.1.0"
+# Without TIRRegressor, so that `import *` does not need scikit-learn.
+__all__ = ["Model", "Result", "Search", "Term", "evolve", "get_include", "kernels", "load"]
+
+
+def get_include() -> str:
+    """The folder that holds `tirc.h`."""
+    package = _Path(__file__).parent
+    installed = package / "include"
+    return str(installed if installed.is_dir() else package.parent / "include")
+
+
+def __getattr__(name: str) -> object:
+    if name == "TIRRegressor":
+        from .estimator import TIRRegressor
+
+        return TIRRegressor
+    raise AttributeError(f"module 'tirc' has no attribute {name!r}")

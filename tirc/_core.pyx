@@ -1,0 +1,377 @@
+"""The boundary between Python and the kernels: shapes, pointers, the GIL and the engine's state."""
+
+import numpy as np
+
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+
+from . cimport cython_kernels as kernels
+from ._kernels cimport fitness, genes, intervals, ols, vecmath
+from ._kernels cimport population as lifecycle
+from ._kernels.genome cimport Genome, append_gene, start_genome
+from ._kernels.intervals cimport Interval
+from ._kernels.population cimport Individual, Population
+from ._kernels.problem cimport GENOME_CAPACITY, MOST_TERMS, Choices, Data, Rules
+from ._kernels.terms cimport Factor, Term
+
+cdef extern from "tirc.h":
+    enum:
+        TIRC_MAX_EXPONENT
+        TIRC_MAX_COLUMNS
+
+MAX_EXPONENT = TIRC_MAX_EXPONENT
+MAX_COLUMNS = TIRC_MAX_COLUMNS
+MAX_TERMS = MOST_TERMS
+
+
+cdef class Scratch:
+    cdef void *memory
+
+    def __cinit__(self, size_t size):
+        self.memory = PyMem_RawMalloc(size)
+        if self.memory == NULL:
+            raise MemoryError(f"could not allocate {size:,} bytes of scratch")
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.memory)
+
+
+cdef int check(int status) except -1:
+    if status == kernels.NOT_FINITE:
+        raise ValueError("the columns and y must be finite, and small enough to be summed")
+    if status == kernels.OUTSIDE_DOMAIN:
+        raise ValueError("y has a value that g cannot reach, or whose inverse is not finite")
+    if status != kernels.OK:
+        raise ValueError("a size, function, exponent or weight is out of range")
+    return 0
+
+
+cdef int match(str name, Py_ssize_t length, Py_ssize_t expected, str unit) except -1:
+    if length != expected:
+        raise ValueError(f"{name} has length {length}, but there are {expected} {unit}")
+    return 0
+
+
+cdef const double *weights_of(const double[::1] weights, Py_ssize_t rows) except? NULL:
+    if weights is None:
+        return NULL
+    match("sample_weight", weights.shape[0], rows, "rows")
+    return &weights[0]
+
+
+def evaluate_terms(const double[::1, :] X, const int[:, ::1] exponents, const int[::1] functions):
+    cdef Py_ssize_t rows = X.shape[0], features = X.shape[1], terms = exponents.shape[0]
+    cdef int status
+    match("each row of exponents", exponents.shape[1], features, "columns in X")
+    match("functions", functions.shape[0], terms, "rows of exponents")
+    result = np.empty((rows, terms), order="F")
+    cdef double[::1, :] out = result
+    cdef Scratch scratch = Scratch(kernels.terms_scratch(features))
+    with nogil:
+        status = kernels.evaluate_terms(
+            &X[0, 0], rows, features, &exponents[0, 0], &functions[0], terms, &out[0, 0],
+            scratch.memory,
+        )
+    check(status)
+    return result
+
+
+def solve_ols(const double[::1, :] A, const double[::1] y, const double[::1] weights):
+    cdef Py_ssize_t rows = A.shape[0], columns = A.shape[1]
+    cdef double intercept, sse
+    cdef int status, rank
+    match("y", y.shape[0], rows, "rows")
+    cdef const double *w = weights_of(weights, rows)
+    result = np.empty(columns)
+    cdef double[::1] coef = result
+    cdef Scratch scratch = Scratch(kernels.fit_scratch(columns))
+    with nogil:
+        status = kernels.solve_ols(
+            &A[0, 0], rows, columns, &y[0], w, &coef[0], &intercept, &sse, &rank, scratch.memory
+        )
+    check(status)
+    return result, intercept, sse, rank
+
+
+def fit_rational(
+    const double[::1, :] P, const double[::1, :] Q, const double[::1] y,
+    const double[::1] weights, int g,
+):
+    cdef Py_ssize_t rows = P.shape[0], p_columns = P.shape[1], q_columns = Q.shape[1]
+    cdef double intercept, sse
+    cdef int status
+    match("Q", Q.shape[0], rows, "rows in P")
+    match("y", y.shape[0], rows, "rows")
+    cdef const double *w = weights_of(weights, rows)
+    result = np.empty(p_columns + q_columns)
+    cdef double[::1] coef = result
+    cdef Scratch scratch = Scratch(kernels.fit_scratch(p_columns + q_columns))
+    with nogil:
+        status = kernels.fit_rational(
+            &P[0, 0], &Q[0, 0], rows, p_columns, q_columns, &y[0], w, g,
+            &coef[0], &intercept, &sse, scratch.memory,
+        )
+    check(status)
+    return result[:p_columns], result[p_columns:], intercept, sse
+
+
+def pareto_ranks(const double[:, ::1] F):
+    cdef int status
+    result = np.empty(F.shape[0], np.intp)
+    cdef Py_ssize_t[::1] ranks = result
+    cdef Scratch scratch = Scratch(kernels.ranking_scratch(F.shape[0], F.shape[1]))
+    with nogil:
+        status = kernels.pareto_ranks(&F[0, 0], F.shape[0], F.shape[1], &ranks[0], scratch.memory)
+    check(status)
+    return result
+
+
+def crowding_distance(const double[:, ::1] F, const Py_ssize_t[::1] ranks):
+    cdef const Py_ssize_t *fronts = NULL
+    cdef int status
+    if ranks is not None:
+        match("ranks", ranks.shape[0], F.shape[0], "rows")
+        fronts = &ranks[0]
+    result = np.empty(F.shape[0])
+    cdef double[::1] distances = result
+    cdef Scratch scratch = Scratch(kernels.ranking_scratch(F.shape[0], F.shape[1]))
+    with nogil:
+        status = kernels.crowding_distance(
+            &F[0, 0], F.shape[0], F.shape[1], fronts, &distances[0], scratch.memory
+        )
+    check(status)
+    return result
+
+
+def nsga2_select(const double[:, ::1] F, Py_ssize_t k):
+    cdef int status
+    result = np.empty(k, np.intp)
+    cdef Py_ssize_t[::1] chosen = result
+    cdef Scratch scratch = Scratch(kernels.ranking_scratch(F.shape[0], F.shape[1]))
+    with nogil:
+        status = kernels.nsga2_select(
+            &F[0, 0], F.shape[0], F.shape[1], k, &chosen[0], scratch.memory
+        )
+    check(status)
+    return result
+
+
+def invert(int g, y):
+    """g⁻¹(y), or None if that is not defined and finite for every value."""
+    result = np.array(y, np.float64)
+    cdef double[::1] z = result
+    return result if vecmath.apply_inverse(g, &z[0], z.shape[0]) else None
+
+
+cdef int read_term(term, Py_ssize_t features, Term *out) except -1:
+    """`out` has room for one factor per feature."""
+    cdef int variable, exponent
+    function, factors = term
+    if not (kernels.ID <= function <= kernels.SQRT and factors):
+        raise ValueError(f"{term} is no term")
+    out.function, out.count = function, 0
+    for variable, exponent in factors:
+        if not (0 <= variable < features and -MAX_EXPONENT <= exponent <= MAX_EXPONENT):
+            raise ValueError(f"{term} has a variable or an exponent out of range")
+        genes.set_exponent(out, variable, exponent)
+    return 0
+
+
+def term_bounds(term, const double[:, ::1] box):
+    """The term's least and greatest value on the box; NaN if it is undefined somewhere."""
+    cdef Scratch scratch = Scratch((box.shape[0] + 1) * sizeof(Factor))
+    cdef Term parsed = Term(0, 0, <Factor *>scratch.memory)
+    match("each row of the box", box.shape[1], 2, "ends to an interval")
+    read_term(term, box.shape[0], &parsed)
+    cdef Interval bounds = intervals.function_bounds(
+        parsed.function, intervals.product_bounds(&parsed, <const Interval *>&box[0, 0])
+    )
+    return bounds.low, bounds.high
+
+
+cdef class NormalEquations:
+    """A regression with an intercept, whose rows arrive in parts."""
+
+    cdef Scratch scratch
+    cdef ols.Moments moments
+
+    def __cinit__(self, Py_ssize_t columns):
+        check(kernels.OK if 0 <= columns <= TIRC_MAX_COLUMNS else kernels.BAD_ARGUMENT)
+        self.scratch = Scratch(ols.moments_bytes(columns))
+        ols.start_moments(&self.moments, columns, self.scratch.memory)
+
+    def add(self, const double[::1, :] A, const double[::1] y, const double[::1] weights):
+        """False if the rows could not be added, since they are not finite."""
+        cdef int status
+        match("each row", A.shape[1], self.moments.width - 1, "columns")
+        match("y", y.shape[0], A.shape[0], "rows")
+        cdef const double *w = weights_of(weights, A.shape[0])
+        with nogil:
+            status = ols.add_rows(&self.moments, &A[0, 0], &y[0], w, A.shape[0])
+        return status == kernels.OK
+
+    def solve(self):
+        """The coefficients, and then the intercept."""
+        result = np.empty(self.moments.width)
+        cdef double[::1] coef = result
+        ols.solve_moments(&self.moments, &coef[0], &coef[self.moments.width - 1])
+        return result
+
+
+cdef int read_choices(codes, Choices *out) except -1:
+    out.count = 0
+    for code in sorted(set(codes).intersection(range(kernels.TAN + 1))):
+        out.codes[out.count] = code
+        out.count += 1
+    return check(kernels.OK if out.count else kernels.BAD_ARGUMENT)
+
+
+cdef tuple structure_of(const Genome *genome):
+    cdef const Term *term
+    cdef int i, j
+    terms = []
+    for i in range(genome.count):
+        term = &genome.genes[i].term
+        factors = [(term.factors[j].variable, term.factors[j].exponent) for j in range(term.count)]
+        terms.append((term.function, tuple(factors)))
+    return genome.g, tuple(terms[:genome.p_count]), tuple(terms[genome.p_count:])
+
+
+cdef class Engine:
+    """One population. Threads may call `score` at once, each with its own share.
+
+    A structure is (g, p, q), and each term of p and q is (function, ((variable, exponent), …)).
+    """
+
+    cdef Data data
+    cdef Rules rules
+    cdef Population population
+    cdef fitness.Judge *judges
+    cdef readonly int shares
+    cdef object arrays
+
+    def __cinit__(
+        self, const double[::1, :] X, const double[::1] y, const double[::1] roots,
+        const double[:, ::1] box, *, held_out, spread, exact, functions, outers, exponents,
+        max_terms, crossover_rate, mutation_rate, penalty, rational, generational, guided,
+        int population, int shares, size_t cache_bytes, knobs,
+    ):
+        cdef int share
+        match("y", y.shape[0], X.shape[0], "rows")
+        match("roots", roots.shape[0], X.shape[0], "rows")
+        match("the box", box.shape[0] * box.shape[1], 2 * X.shape[1], "ends")
+        low, high = exponents
+        check(kernels.OK if (
+            X.shape[1] > 0 and 0 <= 2 * held_out < X.shape[0] and 0 < max_terms <= MOST_TERMS
+            and -MAX_EXPONENT <= low <= high <= MAX_EXPONENT and (low or high)
+            and population > 0 and shares > 0
+        ) else kernels.BAD_ARGUMENT)
+        self.arrays = X, y, roots, box
+        self.data = Data(
+            X.shape[1], X.shape[0], held_out, &X[0, 0], &y[0], &roots[0],
+            <const Interval *>&box[0, 0], spread, exact,
+        )
+        read_choices(functions, &self.rules.functions)
+        read_choices(outers, &self.rules.outers)
+        self.rules.lowest_exponent, self.rules.highest_exponent = low, high
+        self.rules.max_terms, self.rules.penalty = max_terms, penalty
+        self.rules.crossover_rate, self.rules.mutation_rate = crossover_rate, mutation_rate
+        self.rules.rational, self.rules.generational = rational, generational
+        self.rules.guided = guided
+        self.rules.knobs = knobs
+        self.judges = <fitness.Judge *>PyMem_RawCalloc(shares, sizeof(fitness.Judge))
+        if not (
+            self.judges != NULL
+            and genes.open_pool(&self.population.pool, &self.data, &self.rules, population)
+            and lifecycle.open_population(&self.population, population)
+        ):
+            raise MemoryError("could not allocate the population")
+        self.shares = shares
+        for share in range(shares):
+            if not fitness.open_judge(
+                self.judges + share, &self.data, &self.rules, cache_bytes // shares
+            ):
+                raise MemoryError("could not allocate the column cache")
+
+    def __dealloc__(self):
+        cdef int share
+        for share in range(self.shares):
+            fitness.close_judge(self.judges + share)
+        PyMem_RawFree(self.judges)
+        lifecycle.close_population(&self.population)
+        genes.close_pool(&self.population.pool)
+
+    cdef int check_memory(self) except -1:
+        if self.population.pool.out_of_memory:
+            self.population.pool.out_of_memory = False
+            raise MemoryError("could not allocate a term")
+        return 0
+
+    def breed(self, uint64_t seed, uint64_t generation):
+        with nogil:
+            lifecycle.breed(&self.population, seed, generation)
+        self.check_memory()
+
+    def adopt(self, list structures):
+        """Makes these the children, without any terms that the rules do not admit."""
+        cdef genes.GenePool *pool = &self.population.pool
+        cdef Individual *child
+        self.population.child_count = 0
+        if len(structures) > self.population.capacity:
+            raise ValueError("there are more models than the population holds")
+        for g, p, q in structures:
+            if not kernels.ID <= g <= kernels.TAN or len(p) + len(q) > GENOME_CAPACITY:
+                raise ValueError("a model has an unknown outer function, or too many terms")
+            child = lifecycle.add_child(&self.population)
+            start_genome(&child.genome, g)
+            for place, term in enumerate([*p, *q]):
+                read_term(term, self.data.features, &pool.draft)
+                if pool.draft.count:
+                    append_gene(&child.genome, place >= len(p), genes.intern_draft(pool))
+            if self.rules.guided:
+                child.drops = child.genome.count - self.rules.max_terms
+        self.check_memory()
+
+    def score(self, int share, int start):
+        """Scores children for a moment. Returns the one to go on from, or None when done."""
+        check(kernels.OK if 0 <= share < self.shares and start >= 0 else kernels.BAD_ARGUMENT)
+        with nogil:
+            start = lifecycle.score_children(
+                &self.population, self.judges + share, share, self.shares, start
+            )
+        return start if start < self.population.child_count else None
+
+    def survive(self, bint replace):
+        with nogil:
+            lifecycle.survive(&self.population, replace)
+
+    def reinstate(self):
+        """Makes the children the members, in their order."""
+        lifecycle.reinstate(&self.population)
+
+    def most_accurate(self):
+        """The error and the size of the most accurate member."""
+        cdef const Individual *best = lifecycle.most_accurate(&self.population)
+        if best == NULL:
+            return 1.0, 2
+        return best.error, best.size
+
+    def members(self):
+        return [
+            structure_of(&self.population.ranked[i].genome)
+            for i in range(self.population.member_count)
+        ]
+
+    def champions(self):
+        """The structure with the lowest loss so far, if there is one."""
+        cdef const Individual *champion = &self.population.champion
+        return [structure_of(&champion.genome)] if champion.loss < INFINITY else []
+
+    def front(self):
+        """The structures that no member dominates, smallest first, each with its nats."""
+        cdef int count = lifecycle.list_front(&self.population)
+        return [
+            (structure_of(&self.population.listed[i].genome), self.population.listed[i].nats)
+            for i in range(count)
+        ]

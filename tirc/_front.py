@@ -1,0 +1,66 @@
+"""From the structures that a search kept to models that are fitted and scored on all rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ._data import Table
+from ._evidence import model_nats
+from ._fitting import Fitter, relative_errors
+from ._formula import Formula
+from ._model import Model, scored_model
+from ._problem import Problem
+from ._selection import Candidate, pareto_front
+
+CONSTANT = Formula(())
+
+
+def final_front(
+    finalists: Sequence[tuple[Formula, float]], problem: Problem, sample: Table
+) -> tuple[Candidate, ...]:
+    """Each finalist comes with the nats that name its structure."""
+    if problem.settings.guided or not finalists:
+        finalists = [(CONSTANT, 0.0), *finalists]
+    formulas = [formula for formula, _ in finalists]
+    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.guided)
+    fitted = [fitter.fit(formula) for formula in formulas]
+    candidates = [
+        Candidate(model, r2, model_nats(formula, nats, fitter, len(problem.table.y)))
+        for formula, (_, nats), (model, r2) in zip(
+            fitted, finalists, _on_all_rows(fitted, problem, fitter), strict=True
+        )
+    ]
+    return pareto_front(candidates, problem.settings.penalty) or final_front([], problem, sample)
+
+
+def fitted_models(
+    formulas: Sequence[Formula], problem: Problem, sample: Table
+) -> tuple[Model, ...]:
+    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.guided)
+    fitted = [fitter.fit(formula) for formula in formulas]
+    return tuple(model for model, _ in _on_all_rows(fitted, problem, fitter))
+
+
+def _on_all_rows(
+    formulas: Sequence[Formula], problem: Problem, fitter: Fitter
+) -> list[tuple[Model, float]]:
+    table = fitter.table
+    if len(problem.table.y) > len(table.y):
+        table = problem.table
+        formulas = fitter.extend(formulas, table)
+    formulas = [_tidied(formula) for formula in formulas]
+    return [
+        (scored_model(formula, problem.names, 1 - error), 1 - error)
+        for formula, error in zip(formulas, relative_errors(formulas, table), strict=True)
+    ]
+
+
+def _tidied(formula: Formula) -> Formula:
+    """Without the terms that the fit gave no weight, and with the rest in reading order."""
+    p, q = (
+        sorted(
+            (term for term in side if term.weight),
+            key=lambda term: (len(term.exponents), tuple(term.exponents.items()), term.function),
+        )
+        for side in (formula.p, formula.q)
+    )
+    return replace(formula, p=tuple(p), q=tuple(q))

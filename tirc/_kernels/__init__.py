@@ -1,0 +1,1 @@
+"""Typed kernels: pointers and sizes in, no Python objects, no GIL."""

@@ -1,0 +1,19 @@
+# The numbers are public: `cython_kernels.pxd` and `tirc.h` repeat them, and a test compares.
+
+cdef enum Status:
+    OK = 0
+    BAD_ARGUMENT = 1
+    NOT_FINITE = 2
+    OUTSIDE_DOMAIN = 3
+
+cdef enum Function:
+    ID = 0
+    TANH = 1
+    SIN = 2
+    COS = 3
+    LOG = 4
+    EXP = 5
+    SQRT = 6
+    ATAN = 7
+    TAN = 8
+    FUNCTION_COUNT = 9

@@ -1,0 +1,45 @@
+from libc.math cimport M_LN2, log
+
+from .codes cimport ID
+
+# Half of all terms are plain products, and six functions share the other half.
+cdef double FUNCTION_NATS = log(6)
+cdef double OUTER_NATS = 3
+cdef double DENOMINATOR_NATS = 1
+
+
+cdef double term_nats(const Term *term) noexcept nogil:
+    cdef double nats = M_LN2 if term.function == ID else M_LN2 + FUNCTION_NATS
+    cdef int j, exponent
+    for j in range(term.count):
+        exponent = term.factors[j].exponent
+        # One bit says whether a factor follows, and the exponent is in unary.
+        nats += M_LN2 * (1 + (exponent if exponent > 0 else 1 - exponent)) - log(j + 1)
+    return nats
+
+
+cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept nogil:
+    """The variables in use are named once; each factor then picks among those alone."""
+    cdef double nats = OUTER_NATS * (genome.g != ID)
+    cdef double choices = 1
+    cdef int i, j, variable, used = 0, factors = 0
+    cdef const Term *term
+    if genome.count == 0:
+        return 0
+    nats += DENOMINATOR_NATS * (genome.count > genome.p_count)
+    for i in range(genome.count):
+        term = &genome.genes[i].term
+        nats += genome.genes[i].nats
+        factors += term.count
+        choices /= i + 1 if i < genome.p_count else i + 1 - genome.p_count  # order is free
+        for j in range(term.count):
+            variable = term.factors[j].variable
+            if not seen[variable]:
+                seen[variable] = True
+                used += 1
+                choices *= (features - used + 1.0) / used
+    for i in range(genome.count):
+        term = &genome.genes[i].term
+        for j in range(term.count):
+            seen[term.factors[j].variable] = False
+    return nats + factors * log(used) + log(min(choices, 1e300))

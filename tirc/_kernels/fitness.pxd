@@ -1,0 +1,32 @@
+# Fits a genome's coefficients and measures its error, from one thread's store.
+
+from libc.stdint cimport uint64_t
+
+from .genome cimport Genome
+from .gram cimport GramSystem
+from .problem cimport GENOME_CAPACITY, Data, Rules
+from .store cimport Column, Store
+
+cdef struct Verdict:
+    uint64_t key
+    float error  # 1 − R²; infinite for an invalid model
+    int victim  # a gene to remove before the genome is judged again, or −1
+
+cdef struct Judge:
+    Store store
+    GramSystem system
+    double *scored  # as system.matrix and then system.rhs, on the scored rows
+    Verdict *verdicts  # remembered; a forgotten one is worked out to the same value
+    char *seen
+    const Column *target
+    const Column *terms[<int>GENOME_CAPACITY]
+    const Column *regressors[<int>GENOME_CAPACITY]
+
+cdef bint open_judge(
+    Judge *judge, const Data *data, const Rules *rules, size_t budget
+) noexcept nogil
+cdef void close_judge(Judge *judge) noexcept nogil
+
+# Returns 1 − R², in single precision so that equivalent models tie. On the way it removes
+# the unusable genes and the `drops` least useful ones.
+cdef float judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil

@@ -1,0 +1,229 @@
+from libc.math cimport INFINITY, fabs
+from libc.stdlib cimport calloc, free, malloc
+
+from . cimport vecmath
+from .blas cimport dot
+from .codes cimport ID
+from .genome cimport genome_key, remove_gene
+from .gram cimport gram_bytes, place_gram, removal_costs, solve_gram
+from .intervals cimport Interval
+from .problem cimport longest_genome
+from .store cimport (
+    Product,
+    close_store,
+    inner_product,
+    open_store,
+    q_origin,
+    rearranged_column,
+    target_column,
+    term_column,
+)
+
+cdef enum:
+    VERDICT_BITS = 17
+    BLOCK = 1024
+    NO_VICTIM = -1
+
+cdef double DEPENDENT = 1e-10  # squared distance of a unit column from the others' span
+# Evolution exploits rounding error through huge weights that cancel. On unit columns and a
+# unit target, honest fits stay far below this sum of squared weights.
+cdef double HEAVIEST = 1e6
+cdef double DOUBTFUL = 1e-9  # per unit of that sum; a smaller error comes from real residuals
+cdef double SPIKE = 0.99  # share of a unit column's length in one row
+
+
+cdef struct Sum:
+    # roots · constant + Σ weights · columns
+    int count
+    double constant
+    const double *columns[<int>GENOME_CAPACITY]
+    double weights[<int>GENOME_CAPACITY]
+
+
+cdef bint open_judge(
+    Judge *judge, const Data *data, const Rules *rules, size_t budget
+) noexcept nogil:
+    cdef size_t capacity = longest_genome(rules)
+    cdef size_t scored_count = capacity * (capacity + 1)
+    judge.verdicts = <Verdict *>calloc(1 << VERDICT_BITS, sizeof(Verdict))
+    judge.seen = <char *>calloc(data.features + 1, 1)
+    judge.scored = <double *>malloc(scored_count * sizeof(double) + gram_bytes(capacity))
+    if not (judge.verdicts and judge.seen and judge.scored):
+        return False
+    place_gram(&judge.system, capacity, judge.scored + scored_count)
+    return open_store(&judge.store, data, rules, budget)
+
+
+cdef void close_judge(Judge *judge) noexcept nogil:
+    free(judge.verdicts)
+    free(judge.seen)
+    free(judge.scored)
+    close_store(&judge.store)
+
+
+cdef int fetch_columns(Judge *judge, const Genome *genome) noexcept nogil:
+    """Returns the first gene that has no usable column, if any."""
+    cdef Store *store = &judge.store
+    cdef const Column *column
+    cdef int j
+    for j in range(genome.count):
+        column = judge.terms[j] = term_column(store, genome.genes[j])
+        if not column.usable or (store.rules.guided and column.peak > store.rules.knobs[2]):
+            return j
+        if j >= genome.p_count:
+            column = rearranged_column(store, column, judge.target)
+            if not column.usable:
+                return j
+        judge.regressors[j] = column
+    return NO_VICTIM
+
+
+cdef void gather_system(Judge *judge, int m) noexcept nogil:
+    cdef const Product *product
+    cdef int i, j
+    judge.system.size = m
+    for j in range(m):
+        for i in range(j, m):
+            product = inner_product(&judge.store, judge.regressors[j], judge.regressors[i])
+            judge.system.matrix[j * m + i] = product.fitted
+            judge.scored[j * m + i] = product.scored
+        product = inner_product(&judge.store, judge.regressors[j], judge.target)
+        judge.system.rhs[j] = product.fitted
+        judge.scored[m * m + j] = product.scored
+
+
+cdef double regression_error(Judge *judge) noexcept nogil:
+    """The rearranged regression's squared error on the scored rows, for a unit target."""
+    cdef const double *coef = judge.system.coef
+    cdef int i, j, m = judge.system.size
+    cdef double cross, error = inner_product(&judge.store, judge.target, judge.target).scored
+    for j in range(m):
+        cross = -judge.scored[m * m + j]
+        for i in range(j + 1, m):
+            cross += judge.scored[j * m + i] * coef[i]
+        error += coef[j] * (2 * cross + judge.scored[j * m + j] * coef[j])
+    return error
+
+
+cdef int least_useful(Judge *judge, const Genome *genome, double limit) noexcept nogil:
+    """The gene whose removal costs least, if that is below `limit`."""
+    cdef const double *costs = removal_costs(&judge.system)
+    cdef int j, victim = NO_VICTIM
+    for j in range(genome.p_count == 1, genome.count):
+        if costs[j] < limit:
+            victim, limit = j, costs[j]
+    return victim
+
+
+cdef void split_fraction(
+    const Judge *judge, const Genome *genome, Sum *above, Sum *below
+) noexcept nogil:
+    cdef const Column *term
+    cdef double weight
+    cdef int j, k
+    above.count, above.constant = genome.p_count, judge.target.mean
+    below.count, below.constant = genome.count - genome.p_count, 1
+    for j in range(genome.count):
+        term, weight, k = judge.terms[j], judge.target.length * judge.system.coef[j], j - above.count
+        if k < 0:
+            above.columns[j], above.weights[j] = term.values, weight
+        else:
+            weight /= judge.regressors[j].length
+            below.columns[k], below.weights[k] = term.values, weight
+            above.constant -= weight * judge.regressors[j].mean
+            below.constant += weight * (term.mean - q_origin(&judge.store, term)) / term.length
+
+
+cdef bint has_pole(const Judge *judge, const Genome *genome, const Sum *below) noexcept nogil:
+    """Whether the denominator, whose mean is 1, may near zero anywhere in the box."""
+    cdef const Column *term
+    cdef Interval bounds
+    cdef double slope, lowest = below.constant
+    cdef int k
+    for k in range(below.count):
+        term, bounds = judge.terms[genome.p_count + k], genome.genes[genome.p_count + k].bounds
+        slope = below.weights[k] / term.length
+        lowest += slope * ((bounds.low if slope > 0 else bounds.high) - term.mean)
+    return lowest < judge.store.rules.knobs[3]
+
+
+cdef void evaluate_sum(
+    const Sum *total, const double *roots, Py_ssize_t start, Py_ssize_t n, double *out
+) noexcept nogil:
+    vecmath.shift_and_scale(roots + start, 0, NULL, total.constant, n, out)
+    vecmath.add_columns(<const double **>total.columns, total.weights, total.count, start, n, out)
+
+
+cdef double residual_error(Store *store, int g, const Sum *above, const Sum *below) noexcept nogil:
+    """1 − R² from the model's predictions. Both sums carry the roots, which cancel."""
+    cdef const Data *data = store.data
+    cdef double x[<int>BLOCK]
+    cdef double divisor[<int>BLOCK]
+    cdef Py_ssize_t n, start = data.held_out
+    cdef double error = 0
+    store.passes += 8 + above.count + below.count
+    while start < data.rows:
+        n = min(data.rows - start, <Py_ssize_t>BLOCK)
+        evaluate_sum(above, data.roots, start, n, x)
+        evaluate_sum(below, data.roots, start, n, divisor)
+        vecmath.divide(x, divisor, n, x)
+        vecmath.apply(g, x, n)
+        vecmath.shift_and_scale(x, 1, data.y + start, 1 / data.spread, n, x)
+        vecmath.multiply_power(x, data.roots + start, 1, n, x)
+        error += dot(x, x, n)
+        start += n
+    return error
+
+
+cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) noexcept nogil:
+    """Returns the error, unless it names a victim."""
+    cdef Store *store = &judge.store
+    cdef const Data *data = store.data
+    cdef bint guided = store.rules.guided
+    cdef int j, rank, m = genome.count
+    cdef Sum above, below
+    store.fit += 1
+    store.passes += 1
+    judge.target = target_column(store, genome.g)
+    if not judge.target.usable:
+        return INFINITY
+    victim[0] = fetch_columns(judge, genome)
+    if victim[0] != NO_VICTIM:
+        return INFINITY
+    gather_system(judge, m)
+    rank = solve_gram(&judge.system, DEPENDENT)
+    if guided and rank < m:
+        victim[0] = judge.system.order[rank]
+        return INFINITY
+    cdef double error = regression_error(judge), heft = 1
+    for j in range(m):
+        heft += judge.system.coef[j] * judge.system.coef[j]
+    cdef bint doubtful = error < DOUBTFUL * heft
+    if drop or (guided and doubtful):
+        victim[0] = least_useful(judge, genome, INFINITY if drop else data.exact)
+    if victim[0] != NO_VICTIM or not heft < HEAVIEST or m + 1 >= data.rows - data.held_out:
+        return INFINITY
+    if genome.g == ID and m == genome.p_count and not doubtful:
+        return error * (judge.target.length / data.spread) ** 2
+    split_fraction(judge, genome, &above, &below)
+    # An exact law is believed even if the box has corners where the law has no value.
+    if guided and not doubtful and has_pole(judge, genome, &below):
+        return INFINITY
+    error = residual_error(store, genome.g, &above, &below)
+    return max(error, data.exact) if error < INFINITY else INFINITY
+
+
+cdef float judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil:
+    cdef Verdict *verdict
+    cdef uint64_t key
+    while genome.p_count > 0 and genome.count <= longest_genome(judge.store.rules):
+        key = genome_key(genome) ^ (<uint64_t>(drops > 0) << 63)
+        verdict = judge.verdicts + (key >> (64 - VERDICT_BITS))
+        if verdict.key != key:
+            verdict.key, verdict.victim = key, NO_VICTIM
+            verdict.error = <float>examine(judge, genome, drops > 0, &verdict.victim)
+        if verdict.victim == NO_VICTIM:
+            return verdict.error
+        remove_gene(genome, verdict.victim)
+        drops -= 1
+    return INFINITY

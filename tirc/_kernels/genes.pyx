@@ -1,0 +1,131 @@
+from libc.math cimport M_PI, fabs
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy, memmove
+
+from .codes cimport COS, ID, SIN
+from .description cimport term_nats
+from .intervals cimport function_bounds, product_bounds
+from .rng cimport mix
+from .terms cimport Factor
+
+cdef double PAPER_LARGEST = 1e50
+cdef double GUIDED_LARGEST = 1e150  # quantities in SI units pass the paper's limit easily
+
+# A term that varies by less than this share of its size needs weights that cancel. A plain
+# product gets more room, since data such as timestamps have large offsets of their own.
+cdef double FLAT = 1e-6
+cdef double FLAT_PRODUCT = 1e-11
+
+
+cdef bint open_pool(
+    GenePool *pool, const Data *data, const Rules *rules, int population
+) noexcept nogil:
+    pool.data, pool.rules = data, rules
+    pool.bucket_count = 1024
+    while pool.bucket_count < 16 * <size_t>population:
+        pool.bucket_count *= 2
+    pool.crowded = pool.bucket_count
+    pool.buckets = <Gene **>calloc(pool.bucket_count, sizeof(Gene *))
+    pool.draft.factors = <Factor *>malloc((data.features + 1) * sizeof(Factor))
+    return pool.buckets != NULL and pool.draft.factors != NULL
+
+
+cdef void close_pool(GenePool *pool) noexcept nogil:
+    if pool.buckets != NULL:
+        sweep(pool)
+    free(pool.buckets)
+    free(pool.draft.factors)
+
+
+cdef void sweep(GenePool *pool) noexcept nogil:
+    cdef size_t bucket
+    cdef Gene **link
+    cdef Gene *gene
+    for bucket in range(pool.bucket_count):
+        link = pool.buckets + bucket
+        while link[0] != NULL:
+            gene = link[0]
+            if gene.alive:
+                gene.alive = False
+                link = &gene.next
+            else:
+                link[0] = gene.next
+                free(gene)
+                pool.count -= 1
+    pool.crowded = max(pool.bucket_count, 2 * pool.count)
+
+
+cdef uint64_t term_key(const Term *term) noexcept nogil:
+    cdef uint64_t key = mix(term.function + 1)
+    cdef int j
+    for j in range(term.count):
+        key = mix(
+            key + (<uint64_t>term.factors[j].variable << 32)
+            + <unsigned int>term.factors[j].exponent
+        )
+    return key
+
+
+cdef bint is_admitted(const GenePool *pool, const Term *term, Interval *bounds) noexcept nogil:
+    cdef Interval product = product_bounds(term, pool.data.box)
+    cdef bint guided = pool.rules.guided
+    if guided and (term.function == SIN or term.function == COS):
+        # With too few rows to a period, a wave is a source of random numbers.
+        if product.high - product.low > 2 * M_PI * max(pool.rules.knobs[0], pool.data.rows / pool.rules.knobs[1]):
+            return False
+    bounds[0] = function_bounds(term.function, product)
+    cdef double largest = max(fabs(bounds.low), fabs(bounds.high))
+    return (
+        largest <= (GUIDED_LARGEST if guided else PAPER_LARGEST)
+        and bounds.high - bounds.low > largest * (FLAT_PRODUCT if term.function == ID else FLAT)
+    )
+
+
+cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
+    cdef const Term *draft = &pool.draft
+    cdef uint64_t key = term_key(draft)
+    cdef Gene **bucket = pool.buckets + (key & (pool.bucket_count - 1))
+    cdef Gene *gene = bucket[0]
+    cdef Interval bounds
+    while gene != NULL and gene.key != key:
+        gene = gene.next
+    if gene != NULL or not is_admitted(pool, draft, &bounds):
+        return gene
+    gene = <Gene *>malloc(sizeof(Gene) + draft.count * sizeof(Factor))
+    if gene == NULL:
+        pool.out_of_memory = True
+        return NULL
+    gene.key, gene.nats, gene.bounds, gene.alive = key, term_nats(draft), bounds, False
+    gene.term.factors = <Factor *>(gene + 1)
+    copy_term(draft, &gene.term)
+    gene.next = bucket[0]
+    bucket[0] = gene
+    pool.count += 1
+    return gene
+
+
+cdef void copy_term(const Term *source, Term *draft) noexcept nogil:
+    draft.function, draft.count = source.function, source.count
+    memcpy(draft.factors, source.factors, source.count * sizeof(Factor))
+
+
+cdef int exponent_of(const Term *term, int variable) noexcept nogil:
+    cdef int j
+    for j in range(term.count):
+        if term.factors[j].variable == variable:
+            return term.factors[j].exponent
+    return 0
+
+
+cdef void set_exponent(Term *draft, int variable, int exponent) noexcept nogil:
+    cdef int j = draft.count
+    while j > 0 and draft.factors[j - 1].variable >= variable:
+        j -= 1
+    cdef int had = j < draft.count and draft.factors[j].variable == variable
+    cdef int has = exponent != 0
+    memmove(
+        draft.factors + j + has, draft.factors + j + had, (draft.count - j - had) * sizeof(Factor)
+    )
+    draft.count += has - had
+    if has:
+        draft.factors[j] = Factor(variable, exponent)

@@ -1,0 +1,75 @@
+# The structure of one model: g, the genes of p, and then the genes of q.
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memmove
+
+from .genes cimport Gene
+from .problem cimport GENOME_CAPACITY
+from .rng cimport mix
+
+cdef struct Genome:
+    int g
+    int p_count
+    int count
+    Gene *genes[<int>GENOME_CAPACITY]
+
+
+cdef inline void start_genome(Genome *genome, int g) noexcept nogil:
+    genome.g, genome.p_count, genome.count = g, 0, 0
+
+
+cdef inline void copy_genome(const Genome *source, Genome *out) noexcept nogil:
+    out.g, out.p_count, out.count = source.g, source.p_count, source.count
+    memcpy(out.genes, source.genes, source.count * sizeof(Gene *))
+
+
+cdef inline int side_start(const Genome *genome, bint in_q) noexcept nogil:
+    return genome.p_count if in_q else 0
+
+
+cdef inline int side_end(const Genome *genome, bint in_q) noexcept nogil:
+    return genome.count if in_q else genome.p_count
+
+
+cdef inline bint insert_gene(Genome *genome, int place, bint in_q, Gene *gene) noexcept nogil:
+    """Leaves out NULL, which stands for an invalid term, and a gene that its side has."""
+    cdef int j
+    if gene == NULL or genome.count == GENOME_CAPACITY:
+        return False
+    for j in range(side_start(genome, in_q), side_end(genome, in_q)):
+        if genome.genes[j] == gene:
+            return False
+    memmove(genome.genes + place + 1, genome.genes + place, (genome.count - place) * sizeof(Gene *))
+    genome.genes[place] = gene
+    genome.count += 1
+    genome.p_count += not in_q
+    return True
+
+
+cdef inline bint append_gene(Genome *genome, bint in_q, Gene *gene) noexcept nogil:
+    return insert_gene(genome, side_end(genome, in_q), in_q, gene)
+
+
+cdef inline void remove_gene(Genome *genome, int place) noexcept nogil:
+    genome.count -= 1
+    genome.p_count -= place < genome.p_count
+    memmove(genome.genes + place, genome.genes + place + 1, (genome.count - place) * sizeof(Gene *))
+
+
+cdef inline int occurrences(const Genome *genome) noexcept nogil:
+    cdef int j, total = 0
+    for j in range(genome.count):
+        total += genome.genes[j].term.count
+    return total
+
+
+cdef inline int genome_size(const Genome *genome) noexcept nogil:
+    return 2 + 3 * (genome.count + occurrences(genome)) + 2 * (genome.count > genome.p_count)
+
+
+cdef inline uint64_t genome_key(const Genome *genome) noexcept nogil:
+    cdef uint64_t key = mix(genome.g * 1024 + genome.p_count)
+    cdef int j
+    for j in range(genome.count):
+        key = (key ^ key >> 29) * 0x9E3779B97F4A7C15ULL + genome.genes[j].key
+    return mix(key)

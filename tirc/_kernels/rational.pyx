@@ -1,0 +1,81 @@
+from libc.math cimport INFINITY, isfinite, isnan
+
+from . cimport ols, vecmath
+from .codes cimport BAD_ARGUMENT, NOT_FINITE, OK, OUTSIDE_DOMAIN
+from .ols cimport BLOCK_ROWS, Moments
+
+
+cdef int load_target(
+    const double *y, const double *weights, Py_ssize_t n, int g, double *z
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if not isfinite(vecmath.largest_magnitude(y, n)):
+        return NOT_FINITE
+    for i in range(n):
+        # Every g can reach 0.5, so a row without weight never leaves the domain.
+        z[i] = y[i] if weights == NULL or weights[i] > 0 else 0.5
+    return OK if vecmath.apply_inverse(g, z, n) else OUTSIDE_DOMAIN
+
+
+cdef int fit_rational(
+    const double *P, Py_ssize_t p_count, const double *Q, Py_ssize_t q_count,
+    const double *y, const double *weights, Py_ssize_t rows, int g,
+    double *coef, double *intercept, double *sse, void *scratch,
+) noexcept nogil:
+    cdef Moments moments
+    cdef Py_ssize_t j, n, start = 0, count = p_count + q_count
+    cdef const double *block_weights
+    cdef double *column
+    cdef int status
+    ols.start_moments(&moments, count, scratch)
+    cdef double *z = moments.block + count * BLOCK_ROWS
+    while start < rows:
+        n = min(rows - start, <Py_ssize_t>BLOCK_ROWS)
+        block_weights = weights + start if weights != NULL else NULL
+        status = load_target(y + start, block_weights, n, g, z)
+        if status != OK:
+            return status
+        for j in range(p_count):
+            moments.columns[j] = P + j * rows + start
+        for j in range(q_count):
+            column = moments.block + (p_count + j) * BLOCK_ROWS
+            vecmath.multiply_power(Q + j * rows + start, z, 1, n, column)
+            moments.columns[p_count + j] = column
+        moments.columns[count] = z
+        status = ols.add_block(&moments, n, block_weights)
+        if status != OK:
+            return status
+        start += n
+    if moments.weight == 0:
+        return BAD_ARGUMENT
+    ols.solve_moments(&moments, coef, intercept)
+    for j in range(p_count):
+        moments.columns[j] = P + j * rows
+    for j in range(q_count):
+        moments.columns[p_count + j] = Q + j * rows
+        coef[p_count + j] = 0 - coef[p_count + j]  # the columns were +z·Q
+    sse[0] = squared_error(&moments, p_count, coef, intercept[0], g, y, weights, rows)
+    return OK
+
+
+cdef double squared_error(
+    Moments *moments, Py_ssize_t p_count, const double *coef, double intercept, int g,
+    const double *y, const double *weights, Py_ssize_t rows,
+) noexcept nogil:
+    cdef Py_ssize_t n, start = 0, q_count = moments.width - 1 - p_count
+    cdef double *above = moments.block
+    cdef double *below = moments.roots
+    cdef double total = 0
+    while start < rows:
+        n = min(rows - start, <Py_ssize_t>BLOCK_ROWS)
+        vecmath.fill(intercept, n, above)
+        vecmath.add_columns(moments.columns, coef, p_count, start, n, above)
+        if q_count:
+            vecmath.fill(1, n, below)
+            vecmath.add_columns(moments.columns + p_count, coef + p_count, q_count, start, n, below)
+            vecmath.divide(above, below, n, above)
+        vecmath.apply(g, above, n)
+        vecmath.shift_and_scale(above, 1, y + start, 1, n, above)
+        total += ols.weighted_squares(above, weights + start if weights != NULL else NULL, n)
+        start += n
+    return INFINITY if isnan(total) else total

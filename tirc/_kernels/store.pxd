@@ -1,0 +1,74 @@
+# One thread's cache of columns and of their inner products. A value depends on its key alone,
+# so neither an eviction nor the choice of thread can change a result.
+
+from libc.stdint cimport uint64_t
+
+from .genes cimport Gene
+from .problem cimport Data, Rules
+
+cdef struct Column:
+    uint64_t key
+    double *values  # roots · (raw − mean) / length: centred and of unit length on the fitted rows
+    double mean
+    double length
+    double peak  # the largest magnitude among the values
+    bint usable
+    bint wanted  # since the clock hand last passed
+    uint64_t pinned  # for this fit
+    Column *next
+
+cdef struct Product:
+    uint64_t key
+    double fitted
+    double scored
+
+cdef struct Store:
+    const Data *data
+    const Rules *rules
+    double weight  # of the fitted rows
+    double *memory
+    Column *columns
+    int column_count
+    int hand
+    Column **buckets
+    Product *products
+    int product_shift
+    uint64_t fit
+    Py_ssize_t passes  # over the rows, as a measure of work
+
+# Takes about `budget` bytes, or what a single fit needs if that is more.
+cdef bint open_store(
+    Store *store, const Data *data, const Rules *rules, size_t budget
+) noexcept nogil
+cdef void close_store(Store *store) noexcept nogil
+
+# The columns that these return stay in place until `store.fit` changes.
+cdef const Column *target_column(Store *store, int g) noexcept nogil
+cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil
+
+# −z · (term − origin) / term.length, where z is the raw target and origin is `q_origin`.
+cdef const Column *rearranged_column(
+    Store *store, const Column *term, const Column *target
+) noexcept nogil
+
+cdef void multiply_columns(
+    Store *store, const Column *a, const Column *b, Product *out
+) noexcept nogil
+
+
+cdef inline double q_origin(const Store *store, const Column *term) noexcept nogil:
+    """The paper fixes the denominator's constant at 1. Fixing its mean at 1 spans the same
+    models, but leaves the regression no way to gain by shrinking the whole denominator.
+    """
+    return term.mean if store.rules.guided else 0
+
+
+cdef inline const Product *inner_product(
+    Store *store, const Column *a, const Column *b
+) noexcept nogil:
+    cdef uint64_t key = a.key * b.key  # keys are odd and well mixed
+    cdef Product *product = store.products + (key >> store.product_shift)
+    if product.key != key:
+        product.key = key
+        multiply_columns(store, a, b, product)
+    return product

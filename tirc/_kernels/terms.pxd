@@ -1,0 +1,22 @@
+# A term is function(Π x[variable]^exponent). X is column-major.
+
+cdef struct Factor:
+    int variable
+    int exponent
+
+cdef struct Term:
+    int function
+    int count
+    Factor *factors
+
+cdef void evaluate_term(
+    const Term *term, const double *X, Py_ssize_t rows, double *out
+) noexcept nogil
+
+cdef size_t evaluate_terms_scratch(Py_ssize_t features) noexcept nogil
+
+# `exponents` has one row of `features` values per term; `out` has one column per term.
+cdef void evaluate_terms(
+    const double *X, Py_ssize_t rows, Py_ssize_t features,
+    const int *exponents, const int *functions, Py_ssize_t count, double *out, void *scratch,
+) noexcept nogil

@@ -1,0 +1,31 @@
+# Element-wise maths on columns, with the widest instructions that the processor has.
+
+# x = function(x); NaN where it is undefined, log(0) included.
+cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil
+
+# x = g⁻¹(x). False if a value is outside the range of g, or its inverse is not finite.
+cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil
+
+# out = base · x^exponent for exponent ≥ 1; a NULL base counts as ones. `base` may be `out`.
+cdef void multiply_power(
+    const double *base, const double *x, int exponent, Py_ssize_t n, double *out
+) noexcept nogil
+
+# out = x / y, and NaN where y is zero; a NULL x counts as ones. `x` may be `out`.
+cdef void divide(const double *x, const double *y, Py_ssize_t n, double *out) noexcept nogil
+
+# out = (x − shift · y) · scale; a NULL y counts as ones. `x` may be `out`.
+cdef void shift_and_scale(
+    const double *x, double shift, const double *y, double scale, Py_ssize_t n, double *out
+) noexcept nogil
+
+# out += Σ weights[j] · columns[j][start:start + n]
+cdef void add_columns(
+    const double **columns, const double *weights, Py_ssize_t count,
+    Py_ssize_t start, Py_ssize_t n, double *out,
+) noexcept nogil
+
+cdef void fill(double value, Py_ssize_t n, double *out) noexcept nogil
+
+# max |x|, which is not finite if any value is not.
+cdef double largest_magnitude(const double *x, Py_ssize_t n) noexcept nogil

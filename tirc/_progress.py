@@ -1,0 +1,29 @@
+"""The progress bar."""
+
+import sys
+from typing import Any
+
+DELAY = 1.0  # seconds before a bar that nobody asked for appears
+
+
+def progress_bar(wanted: bool | None, total: int, unit: str, initial: int = 0) -> Any:
+    """Without a wish, it shows only where a person is watching."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # tqdm's watchdog thread would outlive the search
+
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return Bar(
+        total=total,
+        initial=initial,
+        unit=unit,
+        disable=not (watched if wanted is None else wanted),
+        delay=DELAY if wanted is None else 0,
+        miniters=1,
+    )
+
+
+def advance_bar(bar: Any, count: int, r2: float, size: int) -> None:
+    bar.set_postfix_str(f"R2={r2:.6g}, size={size}", refresh=False)
+    bar.update(count - bar.n)

@@ -1,0 +1,128 @@
+"""tirc's hot paths on plain arrays, for other genetic-programming code.
+
+Arrays may have any layout and any real type, and are never written. The GIL is released, and
+any number of threads may call at once. Objectives are minimised.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core, _limits
+from ._formula import CODES, OUTER_FUNCTIONS, Floats
+from ._inputs import read_weights
+
+__all__ = [
+    "crowding_distance",
+    "evaluate_terms",
+    "fit_rational",
+    "nsga2_select",
+    "pareto_ranks",
+    "solve_ols",
+]
+
+
+class _LinearFit(NamedTuple):
+    coef: Floats
+    intercept: float
+    sse: float
+    rank: int
+
+
+class _RationalFit(NamedTuple):
+    p_coef: Floats
+    q_coef: Floats
+    intercept: float
+    sse: float
+
+
+def evaluate_terms(X: ArrayLike, exponents: ArrayLike, functions: Sequence[str]) -> Floats:
+    """Column j is ``functions[j](prod(X ** exponents[j], axis=1))``, or NaN where undefined."""
+    powers = _array("exponents", exponents, 2, "C")
+    if not (np.clip(np.rint(powers), -_limits.EXPONENT, _limits.EXPONENT) == powers).all():
+        raise ValueError(
+            f"exponents must be whole numbers from {-_limits.EXPONENT} to {_limits.EXPONENT}"
+        )
+    if isinstance(functions, str):
+        raise TypeError("functions must be a list of names, one for each row of exponents")
+    codes = np.array([CODES[_limits.one_of("function", f, CODES)] for f in functions], np.intc)
+    return _core.evaluate_terms(_array("X", X, 2, "F"), powers.astype(np.intc), codes)
+
+
+def solve_ols(A: ArrayLike, y: ArrayLike, *, sample_weight: ArrayLike | None = None) -> _LinearFit:
+    """Fits ``y ≈ intercept + A @ coef``, and returns ``(coef, intercept, sse, rank)``.
+
+    `rank` counts the columns that are independent of each other and of the intercept. The
+    others get coefficient 0.
+    """
+    columns = _array("A", A, 2, "F")
+    weights = _check_fit(*columns.shape, sample_weight)
+    return _LinearFit(*_core.solve_ols(columns, _array("y", y, 1, "C"), weights))
+
+
+def fit_rational(
+    P: ArrayLike,
+    Q: ArrayLike | None,
+    y: ArrayLike,
+    *,
+    g: str = "id",
+    sample_weight: ArrayLike | None = None,
+) -> _RationalFit:
+    """Fits ``y ≈ g((intercept + P @ p_coef) / (1 + Q @ q_coef))`` by the rearranged regression.
+
+    Returns ``(p_coef, q_coef, intercept, sse)``. `sse` is in y's units, and infinite if the
+    fitted model has no value on some row. Q may be None, or have no columns.
+    """
+    above = _array("P", P, 2, "F")
+    below = above[:, :0] if Q is None else _array("Q", Q, 2, "F")
+    weights = _check_fit(len(above), above.shape[1] + below.shape[1], sample_weight)
+    code = CODES[_limits.one_of("outer function", g, OUTER_FUNCTIONS)]
+    return _RationalFit(*_core.fit_rational(above, below, _array("y", y, 1, "C"), weights, code))
+
+
+def pareto_ranks(F: ArrayLike) -> NDArray[np.intp]:
+    """Each row's front, from 0. Equal rows share a front, and rows with NaN come last."""
+    return _core.pareto_ranks(_objectives(F))
+
+
+def crowding_distance(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
+    """Deb's distance within each front; without `ranks`, all rows are one front."""
+    fronts = None if ranks is None else np.asarray(ranks)
+    if fronts is not None and (fronts.ndim != 1 or (fronts.size and fronts.dtype.kind not in "iu")):
+        raise ValueError("ranks must be a 1-D array of integers")
+    return _core.crowding_distance(
+        _objectives(F), None if fronts is None else np.ascontiguousarray(fronts, np.intp)
+    )
+
+
+def nsga2_select(F: ArrayLike, k: int) -> NDArray[np.intp]:
+    """The indices of the k survivors: by front, and within one by falling crowding distance."""
+    objectives = _objectives(F)
+    return _core.nsga2_select(objectives, _limits.whole_number("k", k, 0, len(objectives)))
+
+
+def _array(name: str, values: Any, dimensions: int, order: Literal["C", "F"]) -> Floats:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.ndim != dimensions:
+        raise ValueError(f"{name} must be {dimensions}-D, but has shape {array.shape}")
+    array = np.asarray(array, np.float64, order=order)
+    return array if array.flags.aligned else array.copy(order)
+
+
+def _objectives(F: ArrayLike) -> Floats:
+    objectives = _array("F", F, 2, "C")
+    if objectives.shape[1] == 0:
+        raise ValueError("F has no objectives")
+    return objectives
+
+
+def _check_fit(rows: int, columns: int, sample_weight: ArrayLike | None) -> Floats | None:
+    if rows == 0:
+        raise ValueError("there are no rows to fit")
+    if columns > _limits.FIT_COLUMNS:
+        raise ValueError(f"a fit takes at most {_limits.FIT_COLUMNS:,} columns, not {columns:,}")
+    return read_weights(sample_weight, rows)
