@@ -9,6 +9,7 @@ from libc.stdint cimport uint64_t
 from . cimport cython_kernels as kernels
 from ._kernels cimport fitness, genes, intervals, ols, vecmath
 from ._kernels cimport population as lifecycle
+from ._kernels.description cimport genome_nats
 from ._kernels.genome cimport Genome, append_gene, start_genome
 from ._kernels.intervals cimport Interval
 from ._kernels.population cimport Individual, Population
@@ -370,8 +371,11 @@ cdef class Engine:
 
     def front(self):
         """The structures that no member dominates, smallest first, each with its nats."""
-        cdef int count = lifecycle.list_front(&self.population)
-        return [
-            (structure_of(&self.population.listed[i].genome), self.population.listed[i].nats)
-            for i in range(count)
-        ]
+        cdef const Genome *genome
+        cdef int i
+        front = []
+        for i in range(lifecycle.list_front(&self.population)):
+            genome = &self.population.listed[i].genome
+            nats = genome_nats(genome, self.data.features, self.judges.seen)
+            front.append((structure_of(genome), nats))
+        return front

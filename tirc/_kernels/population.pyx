@@ -122,11 +122,11 @@ cdef void score(Judge *judge, Individual *individual) noexcept nogil:
     cdef const Rules *rules = judge.store.rules
     individual.error = judge_genome(judge, &individual.genome, individual.drops)
     individual.size = genome_size(&individual.genome)
-    individual.nats = <float>genome_nats(&individual.genome, judge.store.data.features, judge.seen)
-    cdef double loss = individual.error + rules.penalty * individual.size
+    cdef double nats, loss = individual.error + rules.penalty * individual.size
     if rules.guided:
         # A monotone form of description length, n/2 · log(error) + nats.
-        loss *= exp(2 * rules.knobs[15] * individual.nats / judge.store.data.rows)
+        nats = genome_nats(&individual.genome, judge.store.data.features, judge.seen)
+        loss *= exp(2 * rules.knobs[15] * nats / judge.store.data.rows)
     individual.loss = <float>loss
 
 

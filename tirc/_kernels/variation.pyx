@@ -118,10 +118,14 @@ cdef int unused_variable(Rng *rng, const Term *term, int features) noexcept nogi
 
 cdef void insert_node(GenePool *pool, Rng *rng, Genome *genome) noexcept nogil:
     cdef int variable, place = below(rng, genome.count)
+    cdef bint in_q
     cdef Term *draft = draft_gene(pool, genome, place)
     if chance(rng, 0.5):
         draft_random_term(pool, rng, 1)
-        append_gene(genome, pool.rules.rational and chance(rng, 0.5), intern_draft(pool))
+        # The paper leaves the place open. Each side draws by its length plus one, and the term
+        # goes first, which shifts the others against the cuts of later crossovers.
+        in_q = pool.rules.rational and below(rng, genome.count + 2) > genome.p_count
+        insert_gene(genome, side_start(genome, in_q), in_q, intern_draft(pool))
     elif draft.count < pool.data.features:
         variable = unused_variable(rng, draft, pool.data.features)
         set_exponent(draft, variable, random_exponent(pool.rules, rng))

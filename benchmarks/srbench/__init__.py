@@ -1,0 +1,1 @@
+"""SRBench's black-box protocol, and the paper's analysis of it."""
