@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +54,7 @@ class Checkpoint:
         if not self.path.exists():
             return None
         identity, snapshot = _storage.read(self.path, {"tirc.checkpoint": self._decode})
-        differences = [name for name, value in self.identity.items() if identity.get(name) != value]
+        differences = [k for k in self.identity | identity if identity.get(k) != self.identity.get(k)]
         if seed not in (None, snapshot.seed):
             differences.append("seed")
         if len(snapshot.history) - 1 > self.problem.settings.generations:
@@ -89,9 +88,11 @@ class Checkpoint:
 
 
 def _identity(problem: Problem) -> dict[str, str]:
-    """All that decides the search's course. A later call may run longer, or pick differently."""
-    settings = asdict(problem.settings)
-    del settings["generations"], settings["select"]
+    """The user's own choices, not the preset's values, which a later release may improve.
+
+    A later call may run longer, or pick differently.
+    """
+    choices = {k: v for k, v in problem.choices.items() if k not in ("generations", "select")}
     table, digest = problem.table, hashlib.sha256(repr(problem.table.X.shape).encode())
     for values in (table.X, table.y, table.weights):
         for rows in row_blocks(0 if values is None else len(values)):
@@ -100,7 +101,7 @@ def _identity(problem: Problem) -> dict[str, str]:
     return {
         "data": digest.hexdigest(),
         "guesses": hashlib.sha256(guesses.encode()).hexdigest(),
-        **{name: str(value) for name, value in settings.items()},
+        **{name: str(value) for name, value in choices.items()},
     }
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
@@ -26,6 +27,7 @@ MAX_COLUMNS = TIRC_MAX_COLUMNS
 MAX_TERMS = MOST_TERMS
 
 
+@cython.final
 cdef class Scratch:
     cdef void *memory
 
@@ -191,6 +193,7 @@ def term_bounds(term, const double[:, ::1] box):
     return bounds.low, bounds.high
 
 
+@cython.final
 cdef class NormalEquations:
     """A regression with an intercept, whose rows arrive in parts."""
 
@@ -239,6 +242,7 @@ cdef tuple structure_of(const Genome *genome):
     return genome.g, tuple(terms[:genome.p_count]), tuple(terms[genome.p_count:])
 
 
+@cython.final
 cdef class Engine:
     """One population. Threads may call `score` at once, each with its own share.
 
@@ -254,33 +258,38 @@ cdef class Engine:
 
     def __cinit__(
         self, const double[::1, :] X, const double[::1] y, const double[::1] roots,
-        const double[:, ::1] box, *, held_out, spread, exact, functions, outers, exponents,
-        max_terms, crossover_rate, mutation_rate, penalty, rational, generational, guided,
-        int population, int shares, size_t cache_bytes, knobs,
+        const double[:, ::1] box, const double[:, ::1] wide_box, settings, *,
+        functions, outers, held_out, spread, exact, int shares, size_t cache_bytes,
     ):
-        cdef int share
+        cdef int share, population = settings.population
         match("y", y.shape[0], X.shape[0], "rows")
         match("roots", roots.shape[0], X.shape[0], "rows")
         match("the box", box.shape[0] * box.shape[1], 2 * X.shape[1], "ends")
-        low, high = exponents
+        match("the wide box", wide_box.shape[0] * wide_box.shape[1], 2 * X.shape[1], "ends")
+        (low, high), max_terms = settings.exponents, settings.max_terms
         check(kernels.OK if (
             X.shape[1] > 0 and 0 <= 2 * held_out < X.shape[0] and 0 < max_terms <= MOST_TERMS
             and -MAX_EXPONENT <= low <= high <= MAX_EXPONENT and (low or high)
             and population > 0 and shares > 0
         ) else kernels.BAD_ARGUMENT)
-        self.arrays = X, y, roots, box
+        self.arrays = X, y, roots, box, wide_box
         self.data = Data(
             X.shape[1], X.shape[0], held_out, &X[0, 0], &y[0], &roots[0],
-            <const Interval *>&box[0, 0], spread, exact,
+            <const Interval *>&box[0, 0], <const Interval *>&wide_box[0, 0], spread, exact,
         )
         read_choices(functions, &self.rules.functions)
         read_choices(outers, &self.rules.outers)
         self.rules.lowest_exponent, self.rules.highest_exponent = low, high
-        self.rules.max_terms, self.rules.penalty = max_terms, penalty
-        self.rules.crossover_rate, self.rules.mutation_rate = crossover_rate, mutation_rate
-        self.rules.rational, self.rules.generational = rational, generational
-        self.rules.guided = guided
-        self.rules.knobs = knobs
+        self.rules.max_terms = max_terms
+        self.rules.crossover_rate = settings.crossover_rate
+        self.rules.mutation_rate = settings.mutation_rate
+        self.rules.penalty = settings.penalty
+        self.rules.rational = settings.rational
+        self.rules.generational = settings.generational
+        self.rules.guided = settings.guided
+        self.rules.guarded = settings.guarded
+        self.rules.centred = settings.refined
+        self.rules.structure_weight = settings.structure_weight
         self.judges = <fitness.Judge *>PyMem_RawCalloc(shares, sizeof(fitness.Judge))
         if not (
             self.judges != NULL
@@ -358,11 +367,15 @@ cdef class Engine:
             return 1.0, 2
         return best.error, best.size
 
+    cdef list structures(self, int start, int count):
+        return [structure_of(&self.population.ranked[start + i].genome) for i in range(count)]
+
     def members(self):
-        return [
-            structure_of(&self.population.ranked[i].genome)
-            for i in range(self.population.member_count)
-        ]
+        return self.structures(0, self.population.member_count)
+
+    def children(self):
+        """As bred, which lets the operators be tested apart from selection."""
+        return self.structures(self.population.member_count, self.population.child_count)
 
     def champions(self):
         """The structure with the lowest loss so far, if there is one."""
@@ -370,12 +383,12 @@ cdef class Engine:
         return [structure_of(&champion.genome)] if champion.loss < INFINITY else []
 
     def front(self):
-        """The structures that no member dominates, smallest first, each with its nats."""
+        """The structures that no member dominates, smallest first, with their nats and risks."""
         cdef const Genome *genome
         cdef int i
         front = []
         for i in range(lifecycle.list_front(&self.population)):
             genome = &self.population.listed[i].genome
             nats = genome_nats(genome, self.data.features, self.judges.seen)
-            front.append((structure_of(genome), nats))
+            front.append((structure_of(genome), nats, self.population.listed[i].risk))
         return front

@@ -11,6 +11,7 @@ from ._formula import Floats
 from ._inputs import read_vector, read_weights
 
 EPSILON = float(np.finfo(np.float64).eps)
+TAIL = 0.05  # of the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,21 @@ def draw_sample(table: Table, max_rows: int, rng: np.random.Generator) -> Table:
     rows_as_bytes = np.ascontiguousarray(table.X[order]).view(f"V{8 * table.X.shape[1]}")
     order = order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
     return table.take(rng.permutation(order))
+
+
+@np.errstate(all="ignore")
+def widened(box: Floats, X: Floats) -> Floats:
+    """Where new rows may fall: each end moves out as far again as its tail of X is long.
+
+    A column that keeps its sign keeps it, and nears zero by a ratio rather than by a step. In
+    whole numbers, though, a rare 1 suggests that 0 may come too.
+    """
+    inner = np.quantile(X, [TAIL, 1 - TAIL], axis=0).T
+    by_step = box + (box - inner)
+    by_ratio = np.where(box == 0, 0, box * (box / inner))
+    counted = np.maximum(np.abs(box) / 20, by_step * np.sign(box)) * np.sign(box)
+    towards_zero = np.where((X % 1 == 0).all(axis=0)[:, None], counted, by_ratio)
+    return np.ascontiguousarray(np.where(box * [1, -1] >= 0, towards_zero, by_step))
 
 
 def distinct_columns(table: Table, sample: Table) -> dict[int, int]:

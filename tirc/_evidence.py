@@ -5,12 +5,42 @@ import math
 import numpy as np
 
 from ._fitting import Fitter
-from ._formula import Formula, combine
+from ._formula import Floats, Formula
 
-STRUCTURE_SHARE = 0.75
+STRUCTURE_SHARE = 0.6  # the code that names structures is not the shortest possible
+RISK_SHARE = 0.8
+
+
+def model_nats(formula: Formula, structure: float, risk: float, fitter: Fitter, rows: int) -> float:
+    coefficients = (1 + len(formula.p + formula.q)) / 2 * math.log(rows)
+    return coefficients + STRUCTURE_SHARE * structure + RISK_SHARE * risk + _doubt(formula, fitter)
 
 
 @np.errstate(all="ignore")
-def model_nats(formula: Formula, structure_nats: float, fitter: Fitter, rows: int) -> float:
-    coefficients = 1 + len(formula.p + formula.q)
-    return coefficients / 2 * math.log(rows) + STRUCTURE_SHARE * structure_nats
+def _doubt(formula: Formula, fitter: Fitter) -> float:
+    """Swaps the root mean square of the residuals for their mean size when each row is left out.
+
+    Leaving out takes away what a term gained by fitting one row, and the mean size gives little
+    credit for fitting a few outliers.
+    """
+    table = fitter.table
+    if table.relative_error(fitter.error(formula)) <= table.exact_error:
+        return 0.0
+    A, target, weights = fitter.linearised(formula, fitter.columns, table)
+    roots = np.ones(len(target)) if weights is None else np.sqrt(weights)
+    residuals = np.abs(target * roots) / table.unit
+    left_out = residuals / np.maximum(1 - _leverages(np.vstack([roots, A.T * roots])), 1e-12)
+    ratio = left_out.mean() / np.sqrt(np.square(residuals).mean())
+    return len(target) * math.log(ratio) if 0 < ratio < math.inf else 0.0
+
+
+def _leverages(columns: Floats) -> Floats:
+    """The hat matrix's diagonal, by Gram-Schmidt, since BLAS's rounding varies with its threads."""
+    columns = columns / np.maximum(np.abs(columns).max(axis=1, keepdims=True), 1e-300)
+    leverages = np.zeros(columns.shape[1])
+    for j, column in enumerate(columns):
+        column -= np.einsum("i,ij", np.einsum("ij,j", columns[:j], column), columns[:j])
+        length = np.sqrt(np.square(column).sum())
+        column *= 1 / length if length > 1e-12 else 0
+        leverages += np.square(column)
+    return leverages

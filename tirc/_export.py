@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ._formula import Formula, Term, used_columns
+from ._formula import Formula, Term, in_lowest_terms, used_columns
 from ._notation import Notation
 
 
@@ -85,5 +85,6 @@ def to_sympy(formula: Formula, names: Sequence[str]) -> Any:
         )
         return sympy.Add(constant, *parts)
 
+    formula, constant = in_lowest_terms(formula)
     above = total(sympy.Float(formula.intercept, 17) if formula.intercept else 0, formula.p)
-    return call(formula.g, above / total(1, formula.q))
+    return call(formula.g, above / total(int(constant), formula.q))

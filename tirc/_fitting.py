@@ -27,8 +27,7 @@ from ._formula import (
 MOST_STEPS = 20
 SETTLED = 1e-6  # a relative gain below this ends the refinement
 STEP_LENGTHS = (1, 1 / 3, 1 / 10, 1 / 30)
-POLE_MARGIN = 0.02  # of the denominator's mean
-ROUNDING = 1e-13
+CLEARANCE = 0.01  # of the denominator's mean; refinement keeps this far from a pole
 
 # g′, from g's argument and its value.
 SLOPES: dict[str, Callable[[Floats, Floats], Floats | float]] = {
@@ -76,7 +75,7 @@ class Fitter:
             return fitted
         # Under heavy noise the regression can fail where steps from a constant succeed.
         flat = replace(blank, intercept=float(_inverse(blank.g, np.array([self.table.mean]))[0]))
-        return self._without_noise(self._refined(min(fitted, flat, key=self.error)))
+        return self._refined(min(fitted, flat, key=self.error))
 
     @np.errstate(all="ignore")
     def extend(self, formulas: Sequence[Formula], table: Table) -> list[Formula]:
@@ -96,6 +95,10 @@ class Fitter:
 
     def error(self, formula: Formula) -> float:
         return self.table.squared_error(combine(formula, self.columns, len(self.table.y)))
+
+    def mean_denominator(self, formula: Formula) -> float:
+        q = zip(to_structure(formula)[2], formula.q, strict=True)
+        return 1 + sum(term.weight * self.origins[shape] for shape, term in q)
 
     def linearised(self, formula: Formula, columns: Columns, table: Table) -> Regression:
         rows = len(table.y)
@@ -137,13 +140,15 @@ class Fitter:
         return Formula(terms[:count], terms[count:], formula.g, float(weights[-1]))
 
     def _refined(self, formula: Formula) -> Formula:
-        error = self.error(formula)
+        error, exact = self.error(formula), self.table.exact_error * self.table.variation
+        clearance = self._clearance(formula)
+        least = min(clearance / 2, CLEARANCE) if clearance > 0 else -np.inf
         for _ in range(MOST_STEPS):
             step = _solve(self.linearised(formula, self.columns, self.table))
             for length in STEP_LENGTHS:
                 trial = self._moved(formula, length * step)
                 gain = error - (trial_error := self.error(trial))
-                if gain >= 0 and (self._is_safe(trial, trial_error) or self._has_pole(formula)):
+                if gain >= 0 and (trial_error < exact or not self._clearance(trial) < least):
                     formula, error = trial, trial_error
                     break
             else:
@@ -152,28 +157,14 @@ class Fitter:
                 break
         return formula
 
-    def _is_safe(self, formula: Formula, error: float) -> bool:
-        exact = self.table.relative_error(error) < self.table.exact_error
-        return exact or not self._has_pole(formula)
-
-    def _has_pole(self, formula: Formula) -> bool:
-        """Whether the denominator may near zero anywhere in the box."""
-        q = list(zip(to_structure(formula)[2], (term.weight for term in formula.q), strict=True))
-        mean = np.float64(1 + sum(weight * self.origins[shape] for shape, weight in q))
-        lowest = 1 / mean + sum(
-            min(weight / mean * end for end in _core.term_bounds(shape, self.box))
-            for shape, weight in q
+    def _clearance(self, formula: Formula) -> float:
+        """The lowest that the denominator may get in the box, as a share of its mean."""
+        mean = np.float64(self.mean_denominator(formula))
+        lowest = (
+            min(term.weight / mean * end for end in _core.term_bounds(shape, self.box))
+            for shape, term in zip(to_structure(formula)[2], formula.q, strict=True)
         )
-        return not lowest >= POLE_MARGIN
-
-    def _without_noise(self, formula: Formula) -> Formula:
-        """Zeroes an intercept that is only rounding error."""
-        numerator = weighted_sum(0.0, formula.p, self.columns, len(self.table.y))
-        if abs(formula.intercept) <= ROUNDING * np.abs(numerator).max():
-            bare = replace(formula, intercept=0.0)
-            allowed = self.error(formula) + self.table.exact_error * self.table.variation
-            return bare if self.error(bare) <= allowed else formula
-        return formula
+        return float(1 / mean + sum(lowest))
 
 
 def relative_errors(formulas: Sequence[Formula], table: Table) -> list[float]:

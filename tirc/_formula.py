@@ -30,6 +30,8 @@ OUTER_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "sqrt": np.sqrt,
 }
 BLOCK_ROWS = 16_384
+# A term of q with just this weight marks a denominator whose 1 is lost in rounding.
+LIMIT = 1e100
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -111,6 +113,14 @@ def renumbered(formula: Formula, columns: Mapping[int, int]) -> Formula:
                 yield make_term((term._shape[0], factors), term.weight)
 
     return Formula(tuple(moved(formula.p)), tuple(moved(formula.q)), formula.g, formula.intercept)
+
+
+def in_lowest_terms(formula: Formula) -> tuple[Formula, float]:
+    """The formula without the common factor `LIMIT`, if it has it, and the constant beside q."""
+    if all(term.weight != LIMIT for term in formula.q):
+        return formula, 1.0
+    p, q = (tuple(make_term(t._shape, t.weight / LIMIT) for t in s) for s in (formula.p, formula.q))
+    return Formula(p, q, formula.g, formula.intercept / LIMIT), 0.0
 
 
 def shapes(formula: Formula) -> tuple[Shape, ...]:

@@ -8,36 +8,46 @@ from ._evidence import model_nats
 from ._fitting import Fitter, relative_errors
 from ._formula import Formula
 from ._model import Model, scored_model
+from ._population import Finalist
 from ._problem import Problem
 from ._selection import Candidate, pareto_front
+from ._simplify import divided_through, without_noise
 
-CONSTANT = Formula(())
+CONSTANT = Finalist(Formula(()))
 
 
 def final_front(
-    finalists: Sequence[tuple[Formula, float]], problem: Problem, sample: Table
+    finalists: Sequence[Finalist], problem: Problem, sample: Table
 ) -> tuple[Candidate, ...]:
-    """Each finalist comes with the nats that name its structure."""
-    if problem.settings.guided or not finalists:
-        finalists = [(CONSTANT, 0.0), *finalists]
-    formulas = [formula for formula, _ in finalists]
-    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.guided)
-    fitted = [fitter.fit(formula) for formula in formulas]
+    settings = problem.settings
+    if settings.guided or not finalists:
+        finalists = [CONSTANT, *finalists]
+    fitted, fitter = _on_sample([finalist.formula for finalist in finalists], problem, sample)
+    if settings.refined:
+        fitted = [divided_through(formula, fitter, settings.exponents) for formula in fitted]
+        fitter = Fitter(fitted, sample, problem.table.box, refine=True)
+    rows = len(problem.table.y)
     candidates = [
-        Candidate(model, r2, model_nats(formula, nats, fitter, len(problem.table.y)))
-        for formula, (_, nats), (model, r2) in zip(
+        Candidate(model, r2, model_nats(formula, finalist.nats, finalist.risk, fitter, rows))
+        for formula, finalist, (model, r2) in zip(
             fitted, finalists, _on_all_rows(fitted, problem, fitter), strict=True
         )
     ]
-    return pareto_front(candidates, problem.settings.penalty) or final_front([], problem, sample)
+    return pareto_front(candidates, settings.penalty) or final_front([], problem, sample)
 
 
 def fitted_models(
     formulas: Sequence[Formula], problem: Problem, sample: Table
 ) -> tuple[Model, ...]:
-    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.guided)
-    fitted = [fitter.fit(formula) for formula in formulas]
+    fitted, fitter = _on_sample(formulas, problem, sample)
     return tuple(model for model, _ in _on_all_rows(fitted, problem, fitter))
+
+
+def _on_sample(
+    formulas: Sequence[Formula], problem: Problem, sample: Table
+) -> tuple[list[Formula], Fitter]:
+    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.refined)
+    return [fitter.fit(formula) for formula in formulas], fitter
 
 
 def _on_all_rows(
@@ -47,6 +57,8 @@ def _on_all_rows(
     if len(problem.table.y) > len(table.y):
         table = problem.table
         formulas = fitter.extend(formulas, table)
+    if fitter.refine:
+        formulas = [without_noise(formula, fitter) for formula in formulas]
     formulas = [_tidied(formula) for formula in formulas]
     return [
         (scored_model(formula, problem.names, 1 - error), 1 - error)

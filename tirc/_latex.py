@@ -39,6 +39,9 @@ class _Latex(Notation):
             return rf"\sqrt{{{argument}}}"
         return rf"\{'arctan' if function == 'atan' else function}\left({argument}\right)"
 
+    def group(self, text: str) -> str:
+        return rf"\left({text}\right)"
+
     def fraction(self, above: str, below: str, group_above: bool, group_below: bool) -> str:
         return rf"\frac{{{above}}}{{{below}}}"
 

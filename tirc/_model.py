@@ -14,6 +14,7 @@ from ._formula import OUTER_FUNCTIONS, Floats, Formula, Term, evaluate, shapes, 
 from ._inputs import default_names, read_features, read_names
 from ._latex import to_latex
 from ._notation import to_text
+from ._simplify import without_noise
 from ._storage import Document, FilePath, listed
 
 
@@ -73,7 +74,7 @@ class Model(Formula):
                     f"the term {term_text(term, names)} is undefined or infinite "
                     f"on {undefined} of {len(table.y)} rows"
                 )
-        fitted = fitter.fit(self)
+        fitted = without_noise(fitter.fit(self), fitter)
         return scored_model(fitted, names, 1 - relative_errors([fitted], table)[0])
 
     def to_sympy(self) -> Any:

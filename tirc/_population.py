@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._data import Table
+from ._data import Table, widened
 from ._formula import CODES, Formula, Structure, from_structure, renumbered, to_structure
 from ._presets import Settings
 from ._threads import default_threads, score_children
@@ -14,8 +15,11 @@ from ._threads import default_threads, score_children
 CACHE_BYTES = 256 * 2**20
 FEWEST_ROWS_TO_SPLIT = 51
 
-import json, os
-KNOBS = dict(enumerate([2, 20, 0.99, 0.02, 0.5, 0.25, 0.1, 0.3, 0.2, 0.04, 0.04, 0.07, 0.2, 0.5, 0.3, 0.3, 0.1] + [0] * 15))
+
+class Finalist(NamedTuple):
+    formula: Formula
+    nats: float = 0.0  # to name its structure
+    risk: float = 0.0  # in nats too
 
 
 class Population:
@@ -37,28 +41,21 @@ class Population:
         # The paper fits on the first nine tenths of the rows, and scores on the last.
         held_out = 0 if settings.guided or rows < FEWEST_ROWS_TO_SPLIT else rows // 10
         scored = sample.take(slice(held_out, None))
+        X = np.asfortranarray(sample.X[:, self.columns])
         self.engine = _core.Engine(
-            np.asfortranarray(sample.X[:, self.columns]),
+            X,
             sample.y,
             np.ones(rows) if sample.weights is None else np.sqrt(sample.weights),
             whole.box[self.columns],
+            widened(whole.box[self.columns], X),
+            settings,
+            functions=[CODES[name] for name in settings.functions],
+            outers=[CODES[name] for name in settings.outer_functions],
             held_out=held_out,
             spread=math.sqrt(scored.variation) * scored.unit,
             exact=sample.exact_error,
-            functions=[CODES[name] for name in settings.functions],
-            outers=[CODES[name] for name in settings.outer_functions],
-            exponents=settings.exponents,
-            max_terms=settings.max_terms,
-            crossover_rate=settings.crossover_rate,
-            mutation_rate=settings.mutation_rate,
-            penalty=settings.penalty,
-            rational=settings.rational,
-            generational=settings.generational,
-            guided=settings.guided,
-            population=settings.population,
             shares=threads or default_threads(rows, settings.population),
             cache_bytes=CACHE_BYTES,
-            knobs=list(KNOBS.values()),
         )
 
     def advance(self, seed: int, generation: int, deadline: float) -> bool:
@@ -86,8 +83,8 @@ class Population:
     def members(self) -> list[Formula]:
         return [self._formula(structure) for structure in self.engine.members()]
 
-    def front(self) -> list[tuple[Formula, float]]:
-        return [(self._formula(structure), nats) for structure, nats in self.engine.front()]
+    def front(self) -> list[Finalist]:
+        return [Finalist(self._formula(found), *costs) for found, *costs in self.engine.front()]
 
     def _score(self, structures: list[Structure]) -> None:
         self.engine.adopt(structures)

@@ -23,17 +23,27 @@ class Settings:
     max_rows: int = 10_000
     rational: bool = True  # q may have terms
     generational: bool = False  # children replace their parents; otherwise NSGA-II
-    guided: bool = False  # tirc's own operators, guards and fit; otherwise the paper's
+    # What the default search adds to the paper's.
+    guided: bool = False  # its own operators, on all rows, and a stop at an exact fit
+    guarded: bool = False  # against models that may go wild on new rows
+    refined: bool = False  # coefficients that minimise the true error
+    primed: bool = False  # with first guesses from the data
+    structure_weight: float = 0.0  # of the nats that name a structure, in the loss
 
 
 def _default(rows: int, features: int) -> Settings:
     return Settings(
         max_terms=max(5, min(20, rows // 10)),
-        exponents=(-6, 6),
+        exponents=(-5, 5),
         crossover_rate=0.2,
         mutation_rate=0.2,
         select="mdl",
         guided=True,
+        guarded=True,
+        refined=True,
+        primed=True,
+        # Chance fits abound in few rows; in many, a costly term is a step to a better model.
+        structure_weight=min(0.75, 75 / rows),
     )
 
 

@@ -19,6 +19,7 @@ class Problem:
     table: Table
     names: tuple[str, ...]
     settings: Settings
+    choices: dict[str, Any]  # the options that the user set, of those that decide the settings
     guesses: tuple[Formula, ...] = ()
 
 
@@ -29,17 +30,16 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     names = options.get("feature_names", names)
     if len(names) != matrix.shape[1]:
         raise ValueError(f"there are {len(names)} feature_names for {matrix.shape[1]} columns")
-    settings = replace(
-        PRESETS[options.get("preset", "default")](*table.X.shape),
-        **{field.name: options[field.name] for field in fields(Settings) if field.name in options},
-    )
+    preset = options.get("preset", "default")
+    chosen = {field.name: options[field.name] for field in fields(Settings) if field.name in options}
+    settings = replace(PRESETS[preset](*table.X.shape), **chosen)
     outers = tuple(g for g in settings.outer_functions if _can_reach(g, table))
     if not outers:
         raise ValueError(
             f"y has values that none of the outer functions can reach: "
             f"{', '.join(settings.outer_functions)}; allow 'id' too"
         )
-    problem = Problem(table, names, replace(settings, outer_functions=outers))
+    problem = Problem(table, names, replace(settings, outer_functions=outers), {"preset": preset, **chosen})
     return replace(problem, guesses=read_guesses(options.get("guesses", ()), problem))
 
 

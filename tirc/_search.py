@@ -13,7 +13,7 @@ from ._formula import Structure
 from ._front import final_front, fitted_models
 from ._model import Model
 from ._options import CHECKS, check_options, draw_seed, read_models
-from ._population import Population
+from ._population import Finalist, Population
 from ._problem import Problem, read_guesses, read_problem
 from ._result import Progress, Result
 
@@ -94,7 +94,7 @@ class Search:
             return
         if self._population:
             self._population.advance(self._stream, 0, deadline)
-            if settings.guided:
+            if settings.primed:
                 columns = self._population.columns
                 self._population.admit(first_guesses(self._sample, columns, settings))
             self._population.admit(problem.guesses)
@@ -134,7 +134,7 @@ class Search:
             history = tuple(self._history)
         # The user's guesses stand as they are, whatever the search's guards made of them, and
         # cost nothing to name, since they were not searched for.
-        finalists += [(guess, 0.0) for guess in problem.guesses]
+        finalists += [Finalist(guess) for guess in problem.guesses]
         return Result(
             final_front(finalists, problem, self._sample),
             problem.settings.select,

@@ -7,6 +7,9 @@ cdef double FUNCTION_NATS = log(6)
 cdef double OUTER_NATS = 3
 cdef double DENOMINATOR_NATS = 1
 
+cdef double RISK = 3  # nats; the one scale of all the risks
+cdef double TAME_REACH = 3  # standard deviations
+
 
 cdef double term_nats(const Term *term) noexcept nogil:
     cdef double nats = M_LN2 if term.function == ID else M_LN2 + FUNCTION_NATS
@@ -43,3 +46,24 @@ cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept
         for j in range(term.count):
             seen[term.factors[j].variable] = False
     return nats + factors * log(used) + log(min(choices, 1e300))
+
+
+cdef inline double excess(double ratio) noexcept nogil:
+    if ratio <= 1:
+        return 0
+    return log(ratio if ratio < 1e9 else 1e9) ** 2
+
+
+cdef double term_risk(double reach, double leverage) noexcept nogil:
+    return RISK * (excess(reach / TAME_REACH) - log(max(1 - leverage, 1e-4)))
+
+
+cdef double genome_risk(
+    const Genome *genome, const double *weights, double clearance
+) noexcept nogil:
+    cdef double heft = 1
+    cdef int j
+    for j in range(genome.count):
+        heft *= 1 + weights[j] * weights[j]
+    cdef double nonlinear = (genome.g != ID) + (genome.count - genome.p_count) * 2 / 3.0
+    return RISK * (nonlinear + log(heft) / 2 + excess(1 / (TAME_REACH * clearance)))

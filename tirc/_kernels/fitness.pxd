@@ -9,7 +9,8 @@ from .store cimport Column, Store
 
 cdef struct Verdict:
     uint64_t key
-    float error  # 1 − R²; infinite for an invalid model
+    float error  # 1 − R², coarse enough for equivalent models to tie; infinite if invalid
+    float risk  # in nats
     int victim  # a gene to remove before the genome is judged again, or −1
 
 cdef struct Judge:
@@ -18,6 +19,8 @@ cdef struct Judge:
     double *scored  # as system.matrix and then system.rhs, on the scored rows
     Verdict *verdicts  # remembered; a forgotten one is worked out to the same value
     char *seen
+    # Of the latest fit:
+    double clearance
     const Column *target
     const Column *terms[<int>GENOME_CAPACITY]
     const Column *regressors[<int>GENOME_CAPACITY]
@@ -27,6 +30,5 @@ cdef bint open_judge(
 ) noexcept nogil
 cdef void close_judge(Judge *judge) noexcept nogil
 
-# Returns 1 − R², in single precision so that equivalent models tie. On the way it removes
-# the unusable genes and the `drops` least useful ones.
-cdef float judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil
+# Removes the unusable genes and the `drops` least useful ones, and judges what is left.
+cdef Verdict judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil

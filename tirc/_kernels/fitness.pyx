@@ -1,9 +1,10 @@
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stdlib cimport calloc, free, malloc
 
 from . cimport vecmath
 from .blas cimport dot
 from .codes cimport ID
+from .description cimport genome_risk
 from .genome cimport genome_key, remove_gene
 from .gram cimport gram_bytes, place_gram, removal_costs, solve_gram
 from .intervals cimport Interval
@@ -29,7 +30,7 @@ cdef double DEPENDENT = 1e-10  # squared distance of a unit column from the othe
 # unit target, honest fits stay far below this sum of squared weights.
 cdef double HEAVIEST = 1e6
 cdef double DOUBTFUL = 1e-9  # per unit of that sum; a smaller error comes from real residuals
-cdef double SPIKE = 0.99  # share of a unit column's length in one row
+cdef double POLE = 1e-4  # of the denominator's mean
 
 
 cdef struct Sum:
@@ -68,7 +69,7 @@ cdef int fetch_columns(Judge *judge, const Genome *genome) noexcept nogil:
     cdef int j
     for j in range(genome.count):
         column = judge.terms[j] = term_column(store, genome.genes[j])
-        if not column.usable or (store.rules.guided and column.peak > store.rules.knobs[2]):
+        if not column.usable:
             return j
         if j >= genome.p_count:
             column = rearranged_column(store, column, judge.target)
@@ -134,8 +135,8 @@ cdef void split_fraction(
             below.constant += weight * (term.mean - q_origin(&judge.store, term)) / term.length
 
 
-cdef bint has_pole(const Judge *judge, const Genome *genome, const Sum *below) noexcept nogil:
-    """Whether the denominator, whose mean is 1, may near zero anywhere in the box."""
+cdef double clearance(const Judge *judge, const Genome *genome, const Sum *below) noexcept nogil:
+    """The lowest that the denominator, whose mean is 1, may get in the wide box."""
     cdef const Column *term
     cdef Interval bounds
     cdef double slope, lowest = below.constant
@@ -144,7 +145,7 @@ cdef bint has_pole(const Judge *judge, const Genome *genome, const Sum *below) n
         term, bounds = judge.terms[genome.p_count + k], genome.genes[genome.p_count + k].bounds
         slope = below.weights[k] / term.length
         lowest += slope * ((bounds.low if slope > 0 else bounds.high) - term.mean)
-    return lowest < judge.store.rules.knobs[3]
+    return lowest
 
 
 cdef void evaluate_sum(
@@ -175,6 +176,14 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
     return error
 
 
+cdef double risk_nats(const Judge *judge, const Genome *genome) noexcept nogil:
+    cdef double nats = genome_risk(genome, judge.system.coef, max(judge.clearance, POLE))
+    cdef int j
+    for j in range(genome.count):
+        nats += judge.terms[j].risk
+    return nats
+
+
 cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) noexcept nogil:
     """Returns the error, unless it names a victim."""
     cdef Store *store = &judge.store
@@ -184,7 +193,7 @@ cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) 
     cdef Sum above, below
     store.fit += 1
     store.passes += 1
-    judge.target = target_column(store, genome.g)
+    judge.target, judge.clearance = target_column(store, genome.g), 1
     if not judge.target.usable:
         return INFINITY
     victim[0] = fetch_columns(judge, genome)
@@ -206,24 +215,29 @@ cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) 
     if genome.g == ID and m == genome.p_count and not doubtful:
         return error * (judge.target.length / data.spread) ** 2
     split_fraction(judge, genome, &above, &below)
-    # An exact law is believed even if the box has corners where the law has no value.
-    if guided and not doubtful and has_pole(judge, genome, &below):
+    judge.clearance = clearance(judge, genome, &below)
+    cdef bint unsafe = store.rules.guarded and not judge.clearance > POLE
+    if unsafe and not doubtful:
         return INFINITY
     error = residual_error(store, genome.g, &above, &below)
-    return max(error, data.exact) if error < INFINITY else INFINITY
+    if error <= data.exact:  # an exact law is believed even if the box has a corner without a value
+        return data.exact
+    return error if error < INFINITY and not unsafe else INFINITY
 
 
-cdef float judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil:
+cdef Verdict judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil:
     cdef Verdict *verdict
     cdef uint64_t key
     while genome.p_count > 0 and genome.count <= longest_genome(judge.store.rules):
         key = genome_key(genome) ^ (<uint64_t>(drops > 0) << 63)
         verdict = judge.verdicts + (key >> (64 - VERDICT_BITS))
         if verdict.key != key:
-            verdict.key, verdict.victim = key, NO_VICTIM
+            verdict[0] = Verdict(key, INFINITY, 0, NO_VICTIM)
             verdict.error = <float>examine(judge, genome, drops > 0, &verdict.victim)
+            if verdict.error < INFINITY and judge.store.rules.guarded:
+                verdict.risk = <float>risk_nats(judge, genome)
         if verdict.victim == NO_VICTIM:
-            return verdict.error
+            return verdict[0]
         remove_gene(genome, verdict.victim)
         drops -= 1
-    return INFINITY
+    return Verdict(0, INFINITY, 0, NO_VICTIM)

@@ -16,6 +16,10 @@ cdef double GUIDED_LARGEST = 1e150  # quantities in SI units pass the paper's li
 cdef double FLAT = 1e-6
 cdef double FLAT_PRODUCT = 1e-11
 
+# With fewer rows to a period, a wave is a source of random numbers.
+cdef double ROWS_PER_PERIOD = 20
+cdef double FEWEST_PERIODS = 2
+
 
 cdef bint open_pool(
     GenePool *pool, const Data *data, const Rules *rules, int population
@@ -66,17 +70,16 @@ cdef uint64_t term_key(const Term *term) noexcept nogil:
     return key
 
 
-cdef bint is_admitted(const GenePool *pool, const Term *term, Interval *bounds) noexcept nogil:
+cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
     cdef Interval product = product_bounds(term, pool.data.box)
-    cdef bint guided = pool.rules.guided
-    if guided and (term.function == SIN or term.function == COS):
-        # With too few rows to a period, a wave is a source of random numbers.
-        if product.high - product.low > 2 * M_PI * max(pool.rules.knobs[0], pool.data.rows / pool.rules.knobs[1]):
+    cdef double most_periods = max(FEWEST_PERIODS, pool.data.rows / ROWS_PER_PERIOD)
+    if pool.rules.guarded and (term.function == SIN or term.function == COS):
+        if product.high - product.low > 2 * M_PI * most_periods:
             return False
-    bounds[0] = function_bounds(term.function, product)
+    cdef Interval bounds = function_bounds(term.function, product)
     cdef double largest = max(fabs(bounds.low), fabs(bounds.high))
     return (
-        largest <= (GUIDED_LARGEST if guided else PAPER_LARGEST)
+        largest <= (GUIDED_LARGEST if pool.rules.guided else PAPER_LARGEST)
         and bounds.high - bounds.low > largest * (FLAT_PRODUCT if term.function == ID else FLAT)
     )
 
@@ -86,16 +89,16 @@ cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
     cdef uint64_t key = term_key(draft)
     cdef Gene **bucket = pool.buckets + (key & (pool.bucket_count - 1))
     cdef Gene *gene = bucket[0]
-    cdef Interval bounds
     while gene != NULL and gene.key != key:
         gene = gene.next
-    if gene != NULL or not is_admitted(pool, draft, &bounds):
+    if gene != NULL or not is_admitted(pool, draft):
         return gene
     gene = <Gene *>malloc(sizeof(Gene) + draft.count * sizeof(Factor))
     if gene == NULL:
         pool.out_of_memory = True
         return NULL
-    gene.key, gene.nats, gene.bounds, gene.alive = key, term_nats(draft), bounds, False
+    gene.key, gene.nats, gene.alive = key, term_nats(draft), False
+    gene.bounds = function_bounds(draft.function, product_bounds(draft, pool.data.wide_box))
     gene.term.factors = <Factor *>(gene + 1)
     copy_term(draft, &gene.term)
     gene.next = bucket[0]

@@ -9,12 +9,26 @@ from .genome cimport (
     start_genome,
 )
 from .problem cimport Choices, Rules
-from .rng cimport below, chance, uniform
+from .rng cimport below, chance
 from .terms cimport Factor, Term
 from .variation cimport choose
 
 cdef enum:
     ATTEMPTS = 8  # at a change that the rules admit
+
+# The probabilities of the choices that shape a term,
+cdef double PLAIN = 0.4
+cdef double NEGATIVE = 0.3
+cdef double HIGHER_POWER = 0.3
+cdef double FAMILIAR_VARIABLE = 0.5
+cdef double FURTHER_FACTOR = 0.35
+cdef double FURTHER_EDIT = 0.25
+# and of those that shape a child.
+cdef double INTO_Q = 0.1
+cdef double INTO_P = 0.3
+cdef double SWAP = 0.5  # a new term displaces the least useful one
+cdef double FURTHER_BORROWING = 0.3
+cdef double FURTHER_MUTATION = 0.1
 
 
 cdef inline bint allows(const Rules *rules, int exponent) noexcept nogil:
@@ -22,16 +36,16 @@ cdef inline bint allows(const Rules *rules, int exponent) noexcept nogil:
 
 
 cdef int plain_or_any(Rng *rng, const Choices *choices) noexcept nogil:
-    return ID if choices.codes[0] == ID and chance(rng, 0.4) else choose(rng, choices)
+    return ID if choices.codes[0] == ID and chance(rng, PLAIN) else choose(rng, choices)
 
 
 cdef int small_exponent(const Rules *rules, Rng *rng) noexcept nogil:
     cdef bint negative = rules.highest_exponent < 1 or (
-        rules.lowest_exponent < 0 and chance(rng, 0.3)
+        rules.lowest_exponent < 0 and chance(rng, NEGATIVE)
     )
     cdef int step = -1 if negative else 1
     cdef int exponent = min(max(step, rules.lowest_exponent), rules.highest_exponent)
-    while allows(rules, exponent + step) and chance(rng, 0.3):
+    while allows(rules, exponent + step) and chance(rng, HIGHER_POWER):
         exponent += step
     return exponent
 
@@ -46,7 +60,7 @@ cdef inline Factor any_factor(Rng *rng, const Term *term) noexcept nogil:
 
 cdef int likely_variable(const GenePool *pool, Rng *rng, const Genome *model) noexcept nogil:
     """Often one that a surviving model uses, since most features of wide data are idle."""
-    if model.count and chance(rng, pool.rules.knobs[4]):
+    if model.count and chance(rng, FAMILIAR_VARIABLE):
         return any_factor(rng, any_term(rng, model)).variable
     return below(rng, pool.data.features)
 
@@ -72,7 +86,7 @@ cdef bint multiply_by_term(
 cdef Gene *fresh_gene(GenePool *pool, Rng *rng, const Genome *model) noexcept nogil:
     cdef int variable
     pool.draft.function, pool.draft.count = plain_or_any(rng, &pool.rules.functions), 0
-    while pool.draft.count == 0 or chance(rng, 0.35):
+    while pool.draft.count == 0 or chance(rng, FURTHER_FACTOR):
         variable = likely_variable(pool, rng, model)
         set_exponent(&pool.draft, variable, small_exponent(pool.rules, rng))
     return intern_draft(pool)
@@ -113,7 +127,7 @@ cdef Gene *neighbour_gene(
 ) noexcept nogil:
     copy_term(term, &pool.draft)
     while edit_draft(pool, rng, model) and pool.draft.count:
-        if not chance(rng, pool.rules.knobs[5]):
+        if not chance(rng, FURTHER_EDIT):
             return intern_draft(pool)
     return NULL
 
@@ -127,7 +141,7 @@ cdef bint add_gene(Genome *genome, bint in_q, Gene *gene) noexcept nogil:
 
 
 cdef bint choose_side(const Rules *rules, Rng *rng, bint in_q) noexcept nogil:
-    return rules.rational and in_q != chance(rng, rules.knobs[7] if in_q else rules.knobs[6])
+    return rules.rational and in_q != chance(rng, INTO_P if in_q else INTO_Q)
 
 
 cdef void small_genome(GenePool *pool, Rng *rng, Genome *out) noexcept nogil:
@@ -202,34 +216,29 @@ cdef bint replace_gene(GenePool *pool, Rng *rng, Genome *genome, const Genome *m
 cdef bint mutate(
     GenePool *pool, Rng *rng, Genome *genome, const Genome *mate, int *drops
 ) noexcept nogil:
-    cdef const double *k = pool.rules.knobs
-    cdef double move = uniform(rng)
-    cdef int place = below(rng, genome.count)
-    cdef bint in_q = place >= genome.p_count
+    cdef int percent = below(rng, 100), place = below(rng, genome.count)
     cdef Gene *gene
-    if move < k[8]:
+    if percent < 20:
         return replace_gene(pool, rng, genome, mate)
-    move -= k[8]
-    if move < k[9]:
+    if percent < 24:
         return multiply_model(pool, rng, genome)
-    move -= k[9]
-    if move < k[10]:
+    if percent < 28:
         return change_outer(pool, rng, genome)
-    move -= k[10]
-    if move < k[11]:
-        if chance(rng, 0.5):
-            drops[0] += 1
-        elif place > 0 or genome.p_count > 1:
-            remove_gene(genome, place)
+    if percent < 32:
+        drops[0] += 1
+        return genome.count > 1
+    if percent < 35:
+        if place == 0 and genome.p_count == 1:
+            return False
+        remove_gene(genome, place)
         return True
-    move -= k[11]
-    if move < k[12]:
+    if percent < 55:
         gene = fresh_gene(pool, rng, mate)
     else:
         gene = neighbour_gene(pool, rng, &genome.genes[place].term, mate)
-    if not add_gene(genome, choose_side(pool.rules, rng, in_q), gene):
+    if not add_gene(genome, choose_side(pool.rules, rng, place >= genome.p_count), gene):
         return False
-    drops[0] += chance(rng, k[13])
+    drops[0] += chance(rng, SWAP)
     return True
 
 
@@ -242,15 +251,15 @@ cdef int grow(GenePool *pool, Rng *rng, Genome *genome, const Genome *mate) noex
     cdef int _, drops = 0
     cdef bint crossed = False
     if chance(rng, pool.rules.crossover_rate):
-        while not crossed or chance(rng, pool.rules.knobs[14]):
+        while not crossed or chance(rng, FURTHER_BORROWING):
             if not borrow_gene(rng, genome, mate):
                 break
             crossed = True
-            drops += chance(rng, pool.rules.knobs[13])
+            drops += chance(rng, SWAP)
     if not crossed or chance(rng, pool.rules.mutation_rate):
         for _ in range(ATTEMPTS):
             if mutate(pool, rng, genome, mate, &drops):
                 break
-        while chance(rng, pool.rules.knobs[16]) and genome.count < pool.rules.max_terms + 3:
+        while chance(rng, FURTHER_MUTATION) and genome.count < pool.rules.max_terms + 3:
             mutate(pool, rng, genome, mate, &drops)
     return max(drops, genome.count - pool.rules.max_terms)

@@ -9,6 +9,7 @@ from .genome cimport Genome
 cdef struct Individual:
     float error  # 1 − R²
     float loss  # the error with its penalties, which is what the search minimises
+    float risk  # in nats
     int size
     int drops
     uint64_t change  # a hash of how it differs from its parent

@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memset
 
 from . cimport growth, variation
 from .description cimport genome_nats
-from .fitness cimport judge_genome
+from .fitness cimport Verdict, judge_genome
 from .genes cimport sweep
 from .genome cimport copy_genome, genome_size
 from .nsga2 cimport nsga2_select, nsga2_select_scratch
@@ -120,13 +120,16 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
 
 cdef void score(Judge *judge, Individual *individual) noexcept nogil:
     cdef const Rules *rules = judge.store.rules
-    individual.error = judge_genome(judge, &individual.genome, individual.drops)
+    cdef Verdict verdict = judge_genome(judge, &individual.genome, individual.drops)
+    individual.error, individual.risk = verdict.error, verdict.risk
     individual.size = genome_size(&individual.genome)
-    cdef double nats, loss = individual.error + rules.penalty * individual.size
-    if rules.guided:
-        # A monotone form of description length, n/2 · log(error) + nats.
-        nats = genome_nats(&individual.genome, judge.store.data.features, judge.seen)
-        loss *= exp(2 * rules.knobs[15] * nats / judge.store.data.rows)
+    cdef double nats = verdict.risk, loss = verdict.error + rules.penalty * individual.size
+    if rules.structure_weight:
+        nats += rules.structure_weight * genome_nats(
+            &individual.genome, judge.store.data.features, judge.seen
+        )
+    if nats:  # a monotone form of the description length, n/2 · log(error) + nats
+        loss *= exp(min(2 * nats / judge.store.data.rows, 80.0))
     individual.loss = <float>loss
 
 

@@ -21,18 +21,20 @@ cdef struct Rules:
     double penalty
     bint rational  # q may have terms
     bint generational  # children replace their parents; otherwise NSGA-II
-    bint guided  # tirc's own operators and guards; otherwise the paper's
-    double knobs[32]
+    bint guided  # tirc's own operators; otherwise the paper's
+    bint guarded  # against terms and models that may go wild on new rows
+    bint centred  # the regression fixes the denominator's mean; otherwise its constant
+    double structure_weight  # of a structure's nats in the loss
 
 cdef struct Data:
     int features
     Py_ssize_t rows
-    Py_ssize_t held_out  # coefficients come from all but the last so many rows, errors from
-    #                      all but the first so many
+    Py_ssize_t held_out  # the fit leaves out the last so many rows, and the score the first
     const double *X  # column-major
     const double *y
     const double *roots  # square roots of the weights
     const Interval *box
+    const Interval *wide_box  # where new rows may fall
     double spread  # root of y's weighted sum of squares about its mean, on the scored rows
     double exact  # a relative error below this is rounding
 

@@ -26,9 +26,5 @@ cdef inline int below(Rng *rng, int n) noexcept nogil:
     return <int>((next_bits(rng) >> 32) * <uint64_t>n >> 32)
 
 
-cdef inline double uniform(Rng *rng) noexcept nogil:
-    return (next_bits(rng) >> 11) / 9007199254740992.0
-
-
 cdef inline bint chance(Rng *rng, double probability) noexcept nogil:
-    return uniform(rng) < probability
+    return (next_bits(rng) >> 11) < probability * (1ULL << 53)

@@ -11,7 +11,7 @@ cdef struct Column:
     double *values  # roots · (raw − mean) / length: centred and of unit length on the fitted rows
     double mean
     double length
-    double peak  # the largest magnitude among the values
+    double risk  # of a term, in nats
     bint usable
     bint wanted  # since the clock hand last passed
     uint64_t pinned  # for this fit
@@ -60,7 +60,7 @@ cdef inline double q_origin(const Store *store, const Column *term) noexcept nog
     """The paper fixes the denominator's constant at 1. Fixing its mean at 1 spans the same
     models, but leaves the regression no way to gain by shrinking the whole denominator.
     """
-    return term.mean if store.rules.guided else 0
+    return term.mean if store.rules.centred else 0
 
 
 cdef inline const Product *inner_product(

@@ -4,6 +4,8 @@ from libc.string cimport memcpy
 
 from . cimport vecmath
 from .blas cimport dot
+from .description cimport term_risk
+from .intervals cimport Interval
 from .problem cimport longest_genome
 from .rng cimport mix
 from .terms cimport evaluate_term
@@ -93,7 +95,12 @@ cdef void standardise(Store *store, Column *column) noexcept nogil:
     column.length = unit * sqrt(dot(x, x, fitted))
     column.usable = column.length > FLAT * fabs(column.mean) * sqrt(store.weight)
     vecmath.shift_and_scale(x, 0, NULL, unit / column.length, data.rows, x)
-    column.peak = vecmath.largest_magnitude(x, data.rows)
+
+
+cdef double risk_nats(const Store *store, const Column *column, Interval bounds) noexcept nogil:
+    cdef double farthest = max(bounds.high - column.mean, column.mean - bounds.low)
+    cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
+    return term_risk(farthest * sqrt(store.weight) / column.length, peak * peak)
 
 
 cdef const Column *target_column(Store *store, int g) noexcept nogil:
@@ -118,6 +125,7 @@ cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil:
         evaluate_term(&gene.term, data.X, data.rows, column.values)
         vecmath.multiply_power(column.values, data.roots, 1, data.rows, column.values)
         standardise(store, column)
+        column.risk = risk_nats(store, column, gene.bounds) if store.rules.guarded else 0
     return column
 
 

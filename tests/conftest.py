@@ -1,0 +1,16 @@
+import os
+
+import pytest
+from hypothesis import settings
+from samples import enzyme
+
+import tirc
+
+os.environ.setdefault("MPLBACKEND", "agg")
+settings.register_profile("tirc", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("tirc")
+
+
+@pytest.fixture(scope="session")
+def enzyme_result():
+    return tirc.evolve(*enzyme(), seed=0, generations=150, feature_names=["S", "E", "I", "temp C"])

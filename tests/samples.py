@@ -1,0 +1,54 @@
+"""Data and small helpers that several test modules share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import tirc
+
+TESTS = Path(__file__).parent
+ROOT = TESTS.parent
+QUICK = {"seed": 0, "population": 100, "generations": 15}
+
+
+def enzyme(rows=200, noise=0.02, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0.5, 5, (rows, 4))
+    y = 3 * X[:, 1] * X[:, 0] / (2 + X[:, 2] / 2 + X[:, 0])
+    return X, y + rng.normal(0, noise, rows)
+
+
+def rough(rows=300, features=5, seed=0):
+    """Data that no small formula fits, so that fronts are long."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0, 1, (rows, features))
+    y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3]
+    return X, y + rng.normal(0, 0.3, rows)
+
+
+def quick(X, y, **options):
+    return tirc.evolve(X, y, **QUICK | options)
+
+
+def shapes(terms):
+    return {(term.function, tuple(term.exponents.items())) for term in terms}
+
+
+def python_command(code):
+    return [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(TESTS)!r})\n{code}"]
+
+
+def run(command, cwd=TESTS, **environment):
+    done = subprocess.run(
+        command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def run_python(code, **environment):
+    """In a new process, which can import this module."""
+    return run(python_command(code), **environment)

@@ -1,0 +1,48 @@
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import enzyme, quick
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.model_selection import HalvingGridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import tirc
+from tirc import TIRRegressor
+
+SMALL = {"population": 100, "generations": 15, "random_state": 0}
+X, Y = enzyme()
+FRAME = pd.DataFrame(X, columns=["S", "E", "I", "temp C"])
+
+
+@parametrize_with_checks([TIRRegressor(**SMALL), TIRRegressor(preset="tirmoo", **SMALL)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_it_has_the_options_of_evolve():
+    options = set(inspect.signature(tirc.evolve).parameters)
+    options -= {"X", "y", "sample_weight", "seed", "n_threads", "unknown"}
+    assert set(TIRRegressor().get_params()) == options | {"random_state", "n_jobs"}
+
+
+@pytest.mark.parametrize("weights", [None, np.linspace(0.1, 2, 200)])
+def test_it_fits_as_evolve_does(weights):
+    estimator = TIRRegressor(**SMALL, n_jobs=-1).fit(FRAME, Y, sample_weight=weights)
+    assert estimator.result_ == quick(FRAME, Y, sample_weight=weights)
+    assert np.array_equal(estimator.predict(FRAME), estimator.model_.predict(FRAME))
+
+
+def test_in_a_cross_validated_pipeline():
+    pipeline = make_pipeline(MinMaxScaler((1, 2)), TIRRegressor(**SMALL, max_time=60))
+    assert cross_val_score(pipeline, FRAME, Y, cv=3, n_jobs=2).min() > 0.95
+
+
+def test_in_a_halving_grid_search():
+    estimator = TIRRegressor(preset="tirmoo", **SMALL)
+    search = HalvingGridSearchCV(estimator, {"exponents": [(-5, 5), (0, 3)]}, cv=3, n_jobs=2)
+    assert search.fit(FRAME, Y).best_estimator_.model_.feature_names == tuple(FRAME)
+    assert search.score(FRAME, Y) > 0.9

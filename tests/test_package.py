@@ -1,0 +1,57 @@
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from samples import ROOT, run, run_python
+
+import tirc
+
+
+def test_the_public_names():
+    public = {name for name in vars(tirc) if not name.startswith("_")} - {"estimator"}
+    assert public == {*tirc.__all__, "cython_kernels"}
+    with pytest.raises(AttributeError, match="no attribute 'evolution'"):
+        _ = tirc.evolution
+
+
+def test_import_is_light():
+    loaded = run_python("import tirc; print(*sys.modules)").split()
+    assert not {"sklearn", "sympy", "matplotlib", "pandas", "tqdm", "distributed"} & set(loaded)
+
+
+def test_a_missing_extra_is_named():
+    code = """
+sys.modules.update(sklearn=None, sympy=None, matplotlib=None)
+import tirc
+result = tirc.evolve([1], [1])
+for use in (lambda: tirc.TIRRegressor, result.best.to_sympy, result.plot):
+    try:
+        use()
+    except ImportError as error:
+        print(error)
+"""
+    assert re.findall(r"pip install '?([a-z-]+)", run_python(code)) == [
+        "scikit-learn", "sympy", "matplotlib",
+    ]  # fmt: skip
+
+
+def test_an_unbuilt_checkout_says_what_to_do(tmp_path):
+    (tmp_path / "tirc").mkdir()
+    shutil.copy(tirc.__file__, tmp_path / "tirc")
+    command = [sys.executable, "-S", "-c", "import tirc"]
+    assert b"pip install -e ." in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
+
+
+def test_the_quickstart_finds_both_laws():
+    output = run([sys.executable, ROOT / "examples" / "quickstart.py"])
+    assert re.search(r"T = .*sqrt\(.*a\*\*3", output)
+    assert re.search(r"v = \(1\.\d+\*S\*E . [\d.e-]+\)/\(1 \+ 0\.\d+\*S \+ 0\.\d+\*I\)", output)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/embedding.md"])
+def test_the_examples_in_the_docs_run(page, tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert blocks
+    run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path)

@@ -1,0 +1,74 @@
+"""Independent searches on executors."""
+
+import multiprocessing
+import os
+import signal
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+from distributed import Client, LocalCluster
+from samples import quick, rough
+
+
+@pytest.fixture(scope="module")
+def merged():
+    return quick(*rough(), runs=4)
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client:
+        yield client
+
+
+def test_the_merged_front_holds_the_best_of_each_run(merged):
+    single = quick(*rough())
+    assert (merged.seed, merged.evaluations) == (0, 4 * single.evaluations)
+    assert merged.front != single.front
+    for model in single.front:
+        assert any(other.size <= model.size and other.r2 >= model.r2 for other in merged.front)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, multiprocessing.get_context("spawn"))],
+    ids=["threads", "processes"],
+)
+def test_the_result_does_not_depend_on_the_executor(make, merged):
+    with make(2) as executor:
+        assert quick(*rough(), runs=4, executor=executor) == merged
+        assert quick(*rough(), executor=executor) == quick(*rough())
+
+
+def test_dask(client, merged):
+    assert quick(*rough(), runs=4, executor=client.get_executor()) == merged
+
+
+def test_dask_loses_nothing_when_a_worker_is_killed(client, tmp_path):
+    options, workers = {"runs": 4, "generations": 2000}, client.run(os.getpid)
+    with ThreadPoolExecutor(1) as background:
+        running = background.submit(
+            quick, *rough(), **options, executor=client.get_executor(), checkpoint=tmp_path / "run"
+        )
+        # A run writes its first checkpoint as it starts, so two files mean two busy workers.
+        while len(list(tmp_path.glob("run*"))) < 2 and not running.done():
+            time.sleep(0.005)
+        assert not running.done()
+        os.kill(min(workers.values()), signal.SIGKILL)
+        assert running.result(timeout=200) == quick(*rough(), **options)
+
+
+def test_runs_resume_from_their_checkpoints(merged, tmp_path):
+    steps = iter(range(20, -1, -1))
+    stopped = quick(*rough(), runs=4, checkpoint=tmp_path / "run", callback=lambda s: not next(steps))
+    assert stopped.stop_reason == "callback"
+    assert quick(*rough(), runs=4, checkpoint=tmp_path / "run", seed=None) == merged
+
+
+def test_a_callback_cannot_go_to_an_executor():
+    with ThreadPoolExecutor(1) as executor, pytest.raises(ValueError, match="callback"):
+        quick(*rough(), executor=executor, callback=print)
