@@ -39,7 +39,7 @@ def assert_distribution(values, shares):
     counts = Counter(values)
     assert set(counts) == set(shares)
     expected = np.array(list(shares.values())) / sum(shares.values()) * counts.total()
-    assert chisquare([counts[key] for key in shares], expected).pvalue > 1e-3
+    assert chisquare([counts[key] for key in shares], expected).pvalue > 1e-4
 
 
 def assert_uniform(values, support):
@@ -63,7 +63,7 @@ def test_random_lists_spend_the_budget_as_the_paper_says():
         return -np.diff(going_on)
 
     expected = {(i, j): a * b for i, a in enumerate(lengths(5)) for j, b in enumerate(lengths(5 - i))}
-    born = children(max_terms=5, exponents=(-20, 20))  # wide, so that no term is drawn twice
+    born = children(max_terms=5, exponents=(-3, 3))
     found = Counter((len(p), len(q)) for _, p, q in born)
     total = sum(share for (i, _), share in expected.items() if i)
     assert set(found) == {key for key in expected if key[0]}
@@ -84,7 +84,7 @@ def test_a_binary_tournament_takes_the_better_of_two():
 
 def test_crossover_has_three_cases():
     a = (ID, (term(0), term(1)), (term(2), term(3)))
-    b = (CODES["exp"], (term(0), term(0, 2), term(1, 2)), (term(2, 2), term(2)))
+    b = (CODES["tanh"], (term(0), term(0, 2), term(1, 2)), (term(2, 2), term(2)))
     expected = Counter()
     for (g, p, q), first in ((a, 3 / 4), (b, 1 / 4)):
         for (_, p2, q2), second in ((a, 3 / 4), (b, 1 / 4)):

@@ -9,12 +9,14 @@ cdef double term_nats(const Term *term) noexcept nogil
 # `seen` holds one zero per feature, and does so again afterwards.
 cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept nogil
 
-# `reach` is how many standard deviations the term can stray from its mean on the wide box, and
-# `leverage` the largest share of its variance that one row holds.
-cdef double term_risk(double reach, double leverage) noexcept nogil
+# For a value that can stray `reach` times as far on the wide box as it typically does.
+cdef double reach_risk(double reach) noexcept nogil
 
-# For an outer function, a denominator, and weights on unit columns so large that they cancel.
-# `clearance` is the denominator's lowest value on the wide box, as a share of its mean.
+# For a column with this share of its variance in one row.
+cdef double leverage_risk(double leverage) noexcept nogil
+
+# Adds to the `straying` risks above those of an outer function, of a denominator, and of
+# weights on unit columns so large that they cancel.
 cdef double genome_risk(
-    const Genome *genome, const double *weights, double clearance
+    const Genome *genome, const double *weights, double straying, double error
 ) noexcept nogil

@@ -1,4 +1,4 @@
-from libc.math cimport M_LN2, log
+from libc.math cimport M_LN2, log, sqrt
 
 from .codes cimport ID
 
@@ -8,7 +8,8 @@ cdef double OUTER_NATS = 3
 cdef double DENOMINATOR_NATS = 1
 
 cdef double RISK = 3  # nats; the one scale of all the risks
-cdef double TAME_REACH = 3  # standard deviations
+cdef double TAME_REACH = 3
+cdef double CLOSE_FIT = 0.01  # of 1 − R²; the closer a fit, the likelier that it is the law
 
 
 cdef double term_nats(const Term *term) noexcept nogil:
@@ -48,22 +49,22 @@ cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept
     return nats + factors * log(used) + log(min(choices, 1e300))
 
 
-cdef inline double excess(double ratio) noexcept nogil:
-    if ratio <= 1:
+cdef double reach_risk(double reach) noexcept nogil:
+    if reach <= TAME_REACH:
         return 0
-    return log(ratio if ratio < 1e9 else 1e9) ** 2
+    return RISK * log(reach / TAME_REACH if reach < 1e9 else 1e9) ** 2
 
 
-cdef double term_risk(double reach, double leverage) noexcept nogil:
-    return RISK * (excess(reach / TAME_REACH) - log(max(1 - leverage, 1e-4)))
+cdef double leverage_risk(double leverage) noexcept nogil:
+    return -RISK * log(max(1 - leverage, 1e-4))
 
 
 cdef double genome_risk(
-    const Genome *genome, const double *weights, double clearance
+    const Genome *genome, const double *weights, double straying, double error
 ) noexcept nogil:
     cdef double heft = 1
     cdef int j
     for j in range(genome.count):
         heft *= 1 + weights[j] * weights[j]
     cdef double nonlinear = (genome.g != ID) + (genome.count - genome.p_count) * 2 / 3.0
-    return RISK * (nonlinear + log(heft) / 2 + excess(1 / (TAME_REACH * clearance)))
+    return RISK * (nonlinear + log(heft) / 2) + straying * sqrt(min(error / CLOSE_FIT, 1.0))

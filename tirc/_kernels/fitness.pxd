@@ -20,7 +20,6 @@ cdef struct Judge:
     Verdict *verdicts  # remembered; a forgotten one is worked out to the same value
     char *seen
     # Of the latest fit:
-    double clearance
     const Column *target
     const Column *terms[<int>GENOME_CAPACITY]
     const Column *regressors[<int>GENOME_CAPACITY]

@@ -1,10 +1,10 @@
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, exp, sqrt
 from libc.stdlib cimport calloc, free, malloc
 
 from . cimport vecmath
 from .blas cimport dot
-from .codes cimport ID
-from .description cimport genome_risk
+from .codes cimport EXP, ID
+from .description cimport genome_risk, reach_risk
 from .genome cimport genome_key, remove_gene
 from .gram cimport gram_bytes, place_gram, removal_costs, solve_gram
 from .intervals cimport Interval
@@ -135,17 +135,21 @@ cdef void split_fraction(
             below.constant += weight * (term.mean - q_origin(&judge.store, term)) / term.length
 
 
-cdef double clearance(const Judge *judge, const Genome *genome, const Sum *below) noexcept nogil:
-    """The lowest that the denominator, whose mean is 1, may get in the wide box."""
-    cdef const Column *term
-    cdef Interval bounds
-    cdef double slope, lowest = below.constant
+cdef Interval sum_bounds(
+    const Judge *judge, const Genome *genome, const Sum *total, int first
+) noexcept nogil:
+    """On the wide box, for the sum whose genes start at `first`."""
+    cdef Interval term, bounds = Interval(total.constant, total.constant)
+    cdef const Column *column
+    cdef double slope, a, b
     cdef int k
-    for k in range(below.count):
-        term, bounds = judge.terms[genome.p_count + k], genome.genes[genome.p_count + k].bounds
-        slope = below.weights[k] / term.length
-        lowest += slope * ((bounds.low if slope > 0 else bounds.high) - term.mean)
-    return lowest
+    for k in range(total.count):
+        column, term = judge.terms[first + k], genome.genes[first + k].bounds
+        slope = total.weights[k] / column.length
+        a, b = slope * (term.low - column.mean), slope * (term.high - column.mean)
+        bounds.low += min(a, b)
+        bounds.high += max(a, b)
+    return bounds
 
 
 cdef void evaluate_sum(
@@ -176,12 +180,19 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
     return error
 
 
-cdef double risk_nats(const Judge *judge, const Genome *genome) noexcept nogil:
-    cdef double nats = genome_risk(genome, judge.system.coef, max(judge.clearance, POLE))
+cdef double risk_nats(const Judge *judge, const Genome *genome, double error) noexcept nogil:
+    cdef Sum above, below
+    cdef double excess, straying = 0
     cdef int j
     for j in range(genome.count):
-        nats += judge.terms[j].risk
-    return nats
+        straying += judge.terms[j].risk
+    if genome.g != ID or genome.count > genome.p_count:
+        split_fraction(judge, genome, &above, &below)
+        straying += reach_risk(1 / max(sum_bounds(judge, genome, &below, above.count).low, POLE))
+    if genome.g == EXP and below.count == 0:  # or exp(log(x)) would hide the risk of x
+        excess = exp(sum_bounds(judge, genome, &above, 0).high) - exp(above.constant)
+        straying += reach_risk(excess * sqrt(judge.store.weight) / judge.store.data.spread)
+    return genome_risk(genome, judge.system.coef, straying, error)
 
 
 cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) noexcept nogil:
@@ -193,7 +204,7 @@ cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) 
     cdef Sum above, below
     store.fit += 1
     store.passes += 1
-    judge.target, judge.clearance = target_column(store, genome.g), 1
+    judge.target = target_column(store, genome.g)
     if not judge.target.usable:
         return INFINITY
     victim[0] = fetch_columns(judge, genome)
@@ -215,8 +226,8 @@ cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) 
     if genome.g == ID and m == genome.p_count and not doubtful:
         return error * (judge.target.length / data.spread) ** 2
     split_fraction(judge, genome, &above, &below)
-    judge.clearance = clearance(judge, genome, &below)
-    cdef bint unsafe = store.rules.guarded and not judge.clearance > POLE
+    cdef double lowest = sum_bounds(judge, genome, &below, above.count).low
+    cdef bint unsafe = store.rules.guarded and not lowest > POLE
     if unsafe and not doubtful:
         return INFINITY
     error = residual_error(store, genome.g, &above, &below)
@@ -235,7 +246,7 @@ cdef Verdict judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogi
             verdict[0] = Verdict(key, INFINITY, 0, NO_VICTIM)
             verdict.error = <float>examine(judge, genome, drops > 0, &verdict.victim)
             if verdict.error < INFINITY and judge.store.rules.guarded:
-                verdict.risk = <float>risk_nats(judge, genome)
+                verdict.risk = <float>risk_nats(judge, genome, verdict.error)
         if verdict.victim == NO_VICTIM:
             return verdict[0]
         remove_gene(genome, verdict.victim)

@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from . cimport vecmath
 from .blas cimport dot
-from .description cimport term_risk
+from .description cimport leverage_risk, reach_risk
 from .intervals cimport Interval
 from .problem cimport longest_genome
 from .rng cimport mix
@@ -100,7 +100,7 @@ cdef void standardise(Store *store, Column *column) noexcept nogil:
 cdef double risk_nats(const Store *store, const Column *column, Interval bounds) noexcept nogil:
     cdef double farthest = max(bounds.high - column.mean, column.mean - bounds.low)
     cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
-    return term_risk(farthest * sqrt(store.weight) / column.length, peak * peak)
+    return reach_risk(farthest * sqrt(store.weight) / column.length) + leverage_risk(peak * peak)
 
 
 cdef const Column *target_column(Store *store, int g) noexcept nogil:
