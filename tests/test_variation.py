@@ -20,7 +20,7 @@ def engine(parents=(), **options):
     options = {"preset": "tirmoo", "population": COUNT, "exponents": (-2, 2), "seed": 0} | options
     engine = tirc.Search(X, Y, **options)._population.engine
     engine.adopt(list(parents))
-    assert engine.score(0, 0) is None
+    assert engine.score(0, 0, 1, 0) is None
     engine.reinstate()
     return engine
 

@@ -8,13 +8,14 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from . cimport cython_kernels as kernels
-from ._kernels cimport fitness, genes, intervals, ols, vecmath
+from ._kernels cimport fitness, genes, intervals, ols, store, vecmath
 from ._kernels cimport population as lifecycle
 from ._kernels.description cimport genome_nats
 from ._kernels.genome cimport Genome, append_gene, start_genome
 from ._kernels.intervals cimport Interval
 from ._kernels.population cimport Individual, Population
 from ._kernels.problem cimport GENOME_CAPACITY, MOST_TERMS, Choices, Data, Rules
+from ._kernels.products cimport Entry, ProductTable
 from ._kernels.terms cimport Factor, Term
 
 cdef extern from "tirc.h":
@@ -244,7 +245,7 @@ cdef tuple structure_of(const Genome *genome):
 
 @cython.final
 cdef class Engine:
-    """One population. Threads may call `score` at once, each with its own share.
+    """One population. Threads may call `score` at once, each with its own number and part.
 
     A structure is (g, p, q), and each term of p and q is (function, ((variable, exponent), …)).
     """
@@ -253,15 +254,15 @@ cdef class Engine:
     cdef Rules rules
     cdef Population population
     cdef fitness.Judge *judges
-    cdef readonly int shares
-    cdef object arrays
+    cdef readonly int threads
+    cdef list arrays
 
     def __cinit__(
         self, const double[::1, :] X, const double[::1] y, const double[::1] roots,
         const double[:, ::1] box, const double[:, ::1] wide_box, settings, *,
-        functions, outers, held_out, spread, exact, int shares, size_t cache_bytes,
+        functions, outers, held_out, spread, exact, int threads, size_t cache_bytes,
     ):
-        cdef int share, population = settings.population
+        cdef int population = settings.population
         match("y", y.shape[0], X.shape[0], "rows")
         match("roots", roots.shape[0], X.shape[0], "rows")
         match("the box", box.shape[0] * box.shape[1], 2 * X.shape[1], "ends")
@@ -270,9 +271,9 @@ cdef class Engine:
         check(kernels.OK if (
             X.shape[1] > 0 and 0 <= 2 * held_out < X.shape[0] and 0 < max_terms <= MOST_TERMS
             and -MAX_EXPONENT <= low <= high <= MAX_EXPONENT and (low or high)
-            and population > 0 and shares > 0
+            and population > 0 and threads > 0
         ) else kernels.BAD_ARGUMENT)
-        self.arrays = X, y, roots, box, wide_box
+        self.arrays = [X, y, roots, box, wide_box]
         self.data = Data(
             X.shape[1], X.shape[0], held_out, &X[0, 0], &y[0], &roots[0],
             <const Interval *>&box[0, 0], <const Interval *>&wide_box[0, 0], spread, exact,
@@ -290,24 +291,37 @@ cdef class Engine:
         self.rules.guarded = settings.guarded
         self.rules.centred = settings.refined
         self.rules.structure_weight = settings.structure_weight
-        self.judges = <fitness.Judge *>PyMem_RawCalloc(shares, sizeof(fitness.Judge))
         if not (
-            self.judges != NULL
-            and genes.open_pool(&self.population.pool, &self.data, &self.rules, population)
+            genes.open_pool(&self.population.pool, &self.data, &self.rules, population)
             and lifecycle.open_population(&self.population, population)
         ):
             raise MemoryError("could not allocate the population")
-        self.shares = shares
-        for share in range(shares):
-            if not fitness.open_judge(
-                self.judges + share, &self.data, &self.rules, cache_bytes // shares
-            ):
-                raise MemoryError("could not allocate the column cache")
+        self.open_judges(threads, cache_bytes)
+
+    cdef int open_judges(self, int threads, size_t cache_bytes) except -1:
+        # A lost product costs a pass over the rows, so long columns earn a larger table.
+        cdef int thread, bits = 16 if self.data.rows < 200 else 17 if self.data.rows < 2000 else 19
+        cdef size_t values = store.store_values(&self.data, &self.rules, cache_bytes // threads)
+        # From NumPy, which asks the system for huge pages.
+        cdef unsigned char[::1] entries = np.zeros(sizeof(Entry) << bits, np.uint8)
+        cdef double[:, ::1] columns = np.empty((threads, values))
+        self.arrays += [entries, columns]
+        self.judges = <fitness.Judge *>PyMem_RawCalloc(threads, sizeof(fitness.Judge))
+        if self.judges == NULL:
+            raise MemoryError()
+        self.threads = threads
+        for thread in range(threads):
+            if not store.open_store(
+                &self.judges[thread].store, &self.data, &self.rules,
+                &columns[thread, 0], values, ProductTable(<Entry *>&entries[0], bits),
+            ) or not fitness.open_judge(self.judges + thread):
+                raise MemoryError()
+        return 0
 
     def __dealloc__(self):
-        cdef int share
-        for share in range(self.shares):
-            fitness.close_judge(self.judges + share)
+        cdef int thread
+        for thread in range(self.threads):
+            fitness.close_judge(self.judges + thread)
         PyMem_RawFree(self.judges)
         lifecycle.close_population(&self.population)
         genes.close_pool(&self.population.pool)
@@ -343,12 +357,13 @@ cdef class Engine:
                 child.drops = child.genome.count - self.rules.max_terms
         self.check_memory()
 
-    def score(self, int share, int start):
+    def score(self, int thread, int part, int parts, int start):
         """Scores children for a moment. Returns the one to go on from, or None when done."""
-        check(kernels.OK if 0 <= share < self.shares and start >= 0 else kernels.BAD_ARGUMENT)
+        if not (0 <= thread < self.threads and parts > 0 and start >= 0):
+            check(kernels.BAD_ARGUMENT)
         with nogil:
             start = lifecycle.score_children(
-                &self.population, self.judges + share, share, self.shares, start
+                &self.population, self.judges + thread, part, parts, start
             )
         return start if start < self.population.child_count else None
 

@@ -12,7 +12,7 @@ from ._formula import CODES, Formula, Structure, from_structure, renumbered, to_
 from ._presets import Settings
 from ._threads import default_threads, score_children
 
-CACHE_BYTES = 256 * 2**20
+CACHE_BYTES = 480 * 2**20  # for all threads together
 FEWEST_ROWS_TO_SPLIT = 51
 
 
@@ -54,7 +54,7 @@ class Population:
             held_out=held_out,
             spread=math.sqrt(scored.variation) * scored.unit,
             exact=sample.exact_error,
-            shares=threads or default_threads(rows, settings.population),
+            threads=threads or default_threads(rows, settings.population),
             cache_bytes=CACHE_BYTES,
         )
 

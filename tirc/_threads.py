@@ -9,6 +9,7 @@ from ._core import Engine
 
 ROWS_PER_THREAD = 1500  # below this, a thread costs more than it gives
 MOST_DEFAULT_THREADS = 8
+PARTS_PER_THREAD = 12
 
 
 def available_cores() -> int:
@@ -22,20 +23,29 @@ def default_threads(rows: int, population: int) -> int:
 
 def score_children(engine: Engine, deadline: float) -> bool:
     """False if the deadline came first. No thread outlives the call, so a fork is safe."""
+    threads = engine.threads
+    parts = threads * PARTS_PER_THREAD if threads > 1 else 1
     abandoned = threading.Event()
+    owners: dict[int, int] = {}
 
-    def score(share: int) -> bool:
-        start = engine.score(share, 0)
+    def score(thread: int, part: int) -> bool:
+        start = engine.score(thread, part, parts, 0)
         # The engine pauses often, so that signals and the clock get their turn.
         while start is not None and not abandoned.is_set() and time.time() < deadline:
-            start = engine.score(share, start)
+            start = engine.score(thread, part, parts, start)
         return start is None
 
-    if engine.shares == 1:
-        return score(0)
-    with ThreadPoolExecutor(engine.shares - 1, thread_name_prefix="tirc") as pool:
+    def work(thread: int) -> bool:
+        """Its own parts, whose terms it has seen before, and then any that are left."""
+        wanted = dict.fromkeys([*range(thread, parts, threads), *reversed(range(parts))])
+        claimed = (part for part in wanted if owners.setdefault(part, thread) == thread)
+        return all(not abandoned.is_set() and score(thread, part) for part in claimed)
+
+    if threads == 1:
+        return score(0, 0)
+    with ThreadPoolExecutor(threads - 1, thread_name_prefix="tirc") as pool:
         try:
-            others = [pool.submit(score, share) for share in range(1, engine.shares)]
-            return all([score(0), *(other.result() for other in others)])
+            others = [pool.submit(work, thread) for thread in range(1, threads)]
+            return all([work(0), *(other.result() for other in others)])
         finally:
             abandoned.set()

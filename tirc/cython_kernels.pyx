@@ -93,7 +93,8 @@ cdef int fit_rational(
 
 
 cdef size_t ranking_scratch(Py_ssize_t rows, Py_ssize_t objectives) noexcept nogil:
-    return nsga2.nsga2_select_scratch(max(rows, 0), max(objectives, 0))
+    # `objectives` is asked for, so that a later method may depend on it.
+    return nsga2.nsga2_select_scratch(max(rows, 0))
 
 
 cdef int pareto_ranks(

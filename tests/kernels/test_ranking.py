@@ -17,7 +17,7 @@ SPECIAL = [np.inf, -np.inf, np.nan, 0.0, -0.0, 5e-324, 1.7e308, -1.7e308]
 @st.composite
 def objectives(draw, special):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    shape = draw(st.sampled_from([0, 1, 2, 3, 17, 33, 150])), draw(st.integers(1, 10))
+    shape = draw(st.sampled_from([0, 1, 2, 3, 17, 33, 150])), draw(st.integers(1, 13))
     F = draw(
         st.sampled_from([
             rng.normal(size=shape),

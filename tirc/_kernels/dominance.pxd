@@ -1,6 +1,6 @@
 # Non-dominated sorting. F is row-major, one row of minimised objectives per individual.
 
-cdef size_t pareto_ranks_scratch(Py_ssize_t rows, Py_ssize_t objectives) noexcept nogil
+cdef size_t pareto_ranks_scratch(Py_ssize_t rows) noexcept nogil
 
 # Equal rows share a front, and rows with NaN make up the last.
 cdef void pareto_ranks(

@@ -2,20 +2,22 @@
 so do all better fronts. One sort and a binary search over the fronts therefore rank every row.
 """
 
-from libc.math cimport INFINITY
+from libc.stdint cimport UINT64_MAX, uint64_t
 
 from .sorting cimport Item, key_of, list_rows_without_nan, sort_items
 
 cdef enum:
-    LANES = 4  # objectives are compared this many at a time, without branches
+    MOST_SKETCHED = 10  # objectives; more would leave too few bits to each
+
+cdef struct Member:
+    # Its place in the order of each objective after the first, coarsely, in one field of bits
+    # each. The top bit of a field is free, so one subtraction compares all the fields.
+    uint64_t sketch
+    const Member *earlier  # in its front
 
 
-cdef inline Py_ssize_t padded_width(Py_ssize_t objectives) noexcept nogil:
-    return (objectives - 1 + LANES - 1) // LANES * LANES if objectives > 2 else 1
-
-
-cdef size_t pareto_ranks_scratch(Py_ssize_t rows, Py_ssize_t objectives) noexcept nogil:
-    return (rows + 1) * (2 * sizeof(Item) + padded_width(objectives) * sizeof(double))
+cdef size_t pareto_ranks_scratch(Py_ssize_t rows) noexcept nogil:
+    return (rows + 1) * (2 * sizeof(Item) + sizeof(Member))
 
 
 cdef void sort_rows(
@@ -38,68 +40,97 @@ cdef void sort_rows(
 
 cdef Py_ssize_t rank_in_a_plane(
     const double *F, Py_ssize_t objectives, const Item *items, Py_ssize_t n,
-    Py_ssize_t *ranks, double *lowest,
+    Py_ssize_t *ranks, uint64_t *lowest,
 ) noexcept nogil:
-    """With two objectives, a front's lowest second objective alone decides."""
-    cdef Py_ssize_t i, span, half, front = 0, fronts = 0
-    cdef double value
+    """With two objectives, a front's lowest second objective alone decides.
+
+    The search splits in four, as three loads at once take no longer than one. It spans a power
+    of four, padded with keys above all others, so that its loop is predictable.
+    """
+    cdef Py_ssize_t i, j, step, front = 0, fronts = 0, span = 1
+    cdef uint64_t key
+    cdef const uint64_t *before
+    lowest[0] = UINT64_MAX
     for i in range(n):
         if not items[i].key:
-            value = F[items[i].row * objectives + objectives - 1]
-            front, span = 0, fronts + 1
-            while span > 1:
-                half = span >> 1
-                front += half * (lowest[front + half - 1] <= value)
-                span -= half
-            lowest[front] = value
+            key = key_of(F[items[i].row * objectives + objectives - 1])
+            front, step = 0, span >> 2
+            while step:
+                before = lowest + front - 1
+                front += step * (
+                    (before[step] <= key) + (before[2 * step] <= key) + (before[3 * step] <= key)
+                )
+                step >>= 2
+            lowest[front] = key
             fronts += front == fronts
+            if fronts == span:
+                span *= 4
+                for j in range(fronts, span):
+                    lowest[j] = UINT64_MAX
         ranks[items[i].row] = front
     return fronts
 
 
-cdef inline bint is_dominated(
-    const double *points, Py_ssize_t width, const Py_ssize_t *earlier,
-    Py_ssize_t member, const double *point,
+cdef uint64_t sketch_rows(
+    const double *F, Py_ssize_t objectives, Item *items, Py_ssize_t n, Item *spare, Member *members
 ) noexcept nogil:
-    cdef const double *rival
+    """Returns the free top bits."""
+    cdef Py_ssize_t i, j, place = 0, fields = min(objectives - 1, <Py_ssize_t>MOST_SKETCHED)
+    cdef int coarseness = 0, bits = 64 // fields
+    cdef uint64_t tops = 0
+    while n >> coarseness >> (bits - 1):
+        coarseness += 1
+    for i in range(n):
+        members[items[i].row].sketch = 0
+    for j in range(fields):
+        tops |= 1ULL << (bits * (j + 1) - 1)
+        for i in range(n):
+            items[i].key = key_of(F[items[i].row * objectives + j + 1])
+        sort_items(items, n, spare)
+        for i in range(n):
+            place = place if i and items[i].key == items[i - 1].key else i
+            members[items[i].row].sketch |= <uint64_t>(place >> coarseness) << (bits * j)
+    return tops
+
+
+cdef inline bint is_dominated(
+    const double *F, Py_ssize_t objectives, const Member *members, uint64_t tops,
+    Py_ssize_t row, const Member *rival,
+) noexcept nogil:
+    cdef uint64_t sketch = members[row].sketch | tops
+    cdef const double *values
     cdef Py_ssize_t j
-    while member >= 0:
-        rival, j = points + member * width, 0
-        while (
-            (rival[j] <= point[j]) & (rival[j + 1] <= point[j + 1])
-            & (rival[j + 2] <= point[j + 2]) & (rival[j + 3] <= point[j + 3])
-        ):
-            j += LANES
-            if j == width:
-                return True
-        member = earlier[member]
+    while rival != NULL:
+        if (sketch - rival.sketch) & tops == tops:
+            values, j = F + (rival - members) * objectives, 1
+            while values[j] <= F[row * objectives + j]:
+                j += 1
+                if j == objectives:
+                    return True
+        rival = rival.earlier
     return False
 
 
 cdef Py_ssize_t rank_in_space(
     const double *F, Py_ssize_t objectives, const Item *items, Py_ssize_t n,
-    Py_ssize_t *ranks, double *points, Py_ssize_t *latest,
+    Py_ssize_t *ranks, Member *members, uint64_t tops, const Member **latest,
 ) noexcept nogil:
-    """Each front is a list from its `latest` member, the likeliest to dominate, to `earlier`."""
-    cdef Py_ssize_t i, j, middle, end, front = 0, fronts = 0, width = padded_width(objectives)
-    cdef Py_ssize_t *earlier = latest + n
-    cdef double *point
+    """Each front is a list that starts at its `latest` member, the likeliest to dominate."""
+    cdef Py_ssize_t i, row, middle, end, front = 0, fronts = 0
     for i in range(n):
+        row = items[i].row
         if not items[i].key:
-            point = points + i * width
-            for j in range(width):
-                point[j] = F[items[i].row * objectives + j + 1] if j + 1 < objectives else INFINITY
             front, end = 0, fronts
             while front < end:
                 middle = (front + end) >> 1
-                if is_dominated(points, width, earlier, latest[middle], point):
+                if is_dominated(F, objectives, members, tops, row, latest[middle]):
                     front = middle + 1
                 else:
                     end = middle
-            earlier[i] = latest[front] if front < fronts else -1
-            latest[front] = i
+            members[row].earlier = latest[front] if front < fronts else NULL
+            latest[front] = members + row
             fronts += front == fronts
-        ranks[items[i].row] = front
+        ranks[row] = front
     return fronts
 
 
@@ -108,15 +139,18 @@ cdef void pareto_ranks(
 ) noexcept nogil:
     cdef Item *items = <Item *>scratch
     cdef Item *spare = items + rows
-    cdef double *points = <double *>(spare + rows)
+    cdef Member *members = <Member *>(spare + rows)
     cdef Py_ssize_t row, fronts, n = list_rows_without_nan(F, rows, objectives, items)
+    cdef uint64_t tops = 0
     for row in range(rows):
         ranks[row] = -1
+    if objectives > 2:
+        tops = sketch_rows(F, objectives, items, n, spare, members)
     sort_rows(F, objectives, items, n, spare, 0)
-    if objectives <= 2:
-        fronts = rank_in_a_plane(F, objectives, items, n, ranks, points)
+    if objectives <= 2:  # the padded keys may run on into the place of the members
+        fronts = rank_in_a_plane(F, objectives, items, n, ranks, <uint64_t *>spare)
     else:
-        fronts = rank_in_space(F, objectives, items, n, ranks, points, <Py_ssize_t *>spare)
+        fronts = rank_in_space(F, objectives, items, n, ranks, members, tops, <const Member **>spare)
     if n < rows:
         for row in range(rows):
             if ranks[row] < 0:

@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 
 from .genome cimport Genome
 from .gram cimport GramSystem
-from .problem cimport GENOME_CAPACITY, Data, Rules
+from .problem cimport GENOME_CAPACITY
 from .store cimport Column, Store
 
 cdef struct Verdict:
@@ -24,9 +24,8 @@ cdef struct Judge:
     const Column *terms[<int>GENOME_CAPACITY]
     const Column *regressors[<int>GENOME_CAPACITY]
 
-cdef bint open_judge(
-    Judge *judge, const Data *data, const Rules *rules, size_t budget
-) noexcept nogil
+# Its store must be open. Closing the judge closes the store too.
+cdef bint open_judge(Judge *judge) noexcept nogil
 cdef void close_judge(Judge *judge) noexcept nogil
 
 # Removes the unusable genes and the `drops` least useful ones, and judges what is left.

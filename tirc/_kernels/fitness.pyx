@@ -8,12 +8,11 @@ from .description cimport genome_risk, reach_risk
 from .genome cimport genome_key, remove_gene
 from .gram cimport gram_bytes, place_gram, removal_costs, solve_gram
 from .intervals cimport Interval
-from .problem cimport longest_genome
+from .problem cimport Data, longest_genome
+from .products cimport Product
 from .store cimport (
-    Product,
     close_store,
     inner_product,
-    open_store,
     q_origin,
     rearranged_column,
     target_column,
@@ -41,18 +40,16 @@ cdef struct Sum:
     double weights[<int>GENOME_CAPACITY]
 
 
-cdef bint open_judge(
-    Judge *judge, const Data *data, const Rules *rules, size_t budget
-) noexcept nogil:
-    cdef size_t capacity = longest_genome(rules)
+cdef bint open_judge(Judge *judge) noexcept nogil:
+    cdef size_t capacity = longest_genome(judge.store.rules)
     cdef size_t scored_count = capacity * (capacity + 1)
     judge.verdicts = <Verdict *>calloc(1 << VERDICT_BITS, sizeof(Verdict))
-    judge.seen = <char *>calloc(data.features + 1, 1)
+    judge.seen = <char *>calloc(judge.store.data.features + 1, 1)
     judge.scored = <double *>malloc(scored_count * sizeof(double) + gram_bytes(capacity))
     if not (judge.verdicts and judge.seen and judge.scored):
         return False
     place_gram(&judge.system, capacity, judge.scored + scored_count)
-    return open_store(&judge.store, data, rules, budget)
+    return True
 
 
 cdef void close_judge(Judge *judge) noexcept nogil:
@@ -80,7 +77,7 @@ cdef int fetch_columns(Judge *judge, const Genome *genome) noexcept nogil:
 
 
 cdef void gather_system(Judge *judge, int m) noexcept nogil:
-    cdef const Product *product
+    cdef Product product
     cdef int i, j
     judge.system.size = m
     for j in range(m):

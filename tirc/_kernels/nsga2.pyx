@@ -3,9 +3,9 @@ from .dominance cimport pareto_ranks, pareto_ranks_scratch
 from .sorting cimport Item, key_of, sort_items
 
 
-cdef size_t nsga2_select_scratch(Py_ssize_t rows, Py_ssize_t objectives) noexcept nogil:
+cdef size_t nsga2_select_scratch(Py_ssize_t rows) noexcept nogil:
     # The ranking needs the most of the three steps, which share it.
-    return 2 * rows * sizeof(double) + pareto_ranks_scratch(rows, objectives)
+    return 2 * rows * sizeof(double) + pareto_ranks_scratch(rows)
 
 
 cdef void nsga2_select(

@@ -40,10 +40,10 @@ cdef Individual *add_child(Population *population) noexcept nogil
 # Makes `capacity` children, which are random if there is no member yet.
 cdef void breed(Population *population, uint64_t seed, uint64_t generation) noexcept nogil
 
-# Scores share `share` of `shares` of the children, from child `start` on, and pauses after a
+# Scores one of so many `parts` of the children, from child `start` on, and pauses after a
 # fraction of a second's work. Returns the child to go on from.
 cdef int score_children(
-    Population *population, Judge *judge, int share, int shares, int start
+    Population *population, Judge *judge, int part, int parts, int start
 ) noexcept nogil
 
 # Makes members of the best children, who compete with the old members unless they `replace` them.

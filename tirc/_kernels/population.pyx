@@ -28,7 +28,7 @@ cdef bint open_population(Population *population, int capacity) noexcept nogil:
     population.objectives = <double *>malloc(2 * places * sizeof(double))
     population.chosen = <Py_ssize_t *>malloc(places * sizeof(Py_ssize_t))
     population.seen = <uint64_t *>malloc(population.seen_count * sizeof(uint64_t))
-    population.scratch = malloc(nsga2_select_scratch(places, 2))
+    population.scratch = malloc(nsga2_select_scratch(places))
     if not (
         population.memory and population.ranked and population.objectives
         and population.chosen and population.seen and population.scratch
@@ -134,14 +134,14 @@ cdef void score(Judge *judge, Individual *individual) noexcept nogil:
 
 
 cdef int score_children(
-    Population *population, Judge *judge, int share, int shares, int start
+    Population *population, Judge *judge, int part, int parts, int start
 ) noexcept nogil:
-    """Like changes fall to one share, so a new term is seldom evaluated by two threads."""
+    """Like changes fall to one part, so a new term is seldom evaluated by two threads."""
     cdef Individual **children = population.ranked + population.member_count
     cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (judge.store.data.rows + 2000)
     judge.store.passes = 0
     while start < population.child_count and judge.store.passes <= passes:
-        if shares == 1 or children[start].change % shares == <uint64_t>share:
+        if parts == 1 or children[start].change % parts == <uint64_t>part:
             score(judge, children[start])
         start += 1
     return start

@@ -1,10 +1,11 @@
-# One thread's cache of columns and of their inner products. A value depends on its key alone,
-# so neither an eviction nor the choice of thread can change a result.
+# One thread's cache of columns. A column or a product depends on its key alone, so neither an
+# eviction nor the choice of thread can change a result.
 
 from libc.stdint cimport uint64_t
 
 from .genes cimport Gene
 from .problem cimport Data, Rules
+from .products cimport Product, ProductTable, recall, remember
 
 cdef struct Column:
     uint64_t key
@@ -17,28 +18,24 @@ cdef struct Column:
     uint64_t pinned  # for this fit
     Column *next
 
-cdef struct Product:
-    uint64_t key
-    double fitted
-    double scored
-
 cdef struct Store:
     const Data *data
     const Rules *rules
     double weight  # of the fitted rows
-    double *memory
     Column *columns
     int column_count
     int hand
     Column **buckets
-    Product *products
-    int product_shift
+    ProductTable products
     uint64_t fit
     Py_ssize_t passes  # over the rows, as a measure of work
 
-# Takes about `budget` bytes, or what a single fit needs if that is more.
+# How many values the columns take: about `budget` bytes, or what one fit needs if that is more.
+cdef size_t store_values(const Data *data, const Rules *rules, size_t budget) noexcept nogil
+
 cdef bint open_store(
-    Store *store, const Data *data, const Rules *rules, size_t budget
+    Store *store, const Data *data, const Rules *rules,
+    double *memory, size_t values, ProductTable products,
 ) noexcept nogil
 cdef void close_store(Store *store) noexcept nogil
 
@@ -51,9 +48,7 @@ cdef const Column *rearranged_column(
     Store *store, const Column *term, const Column *target
 ) noexcept nogil
 
-cdef void multiply_columns(
-    Store *store, const Column *a, const Column *b, Product *out
-) noexcept nogil
+cdef Product multiply_columns(Store *store, const Column *a, const Column *b) noexcept nogil
 
 
 cdef inline double q_origin(const Store *store, const Column *term) noexcept nogil:
@@ -63,12 +58,10 @@ cdef inline double q_origin(const Store *store, const Column *term) noexcept nog
     return term.mean if store.rules.centred else 0
 
 
-cdef inline const Product *inner_product(
-    Store *store, const Column *a, const Column *b
-) noexcept nogil:
+cdef inline Product inner_product(Store *store, const Column *a, const Column *b) noexcept nogil:
     cdef uint64_t key = a.key * b.key  # keys are odd and well mixed
-    cdef Product *product = store.products + (key >> store.product_shift)
-    if product.key != key:
-        product.key = key
-        multiply_columns(store, a, b, product)
+    cdef Product product
+    if not recall(&store.products, key, &product):
+        product = multiply_columns(store, a, b)
+        remember(&store.products, key, product)
     return product

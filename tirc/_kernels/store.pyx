@@ -1,5 +1,5 @@
 from libc.math cimport fabs, isfinite, sqrt
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from . cimport vecmath
@@ -11,39 +11,43 @@ from .rng cimport mix
 from .terms cimport evaluate_term
 
 cdef enum:
-    MOST_COLUMNS = 4096  # more are seldom wanted again, and only spread the memory traffic
+    MOST_COLUMNS = 3072  # more are seldom wanted again, and only spread the memory traffic
     BUCKETS = 8192
+    LINE = 8  # values to a cache line
 
 cdef double FLAT = 1e-13
 
 
+cdef inline size_t stride(const Data *data) noexcept nogil:
+    return (data.rows + LINE - 1) // LINE * LINE
+
+
+cdef size_t store_values(const Data *data, const Rules *rules, size_t budget) noexcept nogil:
+    cdef size_t affordable = min(<size_t>MOST_COLUMNS, budget // (stride(data) * sizeof(double)))
+    return max(<size_t>(2 * longest_genome(rules) + 2), affordable) * stride(data) + LINE
+
+
 cdef bint open_store(
-    Store *store, const Data *data, const Rules *rules, size_t budget
+    Store *store, const Data *data, const Rules *rules,
+    double *memory, size_t values, ProductTable products,
 ) noexcept nogil:
-    cdef size_t j, stride = (data.rows + 7) // 8 * 8
-    cdef size_t fewest = 2 * longest_genome(rules) + 2
-    cdef size_t count = max(fewest, min(<size_t>MOST_COLUMNS, budget // (stride * sizeof(double))))
-    # A lost product costs a pass over the rows, so long columns earn a larger table.
-    cdef int bits = 16 if data.rows < 200 else 17 if data.rows < 2000 else 19
-    store.data, store.rules, store.column_count = data, rules, <int>count
+    cdef int j
+    store.data, store.rules, store.products = data, rules, products
     store.weight = dot(data.roots, data.roots, data.rows - data.held_out)
-    store.product_shift = 64 - bits
-    store.products = <Product *>calloc(1 << bits, sizeof(Product))
+    store.column_count = <int>((values - LINE) // stride(data))
+    store.columns = <Column *>calloc(store.column_count, sizeof(Column))
     store.buckets = <Column **>calloc(BUCKETS, sizeof(Column *))
-    store.columns = <Column *>calloc(count, sizeof(Column))
-    store.memory = <double *>malloc((count * stride + 8) * sizeof(double))
-    if not (store.products and store.buckets and store.columns and store.memory):
+    if not (store.columns and store.buckets):
         return False
-    for j in range(count):
-        store.columns[j].values = <double *>((<size_t>store.memory + 63) & ~<size_t>63) + j * stride
+    memory = <double *>((<size_t>memory + 63) & ~<size_t>63)
+    for j in range(store.column_count):
+        store.columns[j].values = memory + j * stride(data)
     return True
 
 
 cdef void close_store(Store *store) noexcept nogil:
-    free(store.products)
-    free(store.buckets)
     free(store.columns)
-    free(store.memory)
+    free(store.buckets)
 
 
 cdef inline Column **bucket_of(Store *store, uint64_t key) noexcept nogil:
@@ -157,13 +161,12 @@ cdef void multiply_by_target(
         out[i] = -(mean + length * out[i]) * (u[i] + offset * roots[i])
 
 
-cdef void multiply_columns(
-    Store *store, const Column *a, const Column *b, Product *out
-) noexcept nogil:
+cdef Product multiply_columns(Store *store, const Column *a, const Column *b) noexcept nogil:
     cdef Py_ssize_t edge = store.data.held_out, last = store.data.rows - edge
     cdef double shared = dot(a.values + edge, b.values + edge, last - edge)
-    out.fitted = out.scored = shared
+    cdef Product out = Product(shared, shared)
     if edge:
         out.fitted += dot(a.values, b.values, edge)
         out.scored += dot(a.values + last, b.values + last, edge)
     store.passes += 1
+    return out

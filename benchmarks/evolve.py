@@ -1,0 +1,173 @@
+"""The speed and memory of `tirc.evolve`, as ratios within one run. Use an idle machine."""
+
+import argparse
+import multiprocessing
+import resource
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib import pyplot
+from threadpoolctl import threadpool_limits
+
+import tirc
+from tirc._threads import score_children
+
+from .datasets import SEEDS, scores, split
+from .jobs import read_records, record_path, run_jobs, write_record
+
+# From 80 to 750 training rows and from 4 to 50 features; half real, half synthetic.
+VARIED_SETS = [
+    "210_cloud", "195_auto_price", "1027_ESL", "547_no2",
+    "635_fri_c0_250_10", "582_fri_c1_500_25", "612_fri_c1_1000_5", "622_fri_c2_1000_50",
+]  # fmt: skip
+DEFAULT, PAPER, OPERON = "tirc 500", "tirmoo-sel-points 500", "pyoperon 500000"
+# Each is a system and its budget: generations for tirc, and evaluations for pyoperon.
+METHODS = [
+    "tirc 10", "tirc 30", "tirc 100", DEFAULT, PAPER,
+    "pyoperon 15000", "pyoperon 50000", "pyoperon 150000", OPERON,
+]  # fmt: skip
+
+
+def friedman(rows: int, features: int = 10) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    X = rng.random((rows, features))
+    y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2
+    return X, y + 10 * X[:, 3] + 5 * X[:, 4] + rng.normal(size=rows)
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def ratio(first: Callable[[], object], second: Callable[[], object], repeats: int) -> str:
+    """Of the best times, taken in turns so that both meet the same machine."""
+    a, b = np.min([(seconds(first), seconds(second)) for _ in range(repeats)], axis=0)
+    return f"{a / b:.2f} ({a:.2f} s / {b:.2f} s)"
+
+
+def search(data: tuple[np.ndarray, np.ndarray], **options: object) -> Callable[[], tirc.Result]:
+    return partial(tirc.evolve, *data, **{"seed": 0, "n_threads": 1, "progress": False} | options)
+
+
+def run_method(method: str, dataset: str, folder: Path, out: Path) -> None:
+    from .operon import fit_operon
+
+    (system, budget), seed = method.split(), SEEDS[0]
+    X, X_test, y, y_test = split(dataset, folder, seed)
+    started = time.process_time()
+    if system == "pyoperon":
+        predict = fit_operon(X, y, seed, int(budget))
+    else:
+        preset = "default" if system == "tirc" else system
+        predict = search((X, y), preset=preset, generations=int(budget), seed=seed)().predict
+    spent = time.process_time() - started
+    with warnings.catch_warnings(action="ignore"):
+        r2 = scores(y_test, predict(X_test))["r2"]
+    write_record(out, {"method": method, "dataset": dataset, "seed": seed, "cpu": spent, "r2": r2})
+
+
+def against_operon(args: argparse.Namespace) -> None:
+    jobs = [
+        (method, dataset, args.data, args.out)
+        for dataset in VARIED_SETS
+        for method in METHODS
+        if not record_path(args.out, method, dataset, SEEDS[0]).exists()
+    ]
+    run_jobs(run_method, jobs, workers=1)
+    records = read_records(args.out)
+    cpu = records.pivot(index="dataset", columns="method", values="cpu")
+    table = cpu[[DEFAULT, PAPER, OPERON]].assign(
+        default_ratio=cpu[OPERON] / cpu[DEFAULT], paper_ratio=cpu[OPERON] / cpu[PAPER]
+    )
+    table.loc["median"] = table.median()
+    print(table.round(2).to_string())
+    medians = records.groupby("method")[["cpu", "r2"]].median().loc[METHODS]
+    print(medians.round(3).to_string())
+    draw_tradeoff(medians, args.out / "tradeoff.png")
+
+
+def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
+    figure, axes = pyplot.subplots(figsize=(6.4, 4), layout="constrained")
+    for system, points in medians.groupby(lambda method: method.split()[0], sort=False):
+        axes.plot(points["cpu"], points["r2"], "o-", label=system)
+        for method, point in points.iterrows():
+            label = f"{int(method.split()[1]):,}"
+            axes.annotate(label, point.to_numpy(), (3, -11), textcoords="offset points", fontsize=8)
+    axes.set(xscale="log", xlabel="median CPU seconds", ylabel="median test R²")
+    axes.set_title("Labels: generations for tirc, evaluations for pyoperon", fontsize=10)
+    axes.margins(0.1)
+    axes.legend(loc="lower right")
+    figure.savefig(path, dpi=110)
+
+
+def threads(args: argparse.Namespace) -> None:
+    large, small = friedman(10_000), friedman(200)
+    print("one thread / two, 10,000 rows:", ratio(search(large), search(large, n_threads=2), 2))
+    print("default / one, 200 rows:", ratio(search(small, n_threads=None), search(small), 3))
+
+
+def scaling(args: argparse.Namespace) -> None:
+    base = search(friedman(1000))
+    print("10,000 rows / 1,000:", ratio(search(friedman(10_000)), base, 1))
+    print("100 features / 10:", ratio(search(friedman(1000, 100)), base, 1))
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def measure_a_million_rows() -> str:
+    data = friedman(1_000_000)
+    with open("/proc/self/statm") as status:
+        before = int(status.read().split()[1]) * resource.getpagesize() / 2**20
+    whole = seconds(search(data, n_threads=None))
+    limited = seconds(search(data, n_threads=None, max_time=2))
+    return (
+        f"1,000,000 × 10: {whole:.1f} s and {peak_megabytes() - before:.0f} MB beyond the data; "
+        f"with max_time=2, {limited:.1f} s"
+    )
+
+
+def million(args: argparse.Namespace) -> None:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:  # for its own peak
+        print(fresh.submit(measure_a_million_rows).result())
+
+
+def phases(args: argparse.Namespace) -> None:
+    """Where a generation's time goes."""
+    for rows in (100, 750, 10_000):
+        engine = tirc.Search(*friedman(rows), seed=0, n_threads=1)._population.engine
+        spent: Counter[str] = Counter()
+        for generation in range(1, 501):
+            spent["variation"] += seconds(partial(engine.breed, 0, generation))
+            spent["terms and fits"] += seconds(partial(score_children, engine, np.inf))
+            spent["survival"] += seconds(partial(engine.survive, False))
+        shares = (f"{name} {value / spent.total():.0%}" for name, value in spent.items())
+        print(f"{rows} rows, {spent.total() * 2:.1f} ms a generation:", ", ".join(shares))
+
+
+PARTS = {part.__name__: part for part in (against_operon, threads, scaling, million, phases)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.evolve", description=__doc__)
+    parser.add_argument("data", type=Path, help="the cache folder of the pmlb package")
+    parser.add_argument("--out", type=Path, default=Path("results/evolve"))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    args = parser.parse_args()
+    with threadpool_limits(1):
+        for name in args.parts:
+            PARTS[name](args)
+
+
+if __name__ == "__main__":
+    main()
