@@ -15,13 +15,14 @@ from .jobs import read_records, record_path, run_jobs, write_record
 ROWS = 1000
 NOISE = 0.01  # of y's standard deviation
 EXACT, MOST_TERMS = 1e-14, 6
-MATHS = {name: getattr(np, name) for name in "sin cos tanh exp sqrt arcsin arccos pi".split()}
+FUNCTIONS = ["sin", "cos", "tanh", "exp", "sqrt", "arcsin", "arccos"]
+MATHS = {name: getattr(np, name) for name in FUNCTIONS} | {"ln": np.log, "pi": np.pi}
 
 
 def sample(equation: dict[str, str], rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
     ranges = (field.split(":") for field in equation["ranges"].split())
     columns = {name: rng.uniform(float(low), float(high), ROWS) for name, low, high in ranges}
-    return pd.DataFrame(columns), eval(equation["formula"], MATHS | {"ln": np.log} | columns)
+    return pd.DataFrame(columns), eval(equation["formula"], MATHS | columns)
 
 
 def error(model: tirc.Model, X: pd.DataFrame, y: np.ndarray) -> float:

@@ -87,7 +87,9 @@ def test_the_wide_box_follows_the_tails_and_keeps_signs():
 @pytest.mark.parametrize("exponents", [(0, 2), (2, 3), (-2, -1)])
 def test_options_bound_the_search(preset, exponents):
     options = {"functions": ["id", "log"], "outer_functions": ["id", "exp"], "max_terms": 3}
-    search = tirc.Search(*enzyme(), preset=preset, population=200, exponents=exponents, seed=0, **options)
+    search = tirc.Search(
+        *enzyme(), preset=preset, population=200, exponents=exponents, seed=0, **options
+    )
     for _ in range(30):
         search.step()
     for model in search.population + search.result().front:

@@ -16,13 +16,13 @@ from tirc._formula import CODES
 
 EXAMPLES = ROOT / "examples" / "embedding"
 HEADER = Path(tirc.get_include(), "tirc.h").read_text()
-IN, OUT, SIZE = "double const *", "double *", "Py_ssize_t"
+IN, OUT, SIZE, CODE = "double const *", "double *", "Py_ssize_t", "int const *"
 FIT = f"{OUT}, {OUT}, {OUT}"
 
 # In the order of the table. Entries may be appended, and never changed.
 SIGNATURES = {
     "terms_scratch": f"size_t ({SIZE})",
-    "evaluate_terms": f"int ({IN}, {SIZE}, {SIZE}, int const *, int const *, {SIZE}, {OUT}, void *)",
+    "evaluate_terms": f"int ({IN}, {SIZE}, {SIZE}, {CODE}, {CODE}, {SIZE}, {OUT}, void *)",
     "fit_scratch": f"size_t ({SIZE})",
     "solve_ols": f"int ({IN}, {SIZE}, {SIZE}, {IN}, {IN}, {FIT}, int *, void *)",
     "fit_rational": f"int ({IN}, {IN}, {SIZE}, {SIZE}, {SIZE}, {IN}, {IN}, int, {FIT}, void *)",
@@ -31,9 +31,9 @@ SIGNATURES = {
     "crowding_distance": f"int ({IN}, {SIZE}, {SIZE}, {SIZE} const *, {OUT}, void *)",
     "nsga2_select": f"int ({IN}, {SIZE}, {SIZE}, {SIZE}, {SIZE} *, void *)",
 }
-CONSTANTS = {"OK": 0, "BAD_ARGUMENT": 1, "NOT_FINITE": 2, "OUTSIDE_DOMAIN": 3} | {
-    name: code for code, name in enumerate("ID TANH SIN COS LOG EXP SQRT ATAN TAN".split())
-}
+STATUSES = ["OK", "BAD_ARGUMENT", "NOT_FINITE", "OUTSIDE_DOMAIN"]
+FUNCTIONS = ["ID", "TANH", "SIN", "COS", "LOG", "EXP", "SQRT", "ATAN", "TAN"]
+CONSTANTS = {name: code for names in (STATUSES, FUNCTIONS) for code, name in enumerate(names)}
 
 
 class Table(ctypes.Structure):
@@ -111,7 +111,9 @@ try:
 except ImportError as error:
     print(error)
 """
-    assert "built for version 1 of tirc's C API, but the installed tirc has version 0" in built(code)
+    assert "built for version 1 of tirc's C API, but the installed tirc has version 0" in built(
+        code
+    )
 
 
 @pytest.mark.parametrize("compiler", ["cc -x c -std=c11", "c++ -x c++"])
@@ -119,7 +121,7 @@ def test_the_header_is_clean_c_and_cpp(compiler):
     if not shutil.which(compiler.split()[0]):
         pytest.skip(f"needs {compiler}")
     includes = ["-I", tirc.get_include(), "-isystem", sysconfig.get_path("include")]
-    flags = "-fsyntax-only -Wall -Wextra -Werror".split()
+    flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror"]
     assert run([*compiler.split(), *flags, *includes, EXAMPLES / "c_example.c"]) == ""
 
 

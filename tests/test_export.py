@@ -33,7 +33,9 @@ def by_hand():
         Model([], g="exp"),
         Model([Term("id", {0: 1}, 1e-3)], g="exp", intercept=0.5),
         Model([Term("sin", {1: 1})], [Term("id", {0: -1})]).refit(X_AWKWARD, angles),
-        Model([Term("sin", {1: 1})], [Term("id", {0: -1})]).refit(X_AWKWARD, angles - X_AWKWARD[:, 0]),
+        Model([Term("sin", {1: 1})], [Term("id", {0: -1})]).refit(
+            X_AWKWARD, angles - X_AWKWARD[:, 0]
+        ),
         Model(p[:1], [Term("cos", {1: -1}), Term("id", {0: 1})]).refit(
             X_AWKWARD, 1 / (2 * np.cos(1 / X_AWKWARD[:, 1]) + X_AWKWARD[:, 0])
         ),
@@ -111,7 +113,9 @@ def test_text(case):
             r"3 - 1.5 \cdot 10^{-7} \, \sin\left(\frac{1}{x_{0} \, x_{1}}\right)",
         ),
         (
-            Model([Term("id", {0: 1})], [Term("id", {1: 1}, -1)], "sqrt", feature_names=["µ", "a b"]),
+            Model(
+                [Term("id", {0: 1})], [Term("id", {1: 1}, -1)], "sqrt", feature_names=["µ", "a b"]
+            ),
             "sqrt(µ/(1 - `a b`))",
             r"\sqrt{\frac{\mathrm{{\mu}}}{1 - \mathrm{a\ b}}}",
         ),

@@ -114,6 +114,11 @@ def test_bad_data_is_named(features, target, message):
         tirc.evolve(features, target)
 
 
+def test_the_papers_presets_take_fewer_columns():
+    with pytest.raises(ValueError, match="at most 5,000 columns"):
+        tirc.evolve(np.eye(3, 5001), [1, 2, 3], preset="tirmoo")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

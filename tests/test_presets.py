@@ -18,7 +18,7 @@ def test_table_1(preset):
     assert set(settings.functions) == {"id", "tanh", "sin", "cos", "log", "exp", "sqrt"}
     assert set(settings.outer_functions) == ({"id"} if preset == "it" else set(oracles.INVERSES))
     assert settings.generational == (not preset.startswith("tirmoo"))
-    assert not (settings.guided or settings.guarded or settings.refined or settings.primed)
+    assert not any([settings.guided, settings.guarded, settings.refined, settings.primed])
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,9 @@ def test_select_takes_the_smallest_within_95_percent():
 
 @pytest.mark.parametrize("preset", ["tir", "tirmoo"])
 def test_a_penalty_gives_the_best_penalised_fitness(preset):
-    plain, penalised = (quick(*rough(), preset=preset, generations=80, penalty=p) for p in (0, 0.01))
+    plain, penalised = (
+        quick(*rough(), preset=preset, generations=80, penalty=p) for p in (0, 0.01)
+    )
     assert penalised.best is max(penalised.front, key=lambda model: model.r2 - 0.01 * model.size)
     assert penalised.best.size < plain.best.size
 

@@ -64,7 +64,9 @@ def test_dask_loses_nothing_when_a_worker_is_killed(client, tmp_path):
 
 def test_runs_resume_from_their_checkpoints(merged, tmp_path):
     steps = iter(range(20, -1, -1))
-    stopped = quick(*rough(), runs=4, checkpoint=tmp_path / "run", callback=lambda s: not next(steps))
+    stopped = quick(
+        *rough(), runs=4, checkpoint=tmp_path / "run", callback=lambda s: not next(steps)
+    )
     assert stopped.stop_reason == "callback"
     assert quick(*rough(), runs=4, checkpoint=tmp_path / "run", seed=None) == merged
 

@@ -39,7 +39,8 @@ def test_a_model_built_by_hand_comes_back(model, tmp_path):
 def test_a_new_process_predicts_the_same(enzyme_result, tmp_path):
     path = tmp_path / "model.json"
     enzyme_result.best.save(path)
-    code = f"import samples, tirc; print(tirc.load({str(path)!r}).predict(samples.enzyme()[0]).tolist())"
+    code = f"import samples, tirc; model = tirc.load({str(path)!r})\n"
+    code += "print(model.predict(samples.enzyme()[0]).tolist())"
     assert json.loads(run_python(code)) == enzyme_result.predict(enzyme()[0]).tolist()
     assert path.stat().st_size < 1000
 

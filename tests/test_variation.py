@@ -62,7 +62,9 @@ def test_random_lists_spend_the_budget_as_the_paper_says():
         going_on = np.cumprod([1, *(b / (b + 1) * 4 / 5 for b in range(budget, -1, -1))])
         return -np.diff(going_on)
 
-    expected = {(i, j): a * b for i, a in enumerate(lengths(5)) for j, b in enumerate(lengths(5 - i))}
+    expected = {
+        (i, j): a * b for i, a in enumerate(lengths(5)) for j, b in enumerate(lengths(5 - i))
+    }
     born = children(max_terms=5, exponents=(-3, 3))
     found = Counter((len(p), len(q)) for _, p, q in born)
     total = sum(share for (i, _), share in expected.items() if i)

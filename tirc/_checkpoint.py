@@ -54,7 +54,9 @@ class Checkpoint:
         if not self.path.exists():
             return None
         identity, snapshot = _storage.read(self.path, {"tirc.checkpoint": self._decode})
-        differences = [k for k in self.identity | identity if identity.get(k) != self.identity.get(k)]
+        differences = [
+            k for k in self.identity | identity if identity.get(k) != self.identity.get(k)
+        ]
         if seed not in (None, snapshot.seed):
             differences.append("seed")
         if len(snapshot.history) - 1 > self.problem.settings.generations:

@@ -32,7 +32,8 @@ def _by_correlation(sample: Table, columns: Sequence[int]) -> list[int]:
     def standard(x: Floats) -> Floats:
         x = x / np.abs(x).max()
         x -= x.mean()
-        return x / x.std()
+        x /= x.std()
+        return x
 
     y = standard(sample.y)
     strengths = [abs((standard(sample.X[:, column]) * y).sum()) for column in columns]

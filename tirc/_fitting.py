@@ -133,7 +133,9 @@ class Fitter:
         origins = [self.origins[shape] for shape in listed[count:]]
         # A denominator that needs no constant is reached as a limit, by large weights.
         constant = 1 - (step[count:-1] * origins).sum() or EPSILON
-        weights = ([t.weight for t in formula.p + formula.q] + [formula.intercept] + step) / constant
+        weights = (
+            [t.weight for t in formula.p + formula.q] + [formula.intercept] + step
+        ) / constant
         if not np.isfinite(weights).all():
             return formula
         terms = tuple(map(make_term, listed, weights.tolist()))

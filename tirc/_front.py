@@ -14,6 +14,7 @@ from ._selection import Candidate, pareto_front
 from ._simplify import divided_through, without_noise
 
 CONSTANT = Finalist(Formula(()))
+BATCH = 100  # formulas whose columns are held at once
 
 
 def final_front(
@@ -39,8 +40,11 @@ def final_front(
 def fitted_models(
     formulas: Sequence[Formula], problem: Problem, sample: Table
 ) -> tuple[Model, ...]:
-    fitted, fitter = _on_sample(formulas, problem, sample)
-    return tuple(model for model, _ in _on_all_rows(fitted, problem, fitter))
+    models: list[Model] = []
+    for start in range(0, len(formulas), BATCH):
+        fitted, fitter = _on_sample(formulas[start : start + BATCH], problem, sample)
+        models += (model for model, _ in _on_all_rows(fitted, problem, fitter))
+    return tuple(models)
 
 
 def _on_sample(

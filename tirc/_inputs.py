@@ -91,7 +91,9 @@ def _read_frame(
         if not missing:
             names = tuple(wanted)
         elif len(missing) < len(wanted) or not any(map(are_placeholders, (wanted, names))):
-            raise ValueError(f"X is missing the columns {missing[:20]}")
+            raise ValueError(
+                f"X is missing the columns {missing[:20]}; to go by position, pass an array"
+            )
     _check_shape(len(frame), len(names))
     return _stack(names, (_as_array("X", frame[labels[n]]) for n in names), len(frame)), names
 
@@ -131,7 +133,9 @@ def _read_column(label: str, column: NDArray[Any]) -> Floats:
         raise ValueError(f"{label} has a masked value in row {np.argmax(np.ma.getmask(column))}")
     if column.dtype.kind not in "biuf":
         for row, value in enumerate(column):
-            if isinstance(value, np.timedelta64) or not isinstance(value, Real | Decimal | np.bool_):
+            if isinstance(value, np.timedelta64) or not isinstance(
+                value, Real | Decimal | np.bool_
+            ):
                 raise TypeError(
                     f"{label} must hold real numbers, but row {row} has {value!r:.60} "
                     f"({type(value).__name__})"

@@ -149,7 +149,10 @@ def decode_names(document: Document) -> tuple[str, ...] | None:
 
 def decode(document: Document, names: tuple[str, ...] | None) -> Model:
     p, q = (
-        [Term(t["function"], dict(listed(t, "exponents")), t["weight"]) for t in listed(document, s)]
+        [
+            Term(t["function"], dict(listed(t, "exponents")), t["weight"])
+            for t in listed(document, s)
+        ]
         for s in "pq"
     )
     model = Model(p, q, document["g"], document["intercept"], names)

@@ -65,7 +65,9 @@ class Notation:
     def _term(self, weight: float, term: Term) -> str:
         if term.function == "id":
             return self._product(weight, term.exponents)
-        return self._product(weight, {}, self.call(term.function, self._product(1.0, term.exponents)))
+        return self._product(
+            weight, {}, self.call(term.function, self._product(1.0, term.exponents))
+        )
 
     def _product(self, weight: float, powers: Mapping[int, int], last: str | None = None) -> str:
         above = [self.number(weight)] if self.number(weight) != self.number(1.0) else []

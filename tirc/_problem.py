@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _limits
 from ._data import Table, read_table
 from ._formula import CODES, Formula, renumbered, shapes, used_columns
 from ._inputs import are_placeholders, read_features
@@ -31,15 +31,21 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     if len(names) != matrix.shape[1]:
         raise ValueError(f"there are {len(names)} feature_names for {matrix.shape[1]} columns")
     preset = options.get("preset", "default")
-    chosen = {field.name: options[field.name] for field in fields(Settings) if field.name in options}
+    chosen = {
+        field.name: options[field.name] for field in fields(Settings) if field.name in options
+    }
     settings = replace(PRESETS[preset](*table.X.shape), **chosen)
+    if not settings.guided and len(names) > _limits.PAPER_FEATURES:
+        raise ValueError(f"the paper's presets take at most {_limits.PAPER_FEATURES:,} columns")
     outers = tuple(g for g in settings.outer_functions if _can_reach(g, table))
     if not outers:
         raise ValueError(
             f"y has values that none of the outer functions can reach: "
             f"{', '.join(settings.outer_functions)}; allow 'id' too"
         )
-    problem = Problem(table, names, replace(settings, outer_functions=outers), {"preset": preset, **chosen})
+    problem = Problem(
+        table, names, replace(settings, outer_functions=outers), {"preset": preset, **chosen}
+    )
     return replace(problem, guesses=read_guesses(options.get("guesses", ()), problem))
 
 

@@ -93,7 +93,12 @@ class Result:
         closest = min((b.r2 - a.r2 for a, b in pairwise(self._candidates)), default=1)
         decimals = int(np.clip(np.ceil(-np.log10(closest)), 4, 10))
         return [
-            ("*" if c.model is best else "", str(c.model.size), f"{c.r2:.{decimals}f}", str(c.model))
+            (
+                "*" if c.model is best else "",
+                str(c.model.size),
+                f"{c.r2:.{decimals}f}",
+                str(c.model),
+            )
             for c in self._candidates
         ]
 

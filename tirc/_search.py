@@ -17,7 +17,9 @@ from ._population import Finalist, Population
 from ._problem import Problem, read_guesses, read_problem
 from ._result import Progress, Result
 
-SEARCH_OPTIONS = [name for name in CHECKS if name not in ("callback", "checkpoint", "runs", "executor")]
+SEARCH_OPTIONS = [
+    name for name in CHECKS if name not in ("callback", "checkpoint", "runs", "executor")
+]
 PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
 

@@ -24,7 +24,9 @@ def _coefficients(candidate: Candidate) -> int:
 
 
 def _lowest(cost: Callable[[Candidate, int], float]) -> Callable[[Sequence[Candidate], int], Model]:
-    return lambda front, rows: min(front, key=lambda c: _residual_nats(c, rows) + cost(c, rows)).model
+    return lambda front, rows: (
+        min(front, key=lambda c: _residual_nats(c, rows) + cost(c, rows)).model
+    )
 
 
 def _within95(front: Sequence[Candidate], rows: int) -> Model:

@@ -72,7 +72,10 @@ def _quotients(formula: Formula) -> Iterator[Formula]:
 
     def over(terms: list[dict[int, int]], divisor: Term) -> tuple[Term, ...]:
         quotients = (
-            {i: powers.get(i, 0) - divisor.exponents.get(i, 0) for i in {*powers, *divisor.exponents}}
+            {
+                i: powers.get(i, 0) - divisor.exponents.get(i, 0)
+                for i in {*powers, *divisor.exponents}
+            }
             for powers in terms
         )
         listed = (tuple(sorted(pair for pair in q.items() if pair[1])) for q in quotients)

@@ -59,7 +59,9 @@ class TIRRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         runs: int | None = None,
         executor: Executor | None = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        for name, value in dict(locals()).items():
+            if name != "self":
+                setattr(self, name, value)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """As scikit-learn expects, whole weights that total up to 10,000 are repeated rows."""

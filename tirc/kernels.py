@@ -58,7 +58,7 @@ def solve_ols(A: ArrayLike, y: ArrayLike, *, sample_weight: ArrayLike | None = N
     others get coefficient 0.
     """
     columns = _array("A", A, 2, "F")
-    weights = _check_fit(*columns.shape, sample_weight)
+    weights = _check_fit(len(columns), columns.shape[1], sample_weight)
     return _LinearFit(*_core.solve_ols(columns, _array("y", y, 1, "C"), weights))
 
 

@@ -109,7 +109,9 @@ def three_variable_terms(size, function, peer):
 
     def with_numpy():
         apply = NUMPY[function]
-        return [apply(X[:, a] ** i * X[:, b] ** j * X[:, c] ** k) for (a, i), (b, j), (c, k) in factors]
+        return [
+            apply(X[:, a] ** i * X[:, b] ** j * X[:, c] ** k) for (a, i), (b, j), (c, k) in factors
+        ]
 
     def with_tirc():
         return kernels.evaluate_terms(X, exponents, [function] * 10)

@@ -97,7 +97,8 @@ def test_rational_fit_matches_the_rearranged_regression(seed, rows, g, q_count, 
 
 
 @pytest.mark.parametrize(
-    ("g", "value"), [("exp", 0), ("sqrt", -1), ("tanh", 1), ("atan", 2), ("log", 800), ("log", -800)]
+    ("g", "value"),
+    [("exp", 0), ("sqrt", -1), ("tanh", 1), ("atan", 2), ("log", 800), ("log", -800)],
 )
 def test_a_value_that_g_cannot_reach_is_refused_unless_it_has_no_weight(g, value):
     P, y = [[1.0], [2.0], [3.0]], [0.2, 0.4, value]

@@ -15,7 +15,8 @@ cdef void add_gaps(
     while first < last and isinf(values[front[last].row * stride]):
         last -= 1
     # Halves, so that no difference overflows.
-    cdef double extent = values[front[last].row * stride] / 2 - values[front[first].row * stride] / 2
+    below, above = values[front[first].row * stride] / 2, values[front[last].row * stride] / 2
+    cdef double extent = above - below
     for i in range(1, n - 1):
         below, above = values[front[i - 1].row * stride] / 2, values[front[i + 1].row * stride] / 2
         if above > below:

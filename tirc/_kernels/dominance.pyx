@@ -150,7 +150,9 @@ cdef void pareto_ranks(
     if objectives <= 2:  # the padded keys may run on into the place of the members
         fronts = rank_in_a_plane(F, objectives, items, n, ranks, <uint64_t *>spare)
     else:
-        fronts = rank_in_space(F, objectives, items, n, ranks, members, tops, <const Member **>spare)
+        fronts = rank_in_space(
+            F, objectives, items, n, ranks, members, tops, <const Member **>spare
+        )
     if n < rows:
         for row in range(rows):
             if ranks[row] < 0:

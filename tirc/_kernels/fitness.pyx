@@ -122,7 +122,8 @@ cdef void split_fraction(
     above.count, above.constant = genome.p_count, judge.target.mean
     below.count, below.constant = genome.count - genome.p_count, 1
     for j in range(genome.count):
-        term, weight, k = judge.terms[j], judge.target.length * judge.system.coef[j], j - above.count
+        term, k = judge.terms[j], j - above.count
+        weight = judge.target.length * judge.system.coef[j]
         if k < 0:
             above.columns[j], above.weights[j] = term.values, weight
         else:

@@ -1,0 +1,57 @@
+"""The benchmark harness, on two tiny data sets of its own."""
+
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import ROOT, enzyme, rough, run
+from sklearn.model_selection import train_test_split
+
+import tirc
+
+SETS = {"1027_ESL": enzyme(80), "594_fri_c2_100_5": rough(60)}  # pmlb insists on its own names
+PRESETS = ["tirmoo", "tirmoo-select", "tirmoo-points"]
+
+
+def benchmark(module, *arguments):
+    # Appended, so that an installed tirc comes before the checkout's.
+    code = f"import sys, runpy; sys.path.append({str(ROOT)!r}); "
+    code += f"runpy.run_module('benchmarks.{module}', run_name='__main__', alter_sys=True)"
+    return run([sys.executable, "-c", code, *map(str, arguments)])
+
+
+def test_srbench_records_reports_and_resumes(tmp_path):
+    for name, (X, y) in SETS.items():
+        (tmp_path / name).mkdir()
+        table = pd.DataFrame(X).assign(target=y)
+        table.to_csv(tmp_path / name / f"{name}.tsv.gz", sep="\t", index=False)
+    published, out = tmp_path / "published.csv", tmp_path / "out"
+    rows = "".join(f"Operon,{name},0.5,50,100\n" for name in SETS)
+    published.write_text(f"algorithm,dataset,r2_test,model_size,seconds\n{rows}")
+    arguments = [tmp_path, "--out", out, "--seeds", 1, "--generations", 2, "--published", published]
+    assert "Operon (published)" in benchmark("srbench", *arguments, "--presets", *PRESETS)
+    assert len(list(out.glob("fig*.png"))) == 5
+
+    records = {path: path.read_text() for path in out.glob("*/*.json")}
+    X, _, y, _ = train_test_split(*SETS["1027_ESL"], train_size=0.75, random_state=860)
+    for preset in PRESETS:  # a shared run gives what the preset gives alone
+        record = json.loads(records[out / preset / "1027_ESL-860.json"])
+        alone = tirc.evolve(
+            X, y, preset=preset, exponents=record["exponents"], seed=860, generations=2
+        )
+        assert record["r2_train"] == pytest.approx(alone.best.r2, abs=1e-6)
+
+    lost = out / "tirmoo" / "1027_ESL-860.json"
+    lost.unlink()
+    benchmark("srbench", *arguments, "--presets", *PRESETS)
+    assert json.loads(lost.read_text())["formula"] == json.loads(records.pop(lost))["formula"]
+    assert all(path.read_text() == text for path, text in records.items())
+
+
+def test_feynman_scores_a_law(tmp_path):
+    (tmp_path / "laws.tsv").write_text("name\tformula\tranges\nlaw\tm*v**2/2\tm:1:5 v:1:5\n")
+    output = benchmark("feynman", tmp_path / "laws.tsv", "--out", tmp_path / "out")
+    shares = np.array([line.split()[1:] for line in output.splitlines()[-2:]])
+    assert shares.tolist() == [["100.0%"] * 4, ["0.0%", "0.0%", "100.0%", "100.0%"]]
