@@ -7,21 +7,23 @@ import numpy as np
 from ._fitting import Fitter
 from ._formula import Floats, Formula
 
-STRUCTURE_SHARE = 0.6  # the code that names structures is not the shortest possible
-RISK_SHARE = 0.8
+STRUCTURE_SHARE = 0.75  # the code that names structures is not the shortest possible
+# Residuals with a mean size of 1 take as many nats in Laplace's code, as those with a root mean
+# square of this take in Gauss's.
+LAPLACE_TO_GAUSS = math.sqrt(2 * math.e / math.pi)
 
 
 def model_nats(formula: Formula, structure: float, risk: float, fitter: Fitter, rows: int) -> float:
     coefficients = (1 + len(formula.p + formula.q)) / 2 * math.log(rows)
-    return coefficients + STRUCTURE_SHARE * structure + RISK_SHARE * risk + _doubt(formula, fitter)
+    return coefficients + STRUCTURE_SHARE * structure + risk + _doubt(formula, fitter)
 
 
 @np.errstate(all="ignore")
 def _doubt(formula: Formula, fitter: Fitter) -> float:
-    """Swaps the root mean square of the residuals for their mean size when each row is left out.
+    """What the residuals cost beyond their plain squares, when each row is left out in turn.
 
-    Leaving out takes away what a term gained by fitting one row, and the mean size gives little
-    credit for fitting a few outliers.
+    That takes back what a term gained by fitting one row. They go in the shorter of two codes,
+    so where noise has heavy tails, fitting a few outliers earns little.
     """
     table = fitter.table
     if table.relative_error(fitter.error(formula)) <= table.exact_error:
@@ -30,7 +32,8 @@ def _doubt(formula: Formula, fitter: Fitter) -> float:
     roots = np.ones(len(target)) if weights is None else np.sqrt(weights)
     residuals = np.abs(target * roots) / table.unit
     left_out = residuals / np.maximum(1 - _leverages(np.vstack([roots, A.T * roots])), 1e-12)
-    ratio = left_out.mean() / np.sqrt(np.square(residuals).mean())
+    spread = min(np.sqrt(np.square(left_out).mean()), LAPLACE_TO_GAUSS * left_out.mean())
+    ratio = spread / np.sqrt(np.square(residuals).mean())
     return len(target) * math.log(ratio) if 0 < ratio < math.inf else 0.0
 
 

@@ -33,7 +33,7 @@ class Settings:
 
 def _default(rows: int, features: int) -> Settings:
     return Settings(
-        max_terms=max(5, min(20, rows // 10)),
+        max_terms=max(5, min(rows // 10, 20), min(rows // 300, 32)),
         exponents=(-5, 5),
         crossover_rate=0.2,
         mutation_rate=0.2,

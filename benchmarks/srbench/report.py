@@ -11,20 +11,24 @@ from . import figures
 
 PUBLISHED = " (published)"
 EXAMPLE_SET = "687_sleuth_ex1605"
+# The paper's 18 small sets, by their numbers in PMLB.
+SMALL_SETS = [
+    "192", "210", "228", "485", "523", "542", "594", "611", "624",
+    "656", "659", "663", "678", "687", "706", "712", "1089", "1096",
+]  # fmt: skip
 HYPERVOLUME_SIZE = 200  # sizes are divided by this; the paper does not say what it divides by
 
 
 def subsets(runs: pd.DataFrame) -> dict[str, list[str]]:
-    """Small is the paper's points rule, on the training rows."""
-    sets = runs.groupby("dataset")[["rows", "features"]].first()
-    friedman = sets.index.str.contains("_fri_")
+    sets = pd.Index(runs["dataset"].unique())
+    friedman = sets.str.contains("_fri_")
     masks = {
         "All": np.ones(len(sets), bool),
         "Friedman": friedman,
         "Others": ~friedman,
-        "Small": sets["rows"] * sets["features"] <= 1000,
+        "Small": sets.str.split("_").str[0].isin(SMALL_SETS),
     }
-    return {name: list(sets.index[mask]) for name, mask in masks.items() if mask.any()}
+    return {name: list(sets[mask]) for name, mask in masks.items() if mask.any()}
 
 
 def set_medians(runs: pd.DataFrame, published: Path | None) -> pd.DataFrame:
