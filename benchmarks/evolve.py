@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import resource
+import signal
 import time
 import warnings
 from collections import Counter
@@ -131,9 +132,18 @@ def measure_a_million_rows() -> str:
         before = int(status.read().split()[1]) * resource.getpagesize() / 2**20
     whole = seconds(search(data, n_threads=None))
     limited = seconds(search(data, n_threads=None, max_time=2))
+    pressed = []
+
+    def press_ctrl_c(running: tirc.Search) -> None:
+        if running.generation == 100:
+            pressed.append(time.perf_counter())
+            signal.raise_signal(signal.SIGINT)
+
+    with warnings.catch_warnings(action="ignore"):
+        search(data, n_threads=None, callback=press_ctrl_c)()
     return (
         f"1,000,000 × 10: {whole:.1f} s and {peak_megabytes() - before:.0f} MB beyond the data; "
-        f"with max_time=2, {limited:.1f} s"
+        f"with max_time=2, {limited:.1f} s; {time.perf_counter() - pressed[0]:.2f} s after Ctrl-C"
     )
 
 

@@ -38,10 +38,16 @@ def test_a_power_law_is_a_first_guess():
 
 def test_the_enzyme_law_from_noisy_data(enzyme_result):
     best = enzyme_result.best
-    X, truth = enzyme(noise=0, seed=1)
-    # 1.5·S·E / (1 + S/2 + I/4) and 3·E / (1 + 2/S + I/(2·S)) are both the law, at one size.
-    assert (best.size, {term.function for term in best.p + best.q}) == (25, {"id"})
-    assert oracles.r2(truth, best.refit(X, truth).predict(X)) > 1 - 1e-14
+    assert shapes(best.p) == {("id", ((0, 1), (1, 1)))}
+    assert [term.weight for term in best.p + best.q] == pytest.approx([1.5, 0.5, 0.25], rel=0.02)
+
+
+def test_of_two_equal_forms_the_one_without_negative_powers_is_given():
+    inverted = tirc.Model(
+        [tirc.Term("id", {1: 1})], [tirc.Term("id", {0: -1}), tirc.Term("id", {0: -1, 2: 1})]
+    )
+    best = quick(*enzyme(), generations=0, guesses=[inverted]).best
+    assert shapes(best.q) == {("id", ((0, 1),)), ("id", ((2, 1),))}
 
 
 def test_a_denominator_may_be_far_below_its_mean():

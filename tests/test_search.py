@@ -67,8 +67,7 @@ def test_an_earlier_front_is_matched_by_name(enzyme_result):
     X, y = enzyme(seed=1)
     frame = pd.DataFrame(X, columns=enzyme_result.best.feature_names).iloc[:, ::-1]
     best = quick(frame, y, generations=0, guesses=enzyme_result.front).best
-    assert best.size == enzyme_result.best.size
-    assert best.r2 > 0.9999
+    assert shapes(best.p) == {("id", ((2, 1), (3, 1)))}
 
 
 def test_a_guess_may_go_beyond_what_the_search_would_try():

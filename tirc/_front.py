@@ -1,5 +1,6 @@
 """From the structures that a search kept to models that are fitted and scored on all rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,23 +19,22 @@ BATCH = 100  # formulas whose columns are held at once
 
 
 def final_front(
-    finalists: Sequence[Finalist], problem: Problem, sample: Table
+    finalists: Sequence[Finalist], problem: Problem, sample: Table, hurried: bool
 ) -> tuple[Candidate, ...]:
+    """In a hurry, the coefficients stay those of the sample. R² is always on all rows."""
     settings = problem.settings
-    if settings.guided or not finalists:
-        finalists = [CONSTANT, *finalists]
-    fitted, fitter = _on_sample([finalist.formula for finalist in finalists], problem, sample)
-    if settings.refined:
-        fitted = [divided_through(formula, fitter, settings.exponents) for formula in fitted]
-        fitter = Fitter(fitted, sample, problem.table.box, refine=True)
-    rows = len(problem.table.y)
-    candidates = [
-        Candidate(model, r2, model_nats(formula, finalist.nats, finalist.risk, fitter, rows))
-        for formula, finalist, (model, r2) in zip(
-            fitted, finalists, _on_all_rows(fitted, problem, fitter), strict=True
-        )
-    ]
-    return pareto_front(candidates, settings.penalty) or final_front([], problem, sample)
+    finalists = [CONSTANT, *finalists] if settings.guided else finalists
+    candidates = _candidates(finalists, problem, sample, hurried)
+    if len(problem.table.y) > len(sample.y) and "id" in settings.outer_functions:
+        # A row outside the sample may be outside g's domain; the terms are still of use.
+        bare = [
+            finalist._replace(formula=replace(finalist.formula, g="id"))
+            for finalist, candidate in zip(finalists, candidates, strict=True)
+            if candidate.r2 == -math.inf
+        ]
+        candidates += _candidates(bare, problem, sample, hurried)
+    front = pareto_front(candidates, settings.penalty)
+    return front or tuple(_candidates([CONSTANT], problem, sample, hurried))
 
 
 def fitted_models(
@@ -43,8 +43,22 @@ def fitted_models(
     models: list[Model] = []
     for start in range(0, len(formulas), BATCH):
         fitted, fitter = _on_sample(formulas[start : start + BATCH], problem, sample)
-        models += (model for model, _ in _on_all_rows(fitted, problem, fitter))
+        models += (model for model, _ in _on_all_rows(fitted, problem, fitter, hurried=False))
     return tuple(models)
+
+
+def _candidates(
+    finalists: Sequence[Finalist], problem: Problem, sample: Table, hurried: bool
+) -> list[Candidate]:
+    fitted, fitter = _on_sample([finalist.formula for finalist in finalists], problem, sample)
+    if fitter.refine:
+        fitted = [divided_through(f, fitter, problem.settings.exponents) for f in fitted]
+        fitter = Fitter(fitted, sample, problem.table.box, refine=True)
+    rows, scored = len(problem.table.y), _on_all_rows(fitted, problem, fitter, hurried)
+    return [
+        Candidate(model, r2, model_nats(formula, finalist.nats, finalist.risk, fitter, rows))
+        for formula, finalist, (model, r2) in zip(fitted, finalists, scored, strict=True)
+    ]
 
 
 def _on_sample(
@@ -55,11 +69,11 @@ def _on_sample(
 
 
 def _on_all_rows(
-    formulas: Sequence[Formula], problem: Problem, fitter: Fitter
+    formulas: Sequence[Formula], problem: Problem, fitter: Fitter, hurried: bool
 ) -> list[tuple[Model, float]]:
-    table = fitter.table
-    if len(problem.table.y) > len(table.y):
-        table = problem.table
+    # A sample of all the rows is preferred, as its order does not depend on the user's.
+    table = problem.table if len(problem.table.y) > len(fitter.table.y) else fitter.table
+    if table is not fitter.table and not hurried:
         formulas = fitter.extend(formulas, table)
     if fitter.refine:
         formulas = [without_noise(formula, fitter) for formula in formulas]

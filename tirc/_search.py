@@ -138,7 +138,7 @@ class Search:
         # cost nothing to name, since they were not searched for.
         finalists += [Finalist(guess) for guess in problem.guesses]
         return Result(
-            final_front(finalists, problem, self._sample),
+            final_front(finalists, problem, self._sample, hurried=stop_reason == "interrupted"),
             problem.settings.select,
             len(problem.table.y),
             history,

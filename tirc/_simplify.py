@@ -21,23 +21,24 @@ ROUNDING = 1e-13
 
 @np.errstate(all="ignore")
 def divided_through(formula: Formula, fitter: Fitter, exponents: tuple[int, int]) -> Formula:
-    """The smallest equally good form whose denominator has a real constant, if it has none."""
-    terms = formula.p + formula.q
-    if not _has_slight_constant(formula, fitter) or any(term.function != "id" for term in terms):
+    """An equally good form that is plainer, or that gives the denominator a real constant."""
+    if not formula.q or any(term.function != "id" for term in formula.p + formula.q):
         return formula
+    slight = _has_slight_constant(formula, fitter)
     forms = [
         form
-        for form in _quotients(formula)
-        if all(
+        for form in _quotients(formula, keep_constant=not slight)
+        if (slight or _intricacy(form) < _intricacy(formula))
+        and all(
             np.isfinite(_core.term_bounds(shape, fitter.box)).all()
             and all(exponents[0] <= power <= exponents[1] for _, power in shape[1])
             for shape in shapes(form)
         )
     ]
     own_fitter = Fitter(forms, fitter.table, fitter.box, refine=True)
-    for form in sorted(forms, key=lambda form: form.size):
+    for form in sorted(forms, key=_intricacy):
         fitted = own_fitter.fit(form)
-        spared = len(terms) - len(shapes(form))
+        spared = max(1, len(shapes(formula)) - len(shapes(form)))
         if _is_as_good(own_fitter.error(fitted), fitter.error(formula), spared, fitter):
             return fitted
     return formula
@@ -57,6 +58,11 @@ def without_noise(formula: Formula, fitter: Fitter) -> Formula:
     return formula
 
 
+def _intricacy(formula: Formula) -> tuple[int, int]:
+    """At one size, S/(1 + S) is plainer than 1/(1 + 1/S), and has a value at S = 0."""
+    return formula.size, sum(power < 0 for _, factors in shapes(formula) for _, power in factors)
+
+
 def _has_slight_constant(formula: Formula, fitter: Fitter) -> bool:
     return SLIGHT * abs(fitter.mean_denominator(formula)) > 1
 
@@ -67,7 +73,7 @@ def _is_as_good(error: float, former: float, spared: int, fitter: Fitter) -> boo
     return error <= max(former * math.pow(rows, spared / rows), table.exact_error * table.variation)
 
 
-def _quotients(formula: Formula) -> Iterator[Formula]:
+def _quotients(formula: Formula, keep_constant: bool) -> Iterator[Formula]:
     """Both sides over each term of q; the intercept turns into a term, or is taken as noise."""
 
     def over(terms: list[dict[int, int]], divisor: Term) -> tuple[Term, ...]:
@@ -85,7 +91,7 @@ def _quotients(formula: Formula) -> Iterator[Formula]:
     for divisor in formula.q:
         for numerator in (p, [*p, {}]):
             if above := over(numerator, divisor):
-                yield Formula(above, over(q, divisor), formula.g)
+                yield Formula(above, over([*q, {}] if keep_constant else q, divisor), formula.g)
 
 
 def _in_the_limit(formula: Formula, fitter: Fitter) -> Formula:
