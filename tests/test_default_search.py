@@ -21,6 +21,7 @@ a, b, c, d = X.T
         (np.exp(-(a**2) / 2), "exp(-0.5*a**2)"),
         ((a + b) / (1 + a * b / c**2), "(a + b)/(1 + a*b/c**2)"),
         (d * (a**2 + b**2 + c**2) / 2, "0.5*a**2*d + 0.5*b**2*d + 0.5*c**2*d"),
+        (2 / (1 + a**2), "2/(1 + a**2)"),
         (-2 * a * np.sin(b) / c, "-2*a*sin(b)/c"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -56,6 +57,24 @@ def test_a_denominator_may_be_far_below_its_mean():
     best = tirc.evolve(S, 10 * S / (2 + S) + rng.normal(0, 0.02, 200), seed=0).best
     grid = np.linspace(0.5, 200, 50)
     np.testing.assert_allclose(best.predict(grid), 10 * grid / (2 + grid), atol=0.03)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_wave_with_few_rows_to_a_period_is_found_if_it_is_there(noise):
+    x = np.linspace(0, 40, 50)
+    y = np.sin(x) + np.random.default_rng(0).normal(0, noise, 50)
+    assert oracles.r2(np.sin(x + 0.4), tirc.evolve(x, y, seed=0).predict(x + 0.4)) > 0.98
+
+
+def test_noise_that_grows_with_y_is_seldom_fitted():
+    noises = np.random.default_rng(0).normal(1, 0.05, (5, 300))
+    results = [tirc.evolve(X, a * b / c**3 * noise, seed=0, generations=100) for noise in noises]
+    assert np.median([result.best.size for result in results]) == 14
+
+
+def test_five_rows_get_a_line():
+    y = 2 * np.arange(5) + 1 + np.random.default_rng(0).normal(0, 0.1, 5)
+    assert tirc.evolve(np.arange(5), y, seed=0).best.size == 8
 
 
 def test_noise_gets_the_constant_model():

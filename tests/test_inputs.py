@@ -95,6 +95,7 @@ def frame(**columns):
         (pl.DataFrame({"day": [datetime.date(2020, 1, 1)] * 60}), Y, "'day' of X .* row 0"),
         (frame(z=1j), Y, "'z' of X .* row 0 has 1j"),
         ([[10**400], [1]], [1, 2], "'x0' of X has a number too large"),
+        (X, Y * 1e300, "from 1e-280 to 1e.280"),
         (X, Y[1:], "X has 60 rows, but y has 59"),
         (X[:0], Y[:0], "no rows"),
         (X[:, :0], Y, "no columns"),

@@ -5,25 +5,28 @@ import math
 import numpy as np
 
 from ._fitting import Fitter
-from ._formula import Floats, Formula
+from ._formula import Floats, Formula, combine
 
 STRUCTURE_SHARE = 0.75  # the code that names structures is not the shortest possible
 # Residuals with a mean size of 1 take as many nats in Laplace's code, as those with a root mean
 # square of this take in Gauss's.
 LAPLACE_TO_GAUSS = math.sqrt(2 * math.e / math.pi)
+NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 
 
 def model_nats(formula: Formula, structure: float, risk: float, fitter: Fitter, rows: int) -> float:
-    coefficients = (1 + len(formula.p + formula.q)) / 2 * math.log(rows)
-    return coefficients + STRUCTURE_SHARE * structure + risk + _doubt(formula, fitter)
+    count = 1 + len(formula.p + formula.q)
+    cost = count / 2 * math.log(rows) + STRUCTURE_SHARE * structure + risk
+    # With hardly a row to spare, some structure fits closely by chance.
+    return cost * max(1, count / max(rows - count, 1)) + _doubt(formula, fitter)
 
 
 @np.errstate(all="ignore")
 def _doubt(formula: Formula, fitter: Fitter) -> float:
     """What the residuals cost beyond their plain squares, when each row is left out in turn.
 
-    That takes back what a term gained by fitting one row. They go in the shorter of two codes,
-    so where noise has heavy tails, fitting a few outliers earns little.
+    That takes back what a term gained by fitting one row. They go in the shortest of three codes,
+    so where noise has heavy tails or grows with y, fitting the noisiest rows earns little.
     """
     table = fitter.table
     if table.relative_error(fitter.error(formula)) <= table.exact_error:
@@ -32,9 +35,19 @@ def _doubt(formula: Formula, fitter: Fitter) -> float:
     roots = np.ones(len(target)) if weights is None else np.sqrt(weights)
     residuals = np.abs(target * roots) / table.unit
     left_out = residuals / np.maximum(1 - _leverages(np.vstack([roots, A.T * roots])), 1e-12)
-    spread = min(np.sqrt(np.square(left_out).mean()), LAPLACE_TO_GAUSS * left_out.mean())
-    ratio = spread / np.sqrt(np.square(residuals).mean())
+    sizes = np.abs(combine(formula, fitter.columns, len(target))) / table.unit
+    sizes += NOISE_FLOOR * sizes.mean()
+    spread = min(
+        _root_mean_square(left_out),
+        LAPLACE_TO_GAUSS * left_out.mean(),
+        _root_mean_square(left_out / sizes) * np.exp(np.log(sizes).mean()),
+    )
+    ratio = spread / _root_mean_square(residuals)
     return len(target) * math.log(ratio) if 0 < ratio < math.inf else 0.0
+
+
+def _root_mean_square(values: Floats) -> np.float64:
+    return np.float64(np.sqrt(np.square(values).mean()))
 
 
 def _leverages(columns: Floats) -> Floats:

@@ -9,6 +9,7 @@ from . import _core
 ROWS = 100_000_000
 FEATURES = 100_000
 PAPER_FEATURES = 5_000  # the paper's random terms have half of all the variables
+Y_MAGNITUDE = 1e280  # beyond it or its reciprocal, sums overflow or lose their digits
 POPULATION = 100_000
 GENERATIONS = 10_000_000
 TERMS = _core.MAX_TERMS

@@ -27,6 +27,11 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     """`options` are those that `check_options` returned."""
     matrix, names = read_features(X)
     table = read_table(matrix, y, options.get("sample_weight"))
+    if not 1 / _limits.Y_MAGNITUDE < table.unit < _limits.Y_MAGNITUDE:
+        raise ValueError(
+            f"y's largest magnitude must be from {1 / _limits.Y_MAGNITUDE:g} to "
+            f"{_limits.Y_MAGNITUDE:g}; use other units"
+        )
     names = options.get("feature_names", names)
     if len(names) != matrix.shape[1]:
         raise ValueError(f"there are {len(names)} feature_names for {matrix.shape[1]} columns")

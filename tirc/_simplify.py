@@ -46,12 +46,17 @@ def divided_through(formula: Formula, fitter: Fitter, exponents: tuple[int, int]
 
 @np.errstate(all="ignore")
 def without_noise(formula: Formula, fitter: Fitter) -> Formula:
-    """Without an intercept that is rounding error, or a denominator's constant that is noise."""
+    """Without a part of p that is rounding error, or a denominator's constant that is noise."""
     error = fitter.error(formula)
-    numerator = weighted_sum(0.0, formula.p, fitter.columns, len(fitter.table.y))
-    if abs(formula.intercept) <= ROUNDING * np.abs(numerator).max():
+    terms = np.abs(weighted_sum(0.0, formula.p, fitter.columns, len(fitter.table.y))).max()
+    bare = formula
+    if abs(formula.intercept) < ROUNDING * terms:
         bare = replace(formula, intercept=0.0)
-        formula = bare if _is_as_good(fitter.error(bare), error, 0, fitter) else formula
+    elif formula.q and terms < ROUNDING * abs(formula.intercept):
+        # The search always gives p a term, even for 1/(1 + x).
+        bare = replace(formula, p=tuple(make_term(shape) for shape in to_structure(formula)[1]))
+    if bare is not formula and _is_as_good(fitter.error(bare), error, 1, fitter):
+        formula = bare
     if _has_slight_constant(formula, fitter):
         limit = _in_the_limit(formula, fitter)
         formula = limit if _is_as_good(fitter.error(limit), error, 1, fitter) else formula

@@ -15,6 +15,9 @@ cdef double reach_risk(double reach) noexcept nogil
 # For a column with this share of its variance in one row.
 cdef double leverage_risk(double leverage) noexcept nogil
 
+# For a wave with so few rows to a period that it may serve as a source of random numbers.
+cdef double wave_risk(double periods, Py_ssize_t rows) noexcept nogil
+
 # Adds to the `straying` risks above those of an outer function, of a denominator, and of
 # weights on unit columns so large that they cancel.
 cdef double genome_risk(

@@ -9,6 +9,7 @@ cdef double DENOMINATOR_NATS = 1
 
 cdef double RISK = 3  # nats; the one scale of all the risks
 cdef double TAME_REACH = 3
+cdef double ROWS_PER_PERIOD = 20
 cdef double CLOSE_FIT = 0.01  # of 1 − R²; the closer a fit, the likelier that it is the law
 
 
@@ -57,6 +58,10 @@ cdef double reach_risk(double reach) noexcept nogil:
 
 cdef double leverage_risk(double leverage) noexcept nogil:
     return -RISK * log(max(1 - leverage, 1e-4))
+
+
+cdef double wave_risk(double periods, Py_ssize_t rows) noexcept nogil:
+    return 5 * RISK if periods > max(2.0, rows / ROWS_PER_PERIOD) else 0
 
 
 cdef double genome_risk(

@@ -10,6 +10,7 @@ cdef struct Gene:
     uint64_t key  # a hash of the content, so it is the same in every process
     Term term  # its factors are in the order of their variables
     double nats
+    double periods  # of a sine or cosine, on the box
     Interval bounds  # on the wide box
     Gene *next
     bint alive

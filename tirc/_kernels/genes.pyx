@@ -16,9 +16,7 @@ cdef double GUIDED_LARGEST = 1e150  # quantities in SI units pass the paper's li
 cdef double FLAT = 1e-6
 cdef double FLAT_PRODUCT = 1e-11
 
-# With fewer rows to a period, a wave is a source of random numbers.
-cdef double ROWS_PER_PERIOD = 20
-cdef double FEWEST_PERIODS = 2
+cdef double FEWEST_ROWS_PER_PERIOD = 2  # with fewer, a wave cannot be told from a slower one
 
 
 cdef bint open_pool(
@@ -70,12 +68,15 @@ cdef uint64_t term_key(const Term *term) noexcept nogil:
     return key
 
 
+cdef inline double periods(const Term *term, Interval product) noexcept nogil:
+    cdef bint is_wave = term.function == SIN or term.function == COS
+    return (product.high - product.low) / (2 * M_PI) if is_wave else 0
+
+
 cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
     cdef Interval product = product_bounds(term, pool.data.box)
-    cdef double most_periods = max(FEWEST_PERIODS, pool.data.rows / ROWS_PER_PERIOD)
-    if pool.rules.guarded and (term.function == SIN or term.function == COS):
-        if product.high - product.low > 2 * M_PI * most_periods:
-            return False
+    if pool.rules.guarded and periods(term, product) * FEWEST_ROWS_PER_PERIOD > pool.data.rows:
+        return False
     cdef Interval bounds = function_bounds(term.function, product)
     cdef double largest = max(fabs(bounds.low), fabs(bounds.high))
     return (
@@ -99,6 +100,7 @@ cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
         return NULL
     gene.key, gene.nats, gene.alive = key, term_nats(draft), False
     gene.bounds = function_bounds(draft.function, product_bounds(draft, pool.data.wide_box))
+    gene.periods = periods(draft, product_bounds(draft, pool.data.box))
     gene.term.factors = <Factor *>(gene + 1)
     copy_term(draft, &gene.term)
     gene.next = bucket[0]

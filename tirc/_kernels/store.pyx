@@ -4,8 +4,7 @@ from libc.string cimport memcpy
 
 from . cimport vecmath
 from .blas cimport dot
-from .description cimport leverage_risk, reach_risk
-from .intervals cimport Interval
+from .description cimport leverage_risk, reach_risk, wave_risk
 from .problem cimport longest_genome
 from .rng cimport mix
 from .terms cimport evaluate_term
@@ -101,10 +100,14 @@ cdef void standardise(Store *store, Column *column) noexcept nogil:
     vecmath.shift_and_scale(x, 0, NULL, unit / column.length, data.rows, x)
 
 
-cdef double risk_nats(const Store *store, const Column *column, Interval bounds) noexcept nogil:
-    cdef double farthest = max(bounds.high - column.mean, column.mean - bounds.low)
+cdef double risk_nats(const Store *store, const Column *column, const Gene *gene) noexcept nogil:
+    cdef double farthest = max(gene.bounds.high - column.mean, column.mean - gene.bounds.low)
     cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
-    return reach_risk(farthest * sqrt(store.weight) / column.length) + leverage_risk(peak * peak)
+    return (
+        reach_risk(farthest * sqrt(store.weight) / column.length)
+        + leverage_risk(peak * peak)
+        + wave_risk(gene.periods, store.data.rows)
+    )
 
 
 cdef const Column *target_column(Store *store, int g) noexcept nogil:
@@ -129,7 +132,7 @@ cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil:
         evaluate_term(&gene.term, data.X, data.rows, column.values)
         vecmath.multiply_power(column.values, data.roots, 1, data.rows, column.values)
         standardise(store, column)
-        column.risk = risk_nats(store, column, gene.bounds) if store.rules.guarded else 0
+        column.risk = risk_nats(store, column, gene) if store.rules.guarded else 0
     return column
 
 
