@@ -46,7 +46,7 @@ def test_an_unbuilt_checkout_says_what_to_do(tmp_path):
 
 def test_the_quickstart_finds_both_laws():
     output = run([sys.executable, ROOT / "examples" / "quickstart.py"])
-    assert re.search(r"T = .*sqrt\(.*a\*\*3", output)
+    assert re.search(r"T = [\d.]+\*sqrt\(a\*\*3\) . [\d.e-]+\n", output)
     assert re.search(r"v = \(1\.\d+\*S\*E . [\d.e-]+\)/\(1 \+ 0\.\d+\*S \+ 0\.\d+\*I\)", output)
 
 

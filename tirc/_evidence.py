@@ -11,14 +11,15 @@ STRUCTURE_SHARE = 0.75  # the code that names structures is not the shortest pos
 # Residuals with a mean size of 1 take as many nats in Laplace's code, as those with a root mean
 # square of this take in Gauss's.
 LAPLACE_TO_GAUSS = math.sqrt(2 * math.e / math.pi)
+SPARE_ROWS = 4  # to a term; with fewer, some structure fits closely by chance
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 
 
 def model_nats(formula: Formula, structure: float, risk: float, fitter: Fitter, rows: int) -> float:
     count = 1 + len(formula.p + formula.q)
     cost = count / 2 * math.log(rows) + STRUCTURE_SHARE * structure + risk
-    # With hardly a row to spare, some structure fits closely by chance.
-    return cost * max(1, count / max(rows - count, 1)) + _doubt(formula, fitter)
+    scarcity = SPARE_ROWS * (count - 1) / max(rows - count, 1)
+    return cost * max(1, scarcity) + _doubt(formula, fitter)
 
 
 @np.errstate(all="ignore")
