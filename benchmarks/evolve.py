@@ -133,6 +133,7 @@ def measure_a_million_rows() -> str:
     whole = seconds(search(data, n_threads=None))
     limited = seconds(search(data, n_threads=None, max_time=2))
     pressed = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
 
     def press_ctrl_c(running: tirc.Search) -> None:
         if running.generation == 100:

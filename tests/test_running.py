@@ -73,22 +73,30 @@ def signal_soon(number):
     return callback
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored."""
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield signal_soon(signal.SIGINT)
+    signal.signal(signal.SIGINT, former)
+
+
 def worker_threads():
     return [thread for thread in threading.enumerate() if thread.name.startswith("tirc")]
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_keeps_the_front(threads):
+def test_ctrl_c_keeps_the_front(threads, ctrl_c):
     with pytest.warns(UserWarning, match="interrupted"):
-        result = quick(*rough(), **ENDLESS, n_threads=threads, callback=signal_soon(signal.SIGINT))
+        result = quick(*rough(), **ENDLESS, n_threads=threads, callback=ctrl_c)
     assert result.stop_reason == "interrupted"
     assert result.best.r2 > 0.5
     assert not worker_threads()
 
 
-def test_ctrl_c_stops_the_estimator():
+def test_ctrl_c_stops_the_estimator(ctrl_c):
     with pytest.raises(KeyboardInterrupt):
-        tirc.TIRRegressor(**ENDLESS, callback=signal_soon(signal.SIGINT)).fit(*rough())
+        tirc.TIRRegressor(**ENDLESS, callback=ctrl_c).fit(*rough())
 
 
 def test_an_alarm_propagates():
