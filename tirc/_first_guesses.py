@@ -30,10 +30,10 @@ def first_guesses(sample: Table, columns: Sequence[int], settings: Settings) -> 
 
 def _by_correlation(sample: Table, columns: Sequence[int]) -> list[int]:
     def standard(x: Floats) -> Floats:
-        x = x / np.abs(x).max()
-        x -= x.mean()
-        x /= x.std()
-        return x
+        scaled: Floats = x / np.abs(x).max()  # so that squares cannot overflow
+        scaled -= scaled.mean()
+        scaled /= scaled.std()
+        return scaled
 
     y = standard(sample.y)
     strengths = [abs((standard(sample.X[:, column]) * y).sum()) for column in columns]
