@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import tirc
-from tirc._presets import PRESETS
+from tirc import _presets
 
 from . import feynman
 from .datasets import LARGE, SEEDS, cached_names, load, scores, split
@@ -28,7 +28,8 @@ OTHER_PICK = "the mdl pick"  # shares the runs of "nothing", and picks by accura
 
 def run_case(change: str, case: str | dict, seed: int, folder: Path, out: Path) -> None:
     """A case is the name of a data set, or a Feynman equation."""
-    PRESETS["trial"] = lambda *shape: replace(PRESETS["default"](*shape), **CHANGES[change])
+    presets = _presets.PRESETS  # through the module: a worker gets mere copies of our globals
+    presets["trial"] = lambda *shape: replace(presets["default"](*shape), **CHANGES[change])
     if isinstance(case, str):
         name, (X, X_test, y, y_test) = case, split(case, folder, seed)
     else:

@@ -12,6 +12,7 @@ from sklearn.model_selection import train_test_split
 import tirc
 
 SETS = {"1027_ESL": enzyme(80), "594_fri_c2_100_5": rough(60)}  # pmlb insists on its own names
+LAWS = "name\tformula\tranges\nfeynman_law\tm*v**2/2\tm:1:5 v:1:5\n"
 PRESETS = ["tirmoo", "tirmoo-select", "tirmoo-points"]
 
 
@@ -22,11 +23,15 @@ def benchmark(module, *arguments):
     return run([sys.executable, "-c", code, *map(str, arguments)])
 
 
-def test_srbench_records_reports_and_resumes(tmp_path):
+def write_sets(folder):
     for name, (X, y) in SETS.items():
-        (tmp_path / name).mkdir()
+        (folder / name).mkdir()
         table = pd.DataFrame(X).assign(target=y)
-        table.to_csv(tmp_path / name / f"{name}.tsv.gz", sep="\t", index=False)
+        table.to_csv(folder / name / f"{name}.tsv.gz", sep="\t", index=False)
+
+
+def test_srbench_records_reports_and_resumes(tmp_path):
+    write_sets(tmp_path)
     published, out = tmp_path / "published.csv", tmp_path / "out"
     rows = "".join(f"Operon,{name},0.5,50,100\n" for name in SETS)
     published.write_text(f"algorithm,dataset,r2_test,model_size,seconds\n{rows}")
@@ -51,7 +56,16 @@ def test_srbench_records_reports_and_resumes(tmp_path):
 
 
 def test_feynman_scores_a_law(tmp_path):
-    (tmp_path / "laws.tsv").write_text("name\tformula\tranges\nlaw\tm*v**2/2\tm:1:5 v:1:5\n")
+    (tmp_path / "laws.tsv").write_text(LAWS)
     output = benchmark("feynman", tmp_path / "laws.tsv", "--out", tmp_path / "out")
     shares = np.array([line.split()[1:] for line in output.splitlines()[-2:]])
     assert shares.tolist() == [["100.0%"] * 4, ["0.0%", "0.0%", "100.0%", "100.0%"]]
+
+
+def test_ablation_changes_the_search_in_its_workers(tmp_path):
+    write_sets(tmp_path)
+    (tmp_path / "laws.tsv").write_text(LAWS)
+    benchmark("ablation", tmp_path, tmp_path / "laws.tsv", "--out", tmp_path / "out", "--jobs", 2)
+    records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/594*.json")]
+    assert len(records) == 7
+    assert len({record["r2"] for record in records}) > 2

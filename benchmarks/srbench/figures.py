@@ -33,9 +33,16 @@ def colour(method: str) -> str:
     return "grey" if "published" in method else "C0"
 
 
+def shown(best_first: pd.Series) -> pd.Series:
+    """The leaders, and the methods that were run here wherever they stand."""
+    leading = np.arange(len(best_first)) < SHOWN
+    return best_first[leading | ~best_first.index.str.contains("published")]
+
+
 def median_intervals(axes: Axes, r2: pd.DataFrame) -> None:
     r2 = r2.clip(lower=FLOOR)
-    for place, (method, median) in enumerate(r2.median().nlargest(SHOWN)[::-1].items()):
+    medians = shown(r2.median().sort_values(ascending=False))
+    for place, (method, median) in enumerate(medians[::-1].items()):
         if len(r2) > 1:
             interval = stats.bootstrap(
                 [r2[method]], np.median, n_resamples=1000, method="percentile", rng=0
@@ -50,21 +57,21 @@ def critical_differences(axes: Axes, r2: pd.DataFrame) -> None:
         axes.text(0.5, 0.5, "needs two sets and two methods", ha="center")
         return
     ranks = r2.rank(axis=1, ascending=False)
-    best = ranks.mean().nsmallest(SHOWN)
+    best = shown(ranks.mean().sort_values())
     p_values = scikit_posthocs.posthoc_nemenyi_friedman(ranks).loc[best.index, best.index]
     scikit_posthocs.critical_difference_diagram(
         best,
         p_values,
         ax=axes,
-        label_fmt_left="{label} {rank:.1f}",
-        label_fmt_right="{rank:.1f} {label}",
+        label_fmt_left="{label} {rank:.1f} ",
+        label_fmt_right=" {rank:.1f} {label}",
         color_palette={method: colour(method) for method in best.index},
     )
 
 
 def top_five_shares(axes: Axes, r2: pd.DataFrame) -> None:
     ranks = r2.round(2).rank(axis=1, ascending=False, method="min")
-    shares = 100 * (ranks <= 5).mean().nlargest(SHOWN)[::-1]
+    shares = 100 * shown((ranks <= 5).mean().sort_values(ascending=False))[::-1]
     axes.barh(shares.index, shares, color=list(map(colour, shares.index)))
     axes.set_xlabel("% of the sets on which it is in the top 5, with R² rounded to 0.01")
 
