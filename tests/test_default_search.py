@@ -66,10 +66,10 @@ def test_a_wave_with_few_rows_to_a_period_is_found_if_it_is_there(noise):
     assert oracles.r2(np.sin(x + 0.4), tirc.evolve(x, y, seed=0).predict(x + 0.4)) > 0.98
 
 
-def test_noise_that_grows_with_y_is_seldom_fitted():
+def test_noise_that_grows_with_y_is_not_fitted():
     noises = np.random.default_rng(0).normal(1, 0.05, (5, 300))
     results = [tirc.evolve(X, a * b / c**3 * noise, seed=0, generations=100) for noise in noises]
-    assert np.median([result.best.size for result in results]) == 14
+    assert [result.best.size for result in results] == [14] * 5
 
 
 def test_five_rows_get_a_line():

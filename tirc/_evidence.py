@@ -34,14 +34,17 @@ def _doubt(formula: Formula, fitter: Fitter) -> float:
         return 0.0
     A, target, weights = fitter.linearised(formula, fitter.columns, table)
     roots = np.ones(len(target)) if weights is None else np.sqrt(weights)
-    residuals = np.abs(target * roots) / table.unit
-    left_out = residuals / np.maximum(1 - _leverages(np.vstack([roots, A.T * roots])), 1e-12)
+    columns, residuals = np.vstack([roots, A.T * roots]), target * roots / table.unit
+    left_out = _left_out(residuals, _orthonormal(columns))
     sizes = np.abs(combine(formula, fitter.columns, len(target))) / table.unit
     sizes += NOISE_FLOOR * sizes.mean()
+    # This code gets its own best coefficients, or a term would earn by mending the plain fit's.
+    basis = _orthonormal(columns / sizes)
+    relative = _left_out(_beyond(basis, residuals / sizes), basis)
     spread = min(
         _root_mean_square(left_out),
         LAPLACE_TO_GAUSS * left_out.mean(),
-        _root_mean_square(left_out / sizes) * np.exp(np.log(sizes).mean()),
+        _root_mean_square(relative) * np.exp(np.log(sizes).mean()),
     )
     ratio = spread / _root_mean_square(residuals)
     return len(target) * math.log(ratio) if 0 < ratio < math.inf else 0.0
@@ -51,13 +54,21 @@ def _root_mean_square(values: Floats) -> np.float64:
     return np.float64(np.sqrt(np.square(values).mean()))
 
 
-def _leverages(columns: Floats) -> Floats:
-    """The hat matrix's diagonal, by Gram-Schmidt, since BLAS's rounding varies with its threads."""
-    columns = columns / np.maximum(np.abs(columns).max(axis=1, keepdims=True), 1e-300)
-    leverages = np.zeros(columns.shape[1])
-    for j, column in enumerate(columns):
-        column -= np.einsum("i,ij", np.einsum("ij,j", columns[:j], column), columns[:j])
+def _left_out(residuals: Floats, basis: Floats) -> Floats:
+    leverages: Floats = np.square(basis).sum(axis=0)
+    return np.abs(residuals) / np.maximum(1 - leverages, 1e-12)
+
+
+def _beyond(basis: Floats, column: Floats) -> Floats:
+    within: Floats = np.einsum("i,ij", np.einsum("ij,j", basis, column), basis)
+    return column - within
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """By Gram-Schmidt, since BLAS's rounding varies with its threads."""
+    basis: Floats = columns / np.maximum(np.abs(columns).max(axis=1, keepdims=True), 1e-300)
+    for j in range(len(basis)):
+        column = _beyond(basis[:j], basis[j])
         length = np.sqrt(np.square(column).sum())
-        column *= 1 / length if length > 1e-12 else 0
-        leverages += np.square(column)
-    return leverages
+        basis[j] = column / length if length > 1e-12 else 0
+    return basis
