@@ -82,7 +82,7 @@ def ctrl_c():
 
 
 def worker_threads():
-    return [thread for thread in threading.enumerate() if thread.name.startswith("tirc")]
+    return [frame for frame in sys._current_frames().values() if frame.f_code.co_name == "work"]
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -99,17 +99,39 @@ def test_ctrl_c_stops_the_estimator(ctrl_c):
         tirc.TIRRegressor(**ENDLESS, callback=ctrl_c).fit(*rough())
 
 
-def test_an_alarm_propagates():
-    def alarm(*_):
+@pytest.fixture
+def alarm():
+    def ring(*_):
         raise TimeoutError
 
-    former = signal.signal(signal.SIGALRM, alarm)
-    try:
-        with pytest.raises(TimeoutError):
-            quick(*rough(), **ENDLESS, n_threads=2, callback=signal_soon(signal.SIGALRM))
-    finally:
-        signal.signal(signal.SIGALRM, former)
+    former = signal.signal(signal.SIGALRM, ring)
+    yield signal_soon(signal.SIGALRM)
+    signal.signal(signal.SIGALRM, former)
+
+
+def test_an_alarm_propagates(alarm):
+    with pytest.raises(TimeoutError):
+        quick(*rough(), **ENDLESS, n_threads=2, callback=alarm)
     assert not worker_threads()
+
+
+def test_a_signal_may_strike_at_any_moment_of_a_generation(alarm):
+    search = tirc.Search(*rough(), population=200, n_threads=2, seed=0)
+
+    def step_for(seconds):
+        # It repeats, since Python drops an exception that strikes in a finaliser.
+        signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+        try:
+            for _ in range(100_000):
+                search.step()
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+    for seconds in np.linspace(0.0005, 0.004, 500):
+        with pytest.raises(TimeoutError):
+            step_for(seconds)
+        assert not worker_threads()
+    assert search.result().best.r2 > 0.5
 
 
 def test_a_callback_sees_each_generation_and_can_stop_or_raise():

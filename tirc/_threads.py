@@ -1,9 +1,9 @@
 """Scores the engine's children on one or more threads."""
 
+import _thread
 import os
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 
 from ._core import Engine
 
@@ -25,27 +25,53 @@ def score_children(engine: Engine, deadline: float) -> bool:
     """False if the deadline came first. No thread outlives the call, so a fork is safe."""
     threads = engine.threads
     parts = threads * PARTS_PER_THREAD if threads > 1 else 1
-    abandoned = threading.Event()
     owners: dict[int, int] = {}
+    scored: set[int] = set()
+    failures: list[BaseException] = []
 
-    def score(thread: int, part: int) -> bool:
-        start = engine.score(thread, part, parts, 0)
-        # The engine pauses often, so that signals and the clock get their turn.
-        while start is not None and not abandoned.is_set() and time.time() < deadline:
-            start = engine.score(thread, part, parts, start)
-        return start is None
-
-    def work(thread: int) -> bool:
+    def work(thread: int) -> None:
         """Its own parts, whose terms it has seen before, and then any that are left."""
-        wanted = dict.fromkeys([*range(thread, parts, threads), *reversed(range(parts))])
-        claimed = (part for part in wanted if owners.setdefault(part, thread) == thread)
-        return all(not abandoned.is_set() and score(thread, part) for part in claimed)
+        for part in dict.fromkeys([*range(thread, parts, threads), *reversed(range(parts))]):
+            if failures or owners.setdefault(part, thread) != thread:
+                continue
+            start = engine.score(thread, part, parts, 0)
+            # The engine pauses often, so that signals and the clock get their turn.
+            while start is not None and not failures and time.time() < deadline:
+                start = engine.score(thread, part, parts, start)
+            if start is not None:
+                return
+            scored.add(part)
 
-    if threads == 1:
-        return score(0, 0)
-    with ThreadPoolExecutor(threads - 1, thread_name_prefix="tirc") as pool:
+    _on_threads(work, threads, failures)
+    return len(scored) == parts
+
+
+def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseException]) -> None:
+    """Bare threads and locks, since a Ctrl-C inside `threading`'s Python code can break it."""
+    running: list[_thread.LockType] = []
+
+    def assist(thread: int, lock: _thread.LockType) -> None:
         try:
-            others = [pool.submit(work, thread) for thread in range(1, threads)]
-            return all([work(0), *(other.result() for other in others)])
-        finally:
-            abandoned.set()
+            work(thread)
+        except BaseException as failure:
+            failures.append(failure)
+        lock.release()
+
+    def join() -> None:
+        for lock in running:
+            with lock:
+                pass
+
+    try:
+        for thread in range(1, threads):
+            lock = _thread.allocate_lock()
+            lock.acquire()
+            _thread.start_new_thread(assist, (thread, lock))
+            running.append(lock)
+        work(0)
+        join()
+    except BaseException as failure:
+        failures.insert(0, failure)
+        join()
+    if failures:
+        raise failures[0]
