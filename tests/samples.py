@@ -14,6 +14,10 @@ ROOT = TESTS.parent
 QUICK = {"seed": 0, "population": 100, "generations": 15}
 
 
+def unaligned(array):
+    return np.frombuffer(b"." + array.tobytes(), offset=1).reshape(array.shape)
+
+
 def enzyme(rows=200, noise=0.02, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.uniform(0.5, 5, (rows, 4))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from samples import quick
+from samples import quick, unaligned
 from scipy import sparse
 
 import tirc
@@ -28,6 +28,7 @@ FORMS = {
     "read-only": (frozen(X), frozen(Y)),
     "strided": (np.repeat(X, 2, axis=1)[:, ::2], np.repeat(Y, 2)[::2]),
     "fortran": (np.asfortranarray(X), Y[:, None]),
+    "unaligned": (unaligned(X.T).T, unaligned(Y)),
     "float32": (X.astype("f4"), Y.astype("f4")),
     "integer": (X.astype("u1"), Y.astype(">i4")),
     "lists": (X.tolist(), Y.tolist()),

@@ -115,6 +115,7 @@ def test_an_alarm_propagates(alarm):
     assert not worker_threads()
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_signal_may_strike_at_any_moment_of_a_generation(alarm):
     search = tirc.Search(*rough(), population=200, n_threads=2, seed=0)
 

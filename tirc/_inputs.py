@@ -47,7 +47,7 @@ def read_features(X: Any, wanted: Sequence[str] | None = None) -> tuple[Floats, 
     names = (str(series_name),) if series_name else default_names(array.shape[1])
     if array.dtype.kind in "biuf" and not np.ma.is_masked(array):
         with np.errstate(over="ignore"):
-            matrix = np.asarray(array, np.float64)
+            matrix = np.require(array, np.float64, ["ALIGNED", "ENSUREARRAY"])
         if np.isfinite(matrix).all():
             return matrix, names
     return _stack(names, array.T, len(array)), names
@@ -61,7 +61,7 @@ def read_vector(name: str, values: Any, rows: int) -> Floats:
         raise ValueError(f"{name} must be 1-D or a single column, but has shape {array.shape}")
     if len(array) != rows:
         raise ValueError(f"lengths differ: X has {rows} rows, but {name} has {len(array)}")
-    return np.ascontiguousarray(_read_column(name, array))
+    return np.require(_read_column(name, array), requirements=["C", "ALIGNED"])
 
 
 def read_weights(sample_weight: Any, rows: int) -> Floats | None:

@@ -93,7 +93,7 @@ def crowding_distance(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
     if fronts is not None and (fronts.ndim != 1 or (fronts.size and fronts.dtype.kind not in "iu")):
         raise ValueError("ranks must be a 1-D array of integers")
     return _core.crowding_distance(
-        _objectives(F), None if fronts is None else np.ascontiguousarray(fronts, np.intp)
+        _objectives(F), None if fronts is None else np.require(fronts, np.intp, ["C", "ALIGNED"])
     )
 
 
@@ -109,8 +109,7 @@ def _array(name: str, values: Any, dimensions: int, order: Literal["C", "F"]) ->
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     if array.ndim != dimensions:
         raise ValueError(f"{name} must be {dimensions}-D, but has shape {array.shape}")
-    array = np.asarray(array, np.float64, order=order)
-    return array if array.flags.aligned else array.copy(order)
+    return np.require(array, np.float64, [order, "ALIGNED"])
 
 
 def _objectives(F: ArrayLike) -> Floats:

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from samples import unaligned
 
 from tirc import kernels
 
@@ -26,10 +27,6 @@ def read_only(array):
     array = array.copy(order="F")
     array.flags.writeable = False
     return array
-
-
-def unaligned(array):
-    return np.frombuffer(b"." + array.tobytes(), offset=1).reshape(array.shape)
 
 
 LAYOUTS = {
