@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 import tirc
 from tirc import _presets
@@ -24,26 +25,33 @@ CHANGES = {
     "first guesses": {"primed": False},
 }
 OTHER_PICK = "the mdl pick"  # shares the runs of "nothing", and picks by accuracy
+FEW_ROWS, NOISE = 100, 0.05  # an equation's second run; the noise is of y's standard deviation
+
+
+def picks(change: str, X: ArrayLike, y: ArrayLike, seed: int) -> dict[str, tirc.Model]:
+    presets = _presets.PRESETS  # through the module: a worker gets mere copies of our globals
+    presets["trial"] = lambda *shape: replace(presets["default"](*shape), **CHANGES[change])
+    result = tirc.evolve(X, y, preset="trial", seed=seed, n_threads=1)
+    return ({OTHER_PICK: result.front[-1]} if change == "nothing" else {}) | {change: result.best}
 
 
 def run_case(change: str, case: str | dict, seed: int, folder: Path, out: Path) -> None:
     """A case is the name of a data set, or a Feynman equation."""
-    presets = _presets.PRESETS  # through the module: a worker gets mere copies of our globals
-    presets["trial"] = lambda *shape: replace(presets["default"](*shape), **CHANGES[change])
     if isinstance(case, str):
-        name, (X, X_test, y, y_test) = case, split(case, folder, seed)
+        name, (X, X_test, y, y_test), noisy = case, split(case, folder, seed), {}
     else:
         name, rng = case["name"], np.random.default_rng(seed)
         (X, y), (X_test, y_test) = feynman.sample(case, rng), feynman.sample(case, rng)
-    result = tirc.evolve(X, y, preset="trial", seed=seed, n_threads=1)
-    picks = {OTHER_PICK: result.front[-1]} if change == "nothing" else {}
-    with warnings.catch_warnings(action="ignore"):
-        for method, model in (picks | {change: result.best}).items():
-            record = {"method": method, "dataset": name, "seed": seed, "size": model.size}
+        noise = rng.normal(0, NOISE * y.std(), FEW_ROWS)
+        noisy = picks(change, X[:FEW_ROWS], y[:FEW_ROWS] + noise, seed)
+    for method, model in picks(change, X, y, seed).items():
+        record = {"method": method, "dataset": name, "seed": seed, "size": model.size}
+        with warnings.catch_warnings(action="ignore"):
             record["r2"] = scores(y_test, model.predict(X_test))["r2"]
-            if not isinstance(case, str):
+            if noisy:
                 record["exact"] = feynman.is_exact(model, X_test, y_test)
-            write_record(out, record)
+                record["true terms"] = feynman.has_true_terms(noisy[method], X_test, y_test)
+        write_record(out, record)
 
 
 def summary(runs: pd.DataFrame) -> pd.Series:
@@ -58,6 +66,7 @@ def summary(runs: pd.DataFrame) -> pd.Series:
         "runs below 0": (sets["r2"] < 0).sum(),
         "size": medians["size"].median(),
         "Feynman exact": runs["exact"][laws].mean(),
+        "true terms, noisy": runs["true terms"][laws].mean(),
     })  # fmt: skip
 
 
@@ -66,7 +75,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the cache folder of the pmlb package")
     parser.add_argument("equations", type=Path, help="as for benchmarks.feynman")
     parser.add_argument("--out", type=Path, default=Path("results/ablation"))
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--every", type=int, default=3, help="takes every so many equations")
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()

@@ -65,7 +65,8 @@ def test_feynman_scores_a_law(tmp_path):
 def test_ablation_changes_the_search_in_its_workers(tmp_path):
     write_sets(tmp_path)
     (tmp_path / "laws.tsv").write_text(LAWS)
-    benchmark("ablation", tmp_path, tmp_path / "laws.tsv", "--out", tmp_path / "out", "--jobs", 2)
+    options = "--out", tmp_path / "out", "--seeds", 1, "--jobs", 2
+    benchmark("ablation", tmp_path, tmp_path / "laws.tsv", *options)
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/594*.json")]
     assert len(records) == 7
     assert len({record["r2"] for record in records}) > 2
