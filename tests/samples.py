@@ -11,6 +11,7 @@ import tirc
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
+FIXTURES = TESTS / "fixtures"
 QUICK = {"seed": 0, "population": 100, "generations": 15}
 
 

@@ -11,12 +11,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import TESTS, enzyme, python_command, quick, rough, run_python
+from samples import FIXTURES, enzyme, python_command, quick, rough, run_python
 
 import tirc
 from tirc import Model, Term
 
-FIXTURES = TESTS / "fixtures"
 # Whole numbers, so that the checkpoint's hash of the data holds on every machine.
 GRID = np.array([[i, j] for i in range(1, 8) for j in range(1, 8)])
 TARGET = GRID[:, 0] * GRID[:, 1] + GRID.sum(axis=1) % 3

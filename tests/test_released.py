@@ -1,0 +1,127 @@
+"""What release 1 promised: its files open, and a program against its public names still runs."""
+
+import json
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from samples import FIXTURES, enzyme
+
+import tirc
+
+FILES = FIXTURES / "released"
+EXPECTED = json.loads((FILES / "expected.json").read_text())
+# The rows and the call that wrote the files.
+ROWS = 1 + np.arange(120)[:, None] * [37, 53, 71] % 120 / 30
+TARGET = ROWS[:, 0] * np.sin(ROWS[:, 1])
+GUESS = tirc.Model([tirc.Term("sin", {1: 1})], [tirc.Term("id", {0: -1})])
+CALL = {"seed": 3, "population": 200, "guesses": [GUESS], "feature_names": ["r", "θ", "idle"]}
+
+X, Y = enzyme()
+NAMES = ("S", "E", "I", "temp C")
+PRESETS = [
+    "default", "it", "tir", "tir-samples", "tir-dim", "tir-points",
+    "tirmoo", "tirmoo-points", "tirmoo-select", "tirmoo-sel-points",
+]  # fmt: skip
+SEARCH_OPTIONS = {
+    "preset": "default", "population": 60, "generations": 4, "max_time": 60,
+    "functions": ["id", "log"], "outer_functions": ["id", "sqrt"], "exponents": (-2, 2),
+    "max_terms": 4, "crossover_rate": 0.3, "mutation_rate": 0.5, "penalty": 1e-6, "select": "bic",
+    "feature_names": NAMES, "guesses": [tirc.Model([tirc.Term("id", {0: 1})])], "max_rows": 150,
+    "progress": False,
+}  # fmt: skip
+
+
+def test_the_saved_result_opens_whole():
+    result = tirc.load(FILES / "result-limit-form.json")
+    assert {rule: result.select(rule).size for rule in EXPECTED["picks"]} == EXPECTED["picks"]
+    predictions = [model.predict(ROWS[:5]) for model in result.front]
+    np.testing.assert_allclose(predictions, EXPECTED["predictions"], rtol=1e-13)
+    assert (result.seed, result.stop_reason, len(result.history)) == (3, "generations", 21)
+
+
+def test_the_saved_model_keeps_its_scaled_weights(tmp_path):
+    model = tirc.load(FILES / "model-limit-form.json")
+    assert (str(model), model.size, model.r2) == ("r*sin(θ)", 16, 1)
+    assert model.p + model.q == (tirc.Term("sin", {1: 1}, 1e100), tirc.Term("id", {0: -1}, 1e100))
+    model.save(tmp_path / "again.json")
+    assert tirc.load(tmp_path / "again.json") == model
+
+
+def test_the_saved_checkpoint_with_guesses_resumes(tmp_path):
+    path, seen = shutil.copy(FILES / "checkpoint-with-guesses.json", tmp_path), []
+    options = CALL | {"generations": 22, "callback": lambda search: seen.append(search.generation)}
+    assert str(tirc.evolve(ROWS, TARGET, checkpoint=path, **options).best) == "r*sin(θ)"
+    assert seen == [21, 22]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_returns_models(preset):
+    result = tirc.evolve(X, Y, preset=preset, seed=0, population=50, generations=3)
+    assert all(isinstance(model, tirc.Model) for model in result.front)
+
+
+def test_evolve_and_its_result(tmp_path):
+    options = SEARCH_OPTIONS | {"seed": 1, "sample_weight": X[:, 0], "n_threads": 2, "runs": 2}
+    result = tirc.evolve(X, Y, **options, callback=lambda _: False, checkpoint=tmp_path / "state")
+    with ThreadPoolExecutor(2) as executor:
+        assert tirc.evolve(X, Y, **options, executor=executor) == result
+    assert isinstance(result, tirc.Result)
+    assert result.best is result.select("bic")
+    assert result.select(X=X, y=Y, sample_weight=X[:, 0]) is result.front[-1]
+    assert np.array_equal(result.predict(X), result.best.predict(X))
+    assert result.history[-1]._fields == ("generation", "r2", "size")
+    assert (result.evaluations, result.seed, result.stop_reason) == (600, 1, "generations")
+    assert (len(result.plot().axes), len(result.plot(X=X, y=Y).axes)) == (1, 2)
+    pyplot.close("all")
+    result.save(path=tmp_path / "result.json")
+    assert tirc.load(path=tmp_path / "result.json") == result
+
+
+def test_a_model_and_its_terms():
+    term = tirc.Term(function="sin", exponents={0: 2, 3: -1}, weight=0.5)
+    assert (term.function, term.exponents, term.weight) == ("sin", {0: 2, 3: -1}, 0.5)
+    model = tirc.Model(p=[term], q=(), g="id", intercept=1.0, feature_names=NAMES)
+    assert (model.p, model.q, model.g, model.intercept) == ((term,), (), "id", 1)
+    assert (model.feature_names, model.size, model.r2) == (NAMES, 11, None)
+    assert str(model) == "0.5*sin(S**2/`temp C`) + 1"
+    frame = pd.DataFrame(X, columns=NAMES)
+    fitted = model.refit(X=frame, y=3 * model.predict(X=frame), sample_weight=None)
+    assert (fitted.p[0].weight, fitted.intercept, fitted.r2) == pytest.approx((1.5, 3, 1))
+    assert r"\sin" in model.to_latex()
+    assert {symbol.name for symbol in model.to_sympy().free_symbols} == {"S", "temp C"}
+    assert "def predict(X)" in model.to_python()
+    assert "double predict(const double *x)" in model.to_c()
+
+
+def test_a_search():
+    search = tirc.Search(X, Y, **SEARCH_OPTIONS, seed=0, sample_weight=None, n_threads=1)
+    search.step()
+    search.inject(models=search.population[:3])
+    assert (search.generation, search.result().stop_reason) == (1, "unfinished")
+    assert pickle.loads(pickle.dumps(search)).result() == search.result()
+
+
+def test_the_regressor():
+    more = {"callback": None, "checkpoint": None, "runs": 1, "executor": None}
+    fitted = tirc.TIRRegressor(**SEARCH_OPTIONS, **more, random_state=0, n_jobs=-1).fit(X, Y)
+    assert fitted.model_ is fitted.result_.best
+    assert np.array_equal(fitted.predict(X), fitted.model_.predict(X))
+
+
+def test_the_kernels_and_the_header():
+    columns = tirc.kernels.evaluate_terms(X=X, exponents=[[1, 1, 0, 0]], functions=["id"])
+    line = tirc.kernels.solve_ols(A=columns, y=Y, sample_weight=None)
+    ratio = tirc.kernels.fit_rational(P=columns, Q=X[:, [0, 2]], y=Y, g="id", sample_weight=None)
+    assert line._fields == ("coef", "intercept", "sse", "rank")
+    assert ratio._fields == ("p_coef", "q_coef", "intercept", "sse")
+    F = [[0, 1], [1, 0], [2, 2]]
+    assert tirc.kernels.pareto_ranks(F=F).tolist() == [0, 0, 1]
+    assert np.isinf(tirc.kernels.crowding_distance(F=F, ranks=[0, 0, 1])).all()
+    assert set(tirc.kernels.nsga2_select(F=F, k=2)) == {0, 1}
+    assert Path(tirc.get_include(), "tirc.h").is_file()
