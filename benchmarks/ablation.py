@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 import tirc
-from tirc import _presets
+from tirc._search import presets as all_presets
 
 from . import feynman
 from .datasets import LARGE, SEEDS, cached_names, load, scores, split
@@ -29,7 +29,7 @@ FEW_ROWS, NOISE = 100, 0.05  # an equation's second run; the noise is of y's sta
 
 
 def picks(change: str, X: ArrayLike, y: ArrayLike, seed: int) -> dict[str, tirc.Model]:
-    presets = _presets.PRESETS  # through the module: a worker gets mere copies of our globals
+    presets = all_presets.PRESETS  # through the module: a worker gets mere copies of our globals
     presets["trial"] = lambda *shape: replace(presets["default"](*shape), **CHANGES[change])
     result = tirc.evolve(X, y, preset="trial", seed=seed, n_threads=1)
     return ({OTHER_PICK: result.front[-1]} if change == "nothing" else {}) | {change: result.best}

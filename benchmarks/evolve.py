@@ -18,7 +18,7 @@ from matplotlib import pyplot
 from threadpoolctl import threadpool_limits
 
 import tirc
-from tirc._threads import score_children
+from tirc._search.threads import score_children
 
 from .datasets import SEEDS, scores, split
 from .jobs import read_records, record_path, run_jobs, write_record

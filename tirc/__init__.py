@@ -11,11 +11,11 @@ if _find_spec("tirc._core") is None:
     )
 
 from . import kernels
-from ._evolve import evolve
-from ._formula import Term
-from ._model import Model
-from ._result import Result, load
-from ._search import Search
+from ._formula.tir import Term
+from ._model.model import Model
+from ._model.result import Result, load
+from ._search.evolve import evolve
+from ._search.search import Search
 
 if _TYPE_CHECKING:
     from .estimator import TIRRegressor as TIRRegressor

@@ -4,8 +4,9 @@ from typing import final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._formula import Floats, Shape, Structure
-from ._presets import Settings
+from ._data.arrays import Floats
+from ._formula.tir import Shape, Structure
+from ._search.presets import Settings
 
 MAX_EXPONENT: int
 MAX_COLUMNS: int

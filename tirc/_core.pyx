@@ -8,14 +8,15 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from . cimport cython_kernels as kernels
-from ._kernels cimport fitness, genes, intervals, ols, store, vecmath
-from ._kernels cimport population as lifecycle
-from ._kernels.description cimport genome_nats
-from ._kernels.genome cimport Genome, append_gene, start_genome
+from ._engine cimport genes, scoring, store
+from ._engine cimport population as lifecycle
+from ._engine.description cimport genome_nats
+from ._engine.genome cimport Genome, append_gene, start_genome
+from ._engine.population cimport Individual, Population
+from ._engine.problem cimport GENOME_CAPACITY, MOST_TERMS, Choices, Data, Rules
+from ._engine.products cimport Entry, ProductTable
+from ._kernels cimport intervals, ols, vecmath
 from ._kernels.intervals cimport Interval
-from ._kernels.population cimport Individual, Population
-from ._kernels.problem cimport GENOME_CAPACITY, MOST_TERMS, Choices, Data, Rules
-from ._kernels.products cimport Entry, ProductTable
 from ._kernels.terms cimport Factor, Term
 
 cdef extern from "tirc.h":
@@ -253,7 +254,7 @@ cdef class Engine:
     cdef Data data
     cdef Rules rules
     cdef Population population
-    cdef fitness.Judge *judges
+    cdef scoring.Judge *judges
     cdef readonly int threads
     cdef list arrays
 
@@ -306,7 +307,7 @@ cdef class Engine:
         cdef unsigned char[::1] entries = np.zeros(sizeof(Entry) << bits, np.uint8)
         cdef double[:, ::1] columns = np.empty((threads, values))
         self.arrays += [entries, columns]
-        self.judges = <fitness.Judge *>PyMem_RawCalloc(threads, sizeof(fitness.Judge))
+        self.judges = <scoring.Judge *>PyMem_RawCalloc(threads, sizeof(scoring.Judge))
         if self.judges == NULL:
             raise MemoryError()
         self.threads = threads
@@ -314,14 +315,14 @@ cdef class Engine:
             if not store.open_store(
                 &self.judges[thread].store, &self.data, &self.rules,
                 &columns[thread, 0], values, ProductTable(<Entry *>&entries[0], bits),
-            ) or not fitness.open_judge(self.judges + thread):
+            ) or not scoring.open_judge(self.judges + thread):
                 raise MemoryError()
         return 0
 
     def __dealloc__(self):
         cdef int thread
         for thread in range(self.threads):
-            fitness.close_judge(self.judges + thread)
+            scoring.close_judge(self.judges + thread)
         PyMem_RawFree(self.judges)
         lifecycle.close_population(&self.population)
         genes.close_pool(&self.population.pool)

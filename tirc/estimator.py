@@ -12,14 +12,14 @@ try:
 except ImportError as error:
     raise ImportError("TIRRegressor needs scikit-learn: pip install 'scikit-learn>=1.6'") from error
 
-from . import _limits
-from ._evolve import run_search
-from ._formula import Floats
-from ._inputs import read_weights
-from ._model import Model
-from ._search import Search
-from ._storage import FilePath
-from ._threads import available_cores
+from ._data import limits
+from ._data.arrays import Floats
+from ._data.inputs import read_weights
+from ._model.model import Model
+from ._model.storage import FilePath
+from ._search.evolve import run_search
+from ._search.search import Search
+from ._search.threads import available_cores
 
 __all__ = ["TIRRegressor"]
 
@@ -88,7 +88,7 @@ class TIRRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _threads(n_jobs: int | None) -> int:
-    jobs = 1 if n_jobs is None else _limits.whole_number("n_jobs", n_jobs, -(2**16), 2**16)
+    jobs = 1 if n_jobs is None else limits.whole_number("n_jobs", n_jobs, -(2**16), 2**16)
     if jobs == 0:
         raise ValueError("n_jobs must be None, positive, or negative to count back from all cores")
-    return min(jobs if jobs > 0 else max(1, available_cores() + 1 + jobs), _limits.THREADS)
+    return min(jobs if jobs > 0 else max(1, available_cores() + 1 + jobs), limits.THREADS)

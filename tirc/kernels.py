@@ -10,9 +10,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _limits
-from ._formula import CODES, OUTER_FUNCTIONS, Floats
-from ._inputs import read_weights
+from . import _core
+from ._data import limits
+from ._data.arrays import Floats
+from ._data.inputs import read_weights
+from ._formula.tir import CODES, OUTER_FUNCTIONS
 
 __all__ = [
     "crowding_distance",
@@ -41,13 +43,13 @@ class _RationalFit(NamedTuple):
 def evaluate_terms(X: ArrayLike, exponents: ArrayLike, functions: Sequence[str]) -> Floats:
     """Column j is ``functions[j](prod(X ** exponents[j], axis=1))``, or NaN where undefined."""
     powers = _array("exponents", exponents, 2, "C")
-    if not (np.clip(np.rint(powers), -_limits.EXPONENT, _limits.EXPONENT) == powers).all():
+    if not (np.clip(np.rint(powers), -limits.EXPONENT, limits.EXPONENT) == powers).all():
         raise ValueError(
-            f"exponents must be whole numbers from {-_limits.EXPONENT} to {_limits.EXPONENT}"
+            f"exponents must be whole numbers from {-limits.EXPONENT} to {limits.EXPONENT}"
         )
     if isinstance(functions, str):
         raise TypeError("functions must be a list of names, one for each row of exponents")
-    codes = np.array([CODES[_limits.one_of("function", f, CODES)] for f in functions], np.intc)
+    codes = np.array([CODES[limits.one_of("function", f, CODES)] for f in functions], np.intc)
     return _core.evaluate_terms(_array("X", X, 2, "F"), powers.astype(np.intc), codes)
 
 
@@ -78,7 +80,7 @@ def fit_rational(
     above = _array("P", P, 2, "F")
     below = above[:, :0] if Q is None else _array("Q", Q, 2, "F")
     weights = _check_fit(len(above), above.shape[1] + below.shape[1], sample_weight)
-    code = CODES[_limits.one_of("outer function", g, OUTER_FUNCTIONS)]
+    code = CODES[limits.one_of("outer function", g, OUTER_FUNCTIONS)]
     return _RationalFit(*_core.fit_rational(above, below, _array("y", y, 1, "C"), weights, code))
 
 
@@ -100,7 +102,7 @@ def crowding_distance(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
 def nsga2_select(F: ArrayLike, k: int) -> NDArray[np.intp]:
     """The indices of the k survivors: by front, and within one by falling crowding distance."""
     objectives = _objectives(F)
-    return _core.nsga2_select(objectives, _limits.whole_number("k", k, 0, len(objectives)))
+    return _core.nsga2_select(objectives, limits.whole_number("k", k, 0, len(objectives)))
 
 
 def _array(name: str, values: Any, dimensions: int, order: Literal["C", "F"]) -> Floats:
@@ -122,6 +124,6 @@ def _objectives(F: ArrayLike) -> Floats:
 def _check_fit(rows: int, columns: int, sample_weight: ArrayLike | None) -> Floats | None:
     if rows == 0:
         raise ValueError("there are no rows to fit")
-    if columns > _limits.FIT_COLUMNS:
-        raise ValueError(f"a fit takes at most {_limits.FIT_COLUMNS:,} columns, not {columns:,}")
+    if columns > limits.FIT_COLUMNS:
+        raise ValueError(f"a fit takes at most {limits.FIT_COLUMNS:,} columns, not {columns:,}")
     return read_weights(sample_weight, rows)

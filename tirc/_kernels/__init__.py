@@ -1,1 +1,1 @@
-"""Typed kernels: pointers and sizes in, no Python objects, no GIL."""
+"""Cython without state: pointers and sizes in, no Python objects, no GIL."""

@@ -1,0 +1,1 @@
+"""Users' data: reading it, the table of rows, and the limits."""

@@ -1,0 +1,47 @@
+"""What tirc refuses to exceed, and the checks of single values."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+from .. import _core
+
+ROWS = 100_000_000
+FEATURES = 100_000
+PAPER_FEATURES = 5_000  # the paper's random terms have half of all the variables
+Y_MAGNITUDE = 1e280  # beyond it or its reciprocal, sums overflow or lose their digits
+POPULATION = 100_000
+GENERATIONS = 10_000_000
+TERMS = _core.MAX_TERMS
+MODEL_TERMS = 1_000
+EXPONENT = _core.MAX_EXPONENT
+FIT_COLUMNS = _core.MAX_COLUMNS
+THREADS = 64
+RUNS = 10_000
+SEED = 2**128
+FILE_BYTES = 256 * 2**20
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    allowed = f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(allowed)
+    if not low <= int(value) <= high:
+        raise ValueError(allowed)
+    return int(value)
+
+
+def real_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    span = f" from {low:g} to {high:g}" if math.isfinite(low) else ""
+    allowed = f"{name} must be a finite number{span}, not {value!r}"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(allowed)
+    if not (math.isfinite(value) and low <= float(value) <= high):
+        raise ValueError(allowed)
+    return float(value)
+
+
+def one_of(name: str, value: object, allowed: Collection[str]) -> str:
+    if not (isinstance(value, str) and value in allowed):
+        raise ValueError(f"unknown {name} {value!r}; allowed: {', '.join(allowed)}")
+    return str(value)

@@ -1,0 +1,1 @@
+"""The compiled search: Cython with state, which runs without the GIL."""

@@ -1,0 +1,25 @@
+# What a model costs in nats: to name its structure, and for the risks that it runs on new rows.
+
+from .._kernels.terms cimport Term
+from .genome cimport Genome
+
+# The function and the exponents, but not which variables.
+cdef double term_nats(const Term *term) noexcept nogil
+
+# `seen` holds one zero per feature, and does so again afterwards.
+cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept nogil
+
+# For a value that can stray `reach` times as far on the wide box as it typically does.
+cdef double reach_risk(double reach) noexcept nogil
+
+# For a column with this share of its variance in one row.
+cdef double leverage_risk(double leverage) noexcept nogil
+
+# For a wave with so few rows to a period that it may serve as a source of random numbers.
+cdef double wave_risk(double periods, Py_ssize_t rows) noexcept nogil
+
+# Adds to the `straying` risks above those of an outer function, of a denominator, and of
+# weights on unit columns so large that they cancel.
+cdef double genome_risk(
+    const Genome *genome, const double *weights, double straying, double error
+) noexcept nogil

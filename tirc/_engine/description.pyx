@@ -1,0 +1,75 @@
+from libc.math cimport M_LN2, log, sqrt
+
+from .._kernels.codes cimport ID
+
+# Half of all terms are plain products, and six functions share the other half.
+cdef double FUNCTION_NATS = log(6)
+cdef double OUTER_NATS = 3
+cdef double DENOMINATOR_NATS = 1
+
+cdef double RISK = 3  # nats; the one scale of all the risks
+cdef double TAME_REACH = 3
+cdef double ROWS_PER_PERIOD = 20
+cdef double CLOSE_FIT = 0.01  # of 1 − R²; the closer a fit, the likelier that it is the law
+
+
+cdef double term_nats(const Term *term) noexcept nogil:
+    cdef double nats = M_LN2 if term.function == ID else M_LN2 + FUNCTION_NATS
+    cdef int j, exponent
+    for j in range(term.count):
+        exponent = term.factors[j].exponent
+        # One bit says whether a factor follows, and the exponent is in unary.
+        nats += M_LN2 * (1 + (exponent if exponent > 0 else 1 - exponent)) - log(j + 1)
+    return nats
+
+
+cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept nogil:
+    """The variables in use are named once; each factor then picks among those alone."""
+    cdef double nats = OUTER_NATS * (genome.g != ID)
+    cdef double choices = 1
+    cdef int i, j, variable, used = 0, factors = 0
+    cdef const Term *term
+    if genome.count == 0:
+        return 0
+    nats += DENOMINATOR_NATS * (genome.count > genome.p_count)
+    for i in range(genome.count):
+        term = &genome.genes[i].term
+        nats += genome.genes[i].nats
+        factors += term.count
+        choices /= i + 1 if i < genome.p_count else i + 1 - genome.p_count  # order is free
+        for j in range(term.count):
+            variable = term.factors[j].variable
+            if not seen[variable]:
+                seen[variable] = True
+                used += 1
+                choices *= (features - used + 1.0) / used
+    for i in range(genome.count):
+        term = &genome.genes[i].term
+        for j in range(term.count):
+            seen[term.factors[j].variable] = False
+    return nats + factors * log(used) + log(min(choices, 1e300))
+
+
+cdef double reach_risk(double reach) noexcept nogil:
+    if reach <= TAME_REACH:
+        return 0
+    return RISK * log(reach / TAME_REACH if reach < 1e9 else 1e9) ** 2
+
+
+cdef double leverage_risk(double leverage) noexcept nogil:
+    return -RISK * log(max(1 - leverage, 1e-4))
+
+
+cdef double wave_risk(double periods, Py_ssize_t rows) noexcept nogil:
+    return 5 * RISK if periods > max(2.0, rows / ROWS_PER_PERIOD) else 0
+
+
+cdef double genome_risk(
+    const Genome *genome, const double *weights, double straying, double error
+) noexcept nogil:
+    cdef double heft = 1
+    cdef int j
+    for j in range(genome.count):
+        heft *= 1 + weights[j] * weights[j]
+    cdef double nonlinear = (genome.g != ID) + (genome.count - genome.p_count) * 2 / 3.0
+    return RISK * (nonlinear + log(heft) / 2) + straying * sqrt(min(error / CLOSE_FIT, 1.0))

@@ -1,0 +1,59 @@
+# The members, best first, and their children: breeding, scoring and survival.
+
+from libc.stdint cimport uint64_t
+
+from .genes cimport GenePool
+from .genome cimport Genome
+from .scoring cimport Judge
+
+cdef struct Individual:
+    float error  # 1 − R²
+    float loss  # the error with its penalties, which is what the search minimises
+    float risk  # in nats
+    int size
+    int drops
+    uint64_t change  # a hash of how it differs from its parent
+    Genome genome
+
+cdef struct Population:
+    GenePool pool
+    int capacity
+    int member_count
+    int child_count
+    Individual **ranked  # the members, then the children, then free places
+    Individual champion  # the lowest loss ever, which generational replacement can lose
+    Individual *memory
+    Individual **listed
+    double *objectives
+    Py_ssize_t *chosen
+    uint64_t *seen
+    size_t seen_count
+    void *scratch
+
+# `population` must be zeroed, and its pool open.
+cdef bint open_population(Population *population, int capacity) noexcept nogil
+cdef void close_population(Population *population) noexcept nogil
+
+# A place for one more child, whose genome the caller fills; at most `capacity` at a time.
+cdef Individual *add_child(Population *population) noexcept nogil
+
+# Makes `capacity` children, which are random if there is no member yet.
+cdef void breed(Population *population, uint64_t seed, uint64_t generation) noexcept nogil
+
+# Scores one of so many `parts` of the children, from child `start` on, and pauses after a
+# fraction of a second's work. Returns the child to go on from.
+cdef int score_children(
+    Population *population, Judge *judge, int part, int parts, int start
+) noexcept nogil
+
+# Makes members of the best children, who compete with the old members unless they `replace` them.
+cdef void survive(Population *population, bint replace) noexcept nogil
+
+# Makes the valid children the members, in their order: for a population that was saved.
+cdef void reinstate(Population *population) noexcept nogil
+
+# NULL if there is no member.
+cdef const Individual *most_accurate(const Population *population) noexcept nogil
+
+# Puts in `listed`, by rising size, those of the members and the champion that none dominates.
+cdef int list_front(Population *population) noexcept nogil

@@ -1,0 +1,243 @@
+from libc.math cimport INFINITY, exp
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy, memset
+
+from .._kernels.nsga2 cimport nsga2_select, nsga2_select_scratch
+from .._kernels.sorting cimport Item, key_of, sort_items
+from . cimport growth, variation
+from .description cimport genome_nats
+from .genes cimport sweep
+from .genome cimport copy_genome, genome_size
+from .problem cimport Rules
+from .rng cimport Rng, below, chance, mix, stream
+from .scoring cimport Verdict, judge_genome
+
+cdef enum:
+    VALUES_BETWEEN_PAUSES = 200_000_000
+
+
+cdef bint open_population(Population *population, int capacity) noexcept nogil:
+    cdef size_t i, places = 2 * capacity
+    population.capacity = capacity
+    population.champion.loss = INFINITY
+    population.seen_count = 16
+    while population.seen_count < 4 * places:
+        population.seen_count *= 2
+    population.memory = <Individual *>calloc(places, sizeof(Individual))
+    population.ranked = <Individual **>malloc(2 * places * sizeof(Individual *))
+    population.objectives = <double *>malloc(2 * places * sizeof(double))
+    population.chosen = <Py_ssize_t *>malloc(places * sizeof(Py_ssize_t))
+    population.seen = <uint64_t *>malloc(population.seen_count * sizeof(uint64_t))
+    population.scratch = malloc(nsga2_select_scratch(places))
+    if not (
+        population.memory and population.ranked and population.objectives
+        and population.chosen and population.seen and population.scratch
+    ):
+        return False
+    population.listed = population.ranked + places
+    for i in range(places):
+        population.ranked[i] = population.memory + i
+    return True
+
+
+cdef void close_population(Population *population) noexcept nogil:
+    free(population.memory)
+    free(population.ranked)
+    free(population.objectives)
+    free(population.chosen)
+    free(population.seen)
+    free(population.scratch)
+
+
+cdef Individual *add_child(Population *population) noexcept nogil:
+    cdef Individual *child = population.ranked[population.member_count + population.child_count]
+    population.child_count += 1
+    child.loss, child.drops, child.change = INFINITY, 0, population.child_count
+    return child
+
+
+cdef void keep_genes(Genome *genome) noexcept nogil:
+    cdef int j
+    for j in range(genome.count):
+        genome.genes[j].alive = True
+
+
+cdef void forget_unused_genes(Population *population) noexcept nogil:
+    cdef int i
+    keep_genes(&population.champion.genome)
+    for i in range(population.member_count):
+        keep_genes(&population.ranked[i].genome)
+    sweep(&population.pool)
+
+
+cdef inline const Genome *tournament(const Population *population, Rng *rng) noexcept nogil:
+    """The members are in the order of the crowded comparison, so the earlier of two wins."""
+    cdef int first = below(rng, population.member_count)
+    cdef int second = below(rng, population.member_count)
+    return &population.ranked[min(first, second)].genome
+
+
+cdef inline uint64_t key_sum(const Genome *genome) noexcept nogil:
+    cdef uint64_t total = 0
+    cdef int j
+    for j in range(genome.count):
+        total += genome.genes[j].key
+    return total
+
+
+cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nogil:
+    cdef GenePool *pool = &population.pool
+    cdef const Genome *parent = tournament(population, rng)
+    cdef const Genome *mate = tournament(population, rng)
+    copy_genome(parent, &child.genome)
+    if pool.rules.guided:
+        child.drops = growth.grow(pool, rng, &child.genome, mate)
+    else:
+        if chance(rng, pool.rules.crossover_rate):
+            variation.cross(rng, parent, mate, &child.genome)
+        if chance(rng, pool.rules.mutation_rate):
+            variation.mutate(pool, rng, &child.genome)
+    child.change = key_sum(&child.genome) - key_sum(parent) or key_sum(parent)
+
+
+cdef void breed(Population *population, uint64_t seed, uint64_t generation) noexcept nogil:
+    cdef GenePool *pool = &population.pool
+    cdef Individual *child
+    cdef Rng rng
+    cdef int slot
+    population.child_count = 0
+    if pool.count > pool.crowded:
+        forget_unused_genes(population)
+    for slot in range(population.capacity):
+        rng, child = stream(seed, generation, slot), add_child(population)
+        if population.member_count:
+            vary(population, &rng, child)
+        elif pool.rules.guided:
+            growth.small_genome(pool, &rng, &child.genome)
+        else:
+            variation.random_genome(pool, &rng, &child.genome)
+
+
+cdef void score(Judge *judge, Individual *individual) noexcept nogil:
+    cdef const Rules *rules = judge.store.rules
+    cdef Verdict verdict = judge_genome(judge, &individual.genome, individual.drops)
+    individual.error, individual.risk = verdict.error, verdict.risk
+    individual.size = genome_size(&individual.genome)
+    cdef double nats = verdict.risk, loss = verdict.error + rules.penalty * individual.size
+    if rules.structure_weight:
+        nats += rules.structure_weight * genome_nats(
+            &individual.genome, judge.store.data.features, judge.seen
+        )
+    if nats:  # a monotone form of the description length, n/2 · log(error) + nats
+        loss *= exp(min(2 * nats / judge.store.data.rows, 80.0))
+    individual.loss = <float>loss
+
+
+cdef int score_children(
+    Population *population, Judge *judge, int part, int parts, int start
+) noexcept nogil:
+    """Like changes fall to one part, so a new term is seldom evaluated by two threads."""
+    cdef Individual **children = population.ranked + population.member_count
+    cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (judge.store.data.rows + 2000)
+    judge.store.passes = 0
+    while start < population.child_count and judge.store.passes <= passes:
+        if parts == 1 or children[start].change % parts == <uint64_t>part:
+            score(judge, children[start])
+        start += 1
+    return start
+
+
+cdef bint is_first_of_its_kind(Population *population, const Individual *individual) noexcept nogil:
+    cdef uint64_t key = key_of(individual.loss) ^ individual.size  # a float leaves 29 bits free
+    cdef size_t mask = population.seen_count - 1, place = mix(key) & mask
+    while population.seen[place] != 0 and population.seen[place] != key:
+        place = (place + 1) & mask
+    if population.seen[place] == key:
+        return False
+    population.seen[place] = key
+    return True
+
+
+cdef int list_candidates(Population *population, int start) noexcept nogil:
+    """Moves the valid individuals to the head; under NSGA-II, one of each kind."""
+    cdef Individual **ranked = population.ranked
+    cdef int i, count = 0
+    memset(population.seen, 0, population.seen_count * sizeof(uint64_t))
+    for i in range(start, population.member_count + population.child_count):
+        if ranked[i].loss < INFINITY and (
+            population.pool.rules.generational or is_first_of_its_kind(population, ranked[i])
+        ):
+            ranked[count], ranked[i] = ranked[i], ranked[count]
+            count += 1
+    return count
+
+
+cdef void order_by_loss(Population *population, int count) noexcept nogil:
+    cdef Item *items = <Item *>population.scratch
+    cdef int i
+    for i in range(count):
+        items[i] = Item(key_of(population.ranked[i].loss), i)
+    sort_items(items, count, items + count)
+    for i in range(count):
+        population.chosen[i] = items[i].row
+
+
+cdef void order_by_nsga2(Population *population, int count) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        population.objectives[2 * i] = population.ranked[i].loss
+        population.objectives[2 * i + 1] = population.ranked[i].size
+    nsga2_select(population.objectives, count, 2, count, population.chosen, population.scratch)
+
+
+cdef void survive(Population *population, bint replace) noexcept nogil:
+    cdef int i, count = list_candidates(population, population.member_count if replace else 0)
+    if population.pool.rules.generational:
+        order_by_loss(population, count)
+    else:
+        order_by_nsga2(population, count)
+    for i in range(count):
+        population.listed[i] = population.ranked[population.chosen[i]]
+        if population.listed[i].loss < population.champion.loss:
+            population.champion = population.listed[i][0]
+    memcpy(population.ranked, population.listed, count * sizeof(Individual *))
+    population.member_count, population.child_count = min(count, population.capacity), 0
+
+
+cdef void reinstate(Population *population) noexcept nogil:
+    population.member_count = list_candidates(population, population.member_count)
+    population.child_count = 0
+
+
+cdef const Individual *most_accurate(const Population *population) noexcept nogil:
+    cdef const Individual *best = NULL
+    cdef const Individual *member
+    cdef int i
+    for i in range(population.member_count):
+        member = population.ranked[i]
+        if best == NULL or member.error < best.error or (
+            member.error == best.error and member.size < best.size
+        ):
+            best = member
+    return best
+
+
+cdef inline Individual *member_or_champion(Population *population, Py_ssize_t i) noexcept nogil:
+    return population.ranked[i] if i < population.member_count else &population.champion
+
+
+cdef int list_front(Population *population) noexcept nogil:
+    cdef Item *items = <Item *>population.scratch
+    cdef Individual *individual
+    cdef int i, count = 0, candidates = population.member_count + 1
+    cdef float lowest = INFINITY
+    for i in range(candidates):
+        individual = member_or_champion(population, i)
+        items[i] = Item(<uint64_t>individual.size << 40 | key_of(individual.loss) >> 24, i)
+    sort_items(items, candidates, items + candidates)
+    for i in range(candidates):
+        individual = member_or_champion(population, items[i].row)
+        if individual.loss < lowest:
+            population.listed[count], lowest = individual, individual.loss
+            count += 1
+    return count

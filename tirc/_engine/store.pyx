@@ -1,0 +1,175 @@
+from libc.math cimport fabs, isfinite, sqrt
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
+
+from .._kernels cimport vecmath
+from .._kernels.blas cimport dot
+from .._kernels.terms cimport evaluate_term
+from .description cimport leverage_risk, reach_risk, wave_risk
+from .problem cimport longest_genome
+from .rng cimport mix
+
+cdef enum:
+    MOST_COLUMNS = 3072  # more are seldom wanted again, and only spread the memory traffic
+    BUCKETS = 8192
+    LINE = 8  # values to a cache line
+
+cdef double FLAT = 1e-13
+
+
+cdef inline size_t stride(const Data *data) noexcept nogil:
+    return (data.rows + LINE - 1) // LINE * LINE
+
+
+cdef size_t store_values(const Data *data, const Rules *rules, size_t budget) noexcept nogil:
+    cdef size_t affordable = min(<size_t>MOST_COLUMNS, budget // (stride(data) * sizeof(double)))
+    return max(<size_t>(2 * longest_genome(rules) + 2), affordable) * stride(data) + LINE
+
+
+cdef bint open_store(
+    Store *store, const Data *data, const Rules *rules,
+    double *memory, size_t values, ProductTable products,
+) noexcept nogil:
+    cdef int j
+    store.data, store.rules, store.products = data, rules, products
+    store.weight = dot(data.roots, data.roots, data.rows - data.held_out)
+    store.column_count = <int>((values - LINE) // stride(data))
+    store.columns = <Column *>calloc(store.column_count, sizeof(Column))
+    store.buckets = <Column **>calloc(BUCKETS, sizeof(Column *))
+    if not (store.columns and store.buckets):
+        return False
+    memory = <double *>((<size_t>memory + 63) & ~<size_t>63)
+    for j in range(store.column_count):
+        store.columns[j].values = memory + j * stride(data)
+    return True
+
+
+cdef void close_store(Store *store) noexcept nogil:
+    free(store.columns)
+    free(store.buckets)
+
+
+cdef inline Column **bucket_of(Store *store, uint64_t key) noexcept nogil:
+    return store.buckets + (key >> 32) % BUCKETS
+
+
+cdef inline Column *find(Store *store, uint64_t key) noexcept nogil:
+    cdef Column *column = bucket_of(store, key)[0]
+    while column != NULL and column.key != key:
+        column = column.next
+    if column != NULL:
+        column.wanted, column.pinned = True, store.fit
+    return column
+
+
+cdef Column *claim(Store *store, uint64_t key) noexcept nogil:
+    """Evicts by the clock rule: a column that was wanted again gets a second chance."""
+    cdef Column *column
+    cdef Column **link
+    while True:
+        column = store.columns + store.hand
+        store.hand = (store.hand + 1) % store.column_count
+        if not column.wanted and column.pinned != store.fit:
+            break
+        column.wanted = False
+    if column.key:
+        link = bucket_of(store, column.key)
+        while link[0] != column:
+            link = &link[0].next
+        link[0] = column.next
+    link = bucket_of(store, key)
+    column.key, column.pinned, column.next = key, store.fit, link[0]
+    link[0] = column
+    return column
+
+
+cdef void standardise(Store *store, Column *column) noexcept nogil:
+    """Turns raw values, already multiplied by the roots, into a unit column."""
+    cdef const Data *data = store.data
+    cdef double *x = column.values
+    cdef Py_ssize_t fitted = data.rows - data.held_out
+    cdef double unit = vecmath.largest_magnitude(x, data.rows)
+    store.passes += 16
+    column.mean = dot(x, data.roots, fitted) / store.weight
+    column.usable = isfinite(column.mean) and 1e-290 < unit < 1e290
+    if not column.usable:
+        return
+    vecmath.shift_and_scale(x, column.mean, data.roots, 1 / unit, data.rows, x)
+    column.length = unit * sqrt(dot(x, x, fitted))
+    column.usable = column.length > FLAT * fabs(column.mean) * sqrt(store.weight)
+    vecmath.shift_and_scale(x, 0, NULL, unit / column.length, data.rows, x)
+
+
+cdef double risk_nats(const Store *store, const Column *column, const Gene *gene) noexcept nogil:
+    cdef double farthest = max(gene.bounds.high - column.mean, column.mean - gene.bounds.low)
+    cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
+    return (
+        reach_risk(farthest * sqrt(store.weight) / column.length)
+        + leverage_risk(peak * peak)
+        + wave_risk(gene.periods, store.data.rows)
+    )
+
+
+cdef const Column *target_column(Store *store, int g) noexcept nogil:
+    cdef const Data *data = store.data
+    cdef uint64_t key = mix(~<uint64_t>g) | 1
+    cdef Column *column = find(store, key)
+    if column == NULL:
+        column = claim(store, key)
+        memcpy(column.values, data.y, data.rows * sizeof(double))
+        column.usable = vecmath.apply_inverse(g, column.values, data.rows)
+        if column.usable:
+            vecmath.multiply_power(column.values, data.roots, 1, data.rows, column.values)
+            standardise(store, column)
+    return column
+
+
+cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil:
+    cdef const Data *data = store.data
+    cdef Column *column = find(store, gene.key | 1)
+    if column == NULL:
+        column = claim(store, gene.key | 1)
+        evaluate_term(&gene.term, data.X, data.rows, column.values)
+        vecmath.multiply_power(column.values, data.roots, 1, data.rows, column.values)
+        standardise(store, column)
+        column.risk = risk_nats(store, column, gene) if store.rules.guarded else 0
+    return column
+
+
+cdef const Column *rearranged_column(
+    Store *store, const Column *term, const Column *target
+) noexcept nogil:
+    cdef const Data *data = store.data
+    cdef uint64_t key = mix(term.key + 3 * target.key) | 1
+    cdef Column *column = find(store, key)
+    if column == NULL:
+        column = claim(store, key)
+        multiply_by_target(
+            data, term, (term.mean - q_origin(store, term)) / term.length, target, column.values
+        )
+        standardise(store, column)
+    return column
+
+
+cdef void multiply_by_target(
+    const Data *data, const Column *term, double offset, const Column *target, double *out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double mean = target.mean, length = target.length
+    cdef const double *roots = data.roots
+    cdef const double *u = term.values
+    cdef const double *z = target.values
+    vecmath.divide(z, roots, data.rows, out)
+    for i in range(data.rows):
+        out[i] = -(mean + length * out[i]) * (u[i] + offset * roots[i])
+
+
+cdef Product multiply_columns(Store *store, const Column *a, const Column *b) noexcept nogil:
+    cdef Py_ssize_t edge = store.data.held_out, last = store.data.rows - edge
+    cdef double shared = dot(a.values + edge, b.values + edge, last - edge)
+    cdef Product out = Product(shared, shared)
+    if edge:
+        out.fitted += dot(a.values, b.values, edge)
+        out.scored += dot(a.values + last, b.values + last, edge)
+    store.passes += 1
+    return out

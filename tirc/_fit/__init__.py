@@ -1,0 +1,1 @@
+"""Constants for a given formula, and how far they can be trusted."""

@@ -1,0 +1,1 @@
+"""Formulas as expressions, without data: their parts, and how they are read and written."""

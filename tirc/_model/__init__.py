@@ -1,0 +1,1 @@
+"""What users get: formulas that know their columns, results, pictures and files."""

@@ -1,0 +1,53 @@
+"""The rules that pick one model of a front. They see errors only as shares of y's variance."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from .model import Model
+
+RESOLUTION = 1e-15  # of R² near 1
+
+
+class Candidate(NamedTuple):
+    model: Model
+    r2: float
+    nats: float  # what the model costs to describe, beyond its residuals
+
+
+def _residual_nats(candidate: Candidate, rows: int) -> float:
+    return rows / 2 * math.log(max(1 - candidate.r2, RESOLUTION))
+
+
+def _coefficients(candidate: Candidate) -> int:
+    return 1 + len(candidate.model.p + candidate.model.q)
+
+
+def _lowest(cost: Callable[[Candidate, int], float]) -> Callable[[Sequence[Candidate], int], Model]:
+    return lambda front, rows: (
+        min(front, key=lambda c: _residual_nats(c, rows) + cost(c, rows)).model
+    )
+
+
+def _within95(front: Sequence[Candidate], rows: int) -> Model:
+    best = front[-1].r2
+    return next(candidate.model for candidate in front if candidate.r2 >= best - 0.05 * abs(best))
+
+
+RULES: dict[str, Callable[[Sequence[Candidate], int], Model]] = {
+    "accuracy": lambda front, rows: front[-1].model,
+    "within95": _within95,
+    "aic": _lowest(lambda candidate, rows: _coefficients(candidate)),
+    "bic": _lowest(lambda candidate, rows: _coefficients(candidate) / 2 * math.log(rows)),
+    "mdl": _lowest(lambda candidate, rows: candidate.nats),
+}
+
+
+def pareto_front(candidates: Sequence[Candidate], penalty: float) -> tuple[Candidate, ...]:
+    """Those whose size and penalised R² both rise strictly."""
+    front, best = [], -math.inf
+    for candidate in sorted(candidates, key=lambda c: (c.model.size, -c.r2, c.nats)):
+        if (fitness := candidate.r2 - penalty * candidate.model.size) > best:
+            front.append(candidate)
+            best = fitness
+    return tuple(front)

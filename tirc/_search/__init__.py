@@ -1,0 +1,1 @@
+"""The search for formulas: its options, its generations and its final front."""

@@ -1,0 +1,98 @@
+"""`evolve`: the one call that most users need."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from .._model.model import Model
+from .._model.result import Result
+from .._model.storage import FilePath
+from .options import check_options
+from .problem import read_problem
+from .run import Run, perform
+from .runs import perform_runs
+from .search import Search
+
+
+def evolve(
+    X: Any,
+    y: Any,
+    *,
+    preset: str | None = "default",
+    seed: int | np.random.Generator | np.random.RandomState | None = None,
+    population: int | None = None,
+    generations: int | None = None,
+    max_time: float | None = None,
+    functions: Iterable[str] | None = None,
+    outer_functions: Iterable[str] | None = None,
+    exponents: tuple[int, int] | None = None,
+    max_terms: int | None = None,
+    crossover_rate: float | None = None,
+    mutation_rate: float | None = None,
+    penalty: float | None = None,
+    select: str | None = None,
+    sample_weight: Any = None,
+    feature_names: Iterable[object] | None = None,
+    guesses: Iterable[Model] | None = None,
+    max_rows: int | None = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    callback: Callable[[Search], object] | None = None,
+    checkpoint: FilePath | None = None,
+    runs: int | None = None,
+    executor: Executor | None = None,
+    **unknown: object,
+) -> Result:
+    """Searches for formulas that predict y from X, and returns the best one of each size.
+
+    X is a 2-D array, a nested list or a data frame; 1-D means one feature. An option left at
+    None takes the preset's value. After Ctrl-C, it warns and returns the front so far.
+
+    Parameters
+    ----------
+    preset : "default", or one of the paper's systems, such as "tir" or "tirmoo-sel-points".
+    seed : Makes the run repeatable. Without one, a seed is drawn and kept in `Result.seed`.
+    population, generations, max_time : The effort; `max_time` is in seconds.
+    functions : Allowed in terms, among id, tanh, sin, cos, log, exp and sqrt.
+    outer_functions : Allowed as g, among id, atan, tan, tanh, log, exp and sqrt.
+    exponents : The lowest and the highest power of a variable.
+    max_terms : The size budget.
+    crossover_rate, mutation_rate : The probabilities of the two kinds of variation.
+    penalty : Taken off R² for each unit of size.
+    select : Which model is `best`: "accuracy", "within95", "aic", "bic" or "mdl".
+    sample_weight : Relative weights of the rows.
+    feature_names : In place of a frame's columns, or of x0, x1, ...
+    guesses : Models to start from. Only their terms count, not their coefficients.
+    max_rows : The search samples so many rows; the front is refitted and scored on all.
+    n_threads : Never changes the result. None takes the available cores where they pay.
+    progress : Whether to show a bar. None shows it on a terminal or in a notebook.
+    callback : Called with the `Search` after each generation; a true return stops the run.
+    checkpoint : A file that is written now and then, and resumed if it exists.
+    runs, executor : So many independent searches, whose fronts are merged, and where they run.
+    """
+    options = {name: value for name, value in locals().items() if name not in ("X", "y", "unknown")}
+    result = run_search(X, y, options | unknown)
+    if result.stop_reason == "interrupted":
+        warnings.warn("the search was interrupted; this is the front so far", stacklevel=2)
+    return result
+
+
+def run_search(X: Any, y: Any, options: Mapping[str, Any]) -> Result:
+    started = time.time()
+    options = check_options(options)
+    run = Run(
+        read_problem(X, y, options),
+        options.get("seed"),
+        options.get("n_threads"),
+        started + options.get("max_time", math.inf),
+        options.get("progress"),
+        options.get("callback"),
+        options.get("checkpoint"),
+    )
+    count, executor = options.get("runs", 1), options.get("executor")
+    return perform_runs(run, count, executor) if count > 1 or executor else perform(run)

@@ -1,0 +1,102 @@
+"""Checks the options of a search, each on its own and before any work."""
+
+import math
+import os
+import secrets
+from collections.abc import Callable, Collection, Iterable, Mapping
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._data import limits
+from .._data.inputs import read_names
+from .._data.limits import one_of, real_number, whole_number
+from .._formula.tir import OUTER_FUNCTIONS, TERM_FUNCTIONS
+from .._model.model import Model
+from .._model.selection import RULES
+from .presets import PRESETS
+
+
+def draw_seed() -> int:
+    return secrets.randbits(32)
+
+
+def _seed(name: str, seed: object) -> int:
+    if isinstance(seed, np.random.Generator):
+        return int(seed.integers(2**32))
+    if isinstance(seed, np.random.RandomState):
+        return int(seed.randint(2**32, dtype=np.uint32))
+    return whole_number("seed, unless a NumPy Generator or RandomState,", seed, 0, limits.SEED)
+
+
+def _names(name: str, names: object, allowed: Collection[str]) -> tuple[str, ...]:
+    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    chosen = {one_of(f"name in {name}:", item, allowed) for item in listed}
+    if not chosen:
+        raise ValueError(f"{name} is empty; allowed: {', '.join(allowed)}")
+    return tuple(item for item in allowed if item in chosen)
+
+
+def _exponents(name: str, pair: object) -> tuple[int, int]:
+    ends = list(pair) if isinstance(pair, Iterable) else []
+    ends = [whole_number(name, end, -limits.EXPONENT, limits.EXPONENT) for end in ends]
+    if len(ends) != 2 or ends[0] > ends[1] or not any(ends):
+        raise ValueError(
+            f"exponents must be (low, high) from {-limits.EXPONENT} to {limits.EXPONENT}, with "
+            f"low <= high and a non-zero power among them, such as (-3, 3); not {pair!r}"
+        )
+    return ends[0], ends[1]
+
+
+def _seconds(name: str, seconds: object) -> float:
+    return math.inf if seconds == math.inf else real_number(name, seconds, 0)
+
+
+def read_models(name: str, models: object) -> tuple[Model, ...]:
+    found = tuple(models) if isinstance(models, Iterable) else (models,)
+    if not all(isinstance(model, Model) for model in found):
+        raise TypeError(f"{name} must be a list of tirc.Model, such as result.front")
+    return found
+
+
+def _instance(name: str, value: Any, kind: Any, description: str) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {description}, not {value!r}")
+    return value
+
+
+CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "preset": partial(one_of, allowed=PRESETS),
+    "seed": _seed,
+    "population": partial(whole_number, low=1, high=limits.POPULATION),
+    "generations": partial(whole_number, low=0, high=limits.GENERATIONS),
+    "max_time": _seconds,
+    "functions": partial(_names, allowed=TERM_FUNCTIONS),
+    "outer_functions": partial(_names, allowed=OUTER_FUNCTIONS),
+    "exponents": _exponents,
+    "max_terms": partial(whole_number, low=1, high=limits.TERMS),
+    "crossover_rate": partial(real_number, low=0, high=1),
+    "mutation_rate": partial(real_number, low=0, high=1),
+    "penalty": partial(real_number, low=0, high=1),
+    "select": partial(one_of, allowed=RULES),
+    "sample_weight": lambda name, weights: weights,  # checked with the data
+    "feature_names": lambda name, names: read_names(names),
+    "guesses": read_models,
+    "max_rows": partial(whole_number, low=10, high=limits.ROWS),
+    "n_threads": partial(whole_number, low=1, high=limits.THREADS),
+    "progress": partial(_instance, kind=bool | np.bool_, description="True, False or None"),
+    "callback": partial(_instance, kind=Callable, description="a function"),
+    "checkpoint": lambda name, path: Path(_instance(name, path, str | os.PathLike, "a path")),
+    "runs": partial(whole_number, low=1, high=limits.RUNS),
+    "executor": partial(_instance, kind=Executor, description="a concurrent.futures.Executor"),
+}
+
+
+def check_options(options: Mapping[str, Any], allowed: Collection[str] = CHECKS) -> dict[str, Any]:
+    """The options that are not None, in their plain forms."""
+    if unknown := [name for name in options if name not in allowed]:
+        raise TypeError(f"unknown option {unknown[0]!r}; allowed: {', '.join(allowed)}")
+    return {name: CHECKS[name](name, value) for name, value in options.items() if value is not None}

@@ -1,0 +1,76 @@
+"""Named settings of the one engine: tirc's own search, and each system of the paper."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from .._formula.tir import OUTER_FUNCTIONS, TERM_FUNCTIONS
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides a search's course, beside its data and seed. The defaults are Table 1."""
+
+    max_terms: int
+    population: int = 1000
+    generations: int = 500
+    functions: tuple[str, ...] = TERM_FUNCTIONS
+    outer_functions: tuple[str, ...] = tuple(OUTER_FUNCTIONS)
+    exponents: tuple[int, int] = (0, 3)
+    crossover_rate: float = 0.3
+    mutation_rate: float = 0.7
+    penalty: float = 0.0
+    select: str = "accuracy"
+    max_rows: int = 10_000
+    rational: bool = True  # q may have terms
+    generational: bool = False  # children replace their parents; otherwise NSGA-II
+    # What the default search adds to the paper's.
+    guided: bool = False  # its own operators, on all rows, and a stop at an exact fit
+    guarded: bool = False  # against models that may go wild on new rows
+    refined: bool = False  # coefficients that minimise the true error
+    primed: bool = False  # with first guesses from the data
+    structure_weight: float = 0.0  # of the nats that name a structure, in the loss
+
+
+def _default(rows: int, features: int) -> Settings:
+    return Settings(
+        max_terms=max(5, min(rows // 10, 20), min(rows // 300, 32)),
+        exponents=(-5, 5),
+        crossover_rate=0.2,
+        mutation_rate=0.2,
+        select="mdl",
+        guided=True,
+        guarded=True,
+        refined=True,
+        primed=True,
+        # Chance fits abound in few rows; in many, a costly term is a step to a better model.
+        structure_weight=min(0.75, 75 / rows),
+    )
+
+
+def _tirmoo(rows: int, penalised: bool = False, select: str = "accuracy") -> Settings:
+    return Settings(max(5, min(15, rows // 10)), penalty=0.01 * penalised, select=select)
+
+
+def _tir(rows: int, penalised: bool = False) -> Settings:
+    return replace(_tirmoo(rows, penalised), generational=True)
+
+
+def _few_points(rows: int, features: int) -> bool:
+    return rows * features <= 1000
+
+
+# Each takes the rows and the features of the data.
+PRESETS: dict[str, Callable[[int, int], Settings]] = {
+    "default": _default,
+    "it": lambda n, d: replace(_tir(n), outer_functions=("id",), rational=False),
+    "tir": lambda n, d: _tir(n),
+    "tir-samples": lambda n, d: _tir(n, penalised=n <= 100),
+    "tir-dim": lambda n, d: _tir(n, penalised=d <= 6),
+    "tir-points": lambda n, d: _tir(n, penalised=_few_points(n, d)),
+    "tirmoo": lambda n, d: _tirmoo(n),
+    "tirmoo-points": lambda n, d: _tirmoo(n, penalised=_few_points(n, d)),
+    "tirmoo-select": lambda n, d: _tirmoo(n, select="within95"),
+    "tirmoo-sel-points": lambda n, d: _tirmoo(
+        n, select="within95" if _few_points(n, d) else "accuracy"
+    ),
+}

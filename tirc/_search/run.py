@@ -1,0 +1,59 @@
+"""One search from start to stop: the loop over generations."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._model.result import Result
+from .checkpoint import Checkpoint
+from .options import draw_seed
+from .problem import Problem
+from .progress import advance_bar, progress_bar
+from .search import Search, open_search
+
+# Kept back from `max_time` for the refit on the rows outside the sample, up to half of it.
+SECONDS_PER_EXTRA_ROW = 1e-6
+
+
+@dataclass(frozen=True)
+class Run:
+    problem: Problem
+    seed: int | None
+    threads: int | None
+    deadline: float  # on the wall clock, which other machines share
+    progress: bool | None
+    callback: Callable[[Search], object] | None
+    checkpoint: Path | None
+
+
+def perform(run: Run) -> Result:
+    settings = run.problem.settings
+    refit_time = max(len(run.problem.table.y) - settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
+    deadline = run.deadline - min(refit_time, (run.deadline - time.time()) / 2)
+    checkpoint = Checkpoint(run.checkpoint, run.problem) if run.checkpoint else None
+    snapshot = checkpoint.read(run.seed) if checkpoint else None
+    start = snapshot or (draw_seed() if run.seed is None else run.seed)
+    search = open_search(run.problem, run.threads, start, deadline)
+    try:
+        stop_reason = _loop(search, run, deadline, checkpoint)
+        if checkpoint:
+            checkpoint.write(search._snapshot())
+        return search._result(stop_reason)
+    except KeyboardInterrupt:
+        # No checkpoint here: the interrupt may have come in the middle of a step.
+        return search._result("interrupted")
+
+
+def _loop(search: Search, run: Run, deadline: float, checkpoint: Checkpoint | None) -> str:
+    total = run.problem.settings.generations
+    with progress_bar(run.progress, total, "gen", search.generation) as bar:
+        while not (stop_reason := search._stop_reason()):
+            if checkpoint and checkpoint.is_due():
+                checkpoint.write(search._snapshot())
+            if time.time() >= deadline or not search._advance(deadline):
+                return "max_time"
+            advance_bar(bar, *search._history[-1])
+            if run.callback and run.callback(search):
+                return "callback"
+        return stop_reason
