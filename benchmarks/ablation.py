@@ -18,11 +18,11 @@ from .jobs import read_records, record_path, run_jobs, write_record
 
 CHANGES = {
     "nothing": {},
-    "growth operators": {"guided": False, "crossover_rate": 0.3, "mutation_rate": 0.7},
-    "guards and risks": {"guarded": False},
+    "growth operators": {"growth_operators": False, "crossover_rate": 0.3, "mutation_rate": 0.7},
+    "guards and risks": {"charge_risks": False},
     "structure in the loss": {"structure_weight": 0.0},
-    "centred and refined fit": {"refined": False},
-    "first guesses": {"primed": False},
+    "centred and refined fit": {"refine": False},
+    "first guesses": {"first_guesses": False},
 }
 OTHER_PICK = "the mdl pick"  # shares the runs of "nothing", and picks by accuracy
 FEW_ROWS, NOISE = 100, 0.05  # an equation's second run; the noise is of y's standard deviation

@@ -40,7 +40,7 @@ class Engine:
         cls,
         X: Floats,
         y: Floats,
-        roots: Floats,
+        root_weights: Floats,
         box: Floats,
         wide_box: Floats,
         settings: Settings,

@@ -254,18 +254,18 @@ cdef class Engine:
     cdef Data data
     cdef Rules rules
     cdef Population population
-    cdef scoring.Judge *judges
+    cdef scoring.Scorer *scorers
     cdef readonly int threads
     cdef list arrays
 
     def __cinit__(
-        self, const double[::1, :] X, const double[::1] y, const double[::1] roots,
+        self, const double[::1, :] X, const double[::1] y, const double[::1] root_weights,
         const double[:, ::1] box, const double[:, ::1] wide_box, settings, *,
         functions, outers, held_out, spread, exact, int threads, size_t cache_bytes,
     ):
         cdef int population = settings.population
         match("y", y.shape[0], X.shape[0], "rows")
-        match("roots", roots.shape[0], X.shape[0], "rows")
+        match("root_weights", root_weights.shape[0], X.shape[0], "rows")
         match("the box", box.shape[0] * box.shape[1], 2 * X.shape[1], "ends")
         match("the wide box", wide_box.shape[0] * wide_box.shape[1], 2 * X.shape[1], "ends")
         (low, high), max_terms = settings.exponents, settings.max_terms
@@ -274,9 +274,9 @@ cdef class Engine:
             and -MAX_EXPONENT <= low <= high <= MAX_EXPONENT and (low or high)
             and population > 0 and threads > 0
         ) else kernels.BAD_ARGUMENT)
-        self.arrays = [X, y, roots, box, wide_box]
+        self.arrays = [X, y, root_weights, box, wide_box]
         self.data = Data(
-            X.shape[1], X.shape[0], held_out, &X[0, 0], &y[0], &roots[0],
+            X.shape[1], X.shape[0], held_out, &X[0, 0], &y[0], &root_weights[0],
             <const Interval *>&box[0, 0], <const Interval *>&wide_box[0, 0], spread, exact,
         )
         read_choices(functions, &self.rules.functions)
@@ -288,18 +288,20 @@ cdef class Engine:
         self.rules.penalty = settings.penalty
         self.rules.rational = settings.rational
         self.rules.generational = settings.generational
-        self.rules.guided = settings.guided
-        self.rules.guarded = settings.guarded
-        self.rules.centred = settings.refined
+        self.rules.largest_term = settings.largest_term
+        self.rules.growth_operators = settings.growth_operators
+        self.rules.prune_terms = settings.prune_terms
+        self.rules.charge_risks = settings.charge_risks
+        self.rules.refine = settings.refine
         self.rules.structure_weight = settings.structure_weight
         if not (
             genes.open_pool(&self.population.pool, &self.data, &self.rules, population)
             and lifecycle.open_population(&self.population, population)
         ):
             raise MemoryError("could not allocate the population")
-        self.open_judges(threads, cache_bytes)
+        self.open_scorers(threads, cache_bytes)
 
-    cdef int open_judges(self, int threads, size_t cache_bytes) except -1:
+    cdef int open_scorers(self, int threads, size_t cache_bytes) except -1:
         # A lost product costs a pass over the rows, so long columns earn a larger table.
         cdef int thread, bits = 16 if self.data.rows < 200 else 17 if self.data.rows < 2000 else 19
         cdef size_t values = store.store_values(&self.data, &self.rules, cache_bytes // threads)
@@ -307,23 +309,23 @@ cdef class Engine:
         cdef unsigned char[::1] entries = np.zeros(sizeof(Entry) << bits, np.uint8)
         cdef double[:, ::1] columns = np.empty((threads, values))
         self.arrays += [entries, columns]
-        self.judges = <scoring.Judge *>PyMem_RawCalloc(threads, sizeof(scoring.Judge))
-        if self.judges == NULL:
+        self.scorers = <scoring.Scorer *>PyMem_RawCalloc(threads, sizeof(scoring.Scorer))
+        if self.scorers == NULL:
             raise MemoryError()
         self.threads = threads
         for thread in range(threads):
             if not store.open_store(
-                &self.judges[thread].store, &self.data, &self.rules,
+                &self.scorers[thread].store, &self.data, &self.rules,
                 &columns[thread, 0], values, ProductTable(<Entry *>&entries[0], bits),
-            ) or not scoring.open_judge(self.judges + thread):
+            ) or not scoring.open_scorer(self.scorers + thread):
                 raise MemoryError()
         return 0
 
     def __dealloc__(self):
         cdef int thread
         for thread in range(self.threads):
-            scoring.close_judge(self.judges + thread)
-        PyMem_RawFree(self.judges)
+            scoring.close_scorer(self.scorers + thread)
+        PyMem_RawFree(self.scorers)
         lifecycle.close_population(&self.population)
         genes.close_pool(&self.population.pool)
 
@@ -354,7 +356,7 @@ cdef class Engine:
                 read_term(term, self.data.features, &pool.draft)
                 if pool.draft.count:
                     append_gene(&child.genome, place >= len(p), genes.intern_draft(pool))
-            if self.rules.guided:
+            if self.rules.prune_terms:
                 child.drops = child.genome.count - self.rules.max_terms
         self.check_memory()
 
@@ -364,7 +366,7 @@ cdef class Engine:
             check(kernels.BAD_ARGUMENT)
         with nogil:
             start = lifecycle.score_children(
-                &self.population, self.judges + thread, part, parts, start
+                &self.population, self.scorers + thread, part, parts, start
             )
         return start if start < self.population.child_count else None
 
@@ -405,6 +407,6 @@ cdef class Engine:
         front = []
         for i in range(lifecycle.list_front(&self.population)):
             genome = &self.population.listed[i].genome
-            nats = genome_nats(genome, self.data.features, self.judges.seen)
+            nats = genome_nats(genome, self.data.features, self.scorers.seen)
             front.append((structure_of(genome), nats, self.population.listed[i].risk))
         return front

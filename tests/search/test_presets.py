@@ -18,7 +18,15 @@ def test_table_1(preset):
     assert set(settings.functions) == {"id", "tanh", "sin", "cos", "log", "exp", "sqrt"}
     assert set(settings.outer_functions) == ({"id"} if preset == "it" else set(oracles.INVERSES))
     assert settings.generational == (not preset.startswith("tirmoo"))
-    assert not any([settings.guided, settings.guarded, settings.refined, settings.primed])
+    assert not any(
+        [
+            settings.growth_operators,
+            settings.prune_terms,
+            settings.charge_risks,
+            settings.refine,
+            settings.first_guesses,
+        ]
+    )
 
 
 @pytest.mark.parametrize(

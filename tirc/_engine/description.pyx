@@ -1,3 +1,5 @@
+"""The description lengths of structures, and the prices of risks."""
+
 from libc.math cimport M_LN2, log, sqrt
 
 from .._kernels.codes cimport ID
@@ -67,9 +69,9 @@ cdef double wave_risk(double periods, Py_ssize_t rows) noexcept nogil:
 cdef double genome_risk(
     const Genome *genome, const double *weights, double straying, double error
 ) noexcept nogil:
-    cdef double heft = 1
+    cdef double weight_product = 1
     cdef int j
     for j in range(genome.count):
-        heft *= 1 + weights[j] * weights[j]
+        weight_product *= 1 + weights[j] * weights[j]
     cdef double nonlinear = (genome.g != ID) + (genome.count - genome.p_count) * 2 / 3.0
-    return RISK * (nonlinear + log(heft) / 2) + straying * sqrt(min(error / CLOSE_FIT, 1.0))
+    return RISK * (nonlinear + log(weight_product) / 2) + straying * sqrt(min(error / CLOSE_FIT, 1.0))

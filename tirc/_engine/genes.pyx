@@ -1,3 +1,5 @@
+"""The pool that checks each distinct term once, and stores it once."""
+
 from libc.math cimport M_PI, fabs
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memmove
@@ -7,9 +9,6 @@ from .._kernels.intervals cimport function_bounds, product_bounds
 from .._kernels.terms cimport Factor
 from .description cimport term_nats
 from .rng cimport mix
-
-cdef double PAPER_LARGEST = 1e50
-cdef double GUIDED_LARGEST = 1e150  # quantities in SI units pass the paper's limit easily
 
 # A term that varies by less than this share of its size needs weights that cancel. A plain
 # product gets more room, since data such as timestamps have large offsets of their own.
@@ -75,12 +74,12 @@ cdef inline double periods(const Term *term, Interval product) noexcept nogil:
 
 cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
     cdef Interval product = product_bounds(term, pool.data.box)
-    if pool.rules.guarded and periods(term, product) * FEWEST_ROWS_PER_PERIOD > pool.data.rows:
+    if pool.rules.charge_risks and periods(term, product) * FEWEST_ROWS_PER_PERIOD > pool.data.rows:
         return False
     cdef Interval bounds = function_bounds(term.function, product)
     cdef double largest = max(fabs(bounds.low), fabs(bounds.high))
     return (
-        largest <= (GUIDED_LARGEST if pool.rules.guided else PAPER_LARGEST)
+        largest <= pool.rules.largest_term
         and bounds.high - bounds.low > largest * (FLAT_PRODUCT if term.function == ID else FLAT)
     )
 

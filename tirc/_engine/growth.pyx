@@ -1,3 +1,5 @@
+"""The default search's mutations and crossover."""
+
 from .._kernels.codes cimport ID, SQRT
 from .genes cimport Gene, copy_term, exponent_of, intern_draft, set_exponent
 from .genome cimport (
@@ -9,7 +11,7 @@ from .genome cimport (
     start_genome,
 )
 from .problem cimport Choices, Rules
-from .rng cimport below, chance
+from .rng cimport below, by_odds, chance
 from .._kernels.terms cimport Factor, Term
 from .variation cimport choose
 
@@ -29,6 +31,29 @@ cdef double INTO_P = 0.3
 cdef double SWAP = 0.5  # a new term displaces the least useful one
 cdef double FURTHER_BORROWING = 0.3
 cdef double FURTHER_MUTATION = 0.1
+
+cdef enum Edit:
+    STEP_EXPONENT
+    ADD_VARIABLE
+    REMOVE_VARIABLE
+    SWAP_VARIABLE
+    CHANGE_FUNCTION
+    MULTIPLY_BY_TERM
+    MULTIPLY_BY_RATIO
+    EDITS
+
+cdef enum Mutation:
+    REPLACE_TERM
+    MULTIPLY_MODEL
+    CHANGE_OUTER
+    DROP_LEAST_USEFUL
+    REMOVE_TERM
+    ADD_FRESH_TERM
+    ADD_NEIGHBOUR
+    MUTATIONS
+
+cdef int[<int>EDITS] EDIT_ODDS = [2, 3, 1, 2, 2, 1, 1]
+cdef int[<int>MUTATIONS] MUTATION_ODDS = [20, 4, 4, 4, 3, 20, 45]
 
 
 cdef inline bint allows(const Rules *rules, int exponent) noexcept nogil:
@@ -97,22 +122,22 @@ cdef bint edit_draft(GenePool *pool, Rng *rng, const Genome *model) noexcept nog
     cdef const Rules *rules = pool.rules
     cdef Factor factor = any_factor(rng, draft)
     cdef int sign = 1 if chance(rng, 0.5) else -1
-    cdef int variable, edit = below(rng, 12)
-    if edit < 2:
+    cdef int variable, edit = by_odds(rng, EDIT_ODDS, EDITS)
+    if edit == STEP_EXPONENT:
         return multiply(rules, draft, factor.variable, sign)
-    if edit < 5:
+    if edit == ADD_VARIABLE:
         variable = likely_variable(pool, rng, model)
         return multiply(rules, draft, variable, small_exponent(rules, rng))
-    if edit < 6:
+    if edit == REMOVE_VARIABLE:
         set_exponent(draft, factor.variable, 0)
         return True
-    if edit < 8:
+    if edit == SWAP_VARIABLE:
         set_exponent(draft, factor.variable, 0)
         return multiply(rules, draft, likely_variable(pool, rng, model), factor.exponent)
-    if edit < 10:
+    if edit == CHANGE_FUNCTION:
         draft.function = plain_or_any(rng, &rules.functions)
         return True
-    if edit < 11:
+    if edit == MULTIPLY_BY_TERM:
         return multiply_by_term(rules, draft, any_term(rng, model), sign)
     # A ratio of like quantities, as dimensions demand.
     sign *= 1 + below(rng, 2)
@@ -216,23 +241,23 @@ cdef bint replace_gene(GenePool *pool, Rng *rng, Genome *genome, const Genome *m
 cdef bint mutate(
     GenePool *pool, Rng *rng, Genome *genome, const Genome *mate, int *drops
 ) noexcept nogil:
-    cdef int percent = below(rng, 100), place = below(rng, genome.count)
+    cdef int mutation = by_odds(rng, MUTATION_ODDS, MUTATIONS), place = below(rng, genome.count)
     cdef Gene *gene
-    if percent < 20:
+    if mutation == REPLACE_TERM:
         return replace_gene(pool, rng, genome, mate)
-    if percent < 24:
+    if mutation == MULTIPLY_MODEL:
         return multiply_model(pool, rng, genome)
-    if percent < 28:
+    if mutation == CHANGE_OUTER:
         return change_outer(pool, rng, genome)
-    if percent < 32:
+    if mutation == DROP_LEAST_USEFUL:
         drops[0] += 1
         return genome.count > 1
-    if percent < 35:
+    if mutation == REMOVE_TERM:
         if place == 0 and genome.p_count == 1:
             return False
         remove_gene(genome, place)
         return True
-    if percent < 55:
+    if mutation == ADD_FRESH_TERM:
         gene = fresh_gene(pool, rng, mate)
     else:
         gene = neighbour_gene(pool, rng, &genome.genes[place].term, mate)

@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 
 from .genes cimport GenePool
 from .genome cimport Genome
-from .scoring cimport Judge
+from .scoring cimport Scorer
 
 cdef struct Individual:
     float error  # 1 − R²
@@ -43,7 +43,7 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
 # Scores one of so many `parts` of the children, from child `start` on, and pauses after a
 # fraction of a second's work. Returns the child to go on from.
 cdef int score_children(
-    Population *population, Judge *judge, int part, int parts, int start
+    Population *population, Scorer *scorer, int part, int parts, int start
 ) noexcept nogil
 
 # Makes members of the best children, who compete with the old members unless they `replace` them.

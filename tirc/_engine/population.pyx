@@ -1,3 +1,5 @@
+"""Breeds, scores and selects the individuals of one population."""
+
 from libc.math cimport INFINITY, exp
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
@@ -10,7 +12,7 @@ from .genes cimport sweep
 from .genome cimport copy_genome, genome_size
 from .problem cimport Rules
 from .rng cimport Rng, below, chance, mix, stream
-from .scoring cimport Verdict, judge_genome
+from .scoring cimport Score, score_genome
 
 cdef enum:
     VALUES_BETWEEN_PAUSES = 200_000_000
@@ -90,7 +92,7 @@ cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nog
     cdef const Genome *parent = tournament(population, rng)
     cdef const Genome *mate = tournament(population, rng)
     copy_genome(parent, &child.genome)
-    if pool.rules.guided:
+    if pool.rules.growth_operators:
         child.drops = growth.grow(pool, rng, &child.genome, mate)
     else:
         if chance(rng, pool.rules.crossover_rate):
@@ -112,37 +114,37 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
         rng, child = stream(seed, generation, slot), add_child(population)
         if population.member_count:
             vary(population, &rng, child)
-        elif pool.rules.guided:
+        elif pool.rules.growth_operators:
             growth.small_genome(pool, &rng, &child.genome)
         else:
             variation.random_genome(pool, &rng, &child.genome)
 
 
-cdef void score(Judge *judge, Individual *individual) noexcept nogil:
-    cdef const Rules *rules = judge.store.rules
-    cdef Verdict verdict = judge_genome(judge, &individual.genome, individual.drops)
-    individual.error, individual.risk = verdict.error, verdict.risk
+cdef void score_child(Scorer *scorer, Individual *individual) noexcept nogil:
+    cdef const Rules *rules = scorer.store.rules
+    cdef Score score = score_genome(scorer, &individual.genome, individual.drops)
+    individual.error, individual.risk = score.error, score.risk
     individual.size = genome_size(&individual.genome)
-    cdef double nats = verdict.risk, loss = verdict.error + rules.penalty * individual.size
+    cdef double nats = score.risk, loss = score.error + rules.penalty * individual.size
     if rules.structure_weight:
         nats += rules.structure_weight * genome_nats(
-            &individual.genome, judge.store.data.features, judge.seen
+            &individual.genome, scorer.store.data.features, scorer.seen
         )
     if nats:  # a monotone form of the description length, n/2 · log(error) + nats
-        loss *= exp(min(2 * nats / judge.store.data.rows, 80.0))
+        loss *= exp(min(2 * nats / scorer.store.data.rows, 80.0))
     individual.loss = <float>loss
 
 
 cdef int score_children(
-    Population *population, Judge *judge, int part, int parts, int start
+    Population *population, Scorer *scorer, int part, int parts, int start
 ) noexcept nogil:
     """Like changes fall to one part, so a new term is seldom evaluated by two threads."""
     cdef Individual **children = population.ranked + population.member_count
-    cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (judge.store.data.rows + 2000)
-    judge.store.passes = 0
-    while start < population.child_count and judge.store.passes <= passes:
+    cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (scorer.store.data.rows + 2000)
+    scorer.store.passes = 0
+    while start < population.child_count and scorer.store.passes <= passes:
         if parts == 1 or children[start].change % parts == <uint64_t>part:
-            score(judge, children[start])
+            score_child(scorer, children[start])
         start += 1
     return start
 

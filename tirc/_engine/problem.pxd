@@ -21,9 +21,11 @@ cdef struct Rules:
     double penalty
     bint rational  # q may have terms
     bint generational  # children replace their parents; otherwise NSGA-II
-    bint guided  # tirc's own operators; otherwise the paper's
-    bint guarded  # against terms and models that may go wild on new rows
-    bint centred  # the regression fixes the denominator's mean; otherwise its constant
+    double largest_term
+    bint growth_operators  # tirc's own; otherwise the paper's
+    bint prune_terms  # that depend on the others, or whose weight is rounding error
+    bint charge_risks  # against terms and models that may go wild on new rows
+    bint refine  # the regression fixes the denominator's mean; otherwise its constant
     double structure_weight  # of a structure's nats in the loss
 
 cdef struct Data:
@@ -32,7 +34,7 @@ cdef struct Data:
     Py_ssize_t held_out  # the fit leaves out the last so many rows, and the score the first
     const double *X  # column-major
     const double *y
-    const double *roots  # square roots of the weights
+    const double *root_weights  # square root_weights of the weights
     const Interval *box
     const Interval *wide_box  # where new rows may fall
     double spread  # root of y's weighted sum of squares about its mean, on the scored rows

@@ -28,3 +28,15 @@ cdef inline int below(Rng *rng, int n) noexcept nogil:
 
 cdef inline bint chance(Rng *rng, double probability) noexcept nogil:
     return (next_bits(rng) >> 11) < probability * (1ULL << 53)
+
+
+cdef inline int by_odds(Rng *rng, const int *odds, int count) noexcept nogil:
+    """One of 0 … count − 1, each as often as its odds say."""
+    cdef int choice, total = 0
+    for choice in range(count):
+        total += odds[choice]
+    total, choice = below(rng, total), 0
+    while total >= odds[choice]:
+        total -= odds[choice]
+        choice += 1
+    return choice

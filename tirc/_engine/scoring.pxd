@@ -7,26 +7,26 @@ from .genome cimport Genome
 from .problem cimport GENOME_CAPACITY
 from .store cimport Column, Store
 
-cdef struct Verdict:
+cdef struct Score:
     uint64_t key
     float error  # 1 − R², coarse enough for equivalent models to tie; infinite if invalid
     float risk  # in nats
-    int victim  # a gene to remove before the genome is judged again, or −1
+    int spare_gene  # a gene to remove before the genome is scored again, or −1
 
-cdef struct Judge:
+cdef struct Scorer:
     Store store
     GramSystem system
     double *scored  # as system.matrix and then system.rhs, on the scored rows
-    Verdict *verdicts  # remembered; a forgotten one is worked out to the same value
+    Score *scores  # remembered; a forgotten one is worked out to the same value
     char *seen
     # Of the latest fit:
     const Column *target
     const Column *terms[<int>GENOME_CAPACITY]
     const Column *regressors[<int>GENOME_CAPACITY]
 
-# Its store must be open. Closing the judge closes the store too.
-cdef bint open_judge(Judge *judge) noexcept nogil
-cdef void close_judge(Judge *judge) noexcept nogil
+# Its store must be open. Closing the scorer closes the store too.
+cdef bint open_scorer(Scorer *scorer) noexcept nogil
+cdef void close_scorer(Scorer *scorer) noexcept nogil
 
-# Removes the unusable genes and the `drops` least useful ones, and judges what is left.
-cdef Verdict judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil
+# Removes the unusable genes and the `drops` least useful ones, and scores what is left.
+cdef Score score_genome(Scorer *scorer, Genome *genome, int drops) noexcept nogil

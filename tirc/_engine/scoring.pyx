@@ -1,3 +1,5 @@
+"""Scores a genome from cached inner products, and removes the genes that it cannot use."""
+
 from libc.math cimport INFINITY, exp, sqrt
 from libc.stdlib cimport calloc, free, malloc
 
@@ -20,121 +22,121 @@ from .store cimport (
 )
 
 cdef enum:
-    VERDICT_BITS = 17
+    SCORE_BITS = 17
     BLOCK = 1024
-    NO_VICTIM = -1
+    NO_GENE = -1
 
 cdef double DEPENDENT = 1e-10  # squared distance of a unit column from the others' span
 # Evolution exploits rounding error through huge weights that cancel. On unit columns and a
 # unit target, honest fits stay far below this sum of squared weights.
-cdef double HEAVIEST = 1e6
-cdef double DOUBTFUL = 1e-9  # per unit of that sum; a smaller error comes from real residuals
+cdef double MOST_SQUARED_WEIGHTS = 1e6
+cdef double ROUNDING = 1e-9  # per unit of that sum; a smaller error comes from real residuals
 cdef double POLE = 1e-4  # of the denominator's mean
 
 
 cdef struct Sum:
-    # roots · constant + Σ weights · columns
+    # root_weights · constant + Σ weights · columns
     int count
     double constant
     const double *columns[<int>GENOME_CAPACITY]
     double weights[<int>GENOME_CAPACITY]
 
 
-cdef bint open_judge(Judge *judge) noexcept nogil:
-    cdef size_t capacity = longest_genome(judge.store.rules)
+cdef bint open_scorer(Scorer *scorer) noexcept nogil:
+    cdef size_t capacity = longest_genome(scorer.store.rules)
     cdef size_t scored_count = capacity * (capacity + 1)
-    judge.verdicts = <Verdict *>calloc(1 << VERDICT_BITS, sizeof(Verdict))
-    judge.seen = <char *>calloc(judge.store.data.features + 1, 1)
-    judge.scored = <double *>malloc(scored_count * sizeof(double) + gram_bytes(capacity))
-    if not (judge.verdicts and judge.seen and judge.scored):
+    scorer.scores = <Score *>calloc(1 << SCORE_BITS, sizeof(Score))
+    scorer.seen = <char *>calloc(scorer.store.data.features + 1, 1)
+    scorer.scored = <double *>malloc(scored_count * sizeof(double) + gram_bytes(capacity))
+    if not (scorer.scores and scorer.seen and scorer.scored):
         return False
-    place_gram(&judge.system, capacity, judge.scored + scored_count)
+    place_gram(&scorer.system, capacity, scorer.scored + scored_count)
     return True
 
 
-cdef void close_judge(Judge *judge) noexcept nogil:
-    free(judge.verdicts)
-    free(judge.seen)
-    free(judge.scored)
-    close_store(&judge.store)
+cdef void close_scorer(Scorer *scorer) noexcept nogil:
+    free(scorer.scores)
+    free(scorer.seen)
+    free(scorer.scored)
+    close_store(&scorer.store)
 
 
-cdef int fetch_columns(Judge *judge, const Genome *genome) noexcept nogil:
+cdef int fetch_columns(Scorer *scorer, const Genome *genome) noexcept nogil:
     """Returns the first gene that has no usable column, if any."""
-    cdef Store *store = &judge.store
+    cdef Store *store = &scorer.store
     cdef const Column *column
     cdef int j
     for j in range(genome.count):
-        column = judge.terms[j] = term_column(store, genome.genes[j])
+        column = scorer.terms[j] = term_column(store, genome.genes[j])
         if not column.usable:
             return j
         if j >= genome.p_count:
-            column = rearranged_column(store, column, judge.target)
+            column = rearranged_column(store, column, scorer.target)
             if not column.usable:
                 return j
-        judge.regressors[j] = column
-    return NO_VICTIM
+        scorer.regressors[j] = column
+    return NO_GENE
 
 
-cdef void gather_system(Judge *judge, int m) noexcept nogil:
+cdef void gather_system(Scorer *scorer, int m) noexcept nogil:
     cdef Product product
     cdef int i, j
-    judge.system.size = m
+    scorer.system.size = m
     for j in range(m):
         for i in range(j, m):
-            product = inner_product(&judge.store, judge.regressors[j], judge.regressors[i])
-            judge.system.matrix[j * m + i] = product.fitted
-            judge.scored[j * m + i] = product.scored
-        product = inner_product(&judge.store, judge.regressors[j], judge.target)
-        judge.system.rhs[j] = product.fitted
-        judge.scored[m * m + j] = product.scored
+            product = inner_product(&scorer.store, scorer.regressors[j], scorer.regressors[i])
+            scorer.system.matrix[j * m + i] = product.fitted
+            scorer.scored[j * m + i] = product.scored
+        product = inner_product(&scorer.store, scorer.regressors[j], scorer.target)
+        scorer.system.rhs[j] = product.fitted
+        scorer.scored[m * m + j] = product.scored
 
 
-cdef double regression_error(Judge *judge) noexcept nogil:
+cdef double regression_error(Scorer *scorer) noexcept nogil:
     """The rearranged regression's squared error on the scored rows, for a unit target."""
-    cdef const double *coef = judge.system.coef
-    cdef int i, j, m = judge.system.size
-    cdef double cross, error = inner_product(&judge.store, judge.target, judge.target).scored
+    cdef const double *coef = scorer.system.coef
+    cdef int i, j, m = scorer.system.size
+    cdef double cross, error = inner_product(&scorer.store, scorer.target, scorer.target).scored
     for j in range(m):
-        cross = -judge.scored[m * m + j]
+        cross = -scorer.scored[m * m + j]
         for i in range(j + 1, m):
-            cross += judge.scored[j * m + i] * coef[i]
-        error += coef[j] * (2 * cross + judge.scored[j * m + j] * coef[j])
+            cross += scorer.scored[j * m + i] * coef[i]
+        error += coef[j] * (2 * cross + scorer.scored[j * m + j] * coef[j])
     return error
 
 
-cdef int least_useful(Judge *judge, const Genome *genome, double limit) noexcept nogil:
+cdef int least_useful(Scorer *scorer, const Genome *genome, double limit) noexcept nogil:
     """The gene whose removal costs least, if that is below `limit`."""
-    cdef const double *costs = removal_costs(&judge.system)
-    cdef int j, victim = NO_VICTIM
+    cdef const double *costs = removal_costs(&scorer.system)
+    cdef int j, spare_gene = NO_GENE
     for j in range(genome.p_count == 1, genome.count):
         if costs[j] < limit:
-            victim, limit = j, costs[j]
-    return victim
+            spare_gene, limit = j, costs[j]
+    return spare_gene
 
 
 cdef void split_fraction(
-    const Judge *judge, const Genome *genome, Sum *above, Sum *below
+    const Scorer *scorer, const Genome *genome, Sum *above, Sum *below
 ) noexcept nogil:
     cdef const Column *term
     cdef double weight
     cdef int j, k
-    above.count, above.constant = genome.p_count, judge.target.mean
+    above.count, above.constant = genome.p_count, scorer.target.mean
     below.count, below.constant = genome.count - genome.p_count, 1
     for j in range(genome.count):
-        term, k = judge.terms[j], j - above.count
-        weight = judge.target.length * judge.system.coef[j]
+        term, k = scorer.terms[j], j - above.count
+        weight = scorer.target.length * scorer.system.coef[j]
         if k < 0:
             above.columns[j], above.weights[j] = term.values, weight
         else:
-            weight /= judge.regressors[j].length
+            weight /= scorer.regressors[j].length
             below.columns[k], below.weights[k] = term.values, weight
-            above.constant -= weight * judge.regressors[j].mean
-            below.constant += weight * (term.mean - q_origin(&judge.store, term)) / term.length
+            above.constant -= weight * scorer.regressors[j].mean
+            below.constant += weight * (term.mean - q_origin(&scorer.store, term)) / term.length
 
 
 cdef Interval sum_bounds(
-    const Judge *judge, const Genome *genome, const Sum *total, int first
+    const Scorer *scorer, const Genome *genome, const Sum *total, int first
 ) noexcept nogil:
     """On the wide box, for the sum whose genes start at `first`."""
     cdef Interval term, bounds = Interval(total.constant, total.constant)
@@ -142,7 +144,7 @@ cdef Interval sum_bounds(
     cdef double slope, a, b
     cdef int k
     for k in range(total.count):
-        column, term = judge.terms[first + k], genome.genes[first + k].bounds
+        column, term = scorer.terms[first + k], genome.genes[first + k].bounds
         slope = total.weights[k] / column.length
         a, b = slope * (term.low - column.mean), slope * (term.high - column.mean)
         bounds.low += min(a, b)
@@ -151,14 +153,14 @@ cdef Interval sum_bounds(
 
 
 cdef void evaluate_sum(
-    const Sum *total, const double *roots, Py_ssize_t start, Py_ssize_t n, double *out
+    const Sum *total, const double *root_weights, Py_ssize_t start, Py_ssize_t n, double *out
 ) noexcept nogil:
-    vecmath.shift_and_scale(roots + start, 0, NULL, total.constant, n, out)
+    vecmath.shift_and_scale(root_weights + start, 0, NULL, total.constant, n, out)
     vecmath.add_columns(<const double **>total.columns, total.weights, total.count, start, n, out)
 
 
 cdef double residual_error(Store *store, int g, const Sum *above, const Sum *below) noexcept nogil:
-    """1 − R² from the model's predictions. Both sums carry the roots, which cancel."""
+    """1 − R² from the model's predictions. Both sums carry the root_weights, which cancel."""
     cdef const Data *data = store.data
     cdef double x[<int>BLOCK]
     cdef double divisor[<int>BLOCK]
@@ -167,66 +169,66 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
     store.passes += 8 + above.count + below.count
     while start < data.rows:
         n = min(data.rows - start, <Py_ssize_t>BLOCK)
-        evaluate_sum(above, data.roots, start, n, x)
-        evaluate_sum(below, data.roots, start, n, divisor)
+        evaluate_sum(above, data.root_weights, start, n, x)
+        evaluate_sum(below, data.root_weights, start, n, divisor)
         vecmath.divide(x, divisor, n, x)
         vecmath.apply(g, x, n)
         vecmath.shift_and_scale(x, 1, data.y + start, 1 / data.spread, n, x)
-        vecmath.multiply_power(x, data.roots + start, 1, n, x)
+        vecmath.multiply_power(x, data.root_weights + start, 1, n, x)
         error += dot(x, x, n)
         start += n
     return error
 
 
-cdef double risk_nats(const Judge *judge, const Genome *genome, double error) noexcept nogil:
+cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) noexcept nogil:
     cdef Sum above, below
     cdef double excess, straying = 0
     cdef int j
     for j in range(genome.count):
-        straying += judge.terms[j].risk
+        straying += scorer.terms[j].risk
     if genome.g != ID or genome.count > genome.p_count:
-        split_fraction(judge, genome, &above, &below)
-        straying += reach_risk(1 / max(sum_bounds(judge, genome, &below, above.count).low, POLE))
+        split_fraction(scorer, genome, &above, &below)
+        straying += reach_risk(1 / max(sum_bounds(scorer, genome, &below, above.count).low, POLE))
     if genome.g == EXP and below.count == 0:  # or exp(log(x)) would hide the risk of x
-        excess = exp(sum_bounds(judge, genome, &above, 0).high) - exp(above.constant)
-        straying += reach_risk(excess * sqrt(judge.store.weight) / judge.store.data.spread)
-    return genome_risk(genome, judge.system.coef, straying, error)
+        excess = exp(sum_bounds(scorer, genome, &above, 0).high) - exp(above.constant)
+        straying += reach_risk(excess * sqrt(scorer.store.weight) / scorer.store.data.spread)
+    return genome_risk(genome, scorer.system.coef, straying, error)
 
 
-cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) noexcept nogil:
-    """Returns the error, unless it names a victim."""
-    cdef Store *store = &judge.store
+cdef double fit_genome(Scorer *scorer, const Genome *genome, bint drop, int *spare_gene) noexcept nogil:
+    """Returns the error, unless it names a spare_gene."""
+    cdef Store *store = &scorer.store
     cdef const Data *data = store.data
-    cdef bint guided = store.rules.guided
+    cdef bint prune = store.rules.prune_terms
     cdef int j, rank, m = genome.count
     cdef Sum above, below
     store.fit += 1
     store.passes += 1
-    judge.target = target_column(store, genome.g)
-    if not judge.target.usable:
+    scorer.target = target_column(store, genome.g)
+    if not scorer.target.usable:
         return INFINITY
-    victim[0] = fetch_columns(judge, genome)
-    if victim[0] != NO_VICTIM:
+    spare_gene[0] = fetch_columns(scorer, genome)
+    if spare_gene[0] != NO_GENE:
         return INFINITY
-    gather_system(judge, m)
-    rank = solve_gram(&judge.system, DEPENDENT)
-    if guided and rank < m:
-        victim[0] = judge.system.order[rank]
+    gather_system(scorer, m)
+    rank = solve_gram(&scorer.system, DEPENDENT)
+    if prune and rank < m:
+        spare_gene[0] = scorer.system.order[rank]
         return INFINITY
-    cdef double error = regression_error(judge), heft = 1
+    cdef double error = regression_error(scorer), squared_weights = 1
     for j in range(m):
-        heft += judge.system.coef[j] * judge.system.coef[j]
-    cdef bint doubtful = error < DOUBTFUL * heft
-    if drop or (guided and doubtful):
-        victim[0] = least_useful(judge, genome, INFINITY if drop else data.exact)
-    if victim[0] != NO_VICTIM or not heft < HEAVIEST or m + 1 >= data.rows - data.held_out:
+        squared_weights += scorer.system.coef[j] * scorer.system.coef[j]
+    cdef bint near_rounding = error < ROUNDING * squared_weights
+    if drop or (prune and near_rounding):
+        spare_gene[0] = least_useful(scorer, genome, INFINITY if drop else data.exact)
+    if spare_gene[0] != NO_GENE or not squared_weights < MOST_SQUARED_WEIGHTS or m + 1 >= data.rows - data.held_out:
         return INFINITY
-    if genome.g == ID and m == genome.p_count and not doubtful:
-        return error * (judge.target.length / data.spread) ** 2
-    split_fraction(judge, genome, &above, &below)
-    cdef double lowest = sum_bounds(judge, genome, &below, above.count).low
-    cdef bint unsafe = store.rules.guarded and not lowest > POLE
-    if unsafe and not doubtful:
+    if genome.g == ID and m == genome.p_count and not near_rounding:
+        return error * (scorer.target.length / data.spread) ** 2
+    split_fraction(scorer, genome, &above, &below)
+    cdef double lowest = sum_bounds(scorer, genome, &below, above.count).low
+    cdef bint unsafe = store.rules.charge_risks and not lowest > POLE
+    if unsafe and not near_rounding:
         return INFINITY
     error = residual_error(store, genome.g, &above, &below)
     if error <= data.exact:  # an exact law is believed even if the box has a corner without a value
@@ -234,19 +236,19 @@ cdef double examine(Judge *judge, const Genome *genome, bint drop, int *victim) 
     return error if error < INFINITY and not unsafe else INFINITY
 
 
-cdef Verdict judge_genome(Judge *judge, Genome *genome, int drops) noexcept nogil:
-    cdef Verdict *verdict
+cdef Score score_genome(Scorer *scorer, Genome *genome, int drops) noexcept nogil:
+    cdef Score *score
     cdef uint64_t key
-    while genome.p_count > 0 and genome.count <= longest_genome(judge.store.rules):
+    while genome.p_count > 0 and genome.count <= longest_genome(scorer.store.rules):
         key = genome_key(genome) ^ (<uint64_t>(drops > 0) << 63)
-        verdict = judge.verdicts + (key >> (64 - VERDICT_BITS))
-        if verdict.key != key:
-            verdict[0] = Verdict(key, INFINITY, 0, NO_VICTIM)
-            verdict.error = <float>examine(judge, genome, drops > 0, &verdict.victim)
-            if verdict.error < INFINITY and judge.store.rules.guarded:
-                verdict.risk = <float>risk_nats(judge, genome, verdict.error)
-        if verdict.victim == NO_VICTIM:
-            return verdict[0]
-        remove_gene(genome, verdict.victim)
+        score = scorer.scores + (key >> (64 - SCORE_BITS))
+        if score.key != key:
+            score[0] = Score(key, INFINITY, 0, NO_GENE)
+            score.error = <float>fit_genome(scorer, genome, drops > 0, &score.spare_gene)
+            if score.error < INFINITY and scorer.store.rules.charge_risks:
+                score.risk = <float>risk_nats(scorer, genome, score.error)
+        if score.spare_gene == NO_GENE:
+            return score[0]
+        remove_gene(genome, score.spare_gene)
         drops -= 1
-    return Verdict(0, INFINITY, 0, NO_VICTIM)
+    return Score(0, INFINITY, 0, NO_GENE)

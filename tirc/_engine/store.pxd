@@ -9,7 +9,7 @@ from .products cimport Product, ProductTable, recall, remember
 
 cdef struct Column:
     uint64_t key
-    double *values  # roots · (raw − mean) / length: centred and of unit length on the fitted rows
+    double *values  # root_weights · (raw − mean) / length: centred and of unit length on the fitted rows
     double mean
     double length
     double risk  # of a term, in nats
@@ -55,7 +55,7 @@ cdef inline double q_origin(const Store *store, const Column *term) noexcept nog
     """The paper fixes the denominator's constant at 1. Fixing its mean at 1 spans the same
     models, but leaves the regression no way to gain by shrinking the whole denominator.
     """
-    return term.mean if store.rules.centred else 0
+    return term.mean if store.rules.refine else 0
 
 
 cdef inline Product inner_product(Store *store, const Column *a, const Column *b) noexcept nogil:

@@ -1,3 +1,5 @@
+"""Makes the unit columns of terms and targets, and evicts those that are no longer wanted."""
+
 from libc.math cimport fabs, isfinite, sqrt
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
@@ -32,7 +34,7 @@ cdef bint open_store(
 ) noexcept nogil:
     cdef int j
     store.data, store.rules, store.products = data, rules, products
-    store.weight = dot(data.roots, data.roots, data.rows - data.held_out)
+    store.weight = dot(data.root_weights, data.root_weights, data.rows - data.held_out)
     store.column_count = <int>((values - LINE) // stride(data))
     store.columns = <Column *>calloc(store.column_count, sizeof(Column))
     store.buckets = <Column **>calloc(BUCKETS, sizeof(Column *))
@@ -84,17 +86,17 @@ cdef Column *claim(Store *store, uint64_t key) noexcept nogil:
 
 
 cdef void standardise(Store *store, Column *column) noexcept nogil:
-    """Turns raw values, already multiplied by the roots, into a unit column."""
+    """Turns raw values, already multiplied by the root_weights, into a unit column."""
     cdef const Data *data = store.data
     cdef double *x = column.values
     cdef Py_ssize_t fitted = data.rows - data.held_out
     cdef double unit = vecmath.largest_magnitude(x, data.rows)
     store.passes += 16
-    column.mean = dot(x, data.roots, fitted) / store.weight
+    column.mean = dot(x, data.root_weights, fitted) / store.weight
     column.usable = isfinite(column.mean) and 1e-290 < unit < 1e290
     if not column.usable:
         return
-    vecmath.shift_and_scale(x, column.mean, data.roots, 1 / unit, data.rows, x)
+    vecmath.shift_and_scale(x, column.mean, data.root_weights, 1 / unit, data.rows, x)
     column.length = unit * sqrt(dot(x, x, fitted))
     column.usable = column.length > FLAT * fabs(column.mean) * sqrt(store.weight)
     vecmath.shift_and_scale(x, 0, NULL, unit / column.length, data.rows, x)
@@ -119,7 +121,7 @@ cdef const Column *target_column(Store *store, int g) noexcept nogil:
         memcpy(column.values, data.y, data.rows * sizeof(double))
         column.usable = vecmath.apply_inverse(g, column.values, data.rows)
         if column.usable:
-            vecmath.multiply_power(column.values, data.roots, 1, data.rows, column.values)
+            vecmath.multiply_power(column.values, data.root_weights, 1, data.rows, column.values)
             standardise(store, column)
     return column
 
@@ -130,9 +132,9 @@ cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil:
     if column == NULL:
         column = claim(store, gene.key | 1)
         evaluate_term(&gene.term, data.X, data.rows, column.values)
-        vecmath.multiply_power(column.values, data.roots, 1, data.rows, column.values)
+        vecmath.multiply_power(column.values, data.root_weights, 1, data.rows, column.values)
         standardise(store, column)
-        column.risk = risk_nats(store, column, gene) if store.rules.guarded else 0
+        column.risk = risk_nats(store, column, gene) if store.rules.charge_risks else 0
     return column
 
 
@@ -156,12 +158,12 @@ cdef void multiply_by_target(
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double mean = target.mean, length = target.length
-    cdef const double *roots = data.roots
+    cdef const double *root_weights = data.root_weights
     cdef const double *u = term.values
     cdef const double *z = target.values
-    vecmath.divide(z, roots, data.rows, out)
+    vecmath.divide(z, root_weights, data.rows, out)
     for i in range(data.rows):
-        out[i] = -(mean + length * out[i]) * (u[i] + offset * roots[i])
+        out[i] = -(mean + length * out[i]) * (u[i] + offset * root_weights[i])
 
 
 cdef Product multiply_columns(Store *store, const Column *a, const Column *b) noexcept nogil:

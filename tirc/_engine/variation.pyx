@@ -1,3 +1,5 @@
+"""The paper's random individuals, crossover and five mutations."""
+
 from .genes cimport copy_term, intern_draft, set_exponent
 from .genome cimport (
     append_gene,

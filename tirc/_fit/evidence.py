@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._data.arrays import Floats
-from .._formula.tir import Formula, combine
+from .._formula.tir import Tir, combine
 from .fitting import Fitter
 
 STRUCTURE_SHARE = 0.75  # the code that names structures is not the shortest possible
@@ -16,15 +16,15 @@ SPARE_ROWS = 4  # to a term; with fewer, some structure fits closely by chance
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 
 
-def model_nats(formula: Formula, structure: float, risk: float, fitter: Fitter, rows: int) -> float:
+def model_nats(formula: Tir, structure: float, risk: float, fitter: Fitter, rows: int) -> float:
     count = 1 + len(formula.p + formula.q)
     cost = count / 2 * math.log(rows) + STRUCTURE_SHARE * structure + risk
     scarcity = SPARE_ROWS * (count - 1) / max(rows - count, 1)
-    return cost * max(1, scarcity) + _doubt(formula, fitter)
+    return cost * max(1, scarcity) + _left_out_nats(formula, fitter)
 
 
 @np.errstate(all="ignore")
-def _doubt(formula: Formula, fitter: Fitter) -> float:
+def _left_out_nats(formula: Tir, fitter: Fitter) -> float:
     """What the residuals cost beyond their plain squares, when each row is left out in turn.
 
     That takes back what a term gained by fitting one row. They go in the shortest of three codes,
@@ -34,8 +34,11 @@ def _doubt(formula: Formula, fitter: Fitter) -> float:
     if table.relative_error(fitter.error(formula)) <= table.exact_error:
         return 0.0
     A, target, weights = fitter.linearised(formula, fitter.columns, table)
-    roots = np.ones(len(target)) if weights is None else np.sqrt(weights)
-    columns, residuals = np.vstack([roots, A.T * roots]), target * roots / table.unit
+    root_weights = np.ones(len(target)) if weights is None else np.sqrt(weights)
+    columns, residuals = (
+        np.vstack([root_weights, A.T * root_weights]),
+        target * root_weights / table.unit,
+    )
     left_out = _left_out(residuals, _orthonormal(columns))
     sizes = np.abs(combine(formula, fitter.columns, len(target))) / table.unit
     sizes += NOISE_FLOOR * sizes.mean()

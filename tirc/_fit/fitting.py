@@ -13,7 +13,7 @@ from .._formula.tir import (
     CODES,
     OUTER_FUNCTIONS,
     Columns,
-    Formula,
+    Tir,
     combine,
     from_structure,
     make_term,
@@ -55,7 +55,7 @@ class Fitter:
     follow. Without it, the fit is the paper's, which holds the denominator's constant at 1.
     """
 
-    def __init__(self, formulas: Sequence[Formula], table: Table, box: Floats, refine: bool):
+    def __init__(self, formulas: Sequence[Tir], table: Table, box: Floats, refine: bool):
         self.table, self.box, self.refine = table, box, refine
         self.columns = term_columns(formulas, table.X)
         with np.errstate(all="ignore"):
@@ -65,7 +65,7 @@ class Fitter:
             }
 
     @np.errstate(all="ignore")
-    def fit(self, formula: Formula) -> Formula:
+    def fit(self, formula: Tir) -> Tir:
         blank = from_structure(to_structure(formula))
         if not formula.p and not formula.q and formula.g == "id":
             return replace(blank, intercept=self.table.mean)
@@ -77,7 +77,7 @@ class Fitter:
         return self._refined(min(fitted, flat, key=self.error))
 
     @np.errstate(all="ignore")
-    def extend(self, formulas: Sequence[Formula], table: Table) -> list[Formula]:
+    def extend(self, formulas: Sequence[Tir], table: Table) -> list[Tir]:
         """Refits to a larger table in one pass, which is exact for the linear regressions.
 
         For the others it is one Gauss-Newton step, from a start that is already close.
@@ -92,14 +92,14 @@ class Fitter:
                 system.add(*regression(formula, columns, block))
         return [self._moved(f, s.solve()) for f, s in zip(formulas, systems, strict=True)]
 
-    def error(self, formula: Formula) -> float:
+    def error(self, formula: Tir) -> float:
         return self.table.squared_error(combine(formula, self.columns, len(self.table.y)))
 
-    def mean_denominator(self, formula: Formula) -> float:
+    def mean_denominator(self, formula: Tir) -> float:
         q = zip(to_structure(formula)[2], formula.q, strict=True)
         return 1 + sum(term.weight * self.origins[shape] for shape, term in q)
 
-    def linearised(self, formula: Formula, columns: Columns, table: Table) -> Regression:
+    def linearised(self, formula: Tir, columns: Columns, table: Table) -> Regression:
         rows = len(table.y)
         ratio = weighted_sum(formula.intercept, formula.p, columns, rows)
         if not formula.q and formula.g == "id":
@@ -114,11 +114,11 @@ class Fitter:
             ratio[lost] = target[lost] = weights[lost] = 0
         return Regression(self._design(formula, columns, ratio), target, weights)
 
-    def _rearranged(self, formula: Formula, columns: Columns, table: Table) -> Regression:
+    def _rearranged(self, formula: Tir, columns: Columns, table: Table) -> Regression:
         z = _inverse(formula.g, table.y)
         return Regression(self._design(formula, columns, z), z, table.weights)
 
-    def _design(self, formula: Formula, columns: Columns, ratio: Floats) -> Floats:
+    def _design(self, formula: Tir, columns: Columns, ratio: Floats) -> Floats:
         _, p, q = to_structure(formula)
         A = np.empty((len(ratio), len(p + q)), order="F")
         for j, shape in enumerate(p):
@@ -127,7 +127,7 @@ class Fitter:
             A[:, j] = ratio * (self.origins[shape] - columns[shape])
         return A
 
-    def _moved(self, formula: Formula, step: Floats) -> Formula:
+    def _moved(self, formula: Tir, step: Floats) -> Tir:
         count, listed = len(formula.p), shapes(formula)
         origins = [self.origins[shape] for shape in listed[count:]]
         # A denominator that needs no constant is reached as a limit, by large weights.
@@ -138,9 +138,9 @@ class Fitter:
         if not np.isfinite(weights).all():
             return formula
         terms = tuple(map(make_term, listed, weights.tolist()))
-        return Formula(terms[:count], terms[count:], formula.g, float(weights[-1]))
+        return Tir(terms[:count], terms[count:], formula.g, float(weights[-1]))
 
-    def _refined(self, formula: Formula) -> Formula:
+    def _refined(self, formula: Tir) -> Tir:
         error, exact = self.error(formula), self.table.exact_error * self.table.variation
         clearance = self._clearance(formula)
         least = min(clearance / 2, CLEARANCE) if clearance > 0 else -np.inf
@@ -158,7 +158,7 @@ class Fitter:
                 break
         return formula
 
-    def _clearance(self, formula: Formula) -> float:
+    def _clearance(self, formula: Tir) -> float:
         """The lowest that the denominator may get in the box, as a share of its mean."""
         mean = np.float64(self.mean_denominator(formula))
         lowest = (
@@ -168,7 +168,7 @@ class Fitter:
         return float(1 / mean + sum(lowest))
 
 
-def relative_errors(formulas: Sequence[Formula], table: Table) -> list[float]:
+def relative_errors(formulas: Sequence[Tir], table: Table) -> list[float]:
     """1 − R² of each formula's own predictions; infinite if any of them is not finite."""
     totals = np.zeros(len(formulas))
     for rows, columns in _blocks(formulas, table):
@@ -177,7 +177,7 @@ def relative_errors(formulas: Sequence[Formula], table: Table) -> list[float]:
     return [table.relative_error(total) for total in totals.tolist()]
 
 
-def _blocks(formulas: Sequence[Formula], table: Table) -> Iterator[tuple[slice, Columns]]:
+def _blocks(formulas: Sequence[Tir], table: Table) -> Iterator[tuple[slice, Columns]]:
     return ((rows, term_columns(formulas, table.X[rows])) for rows in row_blocks(len(table.y)))
 
 

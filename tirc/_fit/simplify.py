@@ -15,8 +15,8 @@ from .. import _core
 from .._formula.tir import (
     CODES,
     LIMIT,
-    Formula,
     Term,
+    Tir,
     make_term,
     shapes,
     to_structure,
@@ -29,7 +29,7 @@ ROUNDING = 1e-13
 
 
 @np.errstate(all="ignore")
-def divided_through(formula: Formula, fitter: Fitter, exponents: tuple[int, int]) -> Formula:
+def divided_through(formula: Tir, fitter: Fitter, exponents: tuple[int, int]) -> Tir:
     """An equally good form that is plainer, or that gives the denominator a real constant."""
     if not formula.q or any(term.function != "id" for term in formula.p + formula.q):
         return formula
@@ -54,7 +54,7 @@ def divided_through(formula: Formula, fitter: Fitter, exponents: tuple[int, int]
 
 
 @np.errstate(all="ignore")
-def without_noise(formula: Formula, fitter: Fitter) -> Formula:
+def without_noise(formula: Tir, fitter: Fitter) -> Tir:
     """Without a part of p that is rounding error, or a denominator's constant that is noise."""
     error = fitter.error(formula)
     terms = np.abs(weighted_sum(0.0, formula.p, fitter.columns, len(fitter.table.y))).max()
@@ -72,12 +72,12 @@ def without_noise(formula: Formula, fitter: Fitter) -> Formula:
     return formula
 
 
-def _intricacy(formula: Formula) -> tuple[int, int]:
+def _intricacy(formula: Tir) -> tuple[int, int]:
     """At one size, S/(1 + S) is plainer than 1/(1 + 1/S), and has a value at S = 0."""
     return formula.size, sum(power < 0 for _, factors in shapes(formula) for _, power in factors)
 
 
-def _has_slight_constant(formula: Formula, fitter: Fitter) -> bool:
+def _has_slight_constant(formula: Tir, fitter: Fitter) -> bool:
     return SLIGHT * abs(fitter.mean_denominator(formula)) > 1
 
 
@@ -87,7 +87,7 @@ def _is_as_good(error: float, former: float, spared: int, fitter: Fitter) -> boo
     return error <= max(former * math.pow(rows, spared / rows), table.exact_error * table.variation)
 
 
-def _quotients(formula: Formula, keep_constant: bool) -> Iterator[Formula]:
+def _quotients(formula: Tir, keep_constant: bool) -> Iterator[Tir]:
     """Both sides over each term of q; the intercept turns into a term, or is taken as noise."""
 
     def over(terms: list[dict[int, int]], divisor: Term) -> tuple[Term, ...]:
@@ -105,17 +105,17 @@ def _quotients(formula: Formula, keep_constant: bool) -> Iterator[Formula]:
     for divisor in formula.q:
         for numerator in (p, [*p, {}]):
             if above := over(numerator, divisor):
-                yield Formula(above, over([*q, {}] if keep_constant else q, divisor), formula.g)
+                yield Tir(above, over([*q, {}] if keep_constant else q, divisor), formula.g)
 
 
-def _in_the_limit(formula: Formula, fitter: Fitter) -> Formula:
+def _in_the_limit(formula: Tir, fitter: Fitter) -> Tir:
     _, p, q = to_structure(formula)
     mean = fitter.mean_denominator(formula)
     # The terms of q take over the constant's share, so the denominator keeps its mean.
     below = np.array([term.weight for term in formula.q]) * (mean / (mean - 1))
     unit = below[np.argmax(np.abs(below * [fitter.origins[shape] for shape in q]))]
     above = np.array([*(term.weight for term in formula.p), formula.intercept]) / unit * LIMIT
-    return Formula(
+    return Tir(
         tuple(map(make_term, p, above[:-1])),
         tuple(map(make_term, q, below / unit * LIMIT)),
         formula.g,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .notation import Notation
-from .tir import Formula, Term, in_lowest_terms, used_columns
+from .tir import Term, Tir, in_lowest_terms, used_columns
 
 
 class _Code(Notation):
@@ -33,7 +33,7 @@ def _identifier(column: int, name: str) -> str:
     return f"x{column}" if readable in ("", f"x{column}") else f"x{column}_{readable}"
 
 
-def to_python(formula: Formula, names: Sequence[str]) -> str:
+def to_python(formula: Tir, names: Sequence[str]) -> str:
     notation, used = _Python(names), used_columns(formula)
     value = notation.formula(formula)
     lines = [
@@ -45,7 +45,7 @@ def to_python(formula: Formula, names: Sequence[str]) -> str:
     return "import numpy as np\n\n\ndef predict(X):\n" + _indented(lines)
 
 
-def to_c(formula: Formula, names: Sequence[str]) -> str:
+def to_c(formula: Tir, names: Sequence[str]) -> str:
     notation = _C(names)
     variables = [
         f"const double {notation.symbols[i]} = x[{i}]; /* {_c_comment(names[i])} */"
@@ -64,7 +64,7 @@ def _c_comment(name: str) -> str:
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", r"\\", json.dumps(name))
 
 
-def to_sympy(formula: Formula, names: Sequence[str]) -> Any:
+def to_sympy(formula: Tir, names: Sequence[str]) -> Any:
     try:
         import sympy
     except ImportError as error:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .._data.inputs import default_names
 from .notation import Notation
-from .tir import Formula
+from .tir import Tir
 
 _ESCAPES = {
     **{sign: "\\" + sign for sign in "_%#&${} "},
@@ -46,7 +46,7 @@ class _Latex(Notation):
         return rf"\frac{{{above}}}{{{below}}}"
 
 
-def to_latex(formula: Formula, names: Sequence[str]) -> str:
+def to_latex(formula: Tir, names: Sequence[str]) -> str:
     if tuple(names) == default_names(len(names)):
         return _Latex([f"x_{{{i}}}" for i in range(len(names))]).formula(formula)
     return _Latex([_symbol(name) for name in names]).formula(formula)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from .tir import Formula, Term, in_lowest_terms
+from .tir import Term, Tir, in_lowest_terms
 
 
 class Notation:
@@ -32,7 +32,7 @@ class Notation:
     def group(self, text: str) -> str:
         return f"({text})"
 
-    def formula(self, formula: Formula) -> str:
+    def formula(self, formula: Tir) -> str:
         formula, constant = in_lowest_terms(formula)
         text = self._sum(formula.intercept, formula.p, constant_first=False)
         several = len(formula.p) + (formula.intercept != 0) > 1
@@ -43,7 +43,7 @@ class Notation:
             text = self.fraction(text, below, several, True)
         return text if formula.g == "id" else self.call(formula.g, text)
 
-    def _over_product(self, formula: Formula, numerator: str | None) -> str:
+    def _over_product(self, formula: Tir, numerator: str | None) -> str:
         """A denominator that is one product joins the factors: x*sin(t), not sin(t)/(1/x)."""
         powers = {column: -power for column, power in formula.q[0].exponents.items()}
         if numerator:
@@ -80,7 +80,7 @@ class Notation:
         return self.fraction(text, self.times.join(below), False, len(below) > 1) if below else text
 
 
-def to_text(formula: Formula, names: Sequence[str]) -> str:
+def to_text(formula: Tir, names: Sequence[str]) -> str:
     return Notation([_text_symbol(name) for name in names]).formula(formula)
 
 

@@ -69,7 +69,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Formula:
+class Tir:
     p: tuple[Term, ...]
     q: tuple[Term, ...] = ()
     g: str = "id"
@@ -89,17 +89,17 @@ def make_term(shape: Shape, weight: float = 0.0) -> Term:
     return term
 
 
-def from_structure(structure: Structure) -> Formula:
+def from_structure(structure: Structure) -> Tir:
     g, p, q = structure
-    return Formula(tuple(map(make_term, p)), tuple(map(make_term, q)), NAMES[g])
+    return Tir(tuple(map(make_term, p)), tuple(map(make_term, q)), NAMES[g])
 
 
-def to_structure(formula: Formula) -> Structure:
+def to_structure(formula: Tir) -> Structure:
     listed, count = shapes(formula), len(formula.p)
     return CODES[formula.g], listed[:count], listed[count:]
 
 
-def renumbered(formula: Formula, columns: Mapping[int, int]) -> Formula:
+def renumbered(formula: Tir, columns: Mapping[int, int]) -> Tir:
     """The same formula on other column numbers. Columns without a number are left out."""
 
     def moved(terms: tuple[Term, ...]) -> Iterator[Term]:
@@ -111,26 +111,26 @@ def renumbered(formula: Formula, columns: Mapping[int, int]) -> Formula:
             if factors := tuple(sorted(pair for pair in powers.items() if pair[1])):
                 yield make_term((term._shape[0], factors), term.weight)
 
-    return Formula(tuple(moved(formula.p)), tuple(moved(formula.q)), formula.g, formula.intercept)
+    return Tir(tuple(moved(formula.p)), tuple(moved(formula.q)), formula.g, formula.intercept)
 
 
-def in_lowest_terms(formula: Formula) -> tuple[Formula, float]:
+def in_lowest_terms(formula: Tir) -> tuple[Tir, float]:
     """The formula without the common factor `LIMIT`, if it has it, and the constant beside q."""
     if all(term.weight != LIMIT for term in formula.q):
         return formula, 1.0
     p, q = (tuple(make_term(t._shape, t.weight / LIMIT) for t in s) for s in (formula.p, formula.q))
-    return Formula(p, q, formula.g, formula.intercept / LIMIT), 0.0
+    return Tir(p, q, formula.g, formula.intercept / LIMIT), 0.0
 
 
-def shapes(formula: Formula) -> tuple[Shape, ...]:
+def shapes(formula: Tir) -> tuple[Shape, ...]:
     return tuple(term._shape for term in formula.p + formula.q)
 
 
-def used_columns(*formulas: Formula) -> list[int]:
+def used_columns(*formulas: Tir) -> list[int]:
     return sorted({i for formula in formulas for _, factors in shapes(formula) for i, _ in factors})
 
 
-def term_columns(formulas: Iterable[Formula], X: Floats) -> Columns:
+def term_columns(formulas: Iterable[Tir], X: Floats) -> Columns:
     """Evaluates each distinct term of the formulas once."""
     formulas = list(formulas)
     distinct = list(dict.fromkeys(shape for formula in formulas for shape in shapes(formula)))
@@ -154,7 +154,7 @@ def weighted_sum(constant: float, terms: tuple[Term, ...], columns: Columns, row
 
 
 @np.errstate(all="ignore")
-def combine(formula: Formula, columns: Columns, rows: int) -> Floats:
+def combine(formula: Tir, columns: Columns, rows: int) -> Floats:
     """The formula's value, from its terms' columns."""
     ratio = weighted_sum(formula.intercept, formula.p, columns, rows)
     if formula.q:
@@ -162,7 +162,7 @@ def combine(formula: Formula, columns: Columns, rows: int) -> Floats:
     return OUTER_FUNCTIONS[formula.g](ratio)
 
 
-def evaluate(formula: Formula, X: Floats) -> Floats:
+def evaluate(formula: Tir, X: Floats) -> Floats:
     values = np.empty(len(X))
     for rows in row_blocks(len(X)):
         values[rows] = combine(formula, term_columns([formula], X[rows]), len(X[rows]))

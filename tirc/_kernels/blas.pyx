@@ -1,3 +1,5 @@
+"""Calls into SciPy's BLAS and LAPACK."""
+
 from scipy.linalg.cython_blas cimport ddot
 from scipy.linalg.cython_lapack cimport dpotf2, dpstrf, dtrti2
 

@@ -1,3 +1,5 @@
+"""Crowding distance, by one sort for each objective."""
+
 from libc.math cimport INFINITY, isinf
 from libc.stdint cimport uint64_t
 

@@ -1,8 +1,10 @@
+"""Solves small normal equations by Cholesky's method, with pivots where the rank is in doubt."""
+
 from libc.string cimport memcpy
 
 from . cimport blas
 
-# Below this pivot, an unpivoted factorisation is no safe judge of the rank.
+# Below this pivot, an unpivoted factorisation cannot be trusted to find the rank.
 cdef double SAFE_PIVOT = 1e-3
 
 

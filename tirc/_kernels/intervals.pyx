@@ -1,3 +1,5 @@
+"""Interval arithmetic for powers, products and functions."""
+
 from libc cimport math
 
 from .codes cimport COS, EXP, LOG, SIN, SQRT, TANH

@@ -1,3 +1,5 @@
+"""Orders rows by front and then by crowding distance."""
+
 from .crowding cimport crowding_distance
 from .dominance cimport pareto_ranks, pareto_ranks_scratch
 from .sorting cimport Item, key_of, sort_items

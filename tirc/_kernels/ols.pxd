@@ -12,7 +12,7 @@ cdef struct Moments:
     double *mean
     double *products  # of the centred columns: width × width, lower triangle
     double *step
-    double *roots  # of the block's weights
+    double *root_weights  # of the block's weights
     double *block  # width × BLOCK_ROWS; callers may build a column in its own place here
     const double **columns  # callers point these at the block's values
     GramSystem system

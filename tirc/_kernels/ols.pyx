@@ -1,3 +1,5 @@
+"""Gathers centred normal equations a block of rows at a time, and solves them."""
+
 from libc.float cimport DBL_MIN
 from libc.math cimport fabs, isfinite, sqrt
 from libc.string cimport memcpy, memset
@@ -22,8 +24,8 @@ cdef size_t moments_bytes(Py_ssize_t columns) noexcept nogil:
 cdef void start_moments(Moments *moments, Py_ssize_t columns, void *memory) noexcept nogil:
     cdef Py_ssize_t width = columns + 1
     moments.width, moments.weight = width, 0
-    moments.roots = <double *>((<size_t>memory + 63) & ~<size_t>63)  # on a cache line
-    moments.block = moments.roots + <int>BLOCK_ROWS
+    moments.root_weights = <double *>((<size_t>memory + 63) & ~<size_t>63)  # on a cache line
+    moments.block = moments.root_weights + <int>BLOCK_ROWS
     moments.unit = moments.block + width * BLOCK_ROWS
     moments.step = moments.unit + width
     moments.mean = moments.step + width
@@ -46,16 +48,16 @@ cdef void enlarge_unit(Moments *moments, Py_ssize_t j, double unit) noexcept nog
 
 cdef int add_block(Moments *moments, Py_ssize_t rows, const double *weights) noexcept nogil:
     cdef Py_ssize_t i, j, width = moments.width
-    cdef double *roots = moments.roots
+    cdef double *root_weights = moments.root_weights
     cdef double *centred
     cdef const double *x
     cdef double largest, mean, weight = rows
     if weights == NULL:
-        vecmath.fill(1, rows, roots)
+        vecmath.fill(1, rows, root_weights)
     else:
-        memcpy(roots, weights, rows * sizeof(double))
-        vecmath.apply(SQRT, roots, rows)
-        weight = dot(roots, roots, rows)
+        memcpy(root_weights, weights, rows * sizeof(double))
+        vecmath.apply(SQRT, root_weights, rows)
+        weight = dot(root_weights, root_weights, rows)
         if not isfinite(weight):
             return BAD_ARGUMENT
     if weight == 0:
@@ -63,15 +65,15 @@ cdef int add_block(Moments *moments, Py_ssize_t rows, const double *weights) noe
     for j in range(width):
         x, centred = moments.columns[j], moments.block + j * BLOCK_ROWS
         if weights != NULL:
-            vecmath.multiply_power(x, roots, 1, rows, centred)
+            vecmath.multiply_power(x, root_weights, 1, rows, centred)
             x = centred
         largest = vecmath.largest_magnitude(x, rows)
-        mean = dot(x, roots, rows) / weight
+        mean = dot(x, root_weights, rows) / weight
         if not isfinite(mean):
             return NOT_FINITE
         if largest > moments.unit[j]:
             enlarge_unit(moments, j, largest)
-        vecmath.shift_and_scale(x, mean, roots, 1 / moments.unit[j], rows, centred)
+        vecmath.shift_and_scale(x, mean, root_weights, 1 / moments.unit[j], rows, centred)
         moments.step[j] = mean / moments.unit[j] - moments.mean[j]
     # Chan's update: the block's own products, and those of the step between the two means.
     cdef double share = weight / (moments.weight + weight)

@@ -1,3 +1,5 @@
+"""The paper's rearranged regression for a ratio inside a function."""
+
 from libc.math cimport INFINITY, isfinite, isnan
 
 from . cimport ols, vecmath
@@ -64,7 +66,7 @@ cdef double squared_error(
 ) noexcept nogil:
     cdef Py_ssize_t n, start = 0, q_count = moments.width - 1 - p_count
     cdef double *above = moments.block
-    cdef double *below = moments.roots
+    cdef double *below = moments.root_weights
     cdef double total = 0
     while start < rows:
         n = min(rows - start, <Py_ssize_t>BLOCK_ROWS)

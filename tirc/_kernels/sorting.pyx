@@ -1,3 +1,5 @@
+"""A radix sort on the bits of the keys that vary."""
+
 from libc.string cimport memset
 
 cdef enum:

@@ -1,3 +1,5 @@
+"""Evaluates products of whole powers, and a function of each."""
+
 from . cimport vecmath
 
 cdef enum:

@@ -1,3 +1,5 @@
+"""Loops over columns, compiled once for each instruction set."""
+
 import os
 
 from libc cimport math

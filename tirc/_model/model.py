@@ -16,13 +16,13 @@ from .._fit.simplify import without_noise
 from .._formula import export
 from .._formula.latex import to_latex
 from .._formula.notation import to_text
-from .._formula.tir import OUTER_FUNCTIONS, Formula, Term, evaluate, shapes, used_columns
+from .._formula.tir import OUTER_FUNCTIONS, Term, Tir, evaluate, shapes, used_columns
 from . import storage
 from .storage import Document, FilePath, listed
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Model(Formula):
+class Model(Tir):
     """The immutable formula ``g((intercept + sum(p)) / (1 + sum(q)))``.
 
     `r2` is its R² on all the rows that it was fitted to, or None if it was built by hand.
@@ -111,7 +111,7 @@ class Model(Formula):
         return rf"$\displaystyle {self.to_latex()}$"
 
 
-def scored_model(formula: Formula, names: tuple[str, ...] | None, r2: float | None) -> Model:
+def scored_model(formula: Tir, names: tuple[str, ...] | None, r2: float | None) -> Model:
     """Skips the checks, for parts that are known to be sound."""
     model = object.__new__(Model)
     vars(model).update(vars(formula), feature_names=names, r2=r2)
@@ -128,7 +128,7 @@ def read_features_for(model: Model, X: Any) -> tuple[Floats, tuple[str, ...]]:
 
 
 def term_text(term: Term, names: Sequence[str]) -> str:
-    return to_text(Formula((Term(term.function, term.exponents),)), names)
+    return to_text(Tir((Term(term.function, term.exponents),)), names)
 
 
 def encode(model: Model) -> Document:

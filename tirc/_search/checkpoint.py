@@ -12,9 +12,9 @@ from .._data.arrays import row_blocks
 from .._formula.tir import (
     NAMES,
     OUTER_FUNCTIONS,
-    Formula,
     Structure,
     Term,
+    Tir,
     to_structure,
     used_columns,
 )
@@ -113,7 +113,7 @@ def _encode(structure: Structure) -> list[Any]:
     return [NAMES[g], *([[NAMES[code], factors] for code, factors in side] for side in (p, q))]
 
 
-def _decode(entry: Any) -> Formula:
+def _decode(entry: Any) -> Tir:
     g, *sides = entry
     p, q = (tuple(Term(function, dict(factors)) for function, factors in side) for side in sides)
-    return Formula(p, q, limits.one_of("outer function", g, OUTER_FUNCTIONS))
+    return Tir(p, q, limits.one_of("outer function", g, OUTER_FUNCTIONS))

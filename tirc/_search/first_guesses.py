@@ -7,14 +7,14 @@ import numpy as np
 from .. import _core
 from .._data.arrays import Floats
 from .._data.table import Table
-from .._formula.tir import CODES, Formula, make_term
+from .._formula.tir import CODES, Tir, make_term
 from .presets import Settings
 
 MOST_COLUMNS = 200  # in one regression
 
 
 @np.errstate(all="ignore")
-def first_guesses(sample: Table, columns: Sequence[int], settings: Settings) -> list[Formula]:
+def first_guesses(sample: Table, columns: Sequence[int], settings: Settings) -> list[Tir]:
     """Only what the settings allow."""
     if "id" not in settings.functions:
         return []
@@ -41,12 +41,12 @@ def _by_correlation(sample: Table, columns: Sequence[int]) -> list[int]:
     return [columns[i] for i in np.argsort(np.negative(strengths), kind="stable")]
 
 
-def _linear_models(ranked: Sequence[int], settings: Settings) -> Iterator[Formula]:
+def _linear_models(ranked: Sequence[int], settings: Settings) -> Iterator[Tir]:
     terms = [make_term((CODES["id"], ((column, 1),))) for column in ranked[: settings.max_terms]]
-    return (Formula(tuple(terms[:count])) for count in range(1, len(terms) + 1))
+    return (Tir(tuple(terms[:count])) for count in range(1, len(terms) + 1))
 
 
-def _power_laws(sample: Table, ranked: Sequence[int]) -> Iterator[Formula]:
+def _power_laws(sample: Table, ranked: Sequence[int]) -> Iterator[Tir]:
     """Regressing log|y| on log|x| gives the exponents of a product; under sqrt, also halves."""
     most = min(MOST_COLUMNS, len(sample.y) // 2)
     columns = sorted([column for column in ranked if sample.X[:, column].all()][:most])
@@ -57,4 +57,4 @@ def _power_laws(sample: Table, ranked: Sequence[int]) -> Iterator[Formula]:
     for g, multiple in (("id", 1), ("sqrt", 2)):
         powers = zip(columns, np.rint(multiple * slopes).tolist(), strict=True)
         if factors := tuple((column, int(power)) for column, power in powers if power):
-            yield Formula((make_term((CODES["id"], factors)),), g=g)
+            yield Tir((make_term((CODES["id"], factors)),), g=g)

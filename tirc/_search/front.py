@@ -8,28 +8,28 @@ from .._data.table import Table
 from .._fit.evidence import model_nats
 from .._fit.fitting import Fitter, relative_errors
 from .._fit.simplify import divided_through, without_noise
-from .._formula.tir import Formula
+from .._formula.tir import Tir
 from .._model.model import Model, scored_model
 from .._model.selection import Candidate, pareto_front
-from .population import Finalist
+from .population import Survivor
 from .problem import Problem
 
-CONSTANT = Finalist(Formula(()))
+CONSTANT = Survivor(Tir(()))
 BATCH = 100  # formulas whose columns are held at once
 
 
 def final_front(
-    finalists: Sequence[Finalist], problem: Problem, sample: Table, hurried: bool
+    survivors: Sequence[Survivor], problem: Problem, sample: Table, hurried: bool
 ) -> tuple[Candidate, ...]:
     """In a hurry, the coefficients stay those of the sample. R² is always on all rows."""
     settings = problem.settings
-    finalists = [CONSTANT, *finalists] if settings.guided else finalists
-    candidates = _candidates(finalists, problem, sample, hurried)
+    survivors = [CONSTANT, *survivors] if settings.offer_constant else survivors
+    candidates = _candidates(survivors, problem, sample, hurried)
     if len(problem.table.y) > len(sample.y) and "id" in settings.outer_functions:
         # A row outside the sample may be outside g's domain; the terms are still of use.
         bare = [
-            finalist._replace(formula=replace(finalist.formula, g="id"))
-            for finalist, candidate in zip(finalists, candidates, strict=True)
+            survivor._replace(formula=replace(survivor.formula, g="id"))
+            for survivor, candidate in zip(survivors, candidates, strict=True)
             if candidate.r2 == -math.inf
         ]
         candidates += _candidates(bare, problem, sample, hurried)
@@ -37,9 +37,7 @@ def final_front(
     return front or tuple(_candidates([CONSTANT], problem, sample, hurried))
 
 
-def fitted_models(
-    formulas: Sequence[Formula], problem: Problem, sample: Table
-) -> tuple[Model, ...]:
+def fitted_models(formulas: Sequence[Tir], problem: Problem, sample: Table) -> tuple[Model, ...]:
     models: list[Model] = []
     for start in range(0, len(formulas), BATCH):
         fitted, fitter = _on_sample(formulas[start : start + BATCH], problem, sample)
@@ -48,28 +46,28 @@ def fitted_models(
 
 
 def _candidates(
-    finalists: Sequence[Finalist], problem: Problem, sample: Table, hurried: bool
+    survivors: Sequence[Survivor], problem: Problem, sample: Table, hurried: bool
 ) -> list[Candidate]:
-    fitted, fitter = _on_sample([finalist.formula for finalist in finalists], problem, sample)
+    fitted, fitter = _on_sample([survivor.formula for survivor in survivors], problem, sample)
     if fitter.refine:
         fitted = [divided_through(f, fitter, problem.settings.exponents) for f in fitted]
         fitter = Fitter(fitted, sample, problem.table.box, refine=True)
     rows, scored = len(problem.table.y), _on_all_rows(fitted, problem, fitter, hurried)
     return [
-        Candidate(model, r2, model_nats(formula, finalist.nats, finalist.risk, fitter, rows))
-        for formula, finalist, (model, r2) in zip(fitted, finalists, scored, strict=True)
+        Candidate(model, r2, model_nats(formula, survivor.nats, survivor.risk, fitter, rows))
+        for formula, survivor, (model, r2) in zip(fitted, survivors, scored, strict=True)
     ]
 
 
 def _on_sample(
-    formulas: Sequence[Formula], problem: Problem, sample: Table
-) -> tuple[list[Formula], Fitter]:
-    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.refined)
+    formulas: Sequence[Tir], problem: Problem, sample: Table
+) -> tuple[list[Tir], Fitter]:
+    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.refine)
     return [fitter.fit(formula) for formula in formulas], fitter
 
 
 def _on_all_rows(
-    formulas: Sequence[Formula], problem: Problem, fitter: Fitter, hurried: bool
+    formulas: Sequence[Tir], problem: Problem, fitter: Fitter, hurried: bool
 ) -> list[tuple[Model, float]]:
     # A sample of all the rows is preferred, as its order does not depend on the user's.
     table = problem.table if len(problem.table.y) > len(fitter.table.y) else fitter.table
@@ -84,7 +82,7 @@ def _on_all_rows(
     ]
 
 
-def _tidied(formula: Formula) -> Formula:
+def _tidied(formula: Tir) -> Tir:
     """Without the terms that the fit gave no weight, and with the rest in reading order."""
     p, q = (
         sorted(

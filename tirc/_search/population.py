@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._data.table import Table, widened
-from .._formula.tir import CODES, Formula, Structure, from_structure, renumbered, to_structure
+from .._formula.tir import CODES, Structure, Tir, from_structure, renumbered, to_structure
 from .presets import Settings
 from .threads import default_threads, score_children
 
@@ -16,8 +16,8 @@ CACHE_BYTES = 480 * 2**20  # for all threads together
 FEWEST_ROWS_TO_SPLIT = 51
 
 
-class Finalist(NamedTuple):
-    formula: Formula
+class Survivor(NamedTuple):
+    formula: Tir
     nats: float = 0.0  # to name its structure
     risk: float = 0.0  # in nats too
 
@@ -38,8 +38,7 @@ class Population:
         places = {column: place for place, column in self.to_user.items()}
         self.to_engine = {column: places[stand_in] for column, stand_in in stand_ins.items()}
         rows = len(sample.y)
-        # The paper fits on the first nine tenths of the rows, and scores on the last.
-        held_out = 0 if settings.guided or rows < FEWEST_ROWS_TO_SPLIT else rows // 10
+        held_out = rows // 10 if settings.holdout and rows >= FEWEST_ROWS_TO_SPLIT else 0
         scored = sample.take(slice(held_out, None))
         X = np.asfortranarray(sample.X[:, self.columns])
         self.engine = _core.Engine(
@@ -66,7 +65,7 @@ class Population:
         self.engine.survive(replace=self.settings.generational)
         return True
 
-    def admit(self, formulas: Sequence[Formula]) -> None:
+    def admit(self, formulas: Sequence[Tir]) -> None:
         """Lets the formulas compete with the members."""
         structures = [to_structure(renumbered(formula, self.to_engine)) for formula in formulas]
         for start in range(0, len(structures), self.settings.population):
@@ -80,15 +79,15 @@ class Population:
         self._score(members)
         self.engine.reinstate()
 
-    def members(self) -> list[Formula]:
+    def members(self) -> list[Tir]:
         return [self._formula(structure) for structure in self.engine.members()]
 
-    def front(self) -> list[Finalist]:
-        return [Finalist(self._formula(found), *costs) for found, *costs in self.engine.front()]
+    def front(self) -> list[Survivor]:
+        return [Survivor(self._formula(found), *costs) for found, *costs in self.engine.front()]
 
     def _score(self, structures: list[Structure]) -> None:
         self.engine.adopt(structures)
         score_children(self.engine, math.inf)
 
-    def _formula(self, structure: Structure) -> Formula:
+    def _formula(self, structure: Structure) -> Tir:
         return renumbered(from_structure(structure), self.to_user)

@@ -23,11 +23,16 @@ class Settings:
     max_rows: int = 10_000
     rational: bool = True  # q may have terms
     generational: bool = False  # children replace their parents; otherwise NSGA-II
+    holdout: bool = True  # fit on the first nine tenths of the rows, and score on the last
+    largest_term: float = 1e50
     # What the default search adds to the paper's.
-    guided: bool = False  # its own operators, on all rows, and a stop at an exact fit
-    guarded: bool = False  # against models that may go wild on new rows
-    refined: bool = False  # coefficients that minimise the true error
-    primed: bool = False  # with first guesses from the data
+    growth_operators: bool = False  # start small, and grow by the neighbours of useful terms
+    prune_terms: bool = False  # that depend on the others, or whose weight is rounding error
+    stop_when_exact: bool = False
+    offer_constant: bool = False  # the mean competes for the front
+    charge_risks: bool = False  # against models that may go wild on new rows
+    refine: bool = False  # coefficients that minimise the true error
+    first_guesses: bool = False  # with first guesses from the data
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
 
 
@@ -38,10 +43,15 @@ def _default(rows: int, features: int) -> Settings:
         crossover_rate=0.2,
         mutation_rate=0.2,
         select="mdl",
-        guided=True,
-        guarded=True,
-        refined=True,
-        primed=True,
+        holdout=False,
+        largest_term=1e150,  # quantities in SI units pass the paper's limit easily
+        growth_operators=True,
+        prune_terms=True,
+        stop_when_exact=True,
+        offer_constant=True,
+        charge_risks=True,
+        refine=True,
+        first_guesses=True,
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
     )

@@ -10,7 +10,7 @@ from .. import _core
 from .._data import limits
 from .._data.inputs import are_placeholders, read_features
 from .._data.table import Table, read_table
-from .._formula.tir import CODES, Formula, renumbered, shapes, used_columns
+from .._formula.tir import CODES, Tir, renumbered, shapes, used_columns
 from .._model.model import Model, term_text
 from .presets import PRESETS, Settings
 
@@ -21,7 +21,7 @@ class Problem:
     names: tuple[str, ...]
     settings: Settings
     choices: dict[str, Any]  # the options that the user set, of those that decide the settings
-    guesses: tuple[Formula, ...] = ()
+    guesses: tuple[Tir, ...] = ()
 
 
 def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
@@ -41,7 +41,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
         field.name: options[field.name] for field in fields(Settings) if field.name in options
     }
     settings = replace(PRESETS[preset](*table.X.shape), **chosen)
-    if not settings.guided and len(names) > limits.PAPER_FEATURES:
+    if not settings.growth_operators and len(names) > limits.PAPER_FEATURES:
         raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
     outers = tuple(g for g in settings.outer_functions if _can_reach(g, table))
     if not outers:
@@ -55,7 +55,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     return replace(problem, guesses=read_guesses(options.get("guesses", ()), problem))
 
 
-def read_guesses(models: Sequence[Model], problem: Problem) -> tuple[Formula, ...]:
+def read_guesses(models: Sequence[Model], problem: Problem) -> tuple[Tir, ...]:
     """The models on the problem's own column numbers, or an error that says why not."""
     guesses = []
     for place, model in enumerate(models):
@@ -71,7 +71,7 @@ def _can_reach(g: str, table: Table) -> bool:
     return _core.invert(CODES[g], np.array([table.y.min(), table.y.max()])) is not None
 
 
-def _read_guess(model: Model, problem: Problem) -> Formula:
+def _read_guess(model: Model, problem: Problem) -> Tir:
     table, names, most = problem.table, problem.names, problem.settings.max_terms
     guess = renumbered(model, _match_columns(model, names))
     if max(len(guess.p), len(guess.q)) > most:

@@ -14,7 +14,7 @@ from .._model.result import Progress, Result
 from .first_guesses import first_guesses
 from .front import final_front, fitted_models
 from .options import CHECKS, check_options, draw_seed, read_models
-from .population import Finalist, Population
+from .population import Population, Survivor
 from .problem import Problem, read_guesses, read_problem
 
 SEARCH_OPTIONS = [
@@ -96,7 +96,7 @@ class Search:
             return
         if self._population:
             self._population.advance(self._stream, 0, deadline)
-            if settings.primed:
+            if settings.first_guesses:
                 columns = self._population.columns
                 self._population.admit(first_guesses(self._sample, columns, settings))
             self._population.admit(problem.guesses)
@@ -123,7 +123,7 @@ class Search:
             return "constant"
         if self.generation >= settings.generations:
             return "generations"
-        if settings.guided and self.generation >= PATIENCE:
+        if settings.stop_when_exact and self.generation >= PATIENCE:
             exact = latest.r2 >= 1 - 2 * self._sample.exact_error
             if exact and self._history[-1 - PATIENCE][1:] == latest[1:]:
                 return "exact"
@@ -132,13 +132,13 @@ class Search:
     def _result(self, stop_reason: str) -> Result:
         problem = self._problem
         with self._lock:
-            finalists = self._population.front() if self._population else []
+            survivors = self._population.front() if self._population else []
             history = tuple(self._history)
         # The user's guesses stand as they are, whatever the search's guards made of them, and
         # cost nothing to name, since they were not searched for.
-        finalists += [Finalist(guess) for guess in problem.guesses]
+        survivors += [Survivor(guess) for guess in problem.guesses]
         return Result(
-            final_front(finalists, problem, self._sample, hurried=stop_reason == "interrupted"),
+            final_front(survivors, problem, self._sample, hurried=stop_reason == "interrupted"),
             problem.settings.select,
             len(problem.table.y),
             history,
