@@ -1,6 +1,9 @@
 """Slow, plain versions of what tirc computes. They share no code with it."""
 
+import re
+
 import numpy as np
+from hypothesis import strategies as st
 
 FUNCTIONS = {
     "id": lambda x: x,
@@ -74,3 +77,42 @@ def pareto_ranks(F):
 
 def size(model):
     return 2 + sum(3 + 3 * len(t.exponents) for t in model.p + model.q) + 2 * bool(model.q)
+
+
+def texts(functions):
+    """A strategy for formulas in the columns x and z and the constants a, b and c."""
+    return st.recursive(
+        st.sampled_from(["x", "z", "a", "b", "c", "2.0", "0.5", "1.0", "pi"]),
+        lambda part: st.one_of(
+            st.builds("({}){}({})".format, part, st.sampled_from([*"+-*/", "**"]), part),
+            st.builds("{}{}{}".format, part, st.sampled_from("+-*/"), part),
+            st.builds("{}({})".format, st.sampled_from([*functions, "-"]), part),
+            st.builds("({})**{}".format, part, st.integers(-3, 3)),
+        ),
+        max_leaves=8,
+    )
+
+
+@np.errstate(all="ignore")
+def text_value(text, X, constants):
+    inverses = {"a" + name[3:]: getattr(np, name) for name in dir(np) if name.startswith("arc")}
+    numbers = {name: np.full(len(X), value) for name, value in constants.items()}
+    code = re.sub(r"\d\.\d+(e-\d+)?|pi", r"np.float64(\g<0>)", text)
+    names = vars(np) | inverses | {"np": np, "x": X[:, 0], "z": X[:, 1]} | numbers
+    return eval(code, names) + np.zeros(len(X))
+
+
+@np.errstate(all="ignore")
+def text_slope(text, X, constants, name, step):
+    above, below = (
+        text_value(text, X, constants | {name: constants[name] + h}) for h in (step, -step)
+    )
+    return (above - below) / (2 * step)
+
+
+@np.errstate(all="ignore")
+def is_tame(text, X, constants):
+    """The rows on which the formula is moderate, and rounding is not magnified."""
+    value = text_value(text, X, constants)
+    moved = text_value(text, X * (1 + 1e-12), {n: v * (1 + 1e-12) for n, v in constants.items()})
+    return (np.abs(value) < 1e3) & (np.abs(moved - value) < 1e-8)

@@ -12,8 +12,11 @@ if _find_spec("tirc._core") is None:
 
 from . import kernels
 from ._formula.tir import Term
+from ._model.fitting import fit
+from ._model.formula import Formula
+from ._model.loading import load
 from ._model.model import Model
-from ._model.result import Result, load
+from ._model.result import Result
 from ._search.evolve import evolve
 from ._search.search import Search
 
@@ -22,7 +25,18 @@ if _TYPE_CHECKING:
 
 __version__ = "0.1.0"
 # Without TIRRegressor, so that `import *` does not need scikit-learn.
-__all__ = ["Model", "Result", "Search", "Term", "evolve", "get_include", "kernels", "load"]
+__all__ = [
+    "Formula",
+    "Model",
+    "Result",
+    "Search",
+    "Term",
+    "evolve",
+    "fit",
+    "get_include",
+    "kernels",
+    "load",
+]
 
 
 def get_include() -> str:

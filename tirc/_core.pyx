@@ -15,9 +15,10 @@ from ._engine.genome cimport Genome, append_gene, start_genome
 from ._engine.population cimport Individual, Population
 from ._engine.problem cimport GENOME_CAPACITY, MOST_TERMS, Choices, Data, Rules
 from ._engine.products cimport Entry, ProductTable
-from ._kernels cimport intervals, ols, vecmath
+from ._kernels cimport functions as elementary
+from ._kernels cimport ols, rational
 from ._kernels.intervals cimport Interval
-from ._kernels.terms cimport Factor, Term
+from ._kernels.terms cimport Factor, Term, product_bounds
 
 cdef extern from "tirc.h":
     enum:
@@ -164,9 +165,10 @@ def nsga2_select(const double[:, ::1] F, Py_ssize_t k):
 
 def invert(int g, y):
     """g⁻¹(y), or None if that is not defined and finite for every value."""
+    check(kernels.OK if kernels.ID <= g <= kernels.TAN else kernels.BAD_ARGUMENT)
     result = np.array(y, np.float64)
     cdef double[::1] z = result
-    return result if vecmath.apply_inverse(g, &z[0], z.shape[0]) else None
+    return result if elementary.apply_inverse(g, &z[0], z.shape[0]) else None
 
 
 cdef int read_term(term, Py_ssize_t features, Term *out) except -1:
@@ -184,44 +186,52 @@ cdef int read_term(term, Py_ssize_t features, Term *out) except -1:
 
 
 def term_bounds(term, const double[:, ::1] box):
-    """The term's least and greatest value on the box; NaN if it is undefined somewhere."""
+    """The term's least and greatest value on the box; not finite if it has no value somewhere."""
     cdef Scratch scratch = Scratch((box.shape[0] + 1) * sizeof(Factor))
     cdef Term parsed = Term(0, 0, <Factor *>scratch.memory)
     match("each row of the box", box.shape[1], 2, "ends to an interval")
     read_term(term, box.shape[0], &parsed)
-    cdef Interval bounds = intervals.function_bounds(
-        parsed.function, intervals.product_bounds(&parsed, <const Interval *>&box[0, 0])
+    cdef Interval bounds = elementary.function_bounds(
+        parsed.function, product_bounds(&parsed, <const Interval *>&box[0, 0])
     )
     return bounds.low, bounds.high
 
 
 @cython.final
-cdef class NormalEquations:
-    """A regression with an intercept, whose rows arrive in parts."""
+cdef class RationalRegression:
+    """The regression of `fit_rational`, for rows that arrive in parts."""
 
     cdef Scratch scratch
     cdef ols.Moments moments
+    cdef Py_ssize_t p_count
+    cdef int g
 
-    def __cinit__(self, Py_ssize_t columns):
-        check(kernels.OK if 0 <= columns <= TIRC_MAX_COLUMNS else kernels.BAD_ARGUMENT)
-        self.scratch = Scratch(ols.moments_bytes(columns))
-        ols.start_moments(&self.moments, columns, self.scratch.memory)
+    def __cinit__(self, Py_ssize_t p_count, Py_ssize_t q_count, int g):
+        check(kernels.OK if (
+            min(p_count, q_count) >= 0 and p_count + q_count <= TIRC_MAX_COLUMNS
+            and kernels.ID <= g <= kernels.TAN
+        ) else kernels.BAD_ARGUMENT)
+        self.scratch, self.p_count, self.g = Scratch(ols.moments_bytes(p_count + q_count)), p_count, g
+        ols.start_moments(&self.moments, p_count + q_count, self.scratch.memory)
 
-    def add(self, const double[::1, :] A, const double[::1] y, const double[::1] weights):
-        """False if the rows could not be added, since they are not finite."""
+    def add(self, const double[::1, :] terms, const double[::1] y, const double[::1] weights):
+        """Takes the columns of p and then of q. False if they, or g⁻¹(y), are not finite."""
         cdef int status
-        match("each row", A.shape[1], self.moments.width - 1, "columns")
-        match("y", y.shape[0], A.shape[0], "rows")
-        cdef const double *w = weights_of(weights, A.shape[0])
+        match("each row", terms.shape[1], self.moments.width - 1, "columns")
+        match("y", y.shape[0], terms.shape[0], "rows")
+        cdef const double *w = weights_of(weights, terms.shape[0])
         with nogil:
-            status = ols.add_rows(&self.moments, &A[0, 0], &y[0], w, A.shape[0])
+            status = rational.add_rational_rows(
+                &self.moments, &terms[0, 0], self.p_count, &terms[0, self.p_count], &y[0], w,
+                terms.shape[0], self.g,
+            )
         return status == kernels.OK
 
     def solve(self):
-        """The coefficients, and then the intercept."""
+        """The weights of p and of q, and then the intercept."""
         result = np.empty(self.moments.width)
         cdef double[::1] coef = result
-        ols.solve_moments(&self.moments, &coef[0], &coef[self.moments.width - 1])
+        rational.solve_rational(&self.moments, self.p_count, &coef[0], &coef[len(result) - 1])
         return result
 
 

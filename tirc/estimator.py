@@ -15,7 +15,7 @@ except ImportError as error:
 from ._data import limits
 from ._data.arrays import Floats
 from ._data.inputs import read_weights
-from ._model.model import Model
+from ._model.formula import Formula
 from ._model.storage import FilePath
 from ._search.evolve import run_search
 from ._search.search import Search
@@ -50,7 +50,7 @@ class TIRRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         penalty: float | None = None,
         select: str | None = None,
         feature_names: Iterable[object] | None = None,
-        guesses: Iterable[Model] | None = None,
+        guesses: Iterable[Formula | str] | None = None,
         max_rows: int | None = None,
         n_jobs: int | None = None,
         progress: bool | None = False,

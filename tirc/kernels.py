@@ -14,7 +14,7 @@ from . import _core
 from ._data import limits
 from ._data.arrays import Floats
 from ._data.inputs import read_weights
-from ._formula.tir import CODES, OUTER_FUNCTIONS
+from ._formula.functions import CODES, OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 __all__ = [
     "crowding_distance",
@@ -24,6 +24,9 @@ __all__ = [
     "pareto_ranks",
     "solve_ols",
 ]
+
+
+_FUNCTIONS = tuple(dict.fromkeys(TERM_FUNCTIONS + OUTER_FUNCTIONS))
 
 
 class _LinearFit(NamedTuple):
@@ -49,7 +52,7 @@ def evaluate_terms(X: ArrayLike, exponents: ArrayLike, functions: Sequence[str])
         )
     if isinstance(functions, str):
         raise TypeError("functions must be a list of names, one for each row of exponents")
-    codes = np.array([CODES[limits.one_of("function", f, CODES)] for f in functions], np.intc)
+    codes = np.array([CODES[limits.one_of("function", f, _FUNCTIONS)] for f in functions], np.intc)
     return _core.evaluate_terms(_array("X", X, 2, "F"), powers.astype(np.intc), codes)
 
 

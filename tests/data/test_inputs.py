@@ -149,7 +149,7 @@ def test_the_papers_presets_take_fewer_columns():
         ({"executor": "dask"}, "Executor"),
         ({"callback": 3}, "a function"),
         ({"checkpoint": 3}, "a path"),
-        ({"guesses": ["x0"]}, "tirc.Model"),
+        ({"guesses": [3]}, "tirc.Model"),
         ({"feature_names": ["a"]}, "1 feature_names for 3 columns"),
         ({"feature_names": "abc"}, "list of names"),
         ({"sample_weight": -np.ones(60)}, "negative in row 0"),

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import chisquare
 
 import tirc
-from tirc._formula.tir import CODES
+from tirc._formula.functions import CODES
 
 ID, SIN = CODES["id"], CODES["sin"]
 COUNT = 20_000
@@ -49,7 +49,7 @@ def assert_uniform(values, support):
 def test_random_terms_and_outer_functions_are_uniform():
     born = children()
     terms = [p[0] for _, p, _ in born]
-    assert_uniform((g for g, _, _ in born), set(CODES.values()) - {SIN, CODES["cos"]})
+    assert_uniform((g for g, _, _ in born), set(range(9)) - {SIN, CODES["cos"]})
     assert_uniform((function for function, _ in terms), range(7))
     assert_uniform((len(factors) for _, factors in terms), range(1, 5))
     assert_uniform((i for _, factors in terms for i, _ in factors), range(4))

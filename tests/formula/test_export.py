@@ -10,8 +10,8 @@ import pytest
 import sympy
 from samples import enzyme, quick, rough, run
 
-from tirc import Model, Term
-from tirc._formula.tir import OUTER_FUNCTIONS, TERM_FUNCTIONS
+from tirc import Model, Term, fit
+from tirc._formula.functions import FUNCTIONS, OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 NAMES = [
     "E", "I", "S", "N", "lambda", "temp C", "temp_C", "x1", "x10", "µ", "a_b%", "*/ x",
@@ -39,6 +39,8 @@ def by_hand():
         Model(p[:1], [Term("cos", {1: -1}), Term("id", {0: 1})]).refit(
             X_AWKWARD, 1 / (2 * np.cos(1 / X_AWKWARD[:, 1]) + X_AWKWARD[:, 0])
         ),
+        fit("a*x0**b - (x1 - pi)**2/(x2/x1)**-1.5 + 2**-x0", X_AWKWARD, angles),
+        *(fit(f"a*{f}({1 + (f == 'acosh')} - x0/4)", X_AWKWARD, angles) for f in FUNCTIONS),
         AWKWARD,
     ]
 
@@ -92,10 +94,12 @@ def test_sympy(case):
 def test_text(case):
     for model, X in case:
         text = str(model)
-        assert not re.search(r"0\.000|id\(|\*\*1\b|\+ -|/\(1\)|(?<![\w.])1\*|e\+100", text)
+        assert not re.search(r"0\.000|id\(|\*\*1(?![\d.])|\+ -|/\(1\)|(?<![\w.])1\*|e\+100", text)
         if model is not AWKWARD:
             variables = {f"x{i}": column for i, column in enumerate(X.T)}
-            values = eval(text, vars(np) | {"atan": np.arctan} | variables) + np.zeros(len(X))
+            values = eval(
+                text, vars(np) | {n: getattr(np, f.numpy) for n, f in FUNCTIONS.items()} | variables
+            ) + np.zeros(len(X))
             assert_predicts(values, model, X, tolerance=1e-3)
 
 
@@ -146,6 +150,7 @@ def test_latex_typesets(tmp_path):
 
 
 def test_sympy_never_simplifies(monkeypatch):
-    monkeypatch.setattr(sympy, "simplify", None)
+    for owner in (sympy, sympy.Basic, sympy.Expr):
+        monkeypatch.setattr(owner, "simplify", None)
     terms = [Term(TERM_FUNCTIONS[i % 7], {i: 2, i + 1: -1}, i + 0.5) for i in range(15)]
     assert len(Model(terms[:8], terms[8:], "exp", 800).to_sympy().free_symbols) == 16

@@ -76,7 +76,7 @@ def test_one_row_and_fewer_rows_than_columns():
 
 def test_rows_may_arrive_in_parts():
     A, y, weights = regression(0, 3000, 4, weighted=True)
-    system = _core.NormalEquations(4)
+    system = _core.RationalRegression(4, 0, 0)
     for part in np.array_split(np.arange(3000), [1, 1, 700]):
         system.add(np.asfortranarray(A[part]), y[part], weights[part])
     coef, intercept, _ = oracles.least_squares(A, y, weights)

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -82,7 +83,19 @@ def ctrl_c():
 
 
 def worker_threads():
-    return [frame for frame in sys._current_frames().values() if frame.f_code.co_name == "work"]
+    """The other threads that have anything to do in tirc's code, but for returning."""
+    others = (f for thread, f in sys._current_frames().items() if thread != threading.get_ident())
+    stacks = ([f.f_globals["__name__"] for f, _ in traceback.walk_stack(frame)] for frame in others)
+    return [stack for stack in stacks if sum(name.startswith("tirc.") for name in stack) > 1]
+
+
+def test_worker_threads_are_seen_while_they_work():
+    search, seen = tirc.Search(*rough(3000), seed=0), False
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(lambda: [search.step() for _ in range(30)])
+        while not running.done():
+            seen |= bool(worker_threads())
+    assert seen
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -53,6 +53,15 @@ def read_features(X: Any, wanted: Sequence[str] | None = None) -> tuple[Floats, 
     return _stack(names, array.T, len(array)), names
 
 
+def read_named_features(X: Any, names: Iterable[object] | None) -> tuple[Floats, tuple[str, ...]]:
+    """With the user's names for the columns, if there are any."""
+    matrix, own = read_features(X)
+    chosen = own if names is None else read_names(names)
+    if len(chosen) != len(own):
+        raise ValueError(f"there are {len(chosen)} feature_names for {len(own)} columns")
+    return matrix, chosen
+
+
 def read_vector(name: str, values: Any, rows: int) -> Floats:
     array = _as_array(name, values)
     if array.ndim == 2 and array.shape[1] == 1:

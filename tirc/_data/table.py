@@ -26,6 +26,17 @@ class Table:
         weights = None if self.weights is None else self.weights[rows]
         return Table(self.X[rows], self.y[rows], weights)
 
+    def thinned(self, most_rows: int) -> "Table":
+        """Up to so many rows, in no rhythm that a wave could share."""
+        if len(self.y) <= most_rows:
+            return self
+        steps = np.arange(most_rows) * (np.sqrt(5) - 1) / 2 % 1
+        return self.take(np.sort((steps * len(self.y)).astype(np.intp)))
+
+    @cached_property
+    def root_weights(self) -> Floats | None:
+        return None if self.weights is None else np.sqrt(self.weights)
+
     @cached_property
     def box(self) -> Floats:
         """The lowest and the highest value of each column."""
@@ -46,6 +57,11 @@ class Table:
     def variation(self) -> float:
         """The squared error of the mean."""
         return self.squared_error(self.mean)
+
+    @cached_property
+    def rounding(self) -> float:
+        """The squared error that the rounding of y itself amounts to."""
+        return self.squared_error(0.0) * EPSILON**2
 
     @cached_property
     def exact_error(self) -> float:

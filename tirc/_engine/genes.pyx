@@ -5,8 +5,8 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memmove
 
 from .._kernels.codes cimport COS, ID, SIN
-from .._kernels.intervals cimport function_bounds, product_bounds
-from .._kernels.terms cimport Factor
+from .._kernels.functions cimport function_bounds
+from .._kernels.terms cimport Factor, product_bounds
 from .description cimport term_nats
 from .rng cimport mix
 

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, exp, sqrt
 from libc.stdlib cimport calloc, free, malloc
 
-from .._kernels cimport vecmath
+from .._kernels cimport functions, vecmath
 from .._kernels.blas cimport dot
 from .._kernels.codes cimport EXP, ID
 from .._kernels.gram cimport gram_bytes, place_gram, removal_costs, solve_gram
@@ -172,7 +172,7 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
         evaluate_sum(above, data.root_weights, start, n, x)
         evaluate_sum(below, data.root_weights, start, n, divisor)
         vecmath.divide(x, divisor, n, x)
-        vecmath.apply(g, x, n)
+        functions.apply(g, x, n)
         vecmath.shift_and_scale(x, 1, data.y + start, 1 / data.spread, n, x)
         vecmath.multiply_power(x, data.root_weights + start, 1, n, x)
         error += dot(x, x, n)

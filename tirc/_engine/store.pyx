@@ -4,7 +4,7 @@ from libc.math cimport fabs, isfinite, sqrt
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-from .._kernels cimport vecmath
+from .._kernels cimport functions, vecmath
 from .._kernels.blas cimport dot
 from .._kernels.terms cimport evaluate_term
 from .description cimport leverage_risk, reach_risk, wave_risk
@@ -119,7 +119,7 @@ cdef const Column *target_column(Store *store, int g) noexcept nogil:
     if column == NULL:
         column = claim(store, key)
         memcpy(column.values, data.y, data.rows * sizeof(double))
-        column.usable = vecmath.apply_inverse(g, column.values, data.rows)
+        column.usable = functions.apply_inverse(g, column.values, data.rows)
         if column.usable:
             vecmath.multiply_power(column.values, data.root_weights, 1, data.rows, column.values)
             standardise(store, column)

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from .._data.arrays import Floats
-from .._formula.tir import Tir, combine
-from .fitting import Fitter
+from .._data.table import Table
+from .._formula.compiling import evaluate_with_gradient
+from .._formula.tree import Expression
 
 STRUCTURE_SHARE = 0.75  # the code that names structures is not the shortest possible
 # Residuals with a mean size of 1 take as many nats in Laplace's code, as those with a root mean
@@ -16,31 +17,26 @@ SPARE_ROWS = 4  # to a term; with fewer, some structure fits closely by chance
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 
 
-def model_nats(formula: Tir, structure: float, risk: float, fitter: Fitter, rows: int) -> float:
-    count = 1 + len(formula.p + formula.q)
-    cost = count / 2 * math.log(rows) + STRUCTURE_SHARE * structure + risk
-    scarcity = SPARE_ROWS * (count - 1) / max(rows - count, 1)
-    return cost * max(1, scarcity) + _left_out_nats(formula, fitter)
+def model_nats(constants: int, structure: float, risk: float, rows: int) -> float:
+    cost = constants / 2 * math.log(rows) + STRUCTURE_SHARE * structure + risk
+    scarcity = SPARE_ROWS * (constants - 1) / max(rows - constants, 1)
+    return cost * max(1, scarcity)
 
 
 @np.errstate(all="ignore")
-def _left_out_nats(formula: Tir, fitter: Fitter) -> float:
+def left_out_nats(expression: Expression, table: Table) -> float:
     """What the residuals cost beyond their plain squares, when each row is left out in turn.
 
     That takes back what a term gained by fitting one row. They go in the shortest of three codes,
     so where noise has heavy tails or grows with y, fitting the noisiest rows earns little.
     """
-    table = fitter.table
-    if table.relative_error(fitter.error(formula)) <= table.exact_error:
+    predictions, gradient = evaluate_with_gradient(expression, table.X)
+    if table.relative_error(table.squared_error(predictions)) <= table.exact_error:
         return 0.0
-    A, target, weights = fitter.linearised(formula, fitter.columns, table)
-    root_weights = np.ones(len(target)) if weights is None else np.sqrt(weights)
-    columns, residuals = (
-        np.vstack([root_weights, A.T * root_weights]),
-        target * root_weights / table.unit,
-    )
+    scales = 1.0 if table.root_weights is None else table.root_weights
+    columns, residuals = gradient * scales, (table.y - predictions) / table.unit * scales
     left_out = _left_out(residuals, _orthonormal(columns))
-    sizes = np.abs(combine(formula, fitter.columns, len(target))) / table.unit
+    sizes = np.abs(predictions) / table.unit
     sizes += NOISE_FLOOR * sizes.mean()
     # This code gets its own best coefficients, or a term would earn by mending the plain fit's.
     basis = _orthonormal(columns / sizes)
@@ -51,7 +47,7 @@ def _left_out_nats(formula: Tir, fitter: Fitter) -> float:
         _root_mean_square(relative) * np.exp(np.log(sizes).mean()),
     )
     ratio = spread / _root_mean_square(residuals)
-    return len(target) * math.log(ratio) if 0 < ratio < math.inf else 0.0
+    return len(residuals) * math.log(ratio) if 0 < ratio < math.inf else 0.0
 
 
 def _root_mean_square(values: Floats) -> np.float64:

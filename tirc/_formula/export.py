@@ -1,12 +1,14 @@
-"""A formula as Python, C or SymPy. Column names never become code."""
+"""A tree as Python, C or SymPy. Its constants are numbers by now, and names never become code."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from .functions import FUNCTIONS
 from .notation import Notation
-from .tir import Term, Tir, in_lowest_terms, used_columns
+from .tree import Node, indices
 
 
 class _Code(Notation):
@@ -19,12 +21,15 @@ class _Code(Notation):
 
 class _Python(_Code):
     def call(self, function: str, argument: str) -> str:
-        return f"np.{'arctan' if function == 'atan' else function}({argument})"
+        return f"np.{FUNCTIONS[function].numpy}({argument})"
 
 
 class _C(_Code):
-    def power(self, symbol: str, exponent: int) -> str:
-        return f"pow({symbol}, {exponent})"
+    def call(self, function: str, argument: str) -> str:
+        return f"{FUNCTIONS[function].c}({argument})"
+
+    def power(self, base: Node, exponent: Node) -> str:
+        return f"pow({self.write(base)}, {self.exponent(exponent)})"
 
 
 def _identifier(column: int, name: str) -> str:
@@ -33,25 +38,25 @@ def _identifier(column: int, name: str) -> str:
     return f"x{column}" if readable in ("", f"x{column}") else f"x{column}_{readable}"
 
 
-def to_python(formula: Tir, names: Sequence[str]) -> str:
-    notation, used = _Python(names), used_columns(formula)
-    value = notation.formula(formula)
+def to_python(tree: Node, names: Sequence[str]) -> str:
+    notation, used = _Python(names), sorted(indices(tree, "column"))
+    value = notation.write(tree)
     lines = [
         "X = np.asarray(X, dtype=float)",
         "X = X[:, None] if X.ndim == 1 else X",
-        *(f"{notation.symbols[i]} = X[:, {i}]  # {names[i]!r}" for i in used),
+        *(f"{notation.symbols['column'][i]} = X[:, {i}]  # {names[i]!r}" for i in used),
         f"return {value}" if used else f"return np.full(len(X), {value})",
     ]
     return "import numpy as np\n\n\ndef predict(X):\n" + _indented(lines)
 
 
-def to_c(formula: Tir, names: Sequence[str]) -> str:
+def to_c(tree: Node, names: Sequence[str]) -> str:
     notation = _C(names)
     variables = [
-        f"const double {notation.symbols[i]} = x[{i}]; /* {_c_comment(names[i])} */"
-        for i in used_columns(formula)
+        f"const double {notation.symbols['column'][i]} = x[{i}]; /* {_c_comment(names[i])} */"
+        for i in sorted(indices(tree, "column"))
     ]
-    lines = [*(variables or ["(void)x;"]), f"return {notation.formula(formula)};"]
+    lines = [*(variables or ["(void)x;"]), f"return {notation.write(tree)};"]
     return "#include <math.h>\n\ndouble predict(const double *x)\n{\n" + _indented(lines) + "}\n"
 
 
@@ -64,27 +69,35 @@ def _c_comment(name: str) -> str:
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", r"\\", json.dumps(name))
 
 
-def to_sympy(formula: Tir, names: Sequence[str]) -> Any:
+def to_sympy(tree: Node, names: Sequence[str]) -> Any:
     try:
         import sympy
     except ImportError as error:
         raise ImportError("to_sympy needs SymPy: pip install sympy") from error
 
-    def call(function: str, argument: Any) -> Any:
+    def convert(node: Node) -> Any:
+        children = [convert(child) for child in node.children]
+        match node.kind:
+            case "column":
+                return sympy.Symbol(names[node.index])
+            case "number" if node.value == math.pi:
+                return sympy.pi
+            case "number":
+                is_whole = node.value % 1 == 0 and node.value <= 100
+                return sympy.Integer(node.index) if is_whole else sympy.Float(node.value, 17)
+            case "negative":
+                return -children[0]
+            case "sum":
+                return sympy.Add(*children)
+            case "product":
+                return sympy.Mul(*children)
+            case "quotient":
+                return children[0] / children[1]
+            case "power":
+                return sympy.Pow(*children, evaluate=node.children[0].kind == "column")
+            case "log10":
+                return sympy.log(children[0], evaluate=False) / sympy.log(10)
         # Unevaluated, or SymPy would split exp(800 - x) into factors that overflow.
-        return argument if function == "id" else getattr(sympy, function)(argument, evaluate=False)
+        return getattr(sympy, FUNCTIONS[node.kind].sympy)(children[0], evaluate=False)
 
-    def total(constant: Any, terms: Sequence[Term]) -> Any:
-        products = (
-            sympy.Mul(*(sympy.Symbol(names[i]) ** k for i, k in term.exponents.items()))
-            for term in terms
-        )
-        parts = (
-            sympy.Float(term.weight, 17) * call(term.function, product)
-            for term, product in zip(terms, products, strict=True)
-        )
-        return sympy.Add(constant, *parts)
-
-    formula, constant = in_lowest_terms(formula)
-    above = total(sympy.Float(formula.intercept, 17) if formula.intercept else 0, formula.p)
-    return call(formula.g, above / total(int(constant), formula.q))
+    return convert(tree)

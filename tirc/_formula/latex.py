@@ -1,11 +1,12 @@
 """A formula in LaTeX, using only what both plain LaTeX and MathJax know."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .._data.inputs import default_names
+from .functions import FUNCTIONS
 from .notation import Notation
-from .tir import Tir
+from .tree import Node
 
 _ESCAPES = {
     **{sign: "\\" + sign for sign in "_%#&${} "},
@@ -25,34 +26,44 @@ _GREEK = {
 
 
 class _Latex(Notation):
-    times = r" \, "
+    pi = r"\pi"
 
     def number(self, value: float) -> str:
         digits, _, exponent = super().number(value).partition("e")
         return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else digits
 
-    def power(self, symbol: str, exponent: int) -> str:
-        return f"{symbol}^{{{exponent}}}"
-
-    def call(self, function: str, argument: str) -> str:
-        if function == "sqrt":
-            return rf"\sqrt{{{argument}}}"
-        return rf"\{'arctan' if function == 'atan' else function}\left({argument}\right)"
-
     def group(self, text: str) -> str:
         return rf"\left({text}\right)"
 
-    def fraction(self, above: str, below: str, group_above: bool, group_below: bool) -> str:
-        return rf"\frac{{{above}}}{{{below}}}"
+    def call(self, function: str, argument: str) -> str:
+        return FUNCTIONS[function].latex.replace("#", argument)
+
+    def product(self, factors: Sequence[Node]) -> str:
+        first, *rest = (self.write(factor, ["sum"]) for factor in factors)
+        return first + "".join(
+            (r" \cdot " if text[:1].isdigit() else r" \, ") + text for text in rest
+        )
+
+    def quotient(self, above: Node, below: Node) -> str:
+        return rf"\frac{{{self.write(above)}}}{{{self.write(below)}}}"
+
+    def power(self, base: Node, exponent: Node) -> str:
+        text = self.operand(base)
+        has_exponent = not base.children and any(mark in text for mark in "^'")
+        return f"{self.group(text) if has_exponent else text}^{{{self.write(exponent)}}}"
 
 
-def to_latex(formula: Tir, names: Sequence[str]) -> str:
-    if tuple(names) == default_names(len(names)):
-        return _Latex([f"x_{{{i}}}" for i in range(len(names))]).formula(formula)
-    return _Latex([_symbol(name) for name in names]).formula(formula)
+def to_latex(
+    tree: Node, columns: Sequence[str], constants: Sequence[str], symbols: Mapping[str, str]
+) -> str:
+    """`symbols` has the user's own LaTeX for some of the names."""
+    if tuple(columns) == default_names(len(columns)):
+        symbols = {name: f"x_{{{i}}}" for i, name in enumerate(columns)} | dict(symbols)
+    spelled = ([symbols.get(n) or latex_symbol(n) for n in names] for names in (columns, constants))
+    return _Latex(*spelled).write(tree)
 
 
-def _symbol(name: str) -> str:
+def latex_symbol(name: str) -> str:
     if len(name) == 1 and name.isascii() and name.isalpha():
         return name
     text = rf"\mathrm{{{''.join(map(_character, name))}}}"

@@ -1,91 +1,85 @@
-"""Writes a formula in one of several languages, which differ only in their spelling."""
+"""Writes a tree in one of several languages, which differ only in their spelling."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
+from decimal import Decimal
 
-from .tir import Term, Tir, in_lowest_terms
+from .tree import Node, number_in, unsigned
+
+_SUMS = ("sum", "negative")
+_PRODUCTS = (*_SUMS, "product", "quotient")
 
 
 class Notation:
     """Plain text, as a person would write it. Subclasses respell the parts."""
 
-    times = "*"
+    pi = "pi"
 
-    def __init__(self, symbols: Sequence[str]) -> None:
-        self.symbols = symbols
+    def __init__(self, columns: Sequence[str], constants: Sequence[str] = ()) -> None:
+        self.symbols = {"column": columns, "constant": constants}
 
     def number(self, value: float) -> str:
-        if value == 0 or value >= 1e-3:
-            return f"{value:.6g}"
-        mantissa, exponent = f"{value:.5e}".split("e")
-        return f"{float(mantissa):g}e{exponent}"
-
-    def power(self, symbol: str, exponent: int) -> str:
-        return f"{symbol}**{exponent}"
-
-    def call(self, function: str, argument: str) -> str:
-        return f"{function}({argument})"
-
-    def fraction(self, above: str, below: str, group_above: bool, group_below: bool) -> str:
-        above = self.group(above) if group_above else above
-        return f"{above}/{self.group(below) if group_below else below}"
+        """With as few digits as give that very value."""
+        if value == math.pi and not any(self.pi in names for names in self.symbols.values()):
+            return self.pi
+        digits = len(Decimal(repr(value)).normalize().as_tuple().digits)
+        return f"{value:.{digits - 1}e}" if 0 < value < 1e-3 else f"{value:.{max(digits, 6)}g}"
 
     def group(self, text: str) -> str:
         return f"({text})"
 
-    def formula(self, formula: Tir) -> str:
-        formula, constant = in_lowest_terms(formula)
-        text = self._sum(formula.intercept, formula.p, constant_first=False)
-        several = len(formula.p) + (formula.intercept != 0) > 1
-        if not constant and [term.function for term in formula.q] == ["id"]:
-            text = self._over_product(formula, self.group(text) if several else None)
-        elif formula.q:
-            below = self._sum(constant, formula.q, constant_first=True)
-            text = self.fraction(text, below, several, True)
-        return text if formula.g == "id" else self.call(formula.g, text)
+    def call(self, function: str, argument: str) -> str:
+        return f"{function}({argument})"
 
-    def _over_product(self, formula: Tir, numerator: str | None) -> str:
-        """A denominator that is one product joins the factors: x*sin(t), not sin(t)/(1/x)."""
-        powers = {column: -power for column, power in formula.q[0].exponents.items()}
-        if numerator:
-            return self._product(1.0, powers, numerator)
-        weight = formula.p[0].weight if formula.p else formula.intercept
-        last = self._term(1.0, formula.p[0]) if formula.p else None
-        return "-" * (weight < 0) + self._product(abs(weight), powers, last)
+    def product(self, factors: Sequence[Node]) -> str:
+        first, *rest = factors
+        return "*".join([self.write(first, _SUMS), *(self.write(f, _PRODUCTS) for f in rest)])
 
-    def _sum(self, constant: float, terms: Sequence[Term], constant_first: bool) -> str:
-        parts = [(term.weight < 0, self._term(abs(term.weight), term)) for term in terms]
-        if constant or not parts:
-            # "3 - x" reads better than "-x + 3".
-            leads = constant_first or (constant > 0 and bool(parts) and parts[0][0])
-            parts.insert(0 if leads else len(parts), (constant < 0, self.number(abs(constant))))
-        (negative, first), *rest = parts
-        signed = (f" {'-' if minus else '+'} {text}" for minus, text in rest)
-        return ("-" if negative else "") + first + "".join(signed)
+    def quotient(self, above: Node, below: Node) -> str:
+        return f"{self.write(above, _SUMS)}/{self.write(below, _PRODUCTS)}"
 
-    def _term(self, weight: float, term: Term) -> str:
-        if term.function == "id":
-            return self._product(weight, term.exponents)
-        return self._product(
-            weight, {}, self.call(term.function, self._product(1.0, term.exponents))
+    def power(self, base: Node, exponent: Node) -> str:
+        return f"{self.operand(base)}**{self.exponent(exponent)}"
+
+    def exponent(self, node: Node) -> str:
+        value = number_in(node)
+        return (
+            str(int(value)) if value and value % 1 == 0 and 0 < value < 1e6 else self.operand(node)
         )
 
-    def _product(self, weight: float, powers: Mapping[int, int], last: str | None = None) -> str:
-        above = [self.number(weight)] if self.number(weight) != self.number(1.0) else []
-        below: list[str] = []
-        for column, exponent in powers.items():
-            symbol = self.symbols[column]
-            factor = symbol if abs(exponent) == 1 else self.power(symbol, abs(exponent))
-            (above if exponent > 0 else below).append(factor)
-        text = self.times.join([*above, last] if last else above) or self.number(1.0)
-        return self.fraction(text, self.times.join(below), False, len(below) > 1) if below else text
+    def operand(self, node: Node) -> str:
+        return self.write(node, (*_PRODUCTS, "power"))
+
+    def write(self, node: Node, grouped: Sequence[str] = ()) -> str:
+        """In brackets, if it is of one of the `grouped` kinds."""
+        if node.kind in grouped:
+            return self.group(self.write(node))
+        match node.kind:
+            case "column" | "constant":
+                return self.symbols[node.kind][node.index]
+            case "number":
+                return self.number(node.value)
+            case "negative":
+                return "-" + self.write(node.children[0], _SUMS)
+            case "sum":
+                signed = map(unsigned, node.children[1:])
+                rest = (f" {'-' if minus else '+'} {self.write(n, _SUMS)}" for minus, n in signed)
+                return self.write(node.children[0]) + "".join(rest)
+            case "product":
+                return self.product(node.children)
+            case "quotient":
+                return self.quotient(*node.children)
+            case "power":
+                return self.power(*node.children)
+        return self.call(node.kind, self.write(node.children[0]))
 
 
-def to_text(formula: Tir, names: Sequence[str]) -> str:
-    return Notation([_text_symbol(name) for name in names]).formula(formula)
+def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -> str:
+    return Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)]).write(tree)
 
 
-def _text_symbol(name: str) -> str:
+def text_symbol(name: str) -> str:
     """Backticks keep a name such as "a + b" from reading as mathematics."""
     if name.isidentifier():
         return name
-    return f"`{name if name.isprintable() else repr(name)[1:-1]}`"
+    return f"`{(name if name.isprintable() else repr(name)[1:-1]).replace('`', '``')}`"

@@ -6,6 +6,9 @@ ctypedef int blas_int
 # The same bits for any number of BLAS threads.
 cdef double dot(const double *x, const double *y, Py_ssize_t n) noexcept nogil
 
+# out += factor · x
+cdef void add_multiple(double factor, const double *x, blas_int n, double *out) noexcept nogil
+
 # In place. False if the matrix is not positive definite.
 cdef bint cholesky(double *matrix, blas_int n) noexcept nogil
 

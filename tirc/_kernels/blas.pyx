@@ -1,6 +1,6 @@
 """Calls into SciPy's BLAS and LAPACK."""
 
-from scipy.linalg.cython_blas cimport ddot
+from scipy.linalg.cython_blas cimport daxpy, ddot
 from scipy.linalg.cython_lapack cimport dpotf2, dpstrf, dtrti2
 
 cdef enum:
@@ -17,6 +17,11 @@ cdef double dot(const double *x, const double *y, Py_ssize_t n) noexcept nogil:
         total += ddot(&length, <double *>x + start, &step, <double *>y + start, &step)
         start += length
     return total
+
+
+cdef void add_multiple(double factor, const double *x, blas_int n, double *out) noexcept nogil:
+    cdef blas_int step = 1
+    daxpy(&n, &factor, <double *>x, &step, out, &step)
 
 
 cdef bint cholesky(double *matrix, blas_int n) noexcept nogil:

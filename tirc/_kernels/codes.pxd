@@ -1,4 +1,5 @@
-# The numbers are public: `cython_kernels.pxd` and `tirc.h` repeat them, and a test compares.
+# The kernels' codes. The statuses, and the functions up to TAN, are public: `cython_kernels.pxd`
+# and `tirc.h` repeat them, and a test compares.
 
 cdef enum Status:
     OK = 0
@@ -16,4 +17,27 @@ cdef enum Function:
     SQRT = 6
     ATAN = 7
     TAN = 8
-    FUNCTION_COUNT = 9
+    ABS
+    LOG10
+    ASIN
+    ACOS
+    SINH
+    COSH
+    ASINH
+    ACOSH
+    ATANH
+    FUNCTION_COUNT
+
+# The steps of a program; `program.pxd` says what their operands are.
+cdef enum Operation:
+    COLUMN
+    CONSTANT
+    NUMBER
+    ADD
+    SUBTRACT
+    MULTIPLY
+    DIVIDE
+    POWER
+    NEGATE
+    WHOLE_POWER
+    CALL

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from . cimport vecmath
 from .blas cimport dot
-from .codes cimport BAD_ARGUMENT, NOT_FINITE, OK, SQRT
+from .codes cimport BAD_ARGUMENT, NOT_FINITE, OK
 from .gram cimport gram_bytes, place_gram, solve_gram
 
 # A spread this far below the column's mean, or a pivot this small, is rounding error.
@@ -56,7 +56,7 @@ cdef int add_block(Moments *moments, Py_ssize_t rows, const double *weights) noe
         vecmath.fill(1, rows, root_weights)
     else:
         memcpy(root_weights, weights, rows * sizeof(double))
-        vecmath.apply(SQRT, root_weights, rows)
+        vecmath.square_root(root_weights, rows)
         weight = dot(root_weights, root_weights, rows)
         if not isfinite(weight):
             return BAD_ARGUMENT

@@ -1,5 +1,7 @@
 # A term is function(Π x[variable]^exponent). X is column-major.
 
+from .intervals cimport Interval
+
 cdef struct Factor:
     int variable
     int exponent
@@ -12,6 +14,9 @@ cdef struct Term:
 cdef void evaluate_term(
     const Term *term, const double *X, Py_ssize_t rows, double *out
 ) noexcept nogil
+
+# Of the product inside the term's function. `box` has one interval per variable.
+cdef Interval product_bounds(const Term *term, const Interval *box) noexcept nogil
 
 cdef size_t evaluate_terms_scratch(Py_ssize_t features) noexcept nogil
 

@@ -1,6 +1,8 @@
 """Evaluates products of whole powers, and a function of each."""
 
-from . cimport vecmath
+from . cimport functions as elementary
+from . cimport intervals, vecmath
+from .codes cimport LOG
 
 cdef enum:
     BLOCK = 1024  # rows; every pass over a block stays in the first-level cache
@@ -31,9 +33,23 @@ cdef void evaluate_term(
             vecmath.divide(above, below, n, out)
         elif above == NULL:
             vecmath.fill(1, n, out)
-        vecmath.apply(term.function, out, n)
+        if term.function == LOG:
+            vecmath.zeros_to_nan(out, n)
+        elementary.apply(term.function, out, n)
         out += n
         start += n
+
+
+cdef Interval product_bounds(const Term *term, const Interval *box) noexcept nogil:
+    cdef Interval total = Interval(1, 1)
+    cdef int j
+    for j in range(term.count):
+        total = intervals.multiply(
+            total, intervals.whole_power(box[term.factors[j].variable], term.factors[j].exponent)
+        )
+        if not intervals.is_finite(total):
+            return intervals.undefined()
+    return total
 
 
 cdef size_t evaluate_terms_scratch(Py_ssize_t features) noexcept nogil:

@@ -1,10 +1,12 @@
 # Element-wise maths on columns, with the widest instructions that the processor has.
 
-# x = function(x); NaN where it is undefined, log(0) included.
-cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil
+cdef void square_root(double *x, Py_ssize_t n) noexcept nogil
+cdef void zeros_to_nan(double *x, Py_ssize_t n) noexcept nogil
 
-# x = g⁻¹(x). False if a value is outside the range of g, or its inverse is not finite.
-cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil
+# out = x + y, x − y, x · y or x / y. Either may be `out`.
+cdef void arithmetic(
+    int operation, const double *x, const double *y, Py_ssize_t n, double *out
+) noexcept nogil
 
 # out = base · x^exponent for exponent ≥ 1; a NULL base counts as ones. `base` may be `out`.
 cdef void multiply_power(

@@ -1,111 +1,58 @@
 """Loops over columns, compiled once for each instruction set."""
 
-import os
-
 from libc cimport math
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
 
-from .codes cimport ATAN, COS, EXP, FUNCTION_COUNT, ID, LOG, SIN, SQRT, TAN, TANH
+from .codes cimport ADD, MULTIPLY, SUBTRACT
 
 cdef extern from "simd.h" nogil:
     # As a return type, it compiles the function once for each instruction set.
     ctypedef void cloned "TIRC_CLONED void"
-    int tirc_widest_lanes()
-    void *tirc_find_vector_function(const char *symbol)
-    void tirc_map4(void *function, double *x, Py_ssize_t n)
-    void tirc_map8(void *function, double *x, Py_ssize_t n)
-
-ctypedef double (*ScalarFunction)(double) noexcept nogil
-
-# Written once, on import.
-cdef ScalarFunction scalar_functions[<int>FUNCTION_COUNT]
-cdef void *vector_functions[<int>FUNCTION_COUNT]
-cdef int lanes
 
 
-cdef int allowed_lanes() except -1:
-    widths = {"scalar": 1, "avx2": 4, "avx512": 8}
-    name = os.environ.get("TIRC_SIMD") or "avx512"
-    if name not in widths:
-        raise ValueError(f"TIRC_SIMD is {name!r}; allowed: {', '.join(widths)}")
-    return min(widths[name], tirc_widest_lanes())
-
-
-cdef void register(int function, bytes name, ScalarFunction scalar):
-    cdef bytes symbol = (b"_ZGVeN8v_" if lanes == 8 else b"_ZGVdN4v_") + name
-    scalar_functions[function] = scalar
-    vector_functions[function] = tirc_find_vector_function(symbol) if lanes > 1 else NULL
-
-
-lanes = allowed_lanes()
-register(TANH, b"tanh", math.tanh)
-register(SIN, b"sin", math.sin)
-register(COS, b"cos", math.cos)
-register(LOG, b"log", math.log)
-register(EXP, b"exp", math.exp)
-register(ATAN, b"atan", math.atan)
-register(TAN, b"tan", math.tan)
-
-# How many values exp, log, sin and cos take at a time.
-LANES = lanes if vector_functions[<int>EXP] != NULL else 1
-
-
-cdef cloned square_root(double *x, Py_ssize_t n) noexcept nogil:
+cdef cloned roots_in_place(double *x, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         x[i] = math.sqrt(x[i])
 
 
-cdef cloned zeros_to_nan(double *x, Py_ssize_t n) noexcept nogil:
+cdef void square_root(double *x, Py_ssize_t n) noexcept nogil:
+    roots_in_place(x, n)
+
+
+cdef cloned replace_zeros(double *x, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         x[i] = math.NAN if x[i] == 0 else x[i]
 
 
-cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil:
+cdef void zeros_to_nan(double *x, Py_ssize_t n) noexcept nogil:
+    replace_zeros(x, n)
+
+
+cdef cloned pairwise(
+    int operation, const double *x, const double *y, Py_ssize_t n, double *out
+) noexcept nogil:
     cdef Py_ssize_t i
-    if function == ID:
-        return
-    if function == LOG:
-        zeros_to_nan(x, n)
-    if function == SQRT:
-        square_root(x, n)
-    elif vector_functions[function] == NULL:
+    if operation == ADD:
         for i in range(n):
-            x[i] = scalar_functions[function](x[i])
-    elif lanes == 8:
-        tirc_map8(vector_functions[function], x, n)
+            out[i] = x[i] + y[i]
+    elif operation == SUBTRACT:
+        for i in range(n):
+            out[i] = x[i] - y[i]
+    elif operation == MULTIPLY:
+        for i in range(n):
+            out[i] = x[i] * y[i]
     else:
-        tirc_map4(vector_functions[function], x, n)
-
-
-cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i
-    if g == SQRT:
         for i in range(n):
-            x[i] = x[i] * x[i] if x[i] >= 0 else math.NAN
-    elif g == TANH:
-        for i in range(n):
-            x[i] = math.atanh(x[i])
-    elif g == ATAN:
-        for i in range(n):
-            x[i] = x[i] if math.fabs(x[i]) < math.M_PI_2 else math.NAN
-        apply(TAN, x, n)
-    elif g == TAN:
-        apply(ATAN, x, n)
-    elif g == EXP:
-        apply(LOG, x, n)
-    elif g == LOG:
-        apply(EXP, x, n)
-        zeros_to_nan(x, n)
-    return math.isfinite(largest_magnitude(x, n))
+            out[i] = x[i] / y[i]
 
 
-cdef cloned product(const double *x, const double *y, Py_ssize_t n, double *out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] = x[i] * y[i]
+cdef void arithmetic(
+    int operation, const double *x, const double *y, Py_ssize_t n, double *out
+) noexcept nogil:
+    pairwise(operation, x, y, n, out)
 
 
 cdef cloned times_square(
@@ -127,7 +74,7 @@ cdef void multiply_power(
         base = out
         exponent -= 2
     if exponent:
-        product(base, x, n, out)
+        pairwise(MULTIPLY, base, x, n, out)
     elif base != out:
         memcpy(out, base, n * sizeof(double))
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._data.inputs import read_vector
-from .model import Model
+from .formula import Formula
 from .selection import RESOLUTION, Candidate
 
 
-def plot_result(front: Sequence[Candidate], best: Model, X: Any, y: Any) -> Any:
+def plot_result(front: Sequence[Candidate], best: Formula, X: Any, y: Any) -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
@@ -27,7 +27,7 @@ def plot_result(front: Sequence[Candidate], best: Model, X: Any, y: Any) -> Any:
     return figure
 
 
-def _draw_front(axes: Any, front: Sequence[Candidate], best: Model) -> None:
+def _draw_front(axes: Any, front: Sequence[Candidate], best: Formula) -> None:
     sizes = [candidate.model.size for candidate in front]
     errors = [max(1 - candidate.r2, RESOLUTION) for candidate in front]
     axes.step(sizes, errors, "o-", where="post", markersize=4, label="front")

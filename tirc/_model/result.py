@@ -10,12 +10,11 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats
 from .._data.table import read_table
-from .._fit.fitting import relative_errors
 from . import storage
-from .model import Model, decode, decode_names, encode, read_features_for
+from .formula import Formula
 from .plot import plot_result
 from .selection import RULES, Candidate
-from .storage import Document, FilePath, listed
+from .storage import FilePath
 
 STOP_REASONS = (
     "generations", "exact", "constant", "max_time", "callback", "interrupted", "unfinished",
@@ -43,12 +42,12 @@ class Result:
     stop_reason: str
 
     @property
-    def front(self) -> tuple[Model, ...]:
+    def front(self) -> tuple[Formula, ...]:
         """Models whose size and `r2` both rise strictly."""
         return tuple(candidate.model for candidate in self._candidates)
 
     @property
-    def best(self) -> Model:
+    def best(self) -> Formula:
         """The model of the front that the `select` option picks."""
         return self.select()
 
@@ -57,18 +56,17 @@ class Result:
 
     def select(
         self, rule: str | None = None, *, X: Any = None, y: Any = None, sample_weight: Any = None
-    ) -> Model:
+    ) -> Formula:
         """The model that a rule picks, or the most accurate one on held-out X and y."""
         if X is None and y is None and sample_weight is None:
             rule = self._rule if rule is None else limits.one_of("rule", rule, RULES)
             return RULES[rule](self._candidates, self._rows)
         if X is None or y is None or rule is not None:
             raise ValueError("select takes either a rule, or both X and y")
-        table = read_table(read_features_for(self.front[0], X)[0], y, sample_weight)
-        errors = relative_errors(self.front, table) if table.variation else None
-        if errors is None:
+        table = read_table(self.front[0]._read_features(X)[0], y, sample_weight)
+        if not table.variation:
             raise ValueError("y is constant on the held-out rows, so they cannot rank the models")
-        return self.front[np.argmin(errors)]
+        return self.front[np.argmin([m._squared_error(table) for m in self.front])]
 
     def plot(self, X: Any = None, y: Any = None) -> Any:
         """A matplotlib figure of the front; with data, also of predicted against observed."""
@@ -78,7 +76,7 @@ class Result:
         """Writes JSON that `tirc.load` reads."""
         content = {
             "feature_names": self.best.feature_names,
-            "front": [{**encode(c.model), "nats": c.nats} for c in self._candidates],
+            "front": [{**c.model._encode(), "nats": c.nats} for c in self._candidates],
             "select": self._rule,
             "rows": self._rows,
             "history": self.history,
@@ -120,46 +118,3 @@ class Result:
             f"</caption><thead>{row('th', ('', 'size', 'R²', 'formula'))}</thead>"
             f"<tbody>{''.join(row('td', cells) for cells in self._table())}</tbody></table>"
         )
-
-
-def load(path: FilePath) -> Result | Model:
-    """The `Result` or `Model` that `save` wrote."""
-    return storage.read(path, {"tirc.result": _decode_result, "tirc.model": _decode_model})
-
-
-def decode_history(document: Document) -> list[Progress]:
-    return [
-        Progress(
-            limits.whole_number("generation", generation, place, place),
-            limits.real_number("r2", r2, high=1),
-            limits.whole_number("size", size, 2, 2**31),
-        )
-        for place, (generation, r2, size) in enumerate(listed(document, "history"))
-    ]
-
-
-def _decode_model(document: Document) -> Result | Model:
-    return decode(document, decode_names(document))
-
-
-def _decode_result(document: Document) -> Result | Model:
-    names = decode_names(document)
-    front = tuple(
-        Candidate(
-            decode(entry, names),
-            limits.real_number("r2", entry["r2"]),
-            limits.real_number("nats", entry["nats"]),
-        )
-        for entry in listed(document, "front")
-    )
-    if not front or any(a.r2 >= b.r2 or a.model.size >= b.model.size for a, b in pairwise(front)):
-        raise ValueError("the front must have models, whose size and r2 rise")
-    return Result(
-        front,
-        limits.one_of("rule", document["select"], RULES),
-        limits.whole_number("rows", document["rows"], 1, limits.ROWS),
-        tuple(decode_history(document)),
-        limits.whole_number("evaluations", document["evaluations"], 0, 2**63),
-        limits.whole_number("seed", document["seed"], 0, limits.SEED),
-        limits.one_of("stop_reason", document["stop_reason"], STOP_REASONS),
-    )

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .model import Model
+from .formula import Formula
 
 RESOLUTION = 1e-15  # of R² near 1
 
 
 class Candidate(NamedTuple):
-    model: Model
+    model: Formula
     r2: float
     nats: float  # what the model costs to describe, beyond its residuals
 
@@ -20,21 +20,23 @@ def _residual_nats(candidate: Candidate, rows: int) -> float:
 
 
 def _coefficients(candidate: Candidate) -> int:
-    return 1 + len(candidate.model.p + candidate.model.q)
+    return candidate.model._coefficient_count
 
 
-def _lowest(cost: Callable[[Candidate, int], float]) -> Callable[[Sequence[Candidate], int], Model]:
+def _lowest(
+    cost: Callable[[Candidate, int], float],
+) -> Callable[[Sequence[Candidate], int], Formula]:
     return lambda front, rows: (
         min(front, key=lambda c: _residual_nats(c, rows) + cost(c, rows)).model
     )
 
 
-def _within95(front: Sequence[Candidate], rows: int) -> Model:
+def _within95(front: Sequence[Candidate], rows: int) -> Formula:
     best = front[-1].r2
     return next(candidate.model for candidate in front if candidate.r2 >= best - 0.05 * abs(best))
 
 
-RULES: dict[str, Callable[[Sequence[Candidate], int], Model]] = {
+RULES: dict[str, Callable[[Sequence[Candidate], int], Formula]] = {
     "accuracy": lambda front, rows: front[-1].model,
     "within95": _within95,
     "aic": _lowest(lambda candidate, rows: _coefficients(candidate)),

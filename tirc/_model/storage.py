@@ -13,7 +13,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Document: TypeAlias = dict[str, Any]
 Content = TypeVar("Content")
 
-VERSION = 1
+VERSION = 2
 
 
 def write(path: FilePath, kind: str, content: Document) -> None:

@@ -9,17 +9,10 @@ import numpy as np
 
 from .._data import limits
 from .._data.arrays import row_blocks
-from .._formula.tir import (
-    NAMES,
-    OUTER_FUNCTIONS,
-    Structure,
-    Term,
-    Tir,
-    to_structure,
-    used_columns,
-)
+from .._formula.functions import NAMES, OUTER_FUNCTIONS
+from .._formula.tir import Structure, Term, Tir, used_columns
 from .._model import storage
-from .._model.result import decode_history
+from .._model.loading import decode_history
 from .._model.storage import Document, listed
 from .problem import Problem
 from .search import Snapshot
@@ -79,14 +72,15 @@ class Checkpoint:
             raise ValueError("the history is empty")
         if identity == self.identity and (
             len(members) > self.problem.settings.population
-            or max(used_columns(*members, *champions), default=0) >= len(self.problem.names)
+            or max(used_columns(s for tir in members + champions for s in tir.shapes), default=0)
+            >= len(self.problem.names)
         ):
             raise ValueError("it has more members, or more columns, than its search")
         return identity, Snapshot(
             limits.whole_number("seed", document["seed"], 0, limits.SEED),
             history,
-            [to_structure(formula) for formula in members],
-            [to_structure(formula) for formula in champions],
+            [formula.structure for formula in members],
+            [formula.structure for formula in champions],
         )
 
 
@@ -100,7 +94,7 @@ def _identity(problem: Problem) -> dict[str, str]:
     for values in (table.X, table.y, table.weights):
         for rows in row_blocks(0 if values is None else len(values)):
             digest.update(np.ascontiguousarray(np.asarray(values)[rows], "<f8").data)
-    guesses = repr([_encode(to_structure(guess)) for guess in problem.guesses])
+    guesses = repr([_encode(guess.structure) for guess in problem.guesses])
     return {
         "data": digest.hexdigest(),
         "guesses": hashlib.sha256(guesses.encode()).hexdigest(),

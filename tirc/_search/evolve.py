@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._model.model import Model
+from .._model.formula import Formula
 from .._model.result import Result
 from .._model.storage import FilePath
 from .options import check_options
@@ -38,7 +38,7 @@ def evolve(
     select: str | None = None,
     sample_weight: Any = None,
     feature_names: Iterable[object] | None = None,
-    guesses: Iterable[Model] | None = None,
+    guesses: Iterable[Formula | str] | None = None,
     max_rows: int | None = None,
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -67,7 +67,7 @@ def evolve(
     select : Which model is `best`: "accuracy", "within95", "aic", "bic" or "mdl".
     sample_weight : Relative weights of the rows.
     feature_names : In place of a frame's columns, or of x0, x1, ...
-    guesses : Models to start from. Only their terms count, not their coefficients.
+    guesses : Formulas, or their text, to start from. They are refitted.
     max_rows : The search samples so many rows; the front is refitted and scored on all.
     n_threads : Never changes the result. None takes the available cores where they pay.
     progress : Whether to show a bar. None shows it on a terminal or in a notebook.

@@ -7,7 +7,8 @@ import numpy as np
 from .. import _core
 from .._data.arrays import Floats
 from .._data.table import Table
-from .._formula.tir import CODES, Tir, make_term
+from .._formula.functions import CODES
+from .._formula.tir import Tir, make_term
 from .presets import Settings
 
 MOST_COLUMNS = 200  # in one regression

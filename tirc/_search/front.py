@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .._data.table import Table
-from .._fit.evidence import model_nats
-from .._fit.fitting import Fitter, relative_errors
-from .._fit.simplify import divided_through, without_noise
+from .._data.table import Table, widened
+from .._fit.evidence import left_out_nats, model_nats
+from .._fit.tir_fit import TirFitter, measured, regressed, tidied
+from .._fit.tir_forms import divided_through, without_noise
 from .._formula.tir import Tir
-from .._model.model import Model, scored_model
+from .._model.model import Model
 from .._model.selection import Candidate, pareto_front
 from .population import Survivor
 from .problem import Problem
@@ -37,58 +37,35 @@ def final_front(
     return front or tuple(_candidates([CONSTANT], problem, sample, hurried))
 
 
-def fitted_models(formulas: Sequence[Tir], problem: Problem, sample: Table) -> tuple[Model, ...]:
-    models: list[Model] = []
-    for start in range(0, len(formulas), BATCH):
-        fitted, fitter = _on_sample(formulas[start : start + BATCH], problem, sample)
-        models += (model for model, _ in _on_all_rows(fitted, problem, fitter, hurried=False))
-    return tuple(models)
+def fitted_models(tirs: Sequence[Tir], problem: Problem, sample: Table) -> tuple[Model, ...]:
+    batches = (tirs[start : start + BATCH] for start in range(0, len(tirs), BATCH))
+    return tuple(model for batch in batches for model in _models(batch, problem, sample, False))
 
 
 def _candidates(
     survivors: Sequence[Survivor], problem: Problem, sample: Table, hurried: bool
 ) -> list[Candidate]:
-    fitted, fitter = _on_sample([survivor.formula for survivor in survivors], problem, sample)
-    if fitter.refine:
-        fitted = [divided_through(f, fitter, problem.settings.exponents) for f in fitted]
-        fitter = Fitter(fitted, sample, problem.table.box, refine=True)
-    rows, scored = len(problem.table.y), _on_all_rows(fitted, problem, fitter, hurried)
+    models = _models([survivor.formula for survivor in survivors], problem, sample, hurried)
     return [
-        Candidate(model, r2, model_nats(formula, survivor.nats, survivor.risk, fitter, rows))
-        for formula, survivor, (model, r2) in zip(fitted, survivors, scored, strict=True)
-    ]
-
-
-def _on_sample(
-    formulas: Sequence[Tir], problem: Problem, sample: Table
-) -> tuple[list[Tir], Fitter]:
-    fitter = Fitter(formulas, sample, problem.table.box, problem.settings.refine)
-    return [fitter.fit(formula) for formula in formulas], fitter
-
-
-def _on_all_rows(
-    formulas: Sequence[Tir], problem: Problem, fitter: Fitter, hurried: bool
-) -> list[tuple[Model, float]]:
-    # A sample of all the rows is preferred, as its order does not depend on the user's.
-    table = problem.table if len(problem.table.y) > len(fitter.table.y) else fitter.table
-    if table is not fitter.table and not hurried:
-        formulas = fitter.extend(formulas, table)
-    if fitter.refine:
-        formulas = [without_noise(formula, fitter) for formula in formulas]
-    formulas = [_tidied(formula) for formula in formulas]
-    return [
-        (scored_model(formula, problem.names, 1 - error), 1 - error)
-        for formula, error in zip(formulas, relative_errors(formulas, table), strict=True)
-    ]
-
-
-def _tidied(formula: Tir) -> Tir:
-    """Without the terms that the fit gave no weight, and with the rest in reading order."""
-    p, q = (
-        sorted(
-            (term for term in side if term.weight),
-            key=lambda term: (len(term.exponents), tuple(term.exponents.items()), term.function),
+        Candidate(
+            model,
+            -math.inf if model.r2 is None else model.r2,
+            model_nats(model._coefficient_count, survivor.nats, survivor.risk, len(problem.table.y))
+            + left_out_nats(model._expression, sample),
         )
-        for side in (formula.p, formula.q)
-    )
-    return replace(formula, p=tuple(p), q=tuple(q))
+        for survivor, model in zip(survivors, models, strict=True)
+    ]
+
+
+def _models(tirs: Sequence[Tir], problem: Problem, sample: Table, hurried: bool) -> list[Model]:
+    # A sample of all the rows is preferred, as its order does not depend on the user's.
+    table = problem.table if len(problem.table.y) > len(sample.y) else sample
+    fitted_on = sample if hurried else table
+    if problem.settings.refine:
+        fitter = TirFitter(sample, [widened(problem.table.box, sample.X), problem.table.box])
+        rough = (divided_through(fitter.fit(t), fitter, problem.settings.exponents) for t in tirs)
+        plain = (tidied(without_noise(fitted, fitter).tir) for fitted in rough)
+        fits = [fitter.polish(tir, fitted_on) for tir in plain]
+    else:
+        fits = [measured(tidied(tir), fitted_on) for tir in regressed(tirs, fitted_on)]
+    return [Model._from_tir_fit(fitted, table, problem.names) for fitted in fits]

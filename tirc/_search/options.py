@@ -14,8 +14,8 @@ import numpy as np
 from .._data import limits
 from .._data.inputs import read_names
 from .._data.limits import one_of, real_number, whole_number
-from .._formula.tir import OUTER_FUNCTIONS, TERM_FUNCTIONS
-from .._model.model import Model
+from .._formula.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
+from .._model.formula import Formula
 from .._model.selection import RULES
 from .presets import PRESETS
 
@@ -55,10 +55,10 @@ def _seconds(name: str, seconds: object) -> float:
     return math.inf if seconds == math.inf else real_number(name, seconds, 0)
 
 
-def read_models(name: str, models: object) -> tuple[Model, ...]:
-    found = tuple(models) if isinstance(models, Iterable) else (models,)
-    if not all(isinstance(model, Model) for model in found):
-        raise TypeError(f"{name} must be a list of tirc.Model, such as result.front")
+def read_formulas(name: str, given: object) -> tuple[Formula | str, ...]:
+    found = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not all(isinstance(formula, Formula | str) for formula in found):
+        raise TypeError(f"{name} must be a list of tirc.Model, tirc.Formula or text")
     return found
 
 
@@ -84,7 +84,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "select": partial(one_of, allowed=RULES),
     "sample_weight": lambda name, weights: weights,  # checked with the data
     "feature_names": lambda name, names: read_names(names),
-    "guesses": read_models,
+    "guesses": read_formulas,
     "max_rows": partial(whole_number, low=10, high=limits.ROWS),
     "n_threads": partial(whole_number, low=1, high=limits.THREADS),
     "progress": partial(_instance, kind=bool | np.bool_, description="True, False or None"),

@@ -8,7 +8,8 @@ import numpy as np
 
 from .. import _core
 from .._data.table import Table, widened
-from .._formula.tir import CODES, Structure, Tir, from_structure, renumbered, to_structure
+from .._formula.functions import CODES
+from .._formula.tir import Structure, Tir, from_structure, renumbered
 from .presets import Settings
 from .threads import default_threads, score_children
 
@@ -67,7 +68,7 @@ class Population:
 
     def admit(self, formulas: Sequence[Tir]) -> None:
         """Lets the formulas compete with the members."""
-        structures = [to_structure(renumbered(formula, self.to_engine)) for formula in formulas]
+        structures = [renumbered(formula, self.to_engine).structure for formula in formulas]
         for start in range(0, len(structures), self.settings.population):
             self._score(structures[start : start + self.settings.population])
             self.engine.survive(replace=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from .._formula.tir import OUTER_FUNCTIONS, TERM_FUNCTIONS
+from .._formula.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,15 @@ import numpy as np
 
 from .._data.table import distinct_columns, draw_sample
 from .._formula.tir import Structure
+from .._model.formula import Formula
 from .._model.model import Model
 from .._model.result import Progress, Result
 from .first_guesses import first_guesses
 from .front import final_front, fitted_models
-from .options import CHECKS, check_options, draw_seed, read_models
+from .guesses import read_guesses
+from .options import CHECKS, check_options, draw_seed, read_formulas
 from .population import Population, Survivor
-from .problem import Problem, read_guesses, read_problem
+from .problem import Problem, read_problem
 
 SEARCH_OPTIONS = [
     name for name in CHECKS if name not in ("callback", "checkpoint", "runs", "executor")
@@ -61,9 +63,10 @@ class Search:
         """Runs one generation."""
         self._advance(math.inf)
 
-    def inject(self, models: Iterable[Model]) -> None:
+    def inject(self, models: Iterable[Formula | str]) -> None:
         """Refits the models here, and lets them compete for a place in the population."""
-        formulas = read_guesses(read_models("models", models), self._problem)
+        problem, given = self._problem, read_formulas("models", models)
+        formulas = read_guesses(given, problem.table, problem.names, problem.settings)
         with self._lock:
             if self._population:
                 self._population.admit(formulas)

@@ -1,0 +1,123 @@
+"""What a fit tells of its constants' errors, given that the formula's structure is right."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.arrays import Floats
+from .._data.table import Table
+
+SINGULAR = 1e-12  # of the largest singular value, for columns of unit length
+FEWEST_DIGITS = 6
+# How far rounded constants may move the predictions: as a share of the residuals, or for an
+# exact fit of y's spread.
+ROUNDING_SHARE, EXACT_ROUNDING_SHARE = 1e-3, 2e-7
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Weights are scaled so that the largest is 1."""
+
+    # R with RᵀR = JᵀWJ, so that the covariance is noise²·(RᵀR)⁻¹. This factor keeps the digits
+    # that the covariance itself loses where constants are strongly correlated.
+    jacobian_root: tuple[tuple[float, ...], ...]
+    rows: int
+    rmse: float
+    noise: float  # the standard deviation of a row with weight 1
+    new_row_noise: float  # that of a typical row
+    text_tolerance: float  # for the length of R·(change in the constants)
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return self.rows - self._decomposition[0].shape[1]
+
+    @cached_property
+    def _root(self) -> Floats:
+        return np.array(self.jacobian_root, float, ndmin=2)
+
+    @cached_property
+    def _decomposition(self) -> tuple[Floats, NDArray[np.bool_]]:
+        return _decompose(self._root)
+
+    @property
+    def undetermined(self) -> NDArray[np.bool_]:
+        return self._decomposition[1] | (self.degrees_of_freedom <= 0)
+
+    @property
+    def errors(self) -> Floats:
+        lengths = np.hypot.reduce(self._decomposition[0], axis=1, initial=0.0)
+        return np.where(self.undetermined, np.inf, self.noise * lengths)
+
+    @property
+    def correlations(self) -> Floats:
+        spread = self._decomposition[0]
+        with np.errstate(all="ignore"):
+            directions = spread / np.hypot.reduce(spread, axis=1, initial=0.0, keepdims=True)
+        return np.nan_to_num(directions @ directions.T)
+
+    @property
+    def covariance(self) -> Floats:
+        with np.errstate(all="ignore"):
+            products = self.correlations * self.errors * self.errors[:, None]
+        return np.where(self.undetermined | self.undetermined[:, None], np.inf, products)
+
+    def curve_errors(self, gradient: Floats) -> Floats:
+        """The standard error of the formula's value, from a row of derivatives per constant."""
+        if self.degrees_of_freedom <= 0:
+            return np.full(gradient.shape[1], np.inf)
+        lengths: Floats = np.hypot.reduce(self._decomposition[0].T @ gradient, axis=0, initial=0.0)
+        return self.noise * lengths
+
+    def digits(self, values: Sequence[float]) -> int:
+        """The fewest with which the written formula still is the fitted one."""
+        for digits in range(FEWEST_DIGITS, 17):
+            change = np.subtract(rounded(values, digits), values)
+            with np.errstate(all="ignore"):
+                if np.hypot.reduce(self._root @ change, initial=0.0) <= self.text_tolerance:
+                    return digits
+        return 17
+
+
+def rounded(values: Sequence[float], digits: int) -> list[float]:
+    found = (float(f"{value:.{digits}g}") for value in values)
+    return [new if math.isfinite(new) else old for new, old in zip(found, values, strict=True)]
+
+
+def statistics_of(jacobian_root: Floats, error: float, table: Table) -> Statistics:
+    """From a fit's squared error in the table's unit."""
+    rows, weights = len(table.y), table.weights
+    root = np.where(np.isfinite(jacobian_root), jacobian_root, 0)
+    is_pivot = root.any(axis=1)
+    residual = math.sqrt(error) * table.unit
+    noise = residual / math.sqrt(max(rows - int(is_pivot.sum()), 1))
+    is_exact = table.relative_error(error) <= table.exact_error
+    spread = math.sqrt(table.variation) * table.unit
+    return Statistics(
+        tuple(
+            map(
+                tuple, (root[is_pivot] if is_pivot.any() else np.zeros((1, root.shape[1]))).tolist()
+            )
+        ),
+        rows,
+        residual / math.sqrt(rows if weights is None else weights.sum()),
+        noise,
+        noise
+        if weights is None
+        else noise * float(np.hypot.reduce(weights**-0.5)) / math.sqrt(rows),
+        EXACT_ROUNDING_SHARE * spread if is_exact else ROUNDING_SHARE * residual,
+    )
+
+
+def _decompose(root: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """S with SSᵀ = (RᵀR)⁻¹ where R determines it, and the constants that it does not determine."""
+    if not root.size:
+        return np.zeros((root.shape[1], 0)), np.ones(root.shape[1], bool)
+    lengths = np.maximum(np.hypot.reduce(root, axis=0, initial=0.0), 1e-290)
+    _, singular, directions = np.linalg.svd(root / lengths)
+    rank = np.count_nonzero(singular > SINGULAR * singular[0])
+    spread = directions[:rank].T / singular[:rank] / lengths[:, None]
+    return spread, (np.abs(directions[rank:]) > 1e-6).any(axis=0)

@@ -1,0 +1,53 @@
+"""The size of any tree. For a formula of the TIR form it is the paper's count of nodes."""
+
+from collections.abc import Iterator
+
+from .functions import OUTER_FUNCTIONS
+from .tree import Node, indices, number_in, parts, unsigned
+
+
+def tree_size(tree: Node) -> int:
+    return 2 + _sum_size(tree.children[0] if tree.kind in OUTER_FUNCTIONS else tree)
+
+
+def _sum_size(node: Node) -> int:
+    return sum(_term_size(term) for term in parts(node, "sum"))
+
+
+def _term_size(term: Node) -> int:
+    """3, and 3 for each variable. A further factor costs 2, as a denominator does."""
+    size = variables = 0
+    has_numerator = False
+    for factor, is_above in _factors(term, True):
+        if not indices(factor, "column"):
+            continue
+        base = factor
+        if factor.kind == "power":
+            base, exponent = factor.children
+            size += 0 if (number_in(exponent) or 0.5) % 1 == 0 else 1 + _sum_size(exponent)
+        if base.kind == "column":
+            variables += 1
+            continue
+        has_numerator |= is_above
+        if len(base.children) == 1:
+            size += 2 + _sum_size(base.children[0]) + _coefficients(base.children[0])
+        elif base.children:
+            size += 2 + _sum_size(base) + (_coefficients(base) if base is not factor else 0)
+    return size + (3 + 3 * variables if variables else -2 * has_numerator)
+
+
+def _coefficients(node: Node) -> int:
+    """Those inside a function or a power cost 1 each, since the TIR form has none there."""
+    return sum(
+        any(not indices(factor, "column") for factor, _ in _factors(term, True))
+        for term in parts(node, "sum")
+    )
+
+
+def _factors(node: Node, is_above: bool) -> Iterator[tuple[Node, bool]]:
+    node = unsigned(node)[1]
+    if node.kind in ("product", "quotient"):
+        for place, child in enumerate(node.children):
+            yield from _factors(child, is_above != (node.kind == "quotient" and place == 1))
+    elif number_in(node) != 1:
+        yield node, is_above

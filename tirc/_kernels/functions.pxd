@@ -1,0 +1,17 @@
+# All that the kernels know of the elementary functions: values, inverses, slopes and bounds.
+
+from .intervals cimport Interval
+
+# x = function(x)
+cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil
+
+# x = g⁻¹(x). False if a value is outside the range of g, or its inverse is not finite.
+cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil
+
+# out = function′(x), given value = function(x).
+cdef void slope(
+    int function, const double *x, const double *value, Py_ssize_t n, double *out
+) noexcept nogil
+
+cdef Interval function_bounds(int function, Interval x) noexcept nogil
+cdef Interval slope_bounds(int function, Interval x) noexcept nogil

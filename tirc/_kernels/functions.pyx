@@ -1,0 +1,207 @@
+"""The table of the elementary functions, with glibc's vector versions where it has them."""
+
+import os
+
+from libc cimport math
+from libc.math cimport INFINITY, M_PI, M_PI_2
+from libc.string cimport memcpy
+
+from . cimport codes, intervals, vecmath
+from .codes cimport FUNCTION_COUNT
+
+cdef extern from "simd.h" nogil:
+    int tirc_widest_lanes()
+    void *tirc_find_vector_function(const char *symbol)
+    void tirc_map4(void *function, double *x, Py_ssize_t n)
+    void tirc_map8(void *function, double *x, Py_ssize_t n)
+
+ctypedef double (*Scalar)(double) noexcept nogil
+
+cdef enum Course:  # of a curve on the function's domain
+    MONOTONE
+    EVEN  # monotone on each side of zero
+    PERIODIC
+
+cdef struct Entry:
+    Scalar value
+    Scalar slope
+    Course course
+    Course slope_course
+    Interval domain
+    int inverse  # only of those that may be g
+    void *vector
+
+cdef Entry table[<int>FUNCTION_COUNT]  # written once, on import
+cdef int lanes
+
+
+cdef int allowed_lanes() except -1:
+    widths = {"scalar": 1, "avx2": 4, "avx512": 8}
+    name = os.environ.get("TIRC_SIMD") or "avx512"
+    if name not in widths:
+        raise ValueError(f"TIRC_SIMD is {name!r}; allowed: {', '.join(widths)}")
+    return min(widths[name], tirc_widest_lanes())
+
+
+cdef double identity(double x) noexcept nogil:
+    return x
+
+cdef double one(double x) noexcept nogil:
+    return 1
+
+cdef double tanh_slope(double x) noexcept nogil:
+    return 1 / math.cosh(x) ** 2
+
+cdef double cos_slope(double x) noexcept nogil:
+    return -math.sin(x)
+
+cdef double log_slope(double x) noexcept nogil:
+    return 1 / x
+
+cdef double sqrt_slope(double x) noexcept nogil:
+    return 0.5 / math.sqrt(x)
+
+cdef double atan_slope(double x) noexcept nogil:
+    return 1 / (1 + x * x)
+
+cdef double tan_slope(double x) noexcept nogil:
+    return 1 / math.cos(x) ** 2
+
+cdef double abs_slope(double x) noexcept nogil:
+    return (x > 0) - (x < 0)
+
+cdef double log10_slope(double x) noexcept nogil:
+    return math.M_LOG10E / x
+
+cdef double asin_slope(double x) noexcept nogil:
+    return 1 / math.sqrt(1 - x * x)
+
+cdef double acos_slope(double x) noexcept nogil:
+    return -asin_slope(x)
+
+cdef double asinh_slope(double x) noexcept nogil:
+    return 1 / math.hypot(x, 1)
+
+cdef double acosh_slope(double x) noexcept nogil:
+    return 1 / math.sqrt(x * x - 1)
+
+cdef double atanh_slope(double x) noexcept nogil:
+    return 1 / (1 - x * x)
+
+
+cdef void define(
+    int code, str name, Scalar value, Course course, Scalar slope, Course slope_course,
+    double low=-INFINITY, double high=INFINITY, int inverse=codes.ID,
+):
+    cdef bytes symbol = (b"_ZGVeN8v_" if lanes == 8 else b"_ZGVdN4v_") + name.encode()
+    cdef void *vector = tirc_find_vector_function(symbol) if lanes > 1 else NULL
+    table[code] = Entry(value, slope, course, slope_course, Interval(low, high), inverse, vector)
+    CODES[name] = code
+
+
+CODES = {}
+lanes = allowed_lanes()
+define(codes.ID, "id", identity, MONOTONE, one, MONOTONE)
+define(codes.TANH, "tanh", math.tanh, MONOTONE, tanh_slope, EVEN, -INFINITY, INFINITY, codes.ATANH)
+define(codes.SIN, "sin", math.sin, PERIODIC, math.cos, PERIODIC)
+define(codes.COS, "cos", math.cos, PERIODIC, cos_slope, PERIODIC)
+define(codes.LOG, "log", math.log, MONOTONE, log_slope, MONOTONE, 0, INFINITY, codes.EXP)
+define(codes.EXP, "exp", math.exp, MONOTONE, math.exp, MONOTONE, -INFINITY, INFINITY, codes.LOG)
+define(codes.SQRT, "sqrt", math.sqrt, MONOTONE, sqrt_slope, MONOTONE, 0)
+define(codes.ATAN, "atan", math.atan, MONOTONE, atan_slope, EVEN, -INFINITY, INFINITY, codes.TAN)
+define(codes.TAN, "tan", math.tan, MONOTONE, tan_slope, EVEN, -M_PI_2, M_PI_2, codes.ATAN)
+define(codes.ABS, "abs", math.fabs, EVEN, abs_slope, MONOTONE)
+define(codes.LOG10, "log10", math.log10, MONOTONE, log10_slope, MONOTONE, 0)
+define(codes.ASIN, "asin", math.asin, MONOTONE, asin_slope, EVEN, -1, 1)
+define(codes.ACOS, "acos", math.acos, MONOTONE, acos_slope, EVEN, -1, 1)
+define(codes.SINH, "sinh", math.sinh, MONOTONE, math.cosh, EVEN)
+define(codes.COSH, "cosh", math.cosh, EVEN, math.sinh, MONOTONE)
+define(codes.ASINH, "asinh", math.asinh, MONOTONE, asinh_slope, EVEN)
+define(codes.ACOSH, "acosh", math.acosh, MONOTONE, acosh_slope, MONOTONE, 1)
+define(codes.ATANH, "atanh", math.atanh, MONOTONE, atanh_slope, EVEN, -1, 1)
+
+# How many values exp, log, sin and cos take at a time.
+LANES = lanes if table[<int>codes.EXP].vector != NULL else 1
+
+
+cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    if function == codes.ID:
+        return
+    if function == codes.SQRT:
+        vecmath.square_root(x, n)
+    elif table[function].vector == NULL:
+        for i in range(n):
+            x[i] = table[function].value(x[i])
+    elif lanes == 8:
+        tirc_map8(table[function].vector, x, n)
+    else:
+        tirc_map4(table[function].vector, x, n)
+
+
+cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    if g == codes.SQRT:
+        for i in range(n):
+            x[i] = x[i] * x[i] if x[i] >= 0 else math.NAN
+    elif g == codes.ATAN:
+        for i in range(n):
+            x[i] = x[i] if math.fabs(x[i]) < M_PI_2 else math.NAN
+    apply(table[g].inverse, x, n)
+    if g == codes.LOG:
+        vecmath.zeros_to_nan(x, n)
+    return math.isfinite(vecmath.largest_magnitude(x, n))
+
+
+cdef void slope(
+    int function, const double *x, const double *value, Py_ssize_t n, double *out
+) noexcept nogil:
+    """The functions that searches use most have a way that needs no scalar call."""
+    cdef Py_ssize_t i
+    if function == codes.EXP:
+        memcpy(out, value, n * sizeof(double))
+    elif function == codes.SIN or function == codes.COS:
+        vecmath.shift_and_scale(x, 0, NULL, 1 if function == codes.SIN else -1, n, out)
+        apply(codes.COS if function == codes.SIN else codes.SIN, out, n)
+    elif function == codes.TANH:
+        for i in range(n):
+            out[i] = 1 - value[i] * value[i]
+    elif function == codes.LOG:
+        vecmath.divide(NULL, x, n, out)
+    elif function == codes.SQRT:
+        vecmath.divide(NULL, value, n, out)
+        vecmath.shift_and_scale(out, 0, NULL, 0.5, n, out)
+    else:
+        for i in range(n):
+            out[i] = table[function].slope(x[i])
+
+
+cdef inline bint reaches(Interval x, double phase) noexcept nogil:
+    """Whether x holds phase + 2πk for some whole k."""
+    return math.ceil((x.low - phase) / (2 * M_PI)) <= (x.high - phase) / (2 * M_PI)
+
+
+cdef Interval curve_bounds(int function, Scalar curve, Course course, Interval x) noexcept nogil:
+    cdef double a, b, crest
+    if function == codes.TAN:  # onto the branch through zero
+        x = intervals.add(x, intervals.point(-M_PI * math.rint(x.low / M_PI)))
+    if not (table[function].domain.low <= x.low and x.high <= table[function].domain.high):
+        return intervals.undefined()
+    if course == PERIODIC and not x.high - x.low < 2 * M_PI:
+        return Interval(-1, 1) if intervals.is_finite(x) else intervals.undefined()
+    a, b = curve(x.low), curve(x.high)
+    a, b = min(a, b), max(a, b)
+    if course == EVEN and x.low < 0 < x.high:
+        return Interval(min(a, curve(0)), max(b, curve(0)))
+    if course == PERIODIC:
+        crest = 0 if curve == math.cos else M_PI_2 if curve == math.sin else -M_PI_2
+        return Interval(-1 if reaches(x, crest + M_PI) else a, 1 if reaches(x, crest) else b)
+    return Interval(a, b)
+
+
+cdef Interval function_bounds(int function, Interval x) noexcept nogil:
+    return curve_bounds(function, table[function].value, table[function].course, x)
+
+
+cdef Interval slope_bounds(int function, Interval x) noexcept nogil:
+    return curve_bounds(function, table[function].slope, table[function].slope_course, x)

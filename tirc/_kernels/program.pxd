@@ -1,0 +1,52 @@
+# A formula as a list of steps, each using earlier ones; the last gives its value. No step is
+# used twice. An evaluator gives the value and its exact derivatives, for a block of rows.
+
+cdef struct Step:
+    # COLUMN: column a. CONSTANT: constant a. NUMBER: `number`. NEGATE: −step a.
+    # ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER: of steps a and b.
+    # WHOLE_POWER: step a to the power b ≥ 1. CALL: function b of step a.
+    int operation
+    int a
+    int b
+    double number
+    bint varies  # from row to row
+    bint fitted  # it depends on a constant
+
+cdef struct Program:
+    Step *steps
+    int count
+    int constants
+
+cdef struct Rows:
+    const double *X
+    Py_ssize_t count
+    Py_ssize_t row_stride  # in values
+    Py_ssize_t column_stride
+
+cdef struct Evaluator:
+    const Program *program
+    Rows rows
+    Py_ssize_t block  # rows at a time
+    Py_ssize_t loaded  # where the block starts whose steps without constants are at hand, or −1
+    const double **values  # of each step; one value if it does not vary
+    const double **adjoints  # the derivative of the result by each step
+    const double **gradient  # the derivative of the result by each constant
+    double *memory
+
+# Appends a step, for which there must be room, and returns its number.
+cdef int add_step(Program *program, int operation, int a, int b, double number) noexcept nogil
+
+cdef size_t evaluator_bytes(Py_ssize_t steps, Py_ssize_t constants, Py_ssize_t block) noexcept nogil
+
+# `block` is a multiple of 8.
+cdef void start_evaluator(
+    Evaluator *evaluator, const Program *program, Rows rows, Py_ssize_t block, void *memory
+) noexcept nogil
+
+# The values on n ≤ `block` rows from `start`, by IEEE's rules: 1/0 is infinite.
+cdef const double *evaluate(
+    Evaluator *evaluator, const double *constants, Py_ssize_t start, Py_ssize_t n
+) noexcept nogil
+
+# After `evaluate`: sets `gradient`, with each row multiplied by its `scales`.
+cdef void differentiate(Evaluator *evaluator, const double *scales, Py_ssize_t n) noexcept nogil

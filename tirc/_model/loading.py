@@ -1,0 +1,77 @@
+"""`load`: saved formulas and results, of this format version and of earlier ones."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from .._data import limits
+from .encoding import decode_expression, decode_names, decode_statistics, decode_tir
+from .formula import Formula
+from .model import LIMIT_SCALE, Model
+from .result import STOP_REASONS, Progress, Result
+from .selection import RULES, Candidate
+from .storage import Document, FilePath, listed, read
+
+
+def load(path: FilePath) -> Result | Formula:
+    """The `Result`, `Model` or `Formula` that `save` wrote."""
+    return read(path, {"tirc.result": _decode_result, "tirc.model": _decode_model})
+
+
+def decode_history(document: Document) -> list[Progress]:
+    return [
+        Progress(
+            limits.whole_number("generation", generation, place, place),
+            limits.real_number("r2", r2, high=1),
+            limits.whole_number("size", size, 2, 2**31),
+        )
+        for place, (generation, r2, size) in enumerate(listed(document, "history"))
+    ]
+
+
+def _decode_model(document: Document) -> Result | Formula:
+    return _decode_formula(document, document)
+
+
+def _decode_formula(entry: Document, document: Document) -> Formula:
+    names = decode_names(document)
+    r2 = None if entry["r2"] is None else limits.real_number("r2", entry["r2"], high=1)
+    if document["version"] == 1:
+        return _decode_version_1(entry, names, r2)
+    if "tree" in entry:
+        expression, constants = decode_expression(entry, len(names or ()))
+        statistics = decode_statistics(entry["fit"], len(constants))
+        return Formula._make(expression, names, constants, statistics, r2)
+    tir = decode_tir(entry)
+    statistics = decode_statistics(entry["fit"], len(Model._from_tir(tir, names).constants))
+    return Model._from_tir(tir, names, statistics, r2)
+
+
+def _decode_version_1(entry: Document, names: tuple[str, ...] | None, r2: float | None) -> Model:
+    """It has the weights as `Model` shows them, and no errors."""
+    tir = decode_tir({**entry, "q_constant": True})
+    if r2 is not None and any(term.weight == LIMIT_SCALE for term in tir.q):
+        unscaled = tir.with_coefficients(value / LIMIT_SCALE for value in tir.coefficients)
+        tir = replace(unscaled, q_constant=False)
+    return Model._from_tir(replace(tir, intercept=tir.intercept or None), names, None, r2)
+
+
+def _decode_result(document: Document) -> Result | Formula:
+    front = tuple(
+        Candidate(
+            _decode_formula(entry, document),
+            limits.real_number("r2", entry["r2"]),
+            limits.real_number("nats", entry["nats"]),
+        )
+        for entry in listed(document, "front")
+    )
+    if not front or any(a.r2 >= b.r2 or a.model.size >= b.model.size for a, b in pairwise(front)):
+        raise ValueError("the front must have models, whose size and r2 rise")
+    return Result(
+        front,
+        limits.one_of("rule", document["select"], RULES),
+        limits.whole_number("rows", document["rows"], 1, limits.ROWS),
+        tuple(decode_history(document)),
+        limits.whole_number("evaluations", document["evaluations"], 0, 2**63),
+        limits.whole_number("seed", document["seed"], 0, limits.SEED),
+        limits.one_of("stop_reason", document["stop_reason"], STOP_REASONS),
+    )

@@ -1,0 +1,223 @@
+"""The boundary between Python and the kernels that evaluate, bound and fit any formula."""
+
+import numpy as np
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, isfinite, sqrt
+from libc.string cimport memcpy
+
+from ._kernels cimport codes, enclosure, fitter, program, vecmath
+from ._kernels.intervals cimport Interval
+from ._kernels.triangle cimport Triangle, column_squares
+
+OPERATIONS = {
+    "column": codes.COLUMN, "constant": codes.CONSTANT, "number": codes.NUMBER,
+    "add": codes.ADD, "subtract": codes.SUBTRACT, "multiply": codes.MULTIPLY,
+    "divide": codes.DIVIDE, "power": codes.POWER, "negate": codes.NEGATE,
+    "whole power": codes.WHOLE_POWER, "call": codes.CALL,
+}
+
+cdef enum:
+    MOST_BLOCK_ROWS = 512
+    BLOCK_VALUES = 1 << 20  # of all steps together
+    VALUES_BETWEEN_PAUSES = 1 << 24
+
+
+cdef void *address(unsigned char[::1] memory):
+    return &memory[0]
+
+
+cdef allocate(size_t size):
+    return np.empty(size + 1, np.uint8)
+
+
+@cython.final
+cdef class Constraints:
+    """What a formula must obey on `domain`, which has a row of two ends for each column."""
+
+    cdef enclosure.Constraints plain
+    cdef const double[:, ::1] domain
+    cdef const signed char[::1] slopes
+
+    def __cinit__(self, domain, y_range=(-INFINITY, INFINITY), slopes=None):
+        self.domain, self.slopes = domain, slopes
+        if self.domain.shape[1] != 2 or (slopes is not None and len(slopes) != len(domain)):
+            raise ValueError("the domain needs two ends, and the slopes a sign, for each column")
+        self.plain.domain = <const Interval *>&self.domain[0, 0]
+        self.plain.y_range.low, self.plain.y_range.high = y_range
+        if slopes is not None:
+            self.plain.slopes = &self.slopes[0]
+
+
+@cython.final
+cdef class Program:
+    """From steps (operation, a, b, number), as `_kernels/program.pxd` describes them."""
+
+    cdef program.Program plain
+    cdef object memory
+    cdef Py_ssize_t columns
+
+    def __cinit__(self, list steps not None, int constants):
+        cdef int operation, a, b, unused = 0
+        cdef double number
+        self.memory = allocate(len(steps) * sizeof(program.Step))
+        self.plain = program.Program(<program.Step *>address(self.memory), 0, constants)
+        for operation, a, b, number in steps:
+            if not self.is_sound(operation, a, b):
+                raise ValueError(f"step {self.plain.count} is out of range")
+            unused += 1 - (operation > codes.NUMBER) - (codes.ADD <= operation <= codes.POWER)
+            self.columns = max(self.columns, a + 1 if operation == codes.COLUMN else 0)
+            program.add_step(&self.plain, operation, a, b, number)
+        if unused != 1 or constants < 0:
+            raise ValueError("the steps do not form one tree")
+
+    cdef bint is_sound(self, int operation, int a, int b) noexcept:
+        if operation <= codes.NUMBER:
+            return min(operation, a) >= 0 and (operation != codes.CONSTANT or a < self.plain.constants)
+        if not 0 <= a < self.plain.count:
+            return False
+        if operation <= codes.POWER:
+            return 0 <= b < self.plain.count
+        if operation == codes.CALL:
+            return 0 <= b < codes.FUNCTION_COUNT
+        return operation == codes.NEGATE or (operation == codes.WHOLE_POWER and b > 0)
+
+    cdef int check(self, Py_ssize_t columns, Py_ssize_t constants) except -1:
+        if columns < self.columns or constants != self.plain.constants:
+            raise ValueError("the formula has other columns or constants than were given")
+        return 0
+
+    cdef program.Rows rows_of(self, const double[:, :] X) noexcept:
+        cdef Py_ssize_t size = sizeof(double)
+        return program.Rows(&X[0, 0], X.shape[0], X.strides[0] // size, X.strides[1] // size)
+
+    cdef Py_ssize_t block_for(self, Py_ssize_t rows) noexcept:
+        return (min(rows, MOST_BLOCK_ROWS, BLOCK_VALUES // self.plain.count) + 8) // 8 * 8
+
+    def evaluate(
+        self, const double[:, :] X not None, const double[::1] constants not None,
+        double[:, ::1] gradient=None,
+    ):
+        """The values. `gradient` receives a row of derivatives for each constant."""
+        cdef Py_ssize_t j, n, start = 0, rows = X.shape[0], block = self.block_for(rows)
+        cdef program.Evaluator evaluator
+        self.check(X.shape[1], constants.shape[0])
+        if gradient is not None and (gradient.shape[0], gradient.shape[1]) != (len(constants), rows):
+            raise ValueError("the gradient needs a row for each constant")
+        memory = allocate(program.evaluator_bytes(self.plain.count, self.plain.constants, block))
+        result = np.empty(rows)
+        cdef double[::1] values = result, ones = np.empty(block)
+        program.start_evaluator(&evaluator, &self.plain, self.rows_of(X), block, address(memory))
+        with nogil:
+            vecmath.fill(1, block, &ones[0])
+            while start < rows:
+                n = min(rows - start, block)
+                memcpy(&values[start], program.evaluate(&evaluator, &constants[0], start, n), 8 * n)
+                if gradient is not None:
+                    program.differentiate(&evaluator, &ones[0], n)
+                    for j in range(self.plain.constants):
+                        memcpy(&gradient[j, start], evaluator.gradient[j], 8 * n)
+                start += n
+        return result
+
+    def obeys(self, const double[::1] constants not None, Constraints constraints not None, int boxes):
+        """Whether that was proved within so many boxes."""
+        self.check(constraints.domain.shape[0], constants.shape[0])
+        memory = allocate(enclosure.enclosure_bytes(self.plain.count))
+        cdef void *scratch = address(memory)
+        cdef Interval bounds
+        with nogil:
+            bounds = enclosure.enclose(&self.plain, &constants[0], &constraints.plain, boxes, scratch)
+        return isfinite(bounds.low) != 0
+
+
+@cython.final
+cdef class Fitter:
+    """Fits one program to one table. Errors are sums of squares in `unit`s."""
+
+    cdef fitter.Fitter plain
+    cdef Program program
+    cdef Py_ssize_t columns
+    cdef list kept
+
+    def __cinit__(
+        self, Program program not None, bytes is_linear not None, const double[:, :] X not None,
+        const double[::1] y not None, const double[::1] root_weights, double unit, double rounding,
+    ):
+        cdef Py_ssize_t block = program.block_for(X.shape[0])
+        program.check(X.shape[1], len(is_linear))
+        if len(y) != len(X) or (root_weights is not None and len(root_weights) != len(X)):
+            raise ValueError("X, y and the weights differ in length")
+        memory = allocate(fitter.fitter_bytes(program.plain.count, len(is_linear), block))
+        self.program, self.kept = program, [X, y, root_weights, memory]
+        cdef fitter.Target target = fitter.Target(&y[0], NULL, unit, rounding)
+        if root_weights is not None:
+            target.root_weights = &root_weights[0]
+        fitter.start_fitter(
+            &self.plain, &program.plain, is_linear, program.rows_of(X), target, block,
+            address(memory),
+        )
+        self.plain.error = INFINITY
+
+    def refine(
+        self, double[:, ::1] starts not None, int steps, double tolerance,
+        Constraints constraints=None, bint project=True,
+    ):
+        """Improves each row of constants in place, and returns their errors."""
+        cdef Py_ssize_t i, _, work = 0
+        cdef Py_ssize_t work_per_step = self.plain.evaluator.rows.count * self.program.plain.count
+        self.program.check(
+            self.program.columns if constraints is None else len(constraints.domain), starts.shape[1]
+        )
+        self.plain.constraints = NULL
+        if constraints is not None:
+            self.plain.constraints = &constraints.plain
+        result = np.empty(starts.shape[0])
+        cdef double[::1] errors = result
+        with nogil:
+            for i in range(starts.shape[0]):
+                fitter.begin_fit(&self.plain, &starts[i, 0], project)
+                for _ in range(steps):
+                    work += work_per_step
+                    if work > VALUES_BETWEEN_PAUSES:
+                        work = 0
+                        with gil:
+                            PyErr_CheckSignals()
+                    if not fitter.improve(&self.plain, tolerance):
+                        break
+                errors[i] = self.plain.error
+                if errors[i] < INFINITY:
+                    memcpy(&starts[i, 0], self.plain.constants, 8 * starts.shape[1])
+        return result
+
+    @property
+    def remaining_gain(self):
+        """The share of the latest fit's error that a further step promises to remove."""
+        if not self.plain.target.rounding < self.plain.error < INFINITY:
+            return 0.0
+        return 1 - fitter.promised_error(&self.plain) / self.plain.error
+
+    @property
+    def independence(self):
+        """The least distance of a constant's unit column of the Jacobian from those before it."""
+        cdef const Triangle *best = &self.plain.best
+        cdef double least = self.plain.error < INFINITY
+        cdef int j
+        for j in range(best.width - 1 if least else 0):
+            least = min(
+                least, column_squares(best, j, j, j + 1) / (column_squares(best, j, 0, j + 1) + 1e-300)
+            )
+        return sqrt(least)
+
+    def jacobian_root(self):
+        """A square matrix R with RᵀR = JᵀJ, for the weighted Jacobian J of the latest fit."""
+        cdef int i, j, count = self.program.plain.constants
+        result = np.zeros((count, count))
+        cdef double[:, ::1] root = result
+        for i in range(count if self.plain.error < INFINITY else 0):
+            for j in range(i, count):
+                root[i, self.plain.order[j]] = (
+                    self.plain.best.R[i * (count + 1) + j] * self.plain.best.unit[j]
+                )
+        return result

@@ -1,0 +1,81 @@
+"""The user's guesses, put on the data's own columns, or an error that says why they cannot be."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _core
+from .._data.inputs import are_placeholders
+from .._data.table import Table
+from .._formula.parsing import parse
+from .._formula.recognising import as_tir
+from .._formula.tir import Tir, renumbered
+from .._formula.tree import Node, column, indices, replaced
+from .._model.formula import Formula
+from .._model.model import Model, can_reach, term_text
+from .presets import Settings
+
+
+def read_guesses(
+    guesses: Sequence[Formula | str], table: Table, names: tuple[str, ...], settings: Settings
+) -> tuple[Tir, ...]:
+    found = []
+    for place, guess in enumerate(guesses):
+        try:
+            found.append(_checked(_as_tir(guess, names), table, names, settings))
+        except ValueError as error:
+            raise ValueError(
+                f"guess {place}, {guess!s:.200}, is invalid on this data: {error}"
+            ) from None
+    return tuple(found)
+
+
+def _as_tir(guess: Formula | str, names: tuple[str, ...]) -> Tir:
+    if isinstance(guess, Model):
+        return renumbered(guess._tir, _match_columns(guess, names))
+    if (tir := as_tir(_tree(guess, names))) is None:
+        raise ValueError('it is not of the TIR form, so it needs preset="wide"')
+    return tir
+
+
+def _tree(guess: Formula | str, names: tuple[str, ...]) -> Node:
+    if isinstance(guess, str):
+        tree = parse(guess, names).tree
+        if not indices(tree, "column"):
+            raise ValueError(f"it uses none of the columns, which are {list(names[:20])}")
+        return tree
+    columns = {own: column(index) for own, index in _match_columns(guess, names).items()}
+    return replaced(guess._expression.tree, "column", columns)
+
+
+def _checked(guess: Tir, table: Table, names: tuple[str, ...], settings: Settings) -> Tir:
+    if max(len(guess.p), len(guess.q)) > settings.max_terms:
+        raise ValueError(f"it has more terms than max_terms, which is {settings.max_terms}")
+    if not can_reach(guess.g, table):
+        raise ValueError(f"y has values that its outer function {guess.g} cannot reach")
+    for term in guess.p + guess.q:
+        if not np.isfinite(_core.term_bounds(term._shape, table.box)).all():
+            ranges = (
+                f"{names[i]} runs from {table.box[i, 0]:g} to {table.box[i, 1]:g}"
+                for i in term.exponents
+            )
+            raise ValueError(
+                f"the term {term_text(term, names)} is undefined or infinite somewhere, "
+                f"as {' and '.join(ranges)}"
+            )
+    return guess
+
+
+def _match_columns(guess: Formula, names: tuple[str, ...]) -> dict[int, int]:
+    """By name where the data has the guess's names, or both have real ones; else by position."""
+    used, own = indices(guess._expression.tree, "column"), guess.feature_names
+    if isinstance(guess, Model):
+        used = sorted({index for term in guess.p + guess.q for index in term.exponents})
+    has_names = own is not None and set(own) <= set(names)
+    if own is None or (not has_names and (are_placeholders(own) or are_placeholders(names))):
+        if used and max(used) >= len(names):
+            raise ValueError(f"it uses column {max(used)}, but X has {len(names)} columns")
+        return {index: index for index in used}
+    if missing := [own[index] for index in used if own[index] not in names]:
+        raise ValueError(f"X is missing the columns {missing}")
+    return {index: names.index(own[index]) for index in used}
