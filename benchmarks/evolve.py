@@ -156,7 +156,7 @@ def million(args: argparse.Namespace) -> None:
 def phases(args: argparse.Namespace) -> None:
     """Where a generation's time goes."""
     for rows in (100, 750, 10_000):
-        engine = tirc.Search(*friedman(rows), seed=0, n_threads=1)._population.engine
+        engine = tirc.Search(*friedman(rows), seed=0, n_threads=1)._populations.all[0].engine
         spent: Counter[str] = Counter()
         for generation in range(1, 501):
             spent["variation"] += seconds(partial(engine.breed, 0, generation))

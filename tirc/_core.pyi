@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from typing import final
 
 import numpy as np
@@ -6,11 +5,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._data.arrays import Floats
 from ._formula.tir import Shape, Structure
+from ._search.engine_rows import EngineRows
 from ._search.presets import Settings
 
 MAX_EXPONENT: int
 MAX_COLUMNS: int
 MAX_TERMS: int
+PROBE_ROWS: int
+COMPOUND: int
+PRODUCT: int
+VARIABLE: int
+FACTOR: int
 
 def evaluate_terms(
     X: Floats, exponents: NDArray[np.intc], functions: NDArray[np.intc]
@@ -37,21 +42,7 @@ class RationalRegression:
 @final
 class Engine:
     def __new__(
-        cls,
-        X: Floats,
-        y: Floats,
-        root_weights: Floats,
-        box: Floats,
-        wide_box: Floats,
-        settings: Settings,
-        *,
-        functions: Iterable[int],
-        outers: Iterable[int],
-        held_out: int,
-        spread: float,
-        exact: float,
-        threads: int,
-        cache_bytes: int,
+        cls, rows: EngineRows, settings: Settings, threads: int, cache_bytes: int
     ) -> Engine: ...
     @property
     def threads(self) -> int: ...
@@ -62,6 +53,7 @@ class Engine:
     def survive(self, replace: bool) -> None: ...
     def reinstate(self) -> None: ...
     def most_accurate(self) -> tuple[float, int]: ...
+    def lowest_loss(self) -> float: ...
     def members(self) -> list[Structure]: ...
     def champions(self) -> list[Structure]: ...
-    def front(self) -> list[tuple[Structure, float, float]]: ...
+    def front(self) -> list[tuple[Structure, float, float, float, tuple[float, ...]]]: ...

@@ -2,21 +2,26 @@
 
 import numpy as np
 
+from ._formula.functions import CODES, TERM_FUNCTIONS
+
 cimport cython
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from . cimport cython_kernels as kernels
-from ._engine cimport genes, scoring, store
+from ._engine cimport compound, drafting, genes, scoring, store, tuning
 from ._engine cimport population as lifecycle
+from ._engine.assembly cimport Weights
+from ._engine.compound cimport Compound
 from ._engine.description cimport genome_nats
 from ._engine.genome cimport Genome, append_gene, start_genome
-from ._engine.population cimport Individual, Population
-from ._engine.problem cimport GENOME_CAPACITY, MOST_TERMS, Choices, Data, Rules
+from ._engine.population cimport Individual, Population, Worker
+from ._engine.problem cimport GENOME_CAPACITY, MOST_TERMS, PROBES, Choices, Data, Rules
 from ._engine.products cimport Entry, ProductTable
 from ._kernels cimport functions as elementary
 from ._kernels cimport ols, rational
+from ._kernels.codes cimport FUNCTION_COUNT
 from ._kernels.intervals cimport Interval
 from ._kernels.terms cimport Factor, Term, product_bounds
 
@@ -28,6 +33,9 @@ cdef extern from "tirc.h":
 MAX_EXPONENT = TIRC_MAX_EXPONENT
 MAX_COLUMNS = TIRC_MAX_COLUMNS
 MAX_TERMS = MOST_TERMS
+PROBE_ROWS = PROBES
+COMPOUND = -1  # in place of a term's function
+PRODUCT, VARIABLE, FACTOR = compound.PRODUCT, compound.VARIABLE, compound.FACTOR
 
 
 @cython.final
@@ -192,7 +200,7 @@ def term_bounds(term, const double[:, ::1] box):
     match("each row of the box", box.shape[1], 2, "ends to an interval")
     read_term(term, box.shape[0], &parsed)
     cdef Interval bounds = elementary.function_bounds(
-        parsed.function, product_bounds(&parsed, <const Interval *>&box[0, 0])
+        parsed.function, product_bounds(&parsed, <const Interval *>&box[0, 0], NULL)
     )
     return bounds.low, bounds.high
 
@@ -237,118 +245,185 @@ cdef class RationalRegression:
 
 cdef int read_choices(codes, Choices *out) except -1:
     out.count = 0
-    for code in sorted(set(codes).intersection(range(kernels.TAN + 1))):
+    for code in sorted(set(codes).intersection(range(FUNCTION_COUNT))):
         out.codes[out.count] = code
         out.count += 1
     return check(kernels.OK if out.count else kernels.BAD_ARGUMENT)
 
 
+cdef bint read_compound(parts, int features, Compound *out) except -1:
+    """False if it is too large."""
+    cdef int kind, parent, which
+    cdef bint fitted
+    cdef double value
+    compound.start_compound(out)
+    for kind, parent, which, fitted, value in parts:
+        if out.count == compound.MOST_PARTS:
+            return False
+        if not (
+            0 <= parent < out.count and kind in (PRODUCT, VARIABLE, FACTOR)
+            and out.parts[parent].kind == (FACTOR if kind == PRODUCT else PRODUCT)
+            and 0 <= which < (features if kind == VARIABLE else <int>FUNCTION_COUNT)
+        ):
+            raise ValueError(f"part {out.count} of a compound term is out of place or of range")
+        compound.add_part(out, kind, parent, which, value, fitted)
+    return True
+
+
+cdef genes.Gene *read_gene(term, genes.GenePool *pool) except? NULL:
+    cdef Compound draft
+    if term[0] != COMPOUND:
+        read_term(term, pool.data.features, &pool.draft)
+        return genes.intern_draft(pool) if pool.draft.count else NULL
+    if pool.rules.wide_share and read_compound(term[1], pool.data.features, &draft):
+        return genes.intern_compound(pool, &draft)
+    return NULL
+
+
+cdef tuple term_of(const genes.Gene *gene):
+    cdef const compound.Part *part
+    cdef const Factor *factor
+    if gene.compound == NULL:
+        return gene.term.function, tuple([
+            (factor.variable, factor.exponent) for factor in gene.term.factors[:gene.term.count]
+        ])
+    return COMPOUND, tuple([
+        (part.kind, part.parent, part.which, part.fitted, part.value)
+        for part in gene.compound.parts[1:gene.compound.count]
+    ])
+
+
 cdef tuple structure_of(const Genome *genome):
-    cdef const Term *term
-    cdef int i, j
-    terms = []
-    for i in range(genome.count):
-        term = &genome.genes[i].term
-        factors = [(term.factors[j].variable, term.factors[j].exponent) for j in range(term.count)]
-        terms.append((term.function, tuple(factors)))
-    return genome.g, tuple(terms[:genome.p_count]), tuple(terms[genome.p_count:])
+    terms = tuple([term_of(genome.genes[i]) for i in range(genome.count)])
+    return genome.g, terms[:genome.p_count], terms[genome.p_count:]
 
 
 @cython.final
 cdef class Engine:
     """One population. Threads may call `score` at once, each with its own number and part.
 
-    A structure is (g, p, q), and each term of p and q is (function, ((variable, exponent), …)).
+    A structure is (g, p, q). Each term of p and q is (function, ((variable, exponent), …)), or
+    (COMPOUND, ((kind, parent, which, fitted, value), …)) as in `_engine/compound.pxd`, without
+    the root.
     """
 
     cdef Data data
     cdef Rules rules
     cdef Population population
-    cdef scoring.Scorer *scorers
     cdef readonly int threads
     cdef list arrays
 
-    def __cinit__(
-        self, const double[::1, :] X, const double[::1] y, const double[::1] root_weights,
-        const double[:, ::1] box, const double[:, ::1] wide_box, settings, *,
-        functions, outers, held_out, spread, exact, int threads, size_t cache_bytes,
-    ):
+    def __cinit__(self, rows, settings, int threads, size_t cache_bytes):
         cdef int population = settings.population
-        match("y", y.shape[0], X.shape[0], "rows")
-        match("root_weights", root_weights.shape[0], X.shape[0], "rows")
-        match("the box", box.shape[0] * box.shape[1], 2 * X.shape[1], "ends")
-        match("the wide box", wide_box.shape[0] * wide_box.shape[1], 2 * X.shape[1], "ends")
-        (low, high), max_terms = settings.exponents, settings.max_terms
-        check(kernels.OK if (
-            X.shape[1] > 0 and 0 <= 2 * held_out < X.shape[0] and 0 < max_terms <= MOST_TERMS
-            and -MAX_EXPONENT <= low <= high <= MAX_EXPONENT and (low or high)
-            and population > 0 and threads > 0
-        ) else kernels.BAD_ARGUMENT)
-        self.arrays = [X, y, root_weights, box, wide_box]
-        self.data = Data(
-            X.shape[1], X.shape[0], held_out, &X[0, 0], &y[0], &root_weights[0],
-            <const Interval *>&box[0, 0], <const Interval *>&wide_box[0, 0], spread, exact,
-        )
-        read_choices(functions, &self.rules.functions)
-        read_choices(outers, &self.rules.outers)
-        self.rules.lowest_exponent, self.rules.highest_exponent = low, high
-        self.rules.max_terms = max_terms
-        self.rules.crossover_rate = settings.crossover_rate
-        self.rules.mutation_rate = settings.mutation_rate
-        self.rules.penalty = settings.penalty
-        self.rules.rational = settings.rational
-        self.rules.generational = settings.generational
-        self.rules.largest_term = settings.largest_term
-        self.rules.growth_operators = settings.growth_operators
-        self.rules.prune_terms = settings.prune_terms
-        self.rules.charge_risks = settings.charge_risks
-        self.rules.refine = settings.refine
-        self.rules.structure_weight = settings.structure_weight
+        self.arrays = []
+        self.read_rows(rows)
+        self.read_settings(settings)
+        check(kernels.OK if population > 0 and threads > 0 else kernels.BAD_ARGUMENT)
         if not (
             genes.open_pool(&self.population.pool, &self.data, &self.rules, population)
             and lifecycle.open_population(&self.population, population)
         ):
             raise MemoryError("could not allocate the population")
-        self.open_scorers(threads, cache_bytes)
+        self.open_workers(threads, cache_bytes)
 
-    cdef int open_scorers(self, int threads, size_t cache_bytes) except -1:
+    cdef const double *keep(self, str name, values, Py_ssize_t length) except NULL:
+        """The values of an array in the order of its memory, for as long as the engine lives."""
+        cdef const double[::1] flat = values.ravel("K")
+        match(name, flat.shape[0], length, "values to it")
+        self.arrays.append(flat)
+        return &flat[0]
+
+    cdef int read_rows(self, rows) except -1:
+        cdef Data *data = &self.data
+        data.rows, data.features = rows.X.shape
+        data.plain_features = rows.plain_features
+        data.held_out, data.spread, data.exact = rows.held_out, rows.spread, rows.exact
+        check(kernels.OK if (
+            data.features > 0 and 0 <= 2 * data.held_out < data.rows
+        ) else kernels.BAD_ARGUMENT)
+        data.X = self.keep("X", np.asfortranarray(rows.X), data.rows * data.features)
+        data.y = self.keep("y", rows.y, data.rows)
+        data.root_weights = self.keep("root_weights", rows.root_weights, data.rows)
+        data.box = <const Interval *>self.keep("box", rows.box.copy("C"), 2 * data.features)
+        data.wide_box = <const Interval *>self.keep(
+            "wide_box", rows.wide_box.copy("C"), 2 * data.features
+        )
+        data.probes = self.keep("probes", np.asfortranarray(rows.probes), PROBES * data.features)
+        data.mean_logs = self.keep("mean_logs", rows.mean_logs, data.features)
+        data.gaps = self.keep("gaps", rows.gaps, data.features)
+        return 0
+
+    cdef int read_settings(self, settings) except -1:
+        cdef Rules *rules = &self.rules
+        plain = [f for f in settings.functions if f in TERM_FUNCTIONS] or ["id"]
+        read_choices([CODES[f] for f in plain], &rules.functions)
+        read_choices([CODES[f] for f in settings.outer_functions], &rules.outers)
+        read_choices(
+            [CODES["id" if f == "sqrt" else f] for f in settings.functions], &rules.factor_functions
+        )
+        rules.lowest_exponent, rules.highest_exponent = settings.exponents
+        rules.max_terms, rules.largest_term = settings.max_terms, settings.largest_term
+        rules.crossover_rate, rules.mutation_rate = settings.crossover_rate, settings.mutation_rate
+        rules.penalty, rules.structure_weight = settings.penalty, settings.structure_weight
+        rules.constant_nats, rules.wide_share = settings.constant_nats, settings.wide_share
+        rules.rational, rules.intercept = settings.rational, settings.intercept
+        rules.generational, rules.refine = settings.generational, settings.refine
+        rules.growth_operators, rules.prune_terms = settings.growth_operators, settings.prune_terms
+        rules.charge_risks = settings.charge_risks
+        return check(kernels.OK if (
+            0 < rules.max_terms <= MOST_TERMS and (rules.lowest_exponent or rules.highest_exponent)
+            and -MAX_EXPONENT <= rules.lowest_exponent <= rules.highest_exponent <= MAX_EXPONENT
+        ) else kernels.BAD_ARGUMENT)
+
+    cdef int open_workers(self, int threads, size_t cache_bytes) except -1:
         # A lost product costs a pass over the rows, so long columns earn a larger table.
         cdef int thread, bits = 16 if self.data.rows < 200 else 17 if self.data.rows < 2000 else 19
         cdef size_t values = store.store_values(&self.data, &self.rules, cache_bytes // threads)
+        cdef Worker *worker
         # From NumPy, which asks the system for huge pages.
         cdef unsigned char[::1] entries = np.zeros(sizeof(Entry) << bits, np.uint8)
         cdef double[:, ::1] columns = np.empty((threads, values))
         self.arrays += [entries, columns]
-        self.scorers = <scoring.Scorer *>PyMem_RawCalloc(threads, sizeof(scoring.Scorer))
-        if self.scorers == NULL:
+        self.population.workers = <Worker *>PyMem_RawCalloc(threads, sizeof(Worker))
+        if self.population.workers == NULL:
             raise MemoryError()
-        self.threads = threads
+        self.threads = self.population.worker_count = threads
         for thread in range(threads):
+            worker = self.population.workers + thread
             if not store.open_store(
-                &self.scorers[thread].store, &self.data, &self.rules,
+                &worker.scorer.store, &self.data, &self.rules,
                 &columns[thread, 0], values, ProductTable(<Entry *>&entries[0], bits),
-            ) or not scoring.open_scorer(self.scorers + thread):
+            ) or not scoring.open_scorer(&worker.scorer):
+                raise MemoryError()
+            if self.rules.wide_share and not (
+                genes.open_pool(&worker.pool, &self.data, &self.rules, 0)
+                and drafting.open_drafter(&worker.drafter, &worker.pool)
+                and tuning.open_tuner(&worker.tuner, &worker.scorer, &worker.pool)
+            ):
                 raise MemoryError()
         return 0
 
     def __dealloc__(self):
-        cdef int thread
-        for thread in range(self.threads):
-            scoring.close_scorer(self.scorers + thread)
-        PyMem_RawFree(self.scorers)
+        cdef Worker *worker
+        for worker in self.population.workers[:self.threads]:
+            scoring.close_scorer(&worker.scorer)
+            drafting.close_drafter(&worker.drafter)
+            tuning.close_tuner(&worker.tuner)
+            genes.close_pool(&worker.pool)
+        PyMem_RawFree(self.population.workers)
         lifecycle.close_population(&self.population)
         genes.close_pool(&self.population.pool)
 
-    cdef int check_memory(self) except -1:
-        if self.population.pool.out_of_memory:
-            self.population.pool.out_of_memory = False
+    cdef int check_memory(self, genes.GenePool *pool) except -1:
+        if pool.out_of_memory:
+            pool.out_of_memory = False
             raise MemoryError("could not allocate a term")
         return 0
 
     def breed(self, uint64_t seed, uint64_t generation):
         with nogil:
             lifecycle.breed(&self.population, seed, generation)
-        self.check_memory()
+        self.check_memory(&self.population.pool)
 
     def adopt(self, list structures):
         """Makes these the children, without any terms that the rules do not admit."""
@@ -363,12 +438,10 @@ cdef class Engine:
             child = lifecycle.add_child(&self.population)
             start_genome(&child.genome, g)
             for place, term in enumerate([*p, *q]):
-                read_term(term, self.data.features, &pool.draft)
-                if pool.draft.count:
-                    append_gene(&child.genome, place >= len(p), genes.intern_draft(pool))
+                append_gene(&child.genome, place >= len(p), read_gene(term, pool))
             if self.rules.prune_terms:
                 child.drops = child.genome.count - self.rules.max_terms
-        self.check_memory()
+        self.check_memory(&self.population.pool)
 
     def score(self, int thread, int part, int parts, int start):
         """Scores children for a moment. Returns the one to go on from, or None when done."""
@@ -376,8 +449,9 @@ cdef class Engine:
             check(kernels.BAD_ARGUMENT)
         with nogil:
             start = lifecycle.score_children(
-                &self.population, self.scorers + thread, part, parts, start
+                &self.population, self.population.workers + thread, part, parts, start
             )
+        self.check_memory(&self.population.workers[thread].pool)
         return start if start < self.population.child_count else None
 
     def survive(self, bint replace):
@@ -395,6 +469,9 @@ cdef class Engine:
             return 1.0, 2
         return best.error, best.size
 
+    def lowest_loss(self):
+        return self.population.champion.loss
+
     cdef list structures(self, int start, int count):
         return [structure_of(&self.population.ranked[start + i].genome) for i in range(count)]
 
@@ -411,12 +488,26 @@ cdef class Engine:
         return [structure_of(&champion.genome)] if champion.loss < INFINITY else []
 
     def front(self):
-        """The structures that no member dominates, smallest first, with their nats and risks."""
+        """The structures that no member dominates, smallest first.
+
+        Each comes with its nats, its risk, its loss, and the weights of p and of q, the intercept
+        and the denominator's constant that its cached solve gives.
+        """
+        cdef scoring.Scorer *scorer = &self.population.workers.scorer
+        cdef const Individual *member
         cdef const Genome *genome
-        cdef int i
+        cdef Weights fit
+        cdef int i, j
         front = []
         for i in range(lifecycle.list_front(&self.population)):
-            genome = &self.population.listed[i].genome
-            nats = genome_nats(genome, self.data.features, self.scorers.seen)
-            front.append((structure_of(genome), nats, self.population.listed[i].risk))
+            member = self.population.listed[i]
+            genome = &member.genome
+            scoring.solve_genome(scorer, genome)
+            scoring.read_weights(scorer, genome, &fit)
+            weights = [fit.weights[j] for j in range(genome.count)]
+            shift = sum([fit.weights[j] * fit.origins[j] for j in range(genome.p_count, genome.count)])
+            nats = genome_nats(genome, self.data.features, scorer.seen)
+            front.append(
+                (structure_of(genome), nats, member.risk, member.loss, (*weights, fit.intercept, 1 - shift))
+            )
         return front

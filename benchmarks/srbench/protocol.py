@@ -85,8 +85,8 @@ def run_presets(
 
 
 def _tuned(estimator: SharedFit, X: np.ndarray, y: np.ndarray, seed: int) -> SharedFit:
-    """The paper's presets get its grid search, and the default gets none."""
-    if estimator.preset == "default":
+    """The paper's presets get its grid search, and tirc's own get none."""
+    if estimator.preset in ("default", "wide"):
         return estimator.fit(X, y)
     grid = HalvingGridSearchCV(
         estimator,

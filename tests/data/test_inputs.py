@@ -125,7 +125,7 @@ def test_the_papers_presets_take_fewer_columns():
     ("options", "message"),
     [
         ({"populaton": 5}, "unknown option 'populaton'; allowed: .*population"),
-        ({"preset": "gp"}, "allowed: default, it, tir,"),
+        ({"preset": "gp"}, "allowed: default, wide, it, tir,"),
         ({"functions": ["id", "cube"]}, "'cube'; allowed: id, tanh"),
         ({"functions": []}, "empty; allowed"),
         ({"outer_functions": ["sin"]}, "allowed: id, atan"),

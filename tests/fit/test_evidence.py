@@ -41,7 +41,7 @@ def test_left_out_residuals_in_the_shortest_code(noise):
 
 
 def engine_costs(structure, y):
-    engine = tirc.Search(X, y, population=1, seed=0)._population.engine
+    engine = tirc.Search(X, y, population=1, seed=0)._populations.all[0].engine
     engine.adopt([structure])
     engine.score(0, 0, 1, 0)
     engine.survive(True)

@@ -61,8 +61,8 @@ def test_many_rows_reach_the_optimum_of_them_all():
 
 
 def test_a_start_chooses_among_optima_and_fixed_constants_stay():
-    x = np.linspace(0, 10, 200)
-    y = 3 * np.exp(-((x - 2) ** 2)) + np.exp(-((x - 8) ** 2))
+    x = np.linspace(-10, 20, 400)
+    y = 1.2 * np.exp(-((x - 2) ** 2)) + np.exp(-((x - 8) ** 2))
     text = "a*exp(-((x0 - b)/c)**2)"
     assert tirc.fit(text, x, y).constants["b"] == pytest.approx(2, abs=0.01)
     assert tirc.fit(text, x, y, start={"b": 7.7}).constants["b"] == pytest.approx(8, abs=0.01)

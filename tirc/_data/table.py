@@ -12,6 +12,7 @@ from .inputs import read_vector, read_weights
 
 EPSILON = float(np.finfo(np.float64).eps)
 TAIL = 0.05  # of the rows
+SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be asked
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,14 @@ def read_table(X: Floats, y: Any, sample_weight: Any) -> Table:
     if not weights.all():
         table, weights = table.take(weights > 0), weights[weights > 0]
     return table if weights.min() == 1 else Table(table.X, table.y, weights)
+
+
+def relative_view(table: Table) -> Table:
+    """With weights that make errors relative to y, down to a floor for a y that crosses zero."""
+    sizes = np.abs(table.y) / table.unit
+    sizes += max(np.quantile(sizes[sizes > 0], TAIL), SMALLEST_SHARE)
+    weights = np.square(sizes.min() / sizes) * (1 if table.weights is None else table.weights)
+    return Table(table.X, table.y, np.maximum(weights / weights.max(), SMALLEST_SHARE**2))
 
 
 def draw_sample(table: Table, max_rows: int, rng: np.random.Generator) -> Table:

@@ -12,6 +12,9 @@ cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept
 # For a value that can stray `reach` times as far on the wide box as it typically does.
 cdef double reach_risk(double reach) noexcept nogil
 
+# For a term that may have no value somewhere between the rows.
+cdef double pole_risk(Py_ssize_t rows) noexcept nogil
+
 # For a column with this share of its variance in one row.
 cdef double leverage_risk(double leverage) noexcept nogil
 

@@ -11,6 +11,7 @@ cdef double DENOMINATOR_NATS = 1
 
 cdef double RISK = 3  # nats; the one scale of all the risks
 cdef double TAME_REACH = 3
+cdef double WILDEST_REACH = 300
 cdef double ROWS_PER_PERIOD = 20
 cdef double CLOSE_FIT = 0.01  # of 1 − R²; the closer a fit, the likelier that it is the law
 
@@ -36,8 +37,8 @@ cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept
     nats += DENOMINATOR_NATS * (genome.count > genome.p_count)
     for i in range(genome.count):
         term = &genome.genes[i].term
-        nats += genome.genes[i].nats
-        factors += term.count
+        nats += genome.genes[i].profile.nats
+        factors += genome.genes[i].profile.occurrences
         choices /= i + 1 if i < genome.p_count else i + 1 - genome.p_count  # order is free
         for j in range(term.count):
             variable = term.factors[j].variable
@@ -55,7 +56,12 @@ cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept
 cdef double reach_risk(double reach) noexcept nogil:
     if reach <= TAME_REACH:
         return 0
-    return RISK * log(reach / TAME_REACH if reach < 1e9 else 1e9) ** 2
+    return RISK * log((reach if reach < WILDEST_REACH else WILDEST_REACH) / TAME_REACH) ** 2
+
+
+cdef double pole_risk(Py_ssize_t rows) noexcept nogil:
+    """As much as a third more error, which only the law itself makes up for."""
+    return 10 * RISK + rows / 7.0
 
 
 cdef double leverage_risk(double leverage) noexcept nogil:

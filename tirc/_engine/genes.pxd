@@ -2,16 +2,19 @@
 
 from libc.stdint cimport uint64_t
 
-from .._kernels.intervals cimport Interval
+from .._kernels.program cimport Program
 from .._kernels.terms cimport Term
+from .admission cimport Profile
+from .compound cimport Compound
 from .problem cimport Data, Rules
 
 cdef struct Gene:
     uint64_t key  # a hash of the content, so it is the same in every process
-    Term term  # its factors are in the order of their variables
-    double nats
-    double periods  # of a sine or cosine, on the box
-    Interval bounds  # on the wide box
+    uint64_t form  # a hash of all but its fitted values
+    Term term  # with its factors in the order of their variables; of a compound, just these
+    Compound *compound  # NULL for a term of the TIR form
+    Program program  # of a compound
+    Profile profile
     Gene *next
     bint alive
 
@@ -19,6 +22,7 @@ cdef struct GenePool:
     const Data *data
     const Rules *rules
     Term draft
+    void *scratch
     Gene **buckets
     size_t bucket_count
     size_t count
@@ -35,7 +39,9 @@ cdef void sweep(GenePool *pool) noexcept nogil
 
 # The gene for the draft, or NULL if the rules do not admit it.
 cdef Gene *intern_draft(GenePool *pool) noexcept nogil
+cdef Gene *intern_compound(GenePool *pool, Compound *draft) noexcept nogil
 
+cdef void copy_as_compound(const Gene *gene, Compound *out) noexcept nogil
 cdef void copy_term(const Term *source, Term *draft) noexcept nogil
 cdef int exponent_of(const Term *term, int variable) noexcept nogil
 

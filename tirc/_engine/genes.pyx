@@ -6,16 +6,31 @@ from libc.string cimport memcpy, memmove
 
 from .._kernels.codes cimport COS, ID, SIN
 from .._kernels.functions cimport function_bounds
+from .._kernels.intervals cimport Interval
+from .._kernels.program cimport Step
 from .._kernels.terms cimport Factor, product_bounds
+from .admission cimport admission_bytes, admit_compound, unscaled_nats
+from .compound cimport (
+    MOST_PARTS,
+    VARIABLE,
+    add_term,
+    as_term,
+    compound_bytes,
+    copy_compound,
+    part_key,
+    start_compound,
+)
 from .description cimport term_nats
+from .problem cimport FEWEST_ROWS_PER_PERIOD, includes
 from .rng cimport mix
+from .tidying cimport tidy
 
 # A term that varies by less than this share of its size needs weights that cancel. A plain
 # product gets more room, since data such as timestamps have large offsets of their own.
 cdef double FLAT = 1e-6
 cdef double FLAT_PRODUCT = 1e-11
 
-cdef double FEWEST_ROWS_PER_PERIOD = 2  # with fewer, a wave cannot be told from a slower one
+cdef double ORIGIN_NATS = 4  # for a variable that is measured from an origin of its own
 
 
 cdef bint open_pool(
@@ -27,8 +42,9 @@ cdef bint open_pool(
         pool.bucket_count *= 2
     pool.crowded = pool.bucket_count
     pool.buckets = <Gene **>calloc(pool.bucket_count, sizeof(Gene *))
-    pool.draft.factors = <Factor *>malloc((data.features + 1) * sizeof(Factor))
-    return pool.buckets != NULL and pool.draft.factors != NULL
+    pool.draft.factors = <Factor *>malloc((data.features + MOST_PARTS) * sizeof(Factor))
+    pool.scratch = malloc(admission_bytes())
+    return pool.buckets != NULL and pool.draft.factors != NULL and pool.scratch != NULL
 
 
 cdef void close_pool(GenePool *pool) noexcept nogil:
@@ -36,6 +52,7 @@ cdef void close_pool(GenePool *pool) noexcept nogil:
         sweep(pool)
     free(pool.buckets)
     free(pool.draft.factors)
+    free(pool.scratch)
 
 
 cdef void sweep(GenePool *pool) noexcept nogil:
@@ -73,7 +90,7 @@ cdef inline double periods(const Term *term, Interval product) noexcept nogil:
 
 
 cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
-    cdef Interval product = product_bounds(term, pool.data.box)
+    cdef Interval product = product_bounds(term, pool.data.box, pool.data.gaps)
     if pool.rules.charge_risks and periods(term, product) * FEWEST_ROWS_PER_PERIOD > pool.data.rows:
         return False
     cdef Interval bounds = function_bounds(term.function, product)
@@ -84,28 +101,105 @@ cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
     )
 
 
-cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
-    cdef const Term *draft = &pool.draft
-    cdef uint64_t key = term_key(draft)
-    cdef Gene **bucket = pool.buckets + (key & (pool.bucket_count - 1))
-    cdef Gene *gene = bucket[0]
+cdef inline double origin_nats(const Data *data, const Term *term) noexcept nogil:
+    return ORIGIN_NATS * (term.factors[term.count - 1].variable >= data.plain_features)
+
+
+cdef inline Gene *find(const GenePool *pool, uint64_t key) noexcept nogil:
+    cdef Gene *gene = pool.buckets[key & (pool.bucket_count - 1)]
     while gene != NULL and gene.key != key:
         gene = gene.next
-    if gene != NULL or not is_admitted(pool, draft):
-        return gene
-    gene = <Gene *>malloc(sizeof(Gene) + draft.count * sizeof(Factor))
+    return gene
+
+
+cdef Gene *new_gene(GenePool *pool, uint64_t key, size_t extra_bytes) noexcept nogil:
+    """With the draft as its term, and after that room for so many bytes."""
+    cdef Gene **bucket = pool.buckets + (key & (pool.bucket_count - 1))
+    cdef Gene *gene = <Gene *>malloc(sizeof(Gene) + pool.draft.count * sizeof(Factor) + extra_bytes)
     if gene == NULL:
         pool.out_of_memory = True
         return NULL
-    gene.key, gene.nats, gene.alive = key, term_nats(draft), False
-    gene.bounds = function_bounds(draft.function, product_bounds(draft, pool.data.wide_box))
-    gene.periods = periods(draft, product_bounds(draft, pool.data.box))
+    gene.key, gene.form, gene.compound, gene.alive = key, key, NULL, False
     gene.term.factors = <Factor *>(gene + 1)
-    copy_term(draft, &gene.term)
-    gene.next = bucket[0]
-    bucket[0] = gene
+    copy_term(&pool.draft, &gene.term)
+    gene.next, bucket[0] = bucket[0], gene
     pool.count += 1
     return gene
+
+
+cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
+    cdef const Data *data = pool.data
+    cdef const Term *draft = &pool.draft
+    cdef uint64_t key = term_key(draft)
+    cdef Gene *gene = find(pool, key)
+    if gene != NULL or not is_admitted(pool, draft):
+        return gene
+    gene = new_gene(pool, key, 0)
+    if gene == NULL:
+        return NULL
+    cdef Interval argument = product_bounds(draft, data.box, data.gaps)
+    cdef Interval bounds = function_bounds(
+        draft.function, product_bounds(draft, data.wide_box, data.gaps)
+    )
+    gene.profile = Profile(
+        term_nats(draft), periods(draft, argument), bounds, bounds, False, 0, draft.count,
+        3 + 3 * draft.count,
+    )
+    if pool.rules.wide_share:
+        gene.profile.nats += origin_nats(data, draft)
+        gene.profile.nats += unscaled_nats(data, draft.function, argument) + (draft.function != ID)
+    return gene
+
+
+cdef bint has_allowed_exponents(const Rules *rules, const Term *term) noexcept nogil:
+    cdef int j
+    for j in range(term.count):
+        if not rules.lowest_exponent <= term.factors[j].exponent <= rules.highest_exponent:
+            return False
+    return True
+
+
+cdef Gene *intern_compound(GenePool *pool, Compound *draft) noexcept nogil:
+    cdef Compound compound
+    cdef Profile profile
+    cdef Program program
+    cdef Gene *gene
+    cdef int i
+    if not tidy(draft, &compound):
+        return NULL
+    if (
+        as_term(&compound, &pool.draft) and has_allowed_exponents(pool.rules, &pool.draft)
+        and includes(&pool.rules.functions, pool.draft.function) and is_admitted(pool, &pool.draft)
+    ):
+        return intern_draft(pool)
+    cdef uint64_t key = part_key(&compound, 0, True)
+    gene = find(pool, key)
+    if gene != NULL or not admit_compound(
+        pool.data, pool.rules, &compound, &profile, &program, pool.scratch
+    ):
+        return gene
+    pool.draft.function, pool.draft.count = ID, 0
+    for i in range(compound.count):
+        if compound.parts[i].kind == VARIABLE:
+            set_exponent(&pool.draft, compound.parts[i].which, 1)
+    cdef size_t step_bytes = program.count * sizeof(Step)
+    gene = new_gene(pool, key, step_bytes + compound_bytes(&compound))
+    if gene != NULL:
+        gene.form, gene.profile, gene.program = part_key(&compound, 0, False), profile, program
+        gene.profile.nats += origin_nats(pool.data, &gene.term)
+        gene.program.steps = <Step *>(gene.term.factors + gene.term.count)
+        gene.compound = <Compound *>(gene.program.steps + program.count)
+        memcpy(gene.program.steps, program.steps, step_bytes)
+        copy_compound(&compound, gene.compound)
+    return gene
+
+
+cdef void copy_as_compound(const Gene *gene, Compound *out) noexcept nogil:
+    if gene.compound != NULL:
+        copy_compound(gene.compound, out)
+    else:
+        start_compound(out)
+        add_term(out, 0, &gene.term)
 
 
 cdef void copy_term(const Term *source, Term *draft) noexcept nogil:

@@ -37,7 +37,7 @@ cdef inline bint insert_gene(Genome *genome, int place, bint in_q, Gene *gene) n
     if gene == NULL or genome.count == GENOME_CAPACITY:
         return False
     for j in range(side_start(genome, in_q), side_end(genome, in_q)):
-        if genome.genes[j] == gene:
+        if genome.genes[j].key == gene.key:
             return False
     memmove(genome.genes + place + 1, genome.genes + place, (genome.count - place) * sizeof(Gene *))
     genome.genes[place] = gene
@@ -59,12 +59,32 @@ cdef inline void remove_gene(Genome *genome, int place) noexcept nogil:
 cdef inline int occurrences(const Genome *genome) noexcept nogil:
     cdef int j, total = 0
     for j in range(genome.count):
-        total += genome.genes[j].term.count
+        total += genome.genes[j].profile.occurrences
+    return total
+
+
+cdef inline int fitted_constants(const Genome *genome) noexcept nogil:
+    """Those inside its terms."""
+    cdef int j, total = 0
+    for j in range(genome.count):
+        total += genome.genes[j].profile.constants
     return total
 
 
 cdef inline int genome_size(const Genome *genome) noexcept nogil:
-    return 2 + 3 * (genome.count + occurrences(genome)) + 2 * (genome.count > genome.p_count)
+    cdef int j, size = 2 + 2 * (genome.count > genome.p_count)
+    for j in range(genome.count):
+        size += genome.genes[j].profile.size
+    return size
+
+
+cdef inline uint64_t genome_form(const Genome *genome) noexcept nogil:
+    """Equal for genomes that differ only in their fitted values."""
+    cdef uint64_t form = mix(genome.g + 1)
+    cdef int j
+    for j in range(genome.count):
+        form += genome.genes[j].form * (1 if j < genome.p_count else 3)
+    return form
 
 
 cdef inline uint64_t genome_key(const Genome *genome) noexcept nogil:

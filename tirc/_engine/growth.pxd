@@ -1,8 +1,17 @@
 # The default search's operators: start small, and grow by the neighbours of useful terms.
 
-from .genes cimport GenePool
+from .genes cimport Gene, GenePool
 from .genome cimport Genome
+from .problem cimport Rules
 from .rng cimport Rng
+
+cdef int small_exponent(const Rules *rules, Rng *rng) noexcept nogil
+
+# Often one that the model uses, since most features of wide data are idle.
+cdef int likely_variable(const GenePool *pool, Rng *rng, const Genome *model) noexcept nogil
+
+# In the order of the keys, so that one set of terms is one genome.
+cdef bint add_gene(Genome *genome, bint in_q, Gene *gene) noexcept nogil
 
 cdef void small_genome(GenePool *pool, Rng *rng, Genome *out) noexcept nogil
 

@@ -1,7 +1,7 @@
 """The default search's mutations and crossover."""
 
 from .._kernels.codes cimport ID, SQRT
-from .genes cimport Gene, copy_term, exponent_of, intern_draft, set_exponent
+from .genes cimport copy_term, exponent_of, intern_draft, set_exponent
 from .genome cimport (
     copy_genome,
     insert_gene,
@@ -10,7 +10,7 @@ from .genome cimport (
     side_start,
     start_genome,
 )
-from .problem cimport Choices, Rules
+from .problem cimport Choices
 from .rng cimport below, by_odds, chance
 from .._kernels.terms cimport Factor, Term
 from .variation cimport choose
@@ -84,7 +84,6 @@ cdef inline Factor any_factor(Rng *rng, const Term *term) noexcept nogil:
 
 
 cdef int likely_variable(const GenePool *pool, Rng *rng, const Genome *model) noexcept nogil:
-    """Often one that a surviving model uses, since most features of wide data are idle."""
     if model.count and chance(rng, FAMILIAR_VARIABLE):
         return any_factor(rng, any_term(rng, model)).variable
     return below(rng, pool.data.features)
@@ -158,7 +157,6 @@ cdef Gene *neighbour_gene(
 
 
 cdef bint add_gene(Genome *genome, bint in_q, Gene *gene) noexcept nogil:
-    """In the order of the keys, so that one set of terms is one genome."""
     cdef int place = side_start(genome, in_q)
     while gene != NULL and place < side_end(genome, in_q) and genome.genes[place].key < gene.key:
         place += 1
@@ -179,6 +177,11 @@ cdef void small_genome(GenePool *pool, Rng *rng, Genome *out) noexcept nogil:
             )
 
 
+cdef inline Gene *edited(GenePool *pool, Gene *gene) noexcept nogil:
+    """The draft that was made of the gene; a compound stays as it is."""
+    return gene if gene.compound else intern_draft(pool)
+
+
 cdef bint multiply_model(GenePool *pool, Rng *rng, Genome *genome) noexcept nogil:
     """Multiplies the plain terms of p, or of q, by one power of one variable."""
     cdef Genome old
@@ -191,7 +194,7 @@ cdef bint multiply_model(GenePool *pool, Rng *rng, Genome *genome) noexcept nogi
         copy_term(&old.genes[j].term, &pool.draft)
         if (j >= old.p_count) == in_q and pool.draft.function == ID:
             multiply(pool.rules, &pool.draft, variable, exponent)
-        add_gene(genome, j >= old.p_count, intern_draft(pool))
+        add_gene(genome, j >= old.p_count, edited(pool, old.genes[j]))
     if pool.rules.functions.codes[0] == ID and chance(rng, 0.5):  # the constant's share
         pool.draft.function, pool.draft.count = ID, 0
         set_exponent(&pool.draft, variable, exponent)
@@ -221,7 +224,7 @@ cdef bint change_outer(GenePool *pool, Rng *rng, Genome *genome) noexcept nogil:
                 exponent = 2 * exponent if g == SQRT else exponent // 2
                 if exponent and allows(pool.rules, exponent):
                     draft.factors[i].exponent = exponent
-        add_gene(genome, j >= old.p_count, intern_draft(pool))
+        add_gene(genome, j >= old.p_count, edited(pool, old.genes[j]))
     if genome.p_count == 0:
         copy_genome(&old, genome)
     return True

@@ -2,21 +2,33 @@
 
 from libc.stdint cimport uint64_t
 
+from .drafting cimport Drafter
 from .genes cimport GenePool
 from .genome cimport Genome
 from .scoring cimport Scorer
+from .tuning cimport Tuner
+
+cdef struct Worker:  # all that one thread writes while it scores
+    Scorer scorer
+    GenePool pool
+    Drafter drafter
+    Tuner tuner
 
 cdef struct Individual:
     float error  # 1 − R²
     float loss  # the error with its penalties, which is what the search minimises
     float risk  # in nats
     int size
+    int complexity  # the second objective: the size, or in the wide search the nats to describe it
     int drops
     uint64_t change  # a hash of how it differs from its parent
+    uint64_t widening  # unless 0, the random state from which its scoring thread is to change it
     Genome genome
 
 cdef struct Population:
     GenePool pool
+    Worker *workers
+    int worker_count
     int capacity
     int member_count
     int child_count
@@ -27,6 +39,7 @@ cdef struct Population:
     double *objectives
     Py_ssize_t *chosen
     uint64_t *seen
+    int *seen_places
     size_t seen_count
     void *scratch
 
@@ -43,7 +56,7 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
 # Scores one of so many `parts` of the children, from child `start` on, and pauses after a
 # fraction of a second's work. Returns the child to go on from.
 cdef int score_children(
-    Population *population, Scorer *scorer, int part, int parts, int start
+    Population *population, Worker *worker, int part, int parts, int start
 ) noexcept nogil
 
 # Makes members of the best children, who compete with the old members unless they `replace` them.
@@ -55,5 +68,5 @@ cdef void reinstate(Population *population) noexcept nogil
 # NULL if there is no member.
 cdef const Individual *most_accurate(const Population *population) noexcept nogil
 
-# Puts in `listed`, by rising size, those of the members and the champion that none dominates.
+# Puts in `listed`, by rising complexity, those of the members and the champion that none dominates.
 cdef int list_front(Population *population) noexcept nogil

@@ -9,13 +9,17 @@ from .._kernels.sorting cimport Item, key_of, sort_items
 from . cimport growth, variation
 from .description cimport genome_nats
 from .genes cimport sweep
-from .genome cimport copy_genome, genome_size
+from .genome cimport copy_genome, fitted_constants, genome_form, genome_size
 from .problem cimport Rules
-from .rng cimport Rng, below, chance, mix, stream
+from .rng cimport Rng, below, chance, log_uniform, mix, stream
 from .scoring cimport Score, score_genome
+from .widening cimport widen
 
 cdef enum:
     VALUES_BETWEEN_PAUSES = 200_000_000
+    ERROR_BITS = 12  # errors that agree in so many count as those of one curve
+
+cdef double FIRST_WIDE_SHARE = 0.7  # of the first population, which starts as one compound each
 
 
 cdef bint open_population(Population *population, int capacity) noexcept nogil:
@@ -30,10 +34,11 @@ cdef bint open_population(Population *population, int capacity) noexcept nogil:
     population.objectives = <double *>malloc(2 * places * sizeof(double))
     population.chosen = <Py_ssize_t *>malloc(places * sizeof(Py_ssize_t))
     population.seen = <uint64_t *>malloc(population.seen_count * sizeof(uint64_t))
+    population.seen_places = <int *>malloc(population.seen_count * sizeof(int))
     population.scratch = malloc(nsga2_select_scratch(places))
     if not (
         population.memory and population.ranked and population.objectives
-        and population.chosen and population.seen and population.scratch
+        and population.chosen and population.seen and population.seen_places and population.scratch
     ):
         return False
     population.listed = population.ranked + places
@@ -48,6 +53,7 @@ cdef void close_population(Population *population) noexcept nogil:
     free(population.objectives)
     free(population.chosen)
     free(population.seen)
+    free(population.seen_places)
     free(population.scratch)
 
 
@@ -55,6 +61,7 @@ cdef Individual *add_child(Population *population) noexcept nogil:
     cdef Individual *child = population.ranked[population.member_count + population.child_count]
     population.child_count += 1
     child.loss, child.drops, child.change = INFINITY, 0, population.child_count
+    child.widening = 0
     return child
 
 
@@ -70,13 +77,23 @@ cdef void forget_unused_genes(Population *population) noexcept nogil:
     for i in range(population.member_count):
         keep_genes(&population.ranked[i].genome)
     sweep(&population.pool)
+    for i in range(population.worker_count):
+        sweep(&population.workers[i].pool)
 
 
-cdef inline const Genome *tournament(const Population *population, Rng *rng) noexcept nogil:
+cdef bint is_crowded(const Population *population) noexcept nogil:
+    cdef int i
+    for i in range(population.worker_count):
+        if population.workers[i].pool.count > population.workers[i].pool.crowded:
+            return True
+    return population.pool.count > population.pool.crowded
+
+
+cdef inline const Individual *tournament(const Population *population, Rng *rng) noexcept nogil:
     """The members are in the order of the crowded comparison, so the earlier of two wins."""
     cdef int first = below(rng, population.member_count)
     cdef int second = below(rng, population.member_count)
-    return &population.ranked[min(first, second)].genome
+    return population.ranked[min(first, second)]
 
 
 cdef inline uint64_t key_sum(const Genome *genome) noexcept nogil:
@@ -89,8 +106,8 @@ cdef inline uint64_t key_sum(const Genome *genome) noexcept nogil:
 
 cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nogil:
     cdef GenePool *pool = &population.pool
-    cdef const Genome *parent = tournament(population, rng)
-    cdef const Genome *mate = tournament(population, rng)
+    cdef const Genome *parent = &tournament(population, rng).genome
+    cdef const Genome *mate = &tournament(population, rng).genome
     copy_genome(parent, &child.genome)
     if pool.rules.growth_operators:
         child.drops = growth.grow(pool, rng, &child.genome, mate)
@@ -102,68 +119,137 @@ cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nog
     child.change = key_sum(&child.genome) - key_sum(parent) or key_sum(parent)
 
 
+cdef void plan_widening(Population *population, Rng *rng, Individual *child) noexcept nogil:
+    """Tuning is dear, so it goes to the best members, and often to the smaller of two."""
+    cdef const Individual *parent = NULL
+    cdef const Individual *rival
+    cdef double share
+    cdef int _
+    for _ in range(1 + chance(rng, 0.5)):
+        share = log_uniform(rng, 0.02, 1.02) - 0.02
+        rival = population.ranked[<int>(min(share, 0.999) * population.member_count)]
+        parent = rival if parent == NULL or rival.complexity < parent.complexity else parent
+    copy_genome(&parent.genome, &child.genome)
+    child.error, child.widening = parent.error, rng.state | 1
+
+
 cdef void breed(Population *population, uint64_t seed, uint64_t generation) noexcept nogil:
     cdef GenePool *pool = &population.pool
     cdef Individual *child
     cdef Rng rng
     cdef int slot
     population.child_count = 0
-    if pool.count > pool.crowded:
+    if is_crowded(population):
         forget_unused_genes(population)
     for slot in range(population.capacity):
         rng, child = stream(seed, generation, slot), add_child(population)
-        if population.member_count:
+        if population.member_count and pool.rules.wide_share and chance(&rng, pool.rules.wide_share):
+            plan_widening(population, &rng, child)
+        elif population.member_count:
             vary(population, &rng, child)
         elif pool.rules.growth_operators:
             growth.small_genome(pool, &rng, &child.genome)
+            if child.genome.count and pool.rules.wide_share and chance(&rng, FIRST_WIDE_SHARE):
+                child.error, child.widening = INFINITY, rng.state | 1
         else:
             variation.random_genome(pool, &rng, &child.genome)
 
 
-cdef void score_child(Scorer *scorer, Individual *individual) noexcept nogil:
+cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
+    cdef Scorer *scorer = &worker.scorer
     cdef const Rules *rules = scorer.store.rules
+    cdef Rng rng = Rng(individual.widening)
+    if individual.widening:
+        individual.widening = 0
+        individual.drops = widen(
+            &worker.drafter, &worker.tuner, &rng, &individual.genome, individual.error
+        )
+        if individual.drops < 0:
+            return
     cdef Score score = score_genome(scorer, &individual.genome, individual.drops)
     individual.error, individual.risk = score.error, score.risk
     individual.size = genome_size(&individual.genome)
     cdef double nats = score.risk, loss = score.error + rules.penalty * individual.size
+    cdef double description = 0
     if rules.structure_weight:
-        nats += rules.structure_weight * genome_nats(
+        description = rules.structure_weight * genome_nats(
             &individual.genome, scorer.store.data.features, scorer.seen
         )
+    description += rules.constant_nats * (individual.genome.count + fitted_constants(&individual.genome))
+    individual.complexity = <int>description if rules.wide_share else individual.size
+    nats += description - score.saving
     if nats:  # a monotone form of the description length, n/2 · log(error) + nats
         loss *= exp(min(2 * nats / scorer.store.data.rows, 80.0))
     individual.loss = <float>loss
 
 
 cdef int score_children(
-    Population *population, Scorer *scorer, int part, int parts, int start
+    Population *population, Worker *worker, int part, int parts, int start
 ) noexcept nogil:
     """Like changes fall to one part, so a new term is seldom evaluated by two threads."""
+    cdef Scorer *scorer = &worker.scorer
     cdef Individual **children = population.ranked + population.member_count
     cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (scorer.store.data.rows + 2000)
     scorer.store.passes = 0
     while start < population.child_count and scorer.store.passes <= passes:
         if parts == 1 or children[start].change % parts == <uint64_t>part:
-            score_child(scorer, children[start])
+            score_child(worker, children[start])
         start += 1
     return start
 
 
-cdef bint is_first_of_its_kind(Population *population, const Individual *individual) noexcept nogil:
-    cdef uint64_t key = key_of(individual.loss) ^ individual.size  # a float leaves 29 bits free
+cdef inline size_t seen_place(const Population *population, uint64_t key) noexcept nogil:
     cdef size_t mask = population.seen_count - 1, place = mix(key) & mask
     while population.seen[place] != 0 and population.seen[place] != key:
         place = (place + 1) & mask
+    return place
+
+
+cdef bint is_first_of_its_kind(Population *population, const Individual *individual) noexcept nogil:
+    cdef uint64_t key = key_of(individual.loss) ^ individual.size  # a float leaves 29 bits free
+    cdef size_t place = seen_place(population, key)
     if population.seen[place] == key:
         return False
     population.seen[place] = key
     return True
 
 
+cdef uint64_t likeness(const Population *population, const Individual *own, bint by_form) noexcept nogil:
+    """A key that rivals share, or 0."""
+    if by_form:
+        return genome_form(&own.genome) | 1 if fitted_constants(&own.genome) else 0
+    return key_of(own.error) >> (52 - ERROR_BITS) if own.error > 2 * population.pool.data.exact else 0
+
+
+cdef void keep_best_of_rivals(Population *population, int start, bint by_form) noexcept nogil:
+    """Or one good curve, tuned or written a little differently, would fill the population."""
+    cdef Individual **ranked = population.ranked
+    cdef Individual *rival
+    cdef uint64_t form
+    cdef size_t place
+    cdef int i
+    memset(population.seen, 0, population.seen_count * sizeof(uint64_t))
+    for i in range(start, population.member_count + population.child_count):
+        form = likeness(population, ranked[i], by_form) if ranked[i].loss < INFINITY else 0
+        if form == 0:
+            continue
+        place = seen_place(population, form)
+        if population.seen[place] == form:
+            rival = ranked[population.seen_places[place]]
+            if rival.loss <= ranked[i].loss:
+                ranked[i].loss = INFINITY
+                continue
+            rival.loss = INFINITY
+        population.seen[place], population.seen_places[place] = form, i
+
+
 cdef int list_candidates(Population *population, int start) noexcept nogil:
     """Moves the valid individuals to the head; under NSGA-II, one of each kind."""
     cdef Individual **ranked = population.ranked
     cdef int i, count = 0
+    if population.pool.rules.wide_share:
+        keep_best_of_rivals(population, start, True)
+        keep_best_of_rivals(population, start, False)
     memset(population.seen, 0, population.seen_count * sizeof(uint64_t))
     for i in range(start, population.member_count + population.child_count):
         if ranked[i].loss < INFINITY and (
@@ -188,7 +274,7 @@ cdef void order_by_nsga2(Population *population, int count) noexcept nogil:
     cdef int i
     for i in range(count):
         population.objectives[2 * i] = population.ranked[i].loss
-        population.objectives[2 * i + 1] = population.ranked[i].size
+        population.objectives[2 * i + 1] = population.ranked[i].complexity
     nsga2_select(population.objectives, count, 2, count, population.chosen, population.scratch)
 
 
@@ -235,7 +321,7 @@ cdef int list_front(Population *population) noexcept nogil:
     cdef float lowest = INFINITY
     for i in range(candidates):
         individual = member_or_champion(population, i)
-        items[i] = Item(<uint64_t>individual.size << 40 | key_of(individual.loss) >> 24, i)
+        items[i] = Item(<uint64_t>individual.complexity << 40 | key_of(individual.loss) >> 24, i)
     sort_items(items, candidates, items + candidates)
     for i in range(candidates):
         individual = member_or_champion(population, items[i].row)

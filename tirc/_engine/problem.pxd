@@ -1,18 +1,22 @@
 # What a search is given. Nothing here changes while it runs, so all threads share it.
 
+from .._kernels.codes cimport FUNCTION_COUNT
 from .._kernels.intervals cimport Interval
 
 cdef enum:
     MOST_TERMS = 100  # the largest `max_terms`
     GENOME_CAPACITY = 2 * MOST_TERMS + 4
+    PROBES = 64
+    FEWEST_ROWS_PER_PERIOD = 2  # with fewer, a wave cannot be told from a slower one
 
 cdef struct Choices:
     int count
-    int codes[9]
+    int codes[<int>FUNCTION_COUNT]
 
 cdef struct Rules:
     Choices functions
     Choices outers
+    Choices factor_functions  # inside compounds
     int lowest_exponent
     int highest_exponent
     int max_terms
@@ -27,9 +31,13 @@ cdef struct Rules:
     bint charge_risks  # against terms and models that may go wild on new rows
     bint refine  # the regression fixes the denominator's mean; otherwise its constant
     double structure_weight  # of a structure's nats in the loss
+    double constant_nats  # in the loss, for each fitted constant and each weight
+    double wide_share  # of the children, whose terms are drafted as compounds and tuned
+    bint intercept
 
 cdef struct Data:
     int features
+    int plain_features  # the others are some of these again, from an origin of their own
     Py_ssize_t rows
     Py_ssize_t held_out  # the fit leaves out the last so many rows, and the score the first
     const double *X  # column-major
@@ -37,6 +45,9 @@ cdef struct Data:
     const double *root_weights  # square root_weights of the weights
     const Interval *box
     const Interval *wide_box  # where new rows may fall
+    const double *probes  # so many rows in the wide box, column-major
+    const double *mean_logs  # of each variable's magnitude
+    const double *gaps  # the least magnitude of a variable that has both signs but avoids zero
     double spread  # root of y's weighted sum of squares about its mean, on the scored rows
     double exact  # a relative error below this is rounding
 
@@ -44,3 +55,11 @@ cdef struct Data:
 cdef inline int longest_genome(const Rules *rules) noexcept nogil:
     """The paper's crossover can fill both p and q to the budget."""
     return 2 * rules.max_terms + 4
+
+
+cdef inline bint includes(const Choices *choices, int code) noexcept nogil:
+    cdef int i
+    for i in range(choices.count):
+        if choices.codes[i] == code:
+            return True
+    return False

@@ -1,5 +1,6 @@
 # SplitMix64: a stream costs nothing to start, so every child of every generation has its own.
 
+from libc.math cimport pow
 from libc.stdint cimport uint64_t
 
 cdef struct Rng:
@@ -40,3 +41,11 @@ cdef inline int by_odds(Rng *rng, const int *odds, int count) noexcept nogil:
         total -= odds[choice]
         choice += 1
     return choice
+
+
+cdef inline double any_sign(Rng *rng) noexcept nogil:
+    return 1 if chance(rng, 0.5) else -1
+
+
+cdef inline double log_uniform(Rng *rng, double low, double high) noexcept nogil:
+    return low * pow(high / low, (next_bits(rng) >> 11) / <double>(1ULL << 53))

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint64_t
 
 from .._kernels.gram cimport GramSystem
+from .assembly cimport Weights
 from .genome cimport Genome
 from .problem cimport GENOME_CAPACITY
 from .store cimport Column, Store
@@ -11,6 +12,7 @@ cdef struct Score:
     uint64_t key
     float error  # 1 − R², coarse enough for equivalent models to tie; infinite if invalid
     float risk  # in nats
+    float saving  # the nats that it would save without its intercept
     int spare_gene  # a gene to remove before the genome is scored again, or −1
 
 cdef struct Scorer:
@@ -30,3 +32,12 @@ cdef void close_scorer(Scorer *scorer) noexcept nogil
 
 # Removes the unusable genes and the `drops` least useful ones, and scores what is left.
 cdef Score score_genome(Scorer *scorer, Genome *genome, int drops) noexcept nogil
+
+# Solves for the genome as it is. The next two then tell of that fit.
+cdef bint solve_genome(Scorer *scorer, const Genome *genome) noexcept nogil
+cdef void read_weights(const Scorer *scorer, const Genome *genome, Weights *out) noexcept nogil
+
+# What is left of the unit target after the first `count` terms, but for the one `left_out`.
+cdef void read_residuals(
+    const Scorer *scorer, int count, int left_out, Py_ssize_t rows, double *out
+) noexcept nogil

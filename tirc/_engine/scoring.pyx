@@ -1,15 +1,16 @@
 """Scores a genome from cached inner products, and removes the genes that it cannot use."""
 
-from libc.math cimport INFINITY, exp, sqrt
+from libc.math cimport INFINITY, exp, log1p, sqrt
 from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy
 
 from .._kernels cimport functions, vecmath
-from .._kernels.blas cimport dot
+from .._kernels.blas cimport add_multiple, dot
 from .._kernels.codes cimport EXP, ID
-from .._kernels.gram cimport gram_bytes, place_gram, removal_costs, solve_gram
+from .._kernels.gram cimport gram_bytes, inverse_form, place_gram, removal_costs, solve_gram
 from .._kernels.intervals cimport Interval
-from .description cimport genome_risk, reach_risk
-from .genome cimport genome_key, remove_gene
+from .description cimport genome_risk, pole_risk, reach_risk
+from .genome cimport fitted_constants, genome_key, remove_gene
 from .problem cimport Data, longest_genome
 from .products cimport Product
 from .store cimport (
@@ -144,7 +145,7 @@ cdef Interval sum_bounds(
     cdef double slope, a, b
     cdef int k
     for k in range(total.count):
-        column, term = scorer.terms[first + k], genome.genes[first + k].bounds
+        column, term = scorer.terms[first + k], genome.genes[first + k].profile.bounds
         slope = total.weights[k] / column.length
         a, b = slope * (term.low - column.mean), slope * (term.high - column.mean)
         bounds.low += min(a, b)
@@ -183,16 +184,35 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
 cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) noexcept nogil:
     cdef Sum above, below
     cdef double excess, straying = 0
+    cdef double poles = 0
     cdef int j
     for j in range(genome.count):
         straying += scorer.terms[j].risk
+        poles += genome.genes[j].profile.has_pole * pole_risk(scorer.store.data.rows)
     if genome.g != ID or genome.count > genome.p_count:
         split_fraction(scorer, genome, &above, &below)
         straying += reach_risk(1 / max(sum_bounds(scorer, genome, &below, above.count).low, POLE))
     if genome.g == EXP and below.count == 0:  # or exp(log(x)) would hide the risk of x
         excess = exp(sum_bounds(scorer, genome, &above, 0).high) - exp(above.constant)
         straying += reach_risk(excess * sqrt(scorer.store.weight) / scorer.store.data.spread)
-    return genome_risk(genome, scorer.system.coef, straying, error)
+    return poles + genome_risk(genome, scorer.system.coef, straying, error)
+
+
+cdef double intercept_saving(Scorer *scorer, const Genome *genome, double error) noexcept nogil:
+    """After a fit of full rank. The final front leaves out an intercept that is not worth its cost."""
+    cdef const Store *store = &scorer.store
+    cdef double means[<int>GENOME_CAPACITY]
+    cdef double intercept = scorer.target.mean / scorer.target.length
+    cdef int j
+    if not store.rules.intercept:
+        return 0
+    if scorer.system.is_inverted:
+        solve_gram(&scorer.system, DEPENDENT)
+    for j in range(genome.count):
+        means[j] = scorer.regressors[j].mean / scorer.regressors[j].length
+        intercept -= scorer.system.coef[j] * means[j]
+    cdef double rise = intercept * intercept / (1 / store.weight + inverse_form(&scorer.system, means))
+    return max(0.0, store.rules.constant_nats - store.data.rows / 2.0 * log1p(rise / error))
 
 
 cdef double fit_genome(Scorer *scorer, const Genome *genome, bint drop, int *spare_gene) noexcept nogil:
@@ -221,7 +241,9 @@ cdef double fit_genome(Scorer *scorer, const Genome *genome, bint drop, int *spa
     cdef bint near_rounding = error < ROUNDING * squared_weights
     if drop or (prune and near_rounding):
         spare_gene[0] = least_useful(scorer, genome, INFINITY if drop else data.exact)
-    if spare_gene[0] != NO_GENE or not squared_weights < MOST_SQUARED_WEIGHTS or m + 1 >= data.rows - data.held_out:
+    if spare_gene[0] != NO_GENE or not squared_weights < MOST_SQUARED_WEIGHTS:
+        return INFINITY
+    if 1 + m + fitted_constants(genome) >= data.rows - data.held_out:
         return INFINITY
     if genome.g == ID and m == genome.p_count and not near_rounding:
         return error * (scorer.target.length / data.spread) ** 2
@@ -243,12 +265,51 @@ cdef Score score_genome(Scorer *scorer, Genome *genome, int drops) noexcept nogi
         key = genome_key(genome) ^ (<uint64_t>(drops > 0) << 63)
         score = scorer.scores + (key >> (64 - SCORE_BITS))
         if score.key != key:
-            score[0] = Score(key, INFINITY, 0, NO_GENE)
+            score[0] = Score(key, INFINITY, 0, 0, NO_GENE)
             score.error = <float>fit_genome(scorer, genome, drops > 0, &score.spare_gene)
             if score.error < INFINITY and scorer.store.rules.charge_risks:
                 score.risk = <float>risk_nats(scorer, genome, score.error)
+            if score.error < INFINITY and scorer.store.rules.constant_nats:
+                score.saving = <float>intercept_saving(scorer, genome, score.error)
         if score.spare_gene == NO_GENE:
             return score[0]
         remove_gene(genome, score.spare_gene)
         drops -= 1
-    return Score(0, INFINITY, 0, NO_GENE)
+    return Score(0, INFINITY, 0, 0, NO_GENE)
+
+
+cdef bint solve_genome(Scorer *scorer, const Genome *genome) noexcept nogil:
+    scorer.store.fit += 1
+    scorer.target = target_column(&scorer.store, genome.g)
+    if genome.count > longest_genome(scorer.store.rules) or not scorer.target.usable:
+        return False
+    if fetch_columns(scorer, genome) != NO_GENE:
+        return False
+    gather_system(scorer, genome.count)
+    solve_gram(&scorer.system, DEPENDENT)
+    return True
+
+
+cdef void read_weights(const Scorer *scorer, const Genome *genome, Weights *out) noexcept nogil:
+    cdef Sum above, below
+    cdef const Column *term
+    cdef int j
+    split_fraction(scorer, genome, &above, &below)
+    out.intercept = above.constant / below.constant
+    for j in range(genome.count):
+        term = scorer.terms[j]
+        out.weights[j] = above.weights[j] if j < above.count else below.weights[j - above.count]
+        out.weights[j] /= term.length * below.constant
+        out.origins[j] = term.mean
+        if j < above.count:
+            out.intercept -= out.weights[j] * term.mean
+
+
+cdef void read_residuals(
+    const Scorer *scorer, int count, int left_out, Py_ssize_t rows, double *out
+) noexcept nogil:
+    cdef int j
+    memcpy(out, scorer.target.values, rows * sizeof(double))
+    for j in range(count):
+        if j != left_out:
+            add_multiple(-scorer.system.coef[j], scorer.regressors[j].values, <int>rows, out)

@@ -27,6 +27,7 @@ cdef struct Store:
     int hand
     Column **buckets
     ProductTable products
+    void *scratch
     uint64_t fit
     Py_ssize_t passes  # over the rows, as a measure of work
 

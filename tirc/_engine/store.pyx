@@ -1,12 +1,15 @@
 """Makes the unit columns of terms and targets, and evicts those that are no longer wanted."""
 
 from libc.math cimport fabs, isfinite, sqrt
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from .._kernels cimport functions, vecmath
 from .._kernels.blas cimport dot
+from .._kernels.intervals cimport Interval
+from .._kernels.program cimport Evaluator, Rows, evaluate, evaluator_bytes, start_evaluator
 from .._kernels.terms cimport evaluate_term
+from .compiling cimport COMPOUND_STEPS
 from .description cimport leverage_risk, reach_risk, wave_risk
 from .problem cimport longest_genome
 from .rng cimport mix
@@ -14,6 +17,7 @@ from .rng cimport mix
 cdef enum:
     MOST_COLUMNS = 3072  # more are seldom wanted again, and only spread the memory traffic
     BUCKETS = 8192
+    BLOCK = 256
     LINE = 8  # values to a cache line
 
 cdef double FLAT = 1e-13
@@ -38,7 +42,8 @@ cdef bint open_store(
     store.column_count = <int>((values - LINE) // stride(data))
     store.columns = <Column *>calloc(store.column_count, sizeof(Column))
     store.buckets = <Column **>calloc(BUCKETS, sizeof(Column *))
-    if not (store.columns and store.buckets):
+    store.scratch = malloc(evaluator_bytes(COMPOUND_STEPS, 0, BLOCK))
+    if not (store.columns and store.buckets and store.scratch):
         return False
     memory = <double *>((<size_t>memory + 63) & ~<size_t>63)
     for j in range(store.column_count):
@@ -49,6 +54,7 @@ cdef bint open_store(
 cdef void close_store(Store *store) noexcept nogil:
     free(store.columns)
     free(store.buckets)
+    free(store.scratch)
 
 
 cdef inline Column **bucket_of(Store *store, uint64_t key) noexcept nogil:
@@ -103,12 +109,13 @@ cdef void standardise(Store *store, Column *column) noexcept nogil:
 
 
 cdef double risk_nats(const Store *store, const Column *column, const Gene *gene) noexcept nogil:
-    cdef double farthest = max(gene.bounds.high - column.mean, column.mean - gene.bounds.low)
+    cdef Interval reach = gene.profile.reach
+    cdef double farthest = max(reach.high - column.mean, column.mean - reach.low)
     cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
     return (
         reach_risk(farthest * sqrt(store.weight) / column.length)
         + leverage_risk(peak * peak)
-        + wave_risk(gene.periods, store.data.rows)
+        + wave_risk(gene.profile.periods, store.data.rows)
     )
 
 
@@ -126,12 +133,27 @@ cdef const Column *target_column(Store *store, int g) noexcept nogil:
     return column
 
 
+cdef void evaluate_compound(Store *store, const Gene *gene, double *out) noexcept nogil:
+    cdef Py_ssize_t n, start = 0, rows = store.data.rows
+    cdef Evaluator evaluator
+    start_evaluator(
+        &evaluator, &gene.program, Rows(store.data.X, rows, 1, rows), BLOCK, store.scratch
+    )
+    while start < rows:
+        n = min(rows - start, <Py_ssize_t>BLOCK)
+        memcpy(out + start, evaluate(&evaluator, NULL, start, n), n * sizeof(double))
+        start += n
+
+
 cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil:
     cdef const Data *data = store.data
     cdef Column *column = find(store, gene.key | 1)
     if column == NULL:
         column = claim(store, gene.key | 1)
-        evaluate_term(&gene.term, data.X, data.rows, column.values)
+        if gene.compound == NULL:
+            evaluate_term(&gene.term, data.X, data.rows, column.values)
+        else:
+            evaluate_compound(store, gene, column.values)
         vecmath.multiply_power(column.values, data.root_weights, 1, data.rows, column.values)
         standardise(store, column)
         column.risk = risk_nats(store, column, gene) if store.rules.charge_risks else 0

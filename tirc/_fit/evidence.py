@@ -17,8 +17,10 @@ SPARE_ROWS = 4  # to a term; with fewer, some structure fits closely by chance
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 
 
-def model_nats(constants: int, structure: float, risk: float, rows: int) -> float:
-    cost = constants / 2 * math.log(rows) + STRUCTURE_SHARE * structure + risk
+def model_nats(
+    constants: int, structure: float, risk: float, rows: int, share: float = STRUCTURE_SHARE
+) -> float:
+    cost = constants / 2 * math.log(rows) + share * structure + risk
     scarcity = SPARE_ROWS * (constants - 1) / max(rows - constants, 1)
     return cost * max(1, scarcity)
 

@@ -47,3 +47,4 @@ SPELLINGS = {"ln": "log"} | {
 
 TERM_FUNCTIONS = ("id", "tanh", "sin", "cos", "log", "exp", "sqrt")
 OUTER_FUNCTIONS = ("id", "atan", "tan", "tanh", "log", "exp", "sqrt")
+WIDE_FUNCTIONS = (*TERM_FUNCTIONS, "atan", "abs")

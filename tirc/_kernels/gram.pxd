@@ -10,6 +10,7 @@ cdef struct GramSystem:
     double *factor
     double *work
     blas_int *order  # after a solve, the independent columns come first
+    bint is_inverted  # `removal_costs` has used up the factor
 
 cdef size_t gram_bytes(Py_ssize_t capacity) noexcept nogil
 
@@ -22,3 +23,6 @@ cdef int solve_gram(GramSystem *system, double tolerance) noexcept nogil
 
 # After a solve of full rank: how much the squared error rises without each column.
 cdef const double *removal_costs(GramSystem *system) noexcept nogil
+
+# After a solve of full rank: xᵀG⁻¹x.
+cdef double inverse_form(GramSystem *system, const double *x) noexcept nogil

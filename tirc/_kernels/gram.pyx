@@ -26,6 +26,7 @@ cdef int factorise(GramSystem *system, double tolerance) noexcept nogil:
     cdef int j, m = system.size
     cdef size_t matrix_bytes = sizeof(double) * m * m
     memcpy(system.factor, system.matrix, matrix_bytes)
+    system.is_inverted = False
     cdef bint safe = blas.cholesky(system.factor, m)
     for j in range(m):
         system.order[j] = j
@@ -66,6 +67,7 @@ cdef const double *removal_costs(GramSystem *system) noexcept nogil:
     cdef Py_ssize_t i, j, column, m = system.size
     cdef double variance
     blas.invert_triangle(system.factor, system.size)
+    system.is_inverted = True
     for j in range(m):
         variance = 0
         for i in range(j, m):
@@ -73,3 +75,15 @@ cdef const double *removal_costs(GramSystem *system) noexcept nogil:
         column = system.order[j]
         system.work[column] = system.coef[column] * system.coef[column] / variance
     return system.work
+
+
+cdef double inverse_form(GramSystem *system, const double *x) noexcept nogil:
+    cdef Py_ssize_t i, j, m = system.size
+    cdef double left, total = 0
+    for i in range(m):
+        left = x[system.order[i]]
+        for j in range(i):
+            left -= system.factor[j * m + i] * system.work[j]
+        system.work[i] = left / system.factor[i * m + i]
+        total += system.work[i] * system.work[i]
+    return total

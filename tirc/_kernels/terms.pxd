@@ -15,8 +15,11 @@ cdef void evaluate_term(
     const Term *term, const double *X, Py_ssize_t rows, double *out
 ) noexcept nogil
 
-# Of the product inside the term's function. `box` has one interval per variable.
-cdef Interval product_bounds(const Term *term, const Interval *box) noexcept nogil
+# Of the product inside the term's function. `box` has one interval per variable. Unless
+# `gaps` is NULL, each variable keeps that far from zero.
+cdef Interval product_bounds(
+    const Term *term, const Interval *box, const double *gaps
+) noexcept nogil
 
 cdef size_t evaluate_terms_scratch(Py_ssize_t features) noexcept nogil
 

@@ -40,13 +40,24 @@ cdef void evaluate_term(
         start += n
 
 
-cdef Interval product_bounds(const Term *term, const Interval *box) noexcept nogil:
+cdef Interval power_bounds(Interval x, int exponent, double gap) noexcept nogil:
+    if gap == 0:
+        return intervals.whole_power(x, exponent)
+    cdef Interval left = intervals.whole_power(Interval(x.low, -gap), exponent)
+    cdef Interval right = intervals.whole_power(Interval(gap, x.high), exponent)
+    return Interval(min(left.low, right.low), max(left.high, right.high))
+
+
+cdef Interval product_bounds(
+    const Term *term, const Interval *box, const double *gaps
+) noexcept nogil:
     cdef Interval total = Interval(1, 1)
-    cdef int j
+    cdef int j, variable
     for j in range(term.count):
-        total = intervals.multiply(
-            total, intervals.whole_power(box[term.factors[j].variable], term.factors[j].exponent)
-        )
+        variable = term.factors[j].variable
+        total = intervals.multiply(total, power_bounds(
+            box[variable], term.factors[j].exponent, gaps[variable] if gaps != NULL else 0
+        ))
         if not intervals.is_finite(total):
             return intervals.undefined()
     return total

@@ -27,6 +27,11 @@ cdef void add_columns(
     Py_ssize_t start, Py_ssize_t n, double *out,
 ) noexcept nogil
 
+# Turns each point (x, y) by the angle that has these cosines and sines.
+cdef void rotate(
+    const double *cosines, const double *sines, Py_ssize_t n, double *x, double *y
+) noexcept nogil
+
 cdef void fill(double value, Py_ssize_t n, double *out) noexcept nogil
 
 # max |x|, which is not finite if any value is not.

@@ -139,6 +139,20 @@ cdef void add_columns(
     accumulate(columns, weights, count, start, n, out)
 
 
+cdef cloned turn(
+    const double *cosines, const double *sines, Py_ssize_t n, double *x, double *y
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        x[i], y[i] = x[i] * cosines[i] - y[i] * sines[i], x[i] * sines[i] + y[i] * cosines[i]
+
+
+cdef void rotate(
+    const double *cosines, const double *sines, Py_ssize_t n, double *x, double *y
+) noexcept nogil:
+    turn(cosines, sines, n, x, y)
+
+
 cdef cloned broadcast(double value, Py_ssize_t n, double *out) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):

@@ -251,14 +251,18 @@ class Formula:
         return cls._make(expression, names, ordered, statistics, 1 - table.relative_error(error))
 
 
-def checked(fit: Fit, table: Table) -> Fit:
-    """Raises if the fit failed, and warns if it did not converge."""
+def check_finite(fit: Fit, table: Table) -> None:
     if fit.error == np.inf:
         undefined = ~np.isfinite(evaluate(fit.expression, table.X))
         raise ValueError(
             f"no constants were found with which the formula has a value on every row; with the "
             f"last ones tried it has none on {undefined.sum()} of {len(undefined)} rows"
         )
+
+
+def checked(fit: Fit, table: Table) -> Fit:
+    """Raises if the fit failed, and warns if it did not converge."""
+    check_finite(fit, table)
     is_exact = table.relative_error(fit.error) <= table.exact_error
     if fit.remaining_gain > max(SETTLED, 0.1 / len(table.y)) and not is_exact:
         warnings.warn(

@@ -17,7 +17,7 @@ from .selection import RULES, Candidate
 from .storage import FilePath
 
 STOP_REASONS = (
-    "generations", "exact", "constant", "max_time", "callback", "interrupted", "unfinished",
+    "generations", "converged", "exact", "constant", "max_time", "callback", "interrupted", "unfinished",
 )  # fmt: skip
 
 

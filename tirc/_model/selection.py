@@ -19,6 +19,10 @@ def _residual_nats(candidate: Candidate, rows: int) -> float:
     return rows / 2 * math.log(max(1 - candidate.r2, RESOLUTION))
 
 
+def description_length(candidate: Candidate, rows: int) -> float:
+    return _residual_nats(candidate, rows) + candidate.nats
+
+
 def _coefficients(candidate: Candidate) -> int:
     return candidate.model._coefficient_count
 
@@ -45,8 +49,17 @@ RULES: dict[str, Callable[[Sequence[Candidate], int], Formula]] = {
 }
 
 
-def pareto_front(candidates: Sequence[Candidate], penalty: float) -> tuple[Candidate, ...]:
-    """Those whose size and penalised R² both rise strictly."""
+def pareto_front(
+    candidates: Sequence[Candidate], penalty: float, rows: int | None = None
+) -> tuple[Candidate, ...]:
+    """Those whose size and penalised R² both rise strictly.
+
+    Given the `rows`, no candidate displaces the one with the shortest description.
+    """
+    if rows and not penalty and candidates:
+        kept = min(candidates, key=lambda c: (description_length(c, rows), c.model.size))
+        others = (c for c in candidates if c.model.size > kept.model.size or c.r2 < kept.r2)
+        candidates = [kept, *others]
     front, best = [], -math.inf
     for candidate in sorted(candidates, key=lambda c: (c.model.size, -c.r2, c.nats)):
         if (fitness := candidate.r2 - penalty * candidate.model.size) > best:

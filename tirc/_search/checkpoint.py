@@ -1,19 +1,25 @@
 """A file from which a killed search goes on."""
 
 import hashlib
+import math
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._core import COMPOUND
 from .._data import limits
 from .._data.arrays import row_blocks
-from .._formula.functions import NAMES, OUTER_FUNCTIONS
+from .._formula.functions import CODES, NAMES, OUTER_FUNCTIONS
 from .._formula.tir import Structure, Term, Tir, used_columns
+from .._formula.tree import Expression
 from .._model import storage
+from .._model.encoding import encode_expression
 from .._model.loading import decode_history
 from .._model.storage import Document, listed
+from .guesses import Guess
+from .populations import State
 from .problem import Problem
 from .search import Snapshot
 
@@ -36,8 +42,7 @@ class Checkpoint:
             "identity": self.identity,
             "seed": snapshot.seed,
             "history": snapshot.history,
-            "members": [_encode(structure) for structure in snapshot.members],
-            "champions": [_encode(structure) for structure in snapshot.champions],
+            "state": snapshot.state and _encode_state(snapshot.state),
         }
         storage.write(self.path, "tirc.checkpoint", content)
         now = time.monotonic()
@@ -64,24 +69,23 @@ class Checkpoint:
 
     def _decode(self, document: Document) -> tuple[Document, Snapshot]:
         identity = dict(document["identity"])
-        members, champions = (
-            [_decode(entry) for entry in listed(document, field)]
-            for field in ("members", "champions")
-        )
         if not (history := decode_history(document)):
             raise ValueError("the history is empty")
-        if identity == self.identity and (
-            len(members) > self.problem.settings.population
-            or max(used_columns(s for tir in members + champions for s in tir.shapes), default=0)
-            >= len(self.problem.names)
-        ):
-            raise ValueError("it has more members, or more columns, than its search")
-        return identity, Snapshot(
-            limits.whole_number("seed", document["seed"], 0, limits.SEED),
-            history,
-            [formula.structure for formula in members],
-            [formula.structure for formula in champions],
-        )
+        saved = _state_of_version_1(document) if document["version"] == 1 else document["state"]
+        state = None if saved is None else _decode_state(saved, len(history) - 1)
+        seed = limits.whole_number("seed", document["seed"], 0, limits.SEED)
+        if identity == self.identity and state:
+            members = state.members + state.champions
+            shapes = (t for own in members for _, p, q in own for t in p + q if t[0] != COMPOUND)
+            most_variables = len(self.problem.names) * (
+                2 if self.problem.settings.wide_share else 1
+            )
+            if (
+                sum(map(len, state.members)) > self.problem.settings.population
+                or max(used_columns(shapes), default=0) >= most_variables
+            ):
+                raise ValueError("it has more members, or more columns, than its search")
+        return identity, Snapshot(seed, history, state)
 
 
 def _identity(problem: Problem) -> dict[str, str]:
@@ -94,7 +98,7 @@ def _identity(problem: Problem) -> dict[str, str]:
     for values in (table.X, table.y, table.weights):
         for rows in row_blocks(0 if values is None else len(values)):
             digest.update(np.ascontiguousarray(np.asarray(values)[rows], "<f8").data)
-    guesses = repr([_encode(guess.structure) for guess in problem.guesses])
+    guesses = repr([_describe(guess) for guess in problem.guesses])
     return {
         "data": digest.hexdigest(),
         "guesses": hashlib.sha256(guesses.encode()).hexdigest(),
@@ -102,12 +106,74 @@ def _identity(problem: Problem) -> dict[str, str]:
     }
 
 
+def _describe(guess: Guess) -> object:
+    """Without fitted values. For the TIR form this must stay as it is, or old files would not match."""
+    if isinstance(guess.form, Tir):
+        return _encode(guess.form.structure)
+    return guess.tree and encode_expression(Expression(guess.tree, ()), ())["tree"]
+
+
+def _encode_state(state: State) -> Document:
+    return {
+        "members": [list(map(_encode, own)) for own in state.members],
+        "champions": [list(map(_encode, own)) for own in state.champions],
+        "losses": [loss if loss < math.inf else None for loss in state.losses],
+        "last_gain": state.last_gain,
+    }
+
+
+def _state_of_version_1(document: Document) -> Document:
+    """It has one population, and only its history tells of the last gain."""
+    best = [entry[1:] for entry in document["history"]]
+    return {
+        "members": [listed(document, "members")],
+        "champions": [listed(document, "champions")],
+        "losses": [],
+        "last_gain": best.index(best[-1]),
+    }
+
+
+def _decode_state(document: Document, generation: int) -> State:
+    members, champions = (
+        [list(map(_decode, own)) for own in listed(document, field)]
+        for field in ("members", "champions")
+    )
+    if not 0 < len(members) == len(champions) or any(len(own) > 1 for own in champions):
+        raise ValueError("each population needs its members, and at most one champion")
+    losses = [
+        math.inf if x is None else limits.real_number("a loss", x)
+        for x in listed(document, "losses")
+    ]
+    return State(
+        members,
+        champions,
+        losses,
+        limits.whole_number("last_gain", document["last_gain"], 0, generation),
+    )
+
+
 def _encode(structure: Structure) -> list[Any]:
-    g, p, q = structure
-    return [NAMES[g], *([[NAMES[code], factors] for code, factors in side] for side in (p, q))]
+    g, *sides = structure
+    return [NAMES[g], *([[NAMES.get(code, "compound"), parts] for code, parts in s] for s in sides)]
 
 
-def _decode(entry: Any) -> Tir:
+def _decode(entry: Any) -> Structure:
     g, *sides = entry
-    p, q = (tuple(Term(function, dict(factors)) for function, factors in side) for side in sides)
-    return Tir(p, q, limits.one_of("outer function", g, OUTER_FUNCTIONS))
+    p, q = (tuple(_decode_term(*term) for term in side) for side in sides)
+    return CODES[limits.one_of("outer function", g, OUTER_FUNCTIONS)], p, q
+
+
+def _decode_term(function: str, parts: Any) -> Any:
+    if function != "compound":
+        return Term(function, dict(parts))._shape
+    return COMPOUND, tuple(
+        (
+            *(
+                limits.whole_number("a part's code", code, 0, 2**30)
+                for code in (kind, parent, which)
+            ),
+            bool(fitted),
+            limits.real_number("a part's value", value),
+        )
+        for kind, parent, which, fitted, value in parts
+    )

@@ -1,28 +1,39 @@
 """The user's guesses, put on the data's own columns, or an error that says why they cannot be."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._data.inputs import are_placeholders
 from .._data.table import Table
+from .._fit.optimum import find_optimum
 from .._formula.parsing import parse
+from .._formula.products import from_expression
 from .._formula.recognising import as_tir
 from .._formula.tir import Tir, renumbered
 from .._formula.tree import Node, column, indices, replaced
-from .._model.formula import Formula
+from .._model.formula import Formula, check_finite
 from .._model.model import Model, can_reach, term_text
+from .population import Form
 from .presets import Settings
+
+FITTED_ROWS = 2000  # on which a guess outside the TIR form gets its first constants
+
+
+class Guess(NamedTuple):
+    form: Form
+    tree: Node | None = None  # of one outside the TIR form; it has no fitted values in it
 
 
 def read_guesses(
     guesses: Sequence[Formula | str], table: Table, names: tuple[str, ...], settings: Settings
-) -> tuple[Tir, ...]:
+) -> tuple[Guess, ...]:
     found = []
     for place, guess in enumerate(guesses):
         try:
-            found.append(_checked(_as_tir(guess, names), table, names, settings))
+            found.append(_read(guess, table, names, settings))
         except ValueError as error:
             raise ValueError(
                 f"guess {place}, {guess!s:.200}, is invalid on this data: {error}"
@@ -30,12 +41,20 @@ def read_guesses(
     return tuple(found)
 
 
-def _as_tir(guess: Formula | str, names: tuple[str, ...]) -> Tir:
+def _read(guess: Formula | str, table: Table, names: tuple[str, ...], settings: Settings) -> Guess:
     if isinstance(guess, Model):
-        return renumbered(guess._tir, _match_columns(guess, names))
-    if (tir := as_tir(_tree(guess, names))) is None:
+        tir = renumbered(guess._tir, _match_columns(guess, names))
+        return Guess(_checked(tir, table, names, settings))
+    tree = _tree(guess, names)
+    if settings.wide_share:
+        start = dict(enumerate(guess._expression.values)) if isinstance(guess, Formula) else {}
+        rows = table.thinned(FITTED_ROWS)
+        fit = find_optimum(tree, len(indices(tree, "constant")), start, rows, seed=0)
+        check_finite(fit, rows)
+        return Guess(from_expression(fit.expression), tree)
+    if (recognised := as_tir(tree)) is None:
         raise ValueError('it is not of the TIR form, so it needs preset="wide"')
-    return tir
+    return Guess(_checked(recognised, table, names, settings))
 
 
 def _tree(guess: Formula | str, names: tuple[str, ...]) -> Node:

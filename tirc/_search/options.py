@@ -14,7 +14,7 @@ import numpy as np
 from .._data import limits
 from .._data.inputs import read_names
 from .._data.limits import one_of, real_number, whole_number
-from .._formula.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
+from .._formula.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
 from .._model.formula import Formula
 from .._model.selection import RULES
 from .presets import PRESETS
@@ -74,7 +74,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "population": partial(whole_number, low=1, high=limits.POPULATION),
     "generations": partial(whole_number, low=0, high=limits.GENERATIONS),
     "max_time": _seconds,
-    "functions": partial(_names, allowed=TERM_FUNCTIONS),
+    "functions": partial(_names, allowed=WIDE_FUNCTIONS),
     "outer_functions": partial(_names, allowed=OUTER_FUNCTIONS),
     "exponents": _exponents,
     "max_terms": partial(whole_number, low=1, high=limits.TERMS),

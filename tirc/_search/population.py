@@ -4,71 +4,73 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from .. import _core
-from .._data.table import Table, widened
-from .._formula.functions import CODES
+from .._data.arrays import Floats
+from .._data.table import Table
+from .._formula.products import Product
 from .._formula.tir import Structure, Tir, from_structure, renumbered
+from .compounds import to_products, to_structure
+from .engine_rows import engine_rows, search_variables
 from .presets import Settings
 from .threads import default_threads, score_children
 
-CACHE_BYTES = 480 * 2**20  # for all threads together
-FEWEST_ROWS_TO_SPLIT = 51
+CACHE_BYTES = 480 * 2**20  # for all threads and populations together
+
+Form = Tir | list[Product]
 
 
 class Survivor(NamedTuple):
-    formula: Tir
+    form: Form
     nats: float = 0.0  # to name its structure
     risk: float = 0.0  # in nats too
+    rows: Table | None = None  # that it was found on, with the weights of its population
 
 
 class Population:
     def __init__(
         self,
         sample: Table,
-        whole: Table,
+        box: Floats,
         stand_ins: dict[int, int],
         settings: Settings,
         threads: int | None,
+        share: float = 1,
     ) -> None:
-        """`stand_ins` maps each column that may be used to the one that is searched for it."""
-        self.settings = settings
+        """`stand_ins` maps each column that may be used to the one that is searched for it.
+
+        `share` is this population's part of the cache.
+        """
+        self.settings, self.sample = settings, sample
         self.columns = sorted(set(stand_ins.values()))
-        self.to_user = dict(enumerate(self.columns))
-        places = {column: place for place, column in self.to_user.items()}
+        self.variables = search_variables(self.columns, box, settings)
+        places = {column: place for place, column in enumerate(self.columns)}
         self.to_engine = {column: places[stand_in] for column, stand_in in stand_ins.items()}
-        rows = len(sample.y)
-        held_out = rows // 10 if settings.holdout and rows >= FEWEST_ROWS_TO_SPLIT else 0
-        scored = sample.take(slice(held_out, None))
-        X = np.asfortranarray(sample.X[:, self.columns])
         self.engine = _core.Engine(
-            X,
-            sample.y,
-            np.ones(rows) if sample.weights is None else np.sqrt(sample.weights),
-            whole.box[self.columns],
-            widened(whole.box[self.columns], X),
+            engine_rows(sample, box, self.variables, settings),
             settings,
-            functions=[CODES[name] for name in settings.functions],
-            outers=[CODES[name] for name in settings.outer_functions],
-            held_out=held_out,
-            spread=math.sqrt(scored.variation) * scored.unit,
-            exact=sample.exact_error,
-            threads=threads or default_threads(rows, settings.population),
-            cache_bytes=CACHE_BYTES,
+            threads or default_threads(len(sample.y), settings.population),
+            int(CACHE_BYTES * share),
         )
 
-    def advance(self, seed: int, generation: int, deadline: float) -> bool:
-        """False, with nothing changed, if the deadline came first. The first one keeps a part."""
+    def breed_and_score(self, seed: int, generation: int, deadline: float) -> bool:
+        """False if the deadline came first. The members change only in `survive`."""
         self.engine.breed(seed, generation)
-        if not score_children(self.engine, deadline) and generation > 0:
-            return False
-        self.engine.survive(replace=self.settings.generational)
-        return True
+        return score_children(self.engine, deadline)
 
-    def admit(self, formulas: Sequence[Tir]) -> None:
+    def survive(self) -> None:
+        self.engine.survive(replace=self.settings.generational)
+
+    def admit(self, forms: Sequence[Form]) -> None:
         """Lets the formulas compete with the members."""
-        structures = [renumbered(formula, self.to_engine).structure for formula in formulas]
+        structures = (
+            renumbered(form, self.to_engine).structure
+            if isinstance(form, Tir)
+            else to_structure(form, self.to_engine)
+            for form in forms
+        )
+        self.admit_structures([structure for structure in structures if structure])
+
+    def admit_structures(self, structures: list[Structure]) -> None:
         for start in range(0, len(structures), self.settings.population):
             self._score(structures[start : start + self.settings.population])
             self.engine.survive(replace=False)
@@ -77,18 +79,28 @@ class Population:
         """From what the engine's `members` and `champions` returned."""
         self._score(champions)
         self.engine.survive(replace=True)
-        self._score(members)
+        self._score(members[: self.settings.population])
         self.engine.reinstate()
 
-    def members(self) -> list[Tir]:
-        return [self._formula(structure) for structure in self.engine.members()]
+    def members(self) -> list[Form]:
+        return [self.form(structure) for structure in self.engine.members()]
 
     def front(self) -> list[Survivor]:
-        return [Survivor(self._formula(found), *costs) for found, *costs in self.engine.front()]
+        return [
+            Survivor(self.form(structure, coefficients), nats, risk, self.sample)
+            for structure, nats, risk, _, coefficients in self.engine.front()
+        ]
+
+    def form(self, structure: Structure, coefficients: Sequence[float] | None = None) -> Form:
+        _, p, q = structure
+        if all(
+            function != _core.COMPOUND and all(i < len(self.columns) for i, _ in factors)
+            for function, factors in p + q
+        ):
+            return renumbered(from_structure(structure), dict(enumerate(self.columns)))
+        blank = [1.0] * len(p) + [0.0] * len(q) + [1.0, 1.0]
+        return to_products(structure, coefficients or blank, self.variables)
 
     def _score(self, structures: list[Structure]) -> None:
         self.engine.adopt(structures)
         score_children(self.engine, math.inf)
-
-    def _formula(self, structure: Structure) -> Tir:
-        return renumbered(from_structure(structure), self.to_user)

@@ -1,9 +1,10 @@
 """Named settings of the one engine: tirc's own search, and each system of the paper."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from .._formula.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
+from .._formula.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS, WIDE_FUNCTIONS
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Settings:
     refine: bool = False  # coefficients that minimise the true error
     first_guesses: bool = False  # with first guesses from the data
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
+    intercept: bool = True
+    patience: int | None = None  # generations without a gain, after which the search stops
+    # What the wide search adds to that.
+    wide_share: float = 0.0  # of the children, which get terms with fitted constants inside
+    constant_nats: float = 0.0  # in the loss, for each fitted constant
+    relative_view: bool = False  # a second population, where y spans decades
 
 
 def _default(rows: int, features: int) -> Settings:
@@ -57,6 +64,25 @@ def _default(rows: int, features: int) -> Settings:
     )
 
 
+def _wide(rows: int, features: int) -> Settings:
+    import json
+    import os
+
+    return replace(
+        _default(rows, features),
+        functions=WIDE_FUNCTIONS,
+        exponents=(-16, 16),
+        **dict(
+            structure_weight=1.0,
+            patience=80,
+            wide_share=0.2,
+            constant_nats=0.5 * math.log(rows),
+            relative_view=True,
+        )
+        | json.loads(os.environ.get("KNOBS", "{}")),
+    )
+
+
 def _tirmoo(rows: int, penalised: bool = False, select: str = "accuracy") -> Settings:
     return Settings(max(5, min(15, rows // 10)), penalty=0.01 * penalised, select=select)
 
@@ -72,6 +98,7 @@ def _few_points(rows: int, features: int) -> bool:
 # Each takes the rows and the features of the data.
 PRESETS: dict[str, Callable[[int, int], Settings]] = {
     "default": _default,
+    "wide": _wide,
     "it": lambda n, d: replace(_tir(n), outer_functions=("id",), rational=False),
     "tir": lambda n, d: _tir(n),
     "tir-samples": lambda n, d: _tir(n, penalised=n <= 100),

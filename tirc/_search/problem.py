@@ -7,9 +7,9 @@ from typing import Any
 from .._data import limits
 from .._data.inputs import read_named_features
 from .._data.table import Table, read_table
-from .._formula.tir import Tir
+from .._formula.functions import TERM_FUNCTIONS
 from .._model.model import can_reach
-from .guesses import read_guesses
+from .guesses import Guess, read_guesses
 from .presets import PRESETS, Settings
 
 
@@ -19,7 +19,7 @@ class Problem:
     names: tuple[str, ...]
     settings: Settings
     choices: dict[str, Any]  # the options that the user set, of those that decide the settings
-    guesses: tuple[Tir, ...] = ()
+    guesses: tuple[Guess, ...] = ()
 
 
 def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
@@ -38,6 +38,10 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     settings = replace(PRESETS[preset](*table.X.shape), **chosen)
     if not settings.growth_operators and len(names) > limits.PAPER_FEATURES:
         raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
+    if not settings.wide_share and (more := sorted({*settings.functions} - {*TERM_FUNCTIONS})):
+        raise ValueError(f'the functions {", ".join(more)} need preset="wide"')
+    if "generations" in chosen:
+        settings = replace(settings, patience=None)
     outers = tuple(g for g in settings.outer_functions if can_reach(g, table))
     if not outers:
         raise ValueError(

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from .._model.result import STOP_REASONS, Progress, Result
-from .._model.selection import pareto_front
 from .checkpoint import Checkpoint
+from .front import merged_front
 from .options import draw_seed
+from .problem import Problem
 from .progress import advance_bar, progress_bar
 from .run import Run, perform
 
@@ -34,7 +35,7 @@ def perform_runs(run: Run, count: int, executor: Executor | None) -> Result:
         if not results:
             raise
         results = {i: replace(result, stop_reason="interrupted") for i, result in results.items()}
-    return _merge([results[index] for index in sorted(results)], seed, run.problem.settings.penalty)
+    return _merge([results[index] for index in sorted(results)], seed, run.problem)
 
 
 def _common_seed(run: Run) -> int:
@@ -80,7 +81,7 @@ def _merit(progress: Progress) -> tuple[float, int]:
     return progress.r2, -progress.size
 
 
-def _merge(results: Sequence[Result], seed: int, penalty: float) -> Result:
+def _merge(results: Sequence[Result], seed: int, problem: Problem) -> Result:
     histories = [result.history for result in results]
     history = tuple(
         max((h[min(i, len(h) - 1)] for h in histories), key=_merit)._replace(generation=i)
@@ -88,7 +89,7 @@ def _merge(results: Sequence[Result], seed: int, penalty: float) -> Result:
     )
     return replace(
         results[0],
-        _candidates=pareto_front([c for result in results for c in result._candidates], penalty),
+        _candidates=merged_front([c for result in results for c in result._candidates], problem),
         history=history,
         evaluations=sum(result.evaluations for result in results),
         seed=seed,

@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.table import distinct_columns, draw_sample
-from .._formula.tir import Structure
 from .._model.formula import Formula
-from .._model.model import Model
 from .._model.result import Progress, Result
-from .first_guesses import first_guesses
-from .front import final_front, fitted_models
+from .front import final_front, fitted_members
 from .guesses import read_guesses
 from .options import CHECKS, check_options, draw_seed, read_formulas
-from .population import Population, Survivor
+from .population import Survivor
+from .populations import Populations, State
 from .problem import Problem, read_problem
 
 SEARCH_OPTIONS = [
@@ -31,8 +29,7 @@ class Snapshot(NamedTuple):
 
     seed: int
     history: list[Progress]
-    members: list[Structure]
-    champions: list[Structure]
+    state: State | None  # None if there was nothing to search
 
 
 class Search:
@@ -53,11 +50,11 @@ class Search:
         return len(self._history) - 1
 
     @property
-    def population(self) -> tuple[Model, ...]:
+    def population(self) -> tuple[Formula, ...]:
         """The members, best first. They are fitted on each access, which takes a moment."""
         with self._lock:
-            members = self._population.members() if self._population else []
-        return fitted_models(members, self._problem, self._sample)
+            members = self._populations.members() if self._populations else []
+        return fitted_members(members, self._problem, self._sample)
 
     def step(self) -> None:
         """Runs one generation."""
@@ -68,8 +65,8 @@ class Search:
         problem, given = self._problem, read_formulas("models", models)
         formulas = read_guesses(given, problem.table, problem.names, problem.settings)
         with self._lock:
-            if self._population:
-                self._population.admit(formulas)
+            if self._populations:
+                self._populations.admit([guess.form for guess in formulas])
 
     def result(self) -> Result:
         """The front so far. The search can go on afterwards."""
@@ -88,74 +85,72 @@ class Search:
         self._stream = int(rng.integers(2**63))
         self._sample = draw_sample(table, settings.max_rows, rng)
         self._history: list[Progress] = []
-        self._population: Population | None = None
+        self._populations: Populations | None = None
         stand_ins = distinct_columns(table, self._sample)
         if stand_ins and self._sample.variation and len(table.y) >= FEWEST_ROWS:
-            self._population = Population(self._sample, table, stand_ins, settings, threads)
+            self._populations = Populations(self._sample, table.box, stand_ins, settings, threads)
         if isinstance(start, Snapshot):
             self._history = list(start.history)
-            if self._population:
-                self._population.restore(start.members, start.champions)
+            if self._populations and start.state:
+                self._populations.restore(start.state)
             return
-        if self._population:
-            self._population.advance(self._stream, 0, deadline)
-            if settings.first_guesses:
-                columns = self._population.columns
-                self._population.admit(first_guesses(self._sample, columns, settings))
-            self._population.admit(problem.guesses)
+        if self._populations:
+            self._populations.start(self._stream, deadline)
+            self._populations.admit([guess.form for guess in problem.guesses])
         self._record()
 
     def _advance(self, deadline: float) -> bool:
         with self._lock:
             following = self.generation + 1
-            if self._population and not self._population.advance(self._stream, following, deadline):
+            if self._populations and not self._populations.advance(
+                self._stream, following, deadline
+            ):
                 return False
             self._record()
             return True
 
     def _record(self) -> None:
-        error, size = self._population.engine.most_accurate() if self._population else (1.0, 2)
+        error, size = self._populations.most_accurate() if self._populations else (1.0, 2)
         latest = Progress(len(self._history), 1 - error, size)
         if self._history and (self._history[-1].r2, -self._history[-1].size) > (latest.r2, -size):
             latest = self._history[-1]._replace(generation=latest.generation)
         self._history.append(latest)
 
     def _stop_reason(self) -> str | None:
-        settings, latest = self._problem.settings, self._history[-1]
-        if not self._population:
+        settings = self._problem.settings
+        if not self._populations:
             return "constant"
         if self.generation >= settings.generations:
             return "generations"
-        if settings.stop_when_exact and self.generation >= PATIENCE:
-            exact = latest.r2 >= 1 - 2 * self._sample.exact_error
-            if exact and self._history[-1 - PATIENCE][1:] == latest[1:]:
-                return "exact"
+        quiet = self.generation - self._populations.last_gain
+        if settings.stop_when_exact and quiet >= PATIENCE and self._populations.is_exact():
+            return "exact"
+        if settings.patience and quiet >= max(settings.patience, self._populations.last_gain // 2):
+            return "converged"
         return None
 
     def _result(self, stop_reason: str) -> Result:
         problem = self._problem
         with self._lock:
-            survivors = self._population.front() if self._population else []
+            survivors = self._populations.front() if self._populations else []
             history = tuple(self._history)
         # The user's guesses stand as they are, whatever the search's guards made of them, and
         # cost nothing to name, since they were not searched for.
-        survivors += [Survivor(guess) for guess in problem.guesses]
+        survivors += [Survivor(guess.form) for guess in problem.guesses]
         return Result(
             final_front(survivors, problem, self._sample, hurried=stop_reason == "interrupted"),
             problem.settings.select,
             len(problem.table.y),
             history,
-            problem.settings.population * len(history) if self._population else 0,
+            problem.settings.population * len(history) if self._populations else 0,
             self._seed,
             stop_reason,
         )
 
     def _snapshot(self) -> Snapshot:
         with self._lock:
-            if not self._population:
-                return Snapshot(self._seed, list(self._history), [], [])
-            engine = self._population.engine
-            return Snapshot(self._seed, list(self._history), engine.members(), engine.champions())
+            state = self._populations.state() if self._populations else None
+            return Snapshot(self._seed, list(self._history), state)
 
 
 def open_search(

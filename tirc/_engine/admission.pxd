@@ -1,0 +1,27 @@
+# Whether the rules admit a compound, and what the search needs to know of it then.
+
+from .._kernels.intervals cimport Interval
+from .._kernels.program cimport Program
+from .compound cimport Compound
+from .problem cimport Data, Rules
+
+cdef struct Profile:
+    double nats
+    double periods  # of its fastest wave, on the box
+    Interval bounds  # on the wide box; undefined if it may have no value somewhere there
+    Interval reach  # the values that it was seen to take there
+    bint has_pole  # it may have no value somewhere between the rows
+    int constants  # that are fitted
+    int occurrences  # of variables
+    int size
+
+cdef size_t admission_bytes() noexcept nogil
+
+# On success, `program` gives the term's values. Its steps are in the scratch.
+cdef bint admit_compound(
+    const Data *data, const Rules *rules, Compound *compound, Profile *profile, Program *program,
+    void *scratch,
+) noexcept nogil
+
+# The cost of using a function's argument as it is, with no fitted scale.
+cdef double unscaled_nats(const Data *data, int function, Interval argument) noexcept nogil

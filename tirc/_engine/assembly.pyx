@@ -1,0 +1,52 @@
+"""Joins the programs of a genome's terms."""
+
+from libc.string cimport memset
+
+from .._kernels.codes cimport ADD, CALL, DIVIDE, ID, MULTIPLY, NUMBER, SUBTRACT
+from .._kernels.program cimport add_step
+from .compiling cimport NO_STEP, STEPS_PER_PART, compile_constant, compile_product, join
+from .genes cimport copy_as_compound
+
+
+cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil:
+    cdef int j, parts = 2
+    if genome.count > MOST_ASSEMBLED:
+        return False
+    assembly.g, assembly.p_count, assembly.count = genome.g, genome.p_count, genome.count
+    for j in range(genome.count):
+        copy_as_compound(genome.genes[j], assembly.terms + j)
+        parts += assembly.terms[j].count
+        if assembly.terms[j].overflowed:
+            return False
+    return parts * STEPS_PER_PART <= assembly.capacity
+
+
+cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil:
+    cdef Compiler *compiler = &assembly.compiler
+    cdef Weights *weights = &assembly.weights
+    cdef int j, first, term, above = NO_STEP, below = NO_STEP
+    compiler.program.count = compiler.program.constants = 0
+    if has_intercept:
+        above = compile_constant(compiler, &weights.intercept)
+    if is_linear != NULL:
+        is_linear[0] = assembly.g == ID
+    for j in range(assembly.count):
+        first = compiler.program.constants
+        term = compile_product(compiler, assembly.terms + j, 0)
+        if is_linear != NULL:
+            memset(is_linear + first, 0, compiler.program.constants - first)
+            is_linear[compiler.program.constants] = assembly.g == ID and j < assembly.p_count
+        if j >= assembly.p_count:
+            term = join(
+                compiler, SUBTRACT, term, add_step(&compiler.program, NUMBER, 0, 0, weights.origins[j])
+            )
+        term = join(compiler, MULTIPLY, compile_constant(compiler, weights.weights + j), term)
+        if j < assembly.p_count:
+            above = join(compiler, ADD, above, term)
+        else:
+            below = join(compiler, ADD, below, term)
+    if below != NO_STEP:
+        below = join(compiler, ADD, below, add_step(&compiler.program, NUMBER, 0, 0, 1))
+        above = join(compiler, DIVIDE, above, below)
+    if assembly.g != ID:
+        add_step(&compiler.program, CALL, above, assembly.g, 0)

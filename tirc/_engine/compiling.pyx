@@ -1,0 +1,115 @@
+"""Writes the steps of products, powers and sums."""
+
+from libc.math cimport exp, fabs
+
+from .._kernels.codes cimport (
+    ADD,
+    CALL,
+    COLUMN,
+    CONSTANT,
+    DIVIDE,
+    EXP,
+    ID,
+    LOG,
+    MULTIPLY,
+    NEGATE,
+    NUMBER,
+    SQRT,
+    SUBTRACT,
+    WHOLE_POWER,
+)
+from .._kernels.program cimport add_step
+from .compound cimport NO_PART, VARIABLE, Part, first_child, is_whole, next_child
+
+
+cdef inline int number(Compiler *compiler, double value) noexcept nogil:
+    return add_step(&compiler.program, NUMBER, 0, 0, value)
+
+
+cdef inline int apply(Compiler *compiler, int operation, int step, int detail) noexcept nogil:
+    return add_step(&compiler.program, operation, step, detail, 0)
+
+
+cdef int join(Compiler *compiler, int operation, int first, int second) noexcept nogil:
+    return second if first == NO_STEP else add_step(&compiler.program, operation, first, second, 0)
+
+
+cdef int compile_constant(Compiler *compiler, double *home) noexcept nogil:
+    cdef int index = compiler.program.constants
+    if compiler.constants == NULL:
+        return number(compiler, home[0])
+    compiler.constants[index], compiler.homes[index] = home[0], home
+    compiler.program.constants += 1
+    return add_step(&compiler.program, CONSTANT, index, 0, 0)
+
+
+cdef inline bint is_centred(const Compound *compound, const Part *part) noexcept nogil:
+    return part.kind == VARIABLE and part.fitted and (
+        part.parent == 0 or compound.parts[part.parent].fitted
+    )
+
+
+cdef void centre_coefficients(Compound *compound, const double *mean_logs, int sign) noexcept nogil:
+    cdef const Part *part
+    cdef int i
+    for i in range(1, compound.count):
+        part = compound.parts + i
+        if is_centred(compound, part):
+            compound.parts[part.parent].value *= exp(sign * part.value * mean_logs[part.which])
+
+
+cdef int free_power(Compiler *compiler, Compound *compound, Part *part, int base) noexcept nogil:
+    """As exp(k·log x), so that the logarithm of a variable is taken once."""
+    base = apply(compiler, CALL, base, LOG)
+    if compiler.mean_logs != NULL and is_centred(compound, part):
+        base = join(compiler, SUBTRACT, base, number(compiler, compiler.mean_logs[part.which]))
+    cdef int exponent = (
+        compile_constant(compiler, &part.value) if part.fitted else number(compiler, part.value)
+    )
+    return apply(compiler, CALL, join(compiler, MULTIPLY, base, exponent), EXP)
+
+
+cdef int compile_product(Compiler *compiler, Compound *compound, int product) noexcept nogil:
+    cdef int step, above = NO_STEP, below = NO_STEP, child = first_child(compound, product)
+    cdef Part *part
+    cdef Part doubled
+    while child != NO_PART:
+        part = compound.parts + child
+        if part.kind == VARIABLE:
+            step = add_step(&compiler.program, COLUMN, part.which, 0, 0)
+        else:
+            step = compile_sum(compiler, compound, child)
+            step = step if part.which == ID else apply(compiler, CALL, step, part.which)
+        doubled = part[0]
+        if not is_whole(part):
+            doubled.value *= 2
+        if not is_whole(&doubled) or doubled.value == 0:
+            above = join(compiler, MULTIPLY, above, free_power(compiler, compound, part, step))
+        else:
+            step = step if is_whole(part) else apply(compiler, CALL, step, SQRT)
+            if fabs(doubled.value) > 1:
+                step = apply(compiler, WHOLE_POWER, step, <int>fabs(doubled.value))
+            if part.value > 0:
+                above = join(compiler, MULTIPLY, above, step)
+            else:
+                below = join(compiler, MULTIPLY, below, step)
+        child = next_child(compound, product, child)
+    above = number(compiler, 1) if above == NO_STEP else above
+    return above if below == NO_STEP else join(compiler, DIVIDE, above, below)
+
+
+cdef int compile_sum(Compiler *compiler, Compound *compound, int factor) noexcept nogil:
+    cdef int step, total = NO_STEP, child = first_child(compound, factor)
+    cdef Part *part
+    while child != NO_PART:
+        part = compound.parts + child
+        if part.fitted or fabs(part.value) != 1:
+            step = compile_constant(compiler, &part.value)
+            if first_child(compound, child) != NO_PART:
+                step = join(compiler, MULTIPLY, step, compile_product(compiler, compound, child))
+        else:
+            step = compile_product(compiler, compound, child)
+            step = step if part.value > 0 else apply(compiler, NEGATE, step, 0)
+        total = join(compiler, ADD, total, step)
+        child = next_child(compound, factor, child)
+    return number(compiler, 0) if total == NO_STEP else total

@@ -1,0 +1,118 @@
+"""Holds the constants of a wide formula at plain values, wherever the data allow that."""
+
+import math
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import NamedTuple
+
+from .._data.arrays import Floats
+from .._data.table import Table
+from .._formula.products import Call, Product, Value, calls, constant_term, sums, to_expression
+from .._formula.simplifying import simplify
+from .driver import Fit, Solver
+from .uncertainty import statistics_of
+
+MOST_STEPS = 60
+SETTLED = 1e-9
+# How much likelier a plain value is beforehand than a stretch of other values one unit long.
+WHOLE_ODDS, HALF_ODDS, UNIT_ODDS, PHASE_ODDS = 1.5, 0.2, 2.0, 1.5
+IDLE_TERM_NATS = 2  # that a term saves beyond its coefficient
+EXACT_SLACK = 1e4  # standard errors; those of an exact fit measure only rounding
+
+
+class _Snap(NamedTuple):
+    margin: float  # in nats; what it saves, less what it is expected to cost
+    allowance: float
+    index: int  # of the constant
+    plain: float
+
+
+def fit_products(terms: list[Product], table: Table, boxes: Sequence[Floats]) -> Fit:
+    """Refits them in place. If they start finite on one of the boxes, they stay so."""
+    expression, values = to_expression(terms)
+    solver = Solver(expression, table)
+    guard = solver.pole_guard(expression.values, *boxes)
+    fit = solver.refine(expression.values, MOST_STEPS, SETTLED, guard)
+    for value, number in zip(values, fit.expression.values, strict=True):
+        value.number = number
+    return fit
+
+
+def snapped(terms: list[Product], table: Table, boxes: Sequence[Floats]) -> list[Product]:
+    fit, rows = fit_products(terms, table, boxes), len(table.y)
+    floor = table.exact_error * table.variation
+    while fit.error < math.inf:
+        for snap in sorted(_snaps(terms, fit, table), reverse=True):
+            trial = deepcopy(terms)
+            _hold(trial, snap)
+            trial_fit = fit_products(trial, table, boxes)
+            cost = rows / 2 * math.log(max(trial_fit.error, floor) / max(fit.error, floor))
+            if cost <= snap.allowance and len(trial_fit.expression.values) < len(
+                fit.expression.values
+            ):
+                terms, fit = trial, trial_fit
+                break
+        else:
+            break
+    return terms
+
+
+def _snaps(terms: list[Product], fit: Fit, table: Table) -> Iterator[_Snap]:
+    """Those that the constants' standard errors do not rule out."""
+    values = to_expression(terms)[1]
+    places = {id(value): index for index, value in enumerate(values)}
+    errors = statistics_of(fit.jacobian_root, fit.error, table).errors.tolist()
+    is_exact = table.relative_error(fit.error) <= table.exact_error
+    for value, plain, odds in _plain_values(terms):
+        if not value.fitted:
+            continue
+        index = places[id(value)]
+        error = min(max(errors[index] * (EXACT_SLACK if is_exact else 1), 1e-300), 1e300)
+        if odds is None:
+            allowance = math.log(len(table.y)) / 2 + IDLE_TERM_NATS
+        else:
+            allowance = max(math.log(odds / math.sqrt(2 * math.pi)) - math.log(error), 0.5)
+        distance = min(abs(value.number - plain) / error, 1e3)
+        if distance**2 / 2 < 2 * allowance:
+            yield _Snap(allowance - distance**2 / 2, allowance, index, plain)
+
+
+def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | None]]:
+    """Each with its odds, or with None for a coefficient of zero."""
+    phases = {
+        id(constant_term(call.terms))
+        for _, _, call in calls(terms)
+        if call.function in ("sin", "cos")
+    }
+    for own in sums(terms):
+        for term in own:
+            number = term.coefficient.number
+            if id(term) in phases:
+                yield term.coefficient, round(number / (math.pi / 2)) * math.pi / 2, PHASE_ODDS
+            elif len(own) > 1 + (own is not terms and bool(term.powers and constant_term(own))):
+                yield term.coefficient, 0, None
+            if own is not terms and id(term) not in phases and abs(abs(number) - 1) < 0.1:
+                yield term.coefficient, math.copysign(1, number), UNIT_ODDS
+            for power in term.powers:
+                exponent = power.exponent.number
+                yield power.exponent, round(exponent), WHOLE_ODDS
+                yield power.exponent, math.floor(exponent) + 0.5, HALF_ODDS
+
+
+def _hold(terms: list[Product], snap: _Snap) -> None:
+    value = to_expression(terms)[1][snap.index]
+    value.number, value.fitted = snap.plain, False
+    for _, _, call in calls(terms):
+        phase = constant_term(call.terms)
+        if call.function in ("sin", "cos") and phase and phase.coefficient is value:
+            _drop_phase(call, phase, terms)
+    simplify(terms)
+
+
+def _drop_phase(call: Call, phase: Product, terms: list[Product]) -> None:
+    """A whole number of quarter turns changes only the function and the sign."""
+    product, power, _ = next(found for found in calls(terms) if found[2] is call)
+    quarters = round(phase.coefficient.number / (math.pi / 2)) + (call.function == "cos")
+    call.function, phase.coefficient = "cos" if quarters % 2 else "sin", Value(0)
+    if quarters % 4 > 1 and power.exponent.number % 2 == 1:
+        product.coefficient.number *= -1

@@ -1,0 +1,144 @@
+"""A formula as a sum of products of powers, the form in which the wide search finds and tidies it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from . import tree as trees
+from .compiling import evaluate
+from .tree import Expression, Node, indices
+
+
+@dataclass
+class Value:
+    number: float = 1.0
+    fitted: bool = False
+
+
+@dataclass
+class Call:
+    """A function of a sum. With "id" it is the sum itself."""
+
+    function: str
+    terms: list["Product"]
+
+
+@dataclass
+class Power:
+    base: int | Call  # a column, or a function
+    exponent: Value = field(default_factory=Value)
+
+
+@dataclass
+class Product:
+    coefficient: Value = field(default_factory=Value)
+    powers: list[Power] = field(default_factory=list)
+    divides: bool = False  # its coefficient is a divisor
+
+
+def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
+    """Each function with its power and the product around it, the innermost first."""
+    for product in list(terms):
+        for power in list(product.powers):
+            if isinstance(power.base, Call):
+                yield from calls(power.base.terms)
+                yield product, power, power.base
+
+
+def sums(terms: list[Product]) -> list[list[Product]]:
+    return [*(call.terms for _, _, call in calls(terms)), terms]
+
+
+def constant_term(terms: Sequence[Product]) -> Product | None:
+    return next((term for term in terms if not term.powers), None)
+
+
+def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Expression, list[Value]]:
+    """And the `Value` behind each of its constants. With `roots`, a power of ½ is a sqrt."""
+    fitted: list[Value] = []
+
+    def leaf(value: Value) -> Node:
+        if not value.fitted:
+            return trees.number(value.number)
+        fitted.append(value)
+        return trees.constant(len(fitted) - 1)
+
+    def write_power(power: Power) -> Node:
+        own = power.base
+        base = (
+            trees.column(own)
+            if isinstance(own, int)
+            else trees.call(own.function, write(own.terms))
+        )
+        if power.exponent.fitted:
+            return trees.power(base, leaf(power.exponent))
+        size = abs(power.exponent.number)
+        return (
+            trees.call("sqrt", base)
+            if size == 0.5 and roots
+            else trees.power(base, trees.number(size))
+        )
+
+    def write_product(product: Product) -> Node:
+        above, below = (
+            ([], [leaf(product.coefficient)])
+            if product.divides
+            else ([leaf(product.coefficient)], [])
+        )
+        for power in product.powers:
+            is_below = power.exponent.number < 0 and not power.exponent.fitted
+            (below if is_below else above).append(write_power(power))
+        return trees.quotient(trees.product(above), trees.product(below))
+
+    def write(sum_terms: Sequence[Product]) -> Node:
+        return trees.total(map(write_product, sum_terms))
+
+    tree = write(terms)
+    return Expression(tree, tuple(value.number for value in fitted)), fitted
+
+
+def from_expression(expression: Expression) -> list[Product]:
+    """A constant that is used twice becomes two."""
+
+    def value(node: Node) -> Value:
+        number = evaluate(Expression(node, expression.values), np.zeros((1, 1)))[0]
+        return Value(float(number), bool(indices(node, "constant")))
+
+    def multiply(product: Product, node: Node, sign: int) -> None:
+        if not indices(node, "column"):
+            own = value(node)
+            with np.errstate(all="ignore"):
+                product.coefficient.number *= float(np.float64(own.number) ** sign)
+            product.coefficient.fitted |= own.fitted
+        elif node.kind in ("product", "quotient", "negative"):
+            product.coefficient.number *= -1 if node.kind == "negative" else 1
+            for place, child in enumerate(node.children):
+                multiply(product, child, -sign if node.kind == "quotient" and place else sign)
+        else:
+            power = read_power(node)
+            power.exponent.number *= sign
+            product.powers.append(power)
+
+    def read_power(node: Node) -> Power:
+        exponent = Value()
+        if node.kind == "power" and indices(node.children[1], "column"):
+            node = trees.call(
+                "exp", trees.product([node.children[1], trees.call("log", node.children[0])])
+            )
+        elif node.kind in ("power", "sqrt"):
+            exponent = value(node.children[1]) if node.kind == "power" else Value(0.5)
+            node = node.children[0]
+        if node.kind == "column":
+            return Power(node.index, exponent)
+        if len(node.children) == 1 and node.kind not in ("negative", "sqrt"):
+            return Power(Call(node.kind, read(node.children[0])), exponent)
+        return Power(Call("id", read(node)), exponent)
+
+    def read(node: Node) -> list[Product]:
+        terms = [Product() for _ in trees.parts(node, "sum")]
+        for term, part in zip(terms, trees.parts(node, "sum"), strict=True):
+            multiply(term, part, 1)
+        return terms
+
+    return read(expression.tree)

@@ -1,0 +1,177 @@
+"""Rewrites a sum of products, in place and without changing its value, so that no part is idle."""
+
+import math
+from copy import deepcopy
+
+from .products import Call, Power, Product, Value, calls, constant_term, sums
+
+LARGEST_EXPONENT = 600  # of e
+
+
+def simplify(terms: list[Product]) -> None:
+    rules = (_unwrap, _unfold_exponential, _complete_square, _fix_scale)
+    while True:
+        for own in sums(terms):
+            _merge_like_terms(own)
+        if not any(rule(*found, terms) for rule in rules for found in calls(terms)):
+            break
+    for own in sums(terms):
+        own.sort(key=lambda term: _reading_order(term, is_outermost=own is terms))
+        for term in own:
+            term.powers.sort(key=lambda power: (isinstance(power.base, Call), _first_column(power)))
+        _lead_with_a_plus(own)
+
+
+def multiply(product: Product, factor: Value) -> None:
+    product.coefficient.number *= factor.number
+    product.coefficient.fitted |= factor.fitted
+
+
+def rescale(product: Product, power: Power, call: Call, held: Product) -> bool:
+    """Divides a plain sum so that one coefficient is held at ±1. False if that cannot be done."""
+    is_whole = not power.exponent.fitted and power.exponent.number % 1 == 0
+    scale = held.coefficient.number if is_whole else abs(held.coefficient.number)
+    if not scale or abs(power.exponent.number * math.log(abs(scale))) > LARGEST_EXPONENT:
+        return False
+    multiply(product, Value(scale**power.exponent.number, True))
+    for term in call.terms:
+        multiply(term, Value(1 / scale, True))
+    held.coefficient = Value(math.copysign(1, held.coefficient.number))
+    return True
+
+
+def _merge_like_terms(terms: list[Product]) -> None:
+    kept: list[Product] = []
+    for term in terms:
+        _merge_like_powers(term)
+        if like := next((other for other in kept if other.powers == term.powers), None):
+            a, b = like.coefficient, term.coefficient
+            like.coefficient = Value(a.number + b.number, a.fitted or b.fitted)
+        else:
+            kept.append(term)
+    terms[:] = (term for term in kept if term.coefficient != Value(0))
+
+
+def _merge_like_powers(product: Product) -> None:
+    kept: list[Power] = []
+    for power in product.powers:
+        if like := next((other for other in kept if other.base == power.base), None):
+            a, b = like.exponent, power.exponent
+            like.exponent = Value(a.number + b.number, a.fitted or b.fitted)
+        else:
+            kept.append(power)
+    product.powers = [power for power in kept if power.exponent != Value(0)]
+
+
+def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """Takes the brackets off a sum of one term, and off one that is multiplied by nothing new."""
+    if call.function == "exp" and not call.terms:
+        product.powers.remove(power)
+        return True
+    if call.function != "id":
+        return False
+    if len(call.terms) == 1:
+        (only,), exponent = call.terms, power.exponent
+        is_whole = not exponent.fitted and exponent.number % 1 == 0
+        size = abs(only.coefficient.number)
+        if not (is_whole or (not only.powers and only.coefficient.number > 0)):
+            return False
+        if not size or abs(exponent.number * math.log(size)) > LARGEST_EXPONENT:
+            return False
+        multiply(product, Value(only.coefficient.number**exponent.number, only.coefficient.fitted))
+        for inner in only.powers:
+            inner.exponent.number *= exponent.number
+        product.powers = [*(own for own in product.powers if own is not power), *only.powers]
+        return True
+    beside = [own for own in product.powers if own is not power]
+    bases = [own.base for term in call.terms for own in term.powers]
+    is_alike = all(isinstance(own.base, int) and bases == [own.base] for own in beside)
+    if power.exponent != Value(1) or not is_alike or any(own.exponent.fitted for own in beside):
+        return False
+    if product.coefficient.fitted and sum(not term.coefficient.fitted for term in call.terms) > 1:
+        return False  # that would take more constants
+    for term in call.terms:
+        multiply(term, product.coefficient)
+        term.powers += deepcopy(beside)
+    around = next(own for own in sums(outermost) if any(term is product for term in own))
+    around[:] = [*(term for term in around if term is not product), *call.terms]
+    return True
+
+
+def _unfold_exponential(
+    product: Product, power: Power, call: Call, outermost: list[Product]
+) -> bool:
+    """exp(c + k·log x) is C·x^k. Only beside a 1, as in a logistic, does c stay inside."""
+    if call.function != "exp" or power.exponent != Value(1):
+        return False
+    may_scale = product.coefficient.fitted or any(term is product for term in outermost)
+    for term in call.terms:
+        inner = term.powers[0].base if len(term.powers) == 1 else None
+        if not term.powers and may_scale and abs(term.coefficient.number) < LARGEST_EXPONENT:
+            multiply(product, Value(math.exp(term.coefficient.number), term.coefficient.fitted))
+        elif (
+            isinstance(inner, Call)
+            and inner.function == "log"
+            and term.powers[0].exponent == Value(1)
+        ):
+            product.powers.append(_as_power(inner.terms, term.coefficient))
+        else:
+            continue
+        call.terms = [other for other in call.terms if other is not term]
+        return True
+    return False
+
+
+def _as_power(terms: list[Product], exponent: Value) -> Power:
+    is_bare = len(terms) == len(terms[0].powers) == 1 and terms[0].coefficient == Value(1)
+    if is_bare and terms[0].powers[0].exponent == Value(1):
+        return Power(terms[0].powers[0].base, exponent)
+    return Power(Call("id", terms), exponent)
+
+
+def _complete_square(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """In a peak, a·x² + b·x becomes a·(x − centre)², which is what the constants mean."""
+    singles = [t for t in call.terms if len(t.powers) == 1 and t.coefficient.fitted]
+    constant = constant_term(call.terms)
+    for square in (term for term in singles if term.powers[0].exponent == Value(2)):
+        base, a = square.powers[0].base, square.coefficient.number
+        line = next((term for term in singles if term.powers == [Power(base)]), None)
+        if not (line and a):
+            continue
+        shift = line.coefficient.number / a / 2
+        level = (constant.coefficient.number if constant else 0) - a * shift * shift
+        is_gaussian = call.function == "exp" and a < 0 and abs(level) < LARGEST_EXPONENT
+        if is_gaussian or (call.function == "id" and power.exponent.number < 0 < a * level):
+            shifted = [Product(powers=[Power(deepcopy(base))]), Product(Value(shift, True))]
+            square.powers[0].base = Call("id", shifted)
+            rest = (term for term in call.terms if term is not line and term is not constant)
+            call.terms = [*rest, Product(Value(level, True))]
+            return True
+    return False
+
+
+def _fix_scale(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """Of a sum's coefficients and the one before it, one is idle."""
+    if call.function != "id" or not product.coefficient.fitted or len(call.terms) < 2:
+        return False
+    if not all(term.coefficient.fitted for term in call.terms):
+        return False
+    return rescale(product, power, call, constant_term(call.terms) or call.terms[0])
+
+
+def _first_column(power: Power) -> int:
+    if isinstance(power.base, int):
+        return power.base
+    return min((_first_column(p) for term in power.base.terms for p in term.powers), default=0)
+
+
+def _reading_order(term: Product, is_outermost: bool) -> tuple[int, int, list[int]]:
+    """A baseline or a 1 comes first, and a shift or a phase last."""
+    leads = term.coefficient.number > 0 and (is_outermost or term.coefficient == Value(1))
+    place = 1 if term.powers else 0 if leads else 2
+    return place, len(term.powers), list(map(_first_column, term.powers))
+
+
+def _lead_with_a_plus(terms: list[Product]) -> None:
+    if first := next((i for i, term in enumerate(terms) if term.coefficient.number > 0), 0):
+        terms.insert(0, terms.pop(first))

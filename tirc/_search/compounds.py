@@ -1,0 +1,87 @@
+"""Between the engine's structures and sums of products."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._core import COMPOUND, FACTOR, PRODUCT, VARIABLE
+from .._formula.functions import CODES, NAMES
+from .._formula.products import Call, Power, Product, Value
+from .._formula.tir import Structure
+from .engine_rows import Variable
+
+SLIGHT = 0.02  # a denominator's constant below this share of its mean is no measure for the rest
+
+
+def to_products(
+    structure: Structure, coefficients: Sequence[float], variables: Sequence[Variable]
+) -> list[Product]:
+    """The coefficients are the weights, the intercept and the denominator's constant."""
+    g, p, q = structure
+    *weights, intercept, constant = coefficients
+    divisor = constant if abs(constant) > SLIGHT or not any(weights[len(p) :]) else weights[-1] or 1
+    terms = [
+        Product(Value(weight / divisor, True), _powers(term, variables))
+        for term, weight in zip(p + q, weights, strict=True)
+    ]
+    above = terms[: len(p)] + [Product(Value(intercept / divisor, True))] * bool(intercept)
+    if q:
+        below = [*terms[len(p) :], Product(Value(constant / divisor, True))]
+        below[-1 if divisor == constant else -2].coefficient = Value()
+        above = [Product(powers=[Power(Call("id", above)), Power(Call("id", below), Value(-1))])]
+    return [Product(powers=[_applied(NAMES[g], above)])] if g != CODES["id"] else above
+
+
+def to_structure(terms: Sequence[Product], places: Mapping[int, int]) -> Structure | None:
+    """`places` maps columns to the engine's variables. None if one of them has no place."""
+
+    def add(powers: Sequence[Power], parent: int, parts: list[Any]) -> list[Any]:
+        for base, exponent in ((power.base, power.exponent) for power in powers):
+            kind, which = (
+                (VARIABLE, places[base])
+                if isinstance(base, int)
+                else (FACTOR, CODES[base.function])
+            )
+            parts.append((kind, parent, which, exponent.fitted, exponent.number))
+            factor = len(parts)
+            for term in () if isinstance(base, int) else base.terms:
+                parts.append((PRODUCT, factor, 0, term.coefficient.fitted, term.coefficient.number))
+                add(term.powers, len(parts), parts)
+        return parts
+
+    try:
+        p = tuple((COMPOUND, tuple(add(term.powers, 0, []))) for term in terms if term.powers)
+    except KeyError:
+        return None
+    return CODES["id"], p, ()
+
+
+def _powers(term: Any, variables: Sequence[Variable]) -> list[Power]:
+    function, parts = term
+    if function != COMPOUND:
+        powers = [Power(_base(variables[i]), Value(float(exponent))) for i, exponent in parts]
+        return (
+            powers
+            if NAMES[function] == "id"
+            else [_applied(NAMES[function], [Product(powers=powers)])]
+        )
+    found: list[Any] = [Product()]
+    for kind, parent, which, fitted, number in parts:
+        if kind == PRODUCT:
+            found.append(Product(Value(number, fitted)))
+            found[parent].terms.append(found[-1])
+        else:
+            found.append(_base(variables[which]) if kind == VARIABLE else Call(NAMES[which], []))
+            found[parent].powers.append(Power(found[-1], Value(number, fitted)))
+    return list(found[0].powers)
+
+
+def _applied(function: str, terms: list[Product]) -> Power:
+    return (
+        Power(Call("id", terms), Value(0.5)) if function == "sqrt" else Power(Call(function, terms))
+    )
+
+
+def _base(variable: Variable) -> int | Call:
+    if not variable.origin:
+        return variable.column
+    return Call("id", [Product(powers=[Power(variable.column)]), Product(Value(-variable.origin))])

@@ -1,0 +1,125 @@
+"""The populations of one search, which advance together and exchange their fronts.
+
+There is one for the user's weights. Where y spans decades, squared errors see only its largest
+rows, so a second one weighs each row by its relative error.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.table import Table, relative_view
+from .._formula.tir import Structure
+from .first_guesses import first_guesses
+from .population import Form, Population, Survivor
+from .presets import Settings
+
+DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for relative errors
+FEWEST_TO_DIVIDE = 20  # members
+MIGRATION_INTERVAL = 5  # generations
+ROWS_PER_NAT = 500  # a gain counts from one nat, or on more rows from this share of the error
+
+
+class State(NamedTuple):
+    """Each list has an entry for each population."""
+
+    members: list[list[Structure]]
+    champions: list[list[Structure]]
+    losses: list[float]  # the lowest ones, as of the last gain
+    last_gain: int  # the generation
+
+
+class Populations:
+    def __init__(
+        self,
+        sample: Table,
+        box: Floats,
+        stand_ins: dict[int, int],
+        settings: Settings,
+        threads: int | None,
+    ) -> None:
+        views = [sample]
+        low, high = np.quantile(np.abs(sample.y), [0.1, 0.9])
+        if (
+            settings.relative_view
+            and settings.population >= FEWEST_TO_DIVIDE
+            and high / DECADES > low > 0
+        ):
+            views.append(relative_view(sample))
+        sizes = (len(part) for part in np.array_split(range(settings.population), len(views)))
+        self.all = [
+            Population(
+                view, box, stand_ins, replace(settings, population=size), threads, 1 / len(views)
+            )
+            for view, size in zip(views, sizes, strict=True)
+        ]
+        self.losses, self.last_gain = [math.inf] * len(views), 0
+
+    def start(self, seed: int, deadline: float) -> bool:
+        """False if the deadline left some of the first population unscored."""
+        is_whole = True
+        for place, own in enumerate(self.all):
+            is_whole &= own.breed_and_score(seed + place, 0, deadline)
+            own.survive()
+            if own.settings.first_guesses:
+                own.admit(first_guesses(own.sample, own.columns, own.settings))
+        return is_whole
+
+    def advance(self, seed: int, generation: int, deadline: float) -> bool:
+        """False, with nothing changed, if the deadline came first."""
+        for place, own in enumerate(self.all):
+            if not own.breed_and_score(seed + place, generation, deadline):
+                return False
+        for own in self.all:
+            own.survive()
+        if len(self.all) > 1 and generation % MIGRATION_INTERVAL == 0:
+            fronts = [[found[0] for found in own.engine.front()] for own in self.all]
+            for own, front in zip(self.all, reversed(fronts), strict=True):
+                own.admit_structures(front)
+        self._note_gains(generation)
+        return True
+
+    def admit(self, forms: Sequence[Form]) -> None:
+        for own in self.all:
+            own.admit(forms)
+
+    def members(self) -> list[Survivor]:
+        return [Survivor(form) for own in self.all for form in own.members()]
+
+    def front(self) -> list[Survivor]:
+        return [survivor for own in self.all for survivor in own.front()]
+
+    def most_accurate(self) -> tuple[float, int]:
+        """The error and the size, under the user's weights."""
+        return self.all[0].engine.most_accurate()
+
+    def is_exact(self) -> bool:
+        own = self.all[-1]
+        return own.engine.most_accurate()[0] <= 2 * own.sample.exact_error
+
+    def state(self) -> State:
+        return State(
+            [own.engine.members() for own in self.all],
+            [own.engine.champions() for own in self.all],
+            list(self.losses),
+            self.last_gain,
+        )
+
+    def restore(self, state: State) -> None:
+        """A state of an earlier release may have another number of populations."""
+        for place, own in enumerate(self.all):
+            source = min(place, len(state.members) - 1)
+            own.restore(state.members[source], state.champions[source])
+        self.last_gain = state.last_gain
+        if len(state.losses) == len(self.all):
+            self.losses = list(state.losses)
+
+    def _note_gains(self, generation: int) -> None:
+        for place, own in enumerate(self.all):
+            loss, rows = own.engine.lowest_loss(), min(len(own.sample.y), ROWS_PER_NAT)
+            if loss < self.losses[place] * math.exp(-2 / rows):
+                self.losses[place], self.last_gain = loss, generation
