@@ -56,6 +56,8 @@ def _draw(
     rng: np.random.Generator, count: int, wider: bool, low: str, high: str, kind: str = ""
 ) -> np.ndarray:
     a, b = float(low), float(high)
+    if kind == "log" and b < 0:
+        return -_draw(rng, count, wider, str(-b), str(-a), kind)
     if kind.startswith("log"):
         a, b = (a / 2, b * 2) if wider else (a, b)
         sizes = np.exp(rng.uniform(np.log(a), np.log(b), count))

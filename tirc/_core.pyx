@@ -10,14 +10,16 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from . cimport cython_kernels as kernels
-from ._engine cimport compound, drafting, genes, scoring, store, tuning
+from ._engine cimport compound, drafting, genes, proving, scoring, store, tuning
 from ._engine cimport population as lifecycle
 from ._engine.assembly cimport Weights
 from ._engine.compound cimport Compound
-from ._engine.description cimport genome_nats
+from ._engine.description cimport genome_nats, weight_unit_nats
 from ._engine.genome cimport Genome, append_gene, start_genome
 from ._engine.population cimport Individual, Population, Worker
 from ._engine.problem cimport GENOME_CAPACITY, MOST_TERMS, PROBES, Choices, Data, Rules
+from ._engine.problem cimport BASE_UNITS, Monomials
+from ._kernels.enclosure cimport Constraints
 from ._engine.products cimport Entry, ProductTable
 from ._kernels cimport functions as elementary
 from ._kernels cimport ols, rational
@@ -34,6 +36,7 @@ MAX_EXPONENT = TIRC_MAX_EXPONENT
 MAX_COLUMNS = TIRC_MAX_COLUMNS
 MAX_TERMS = MOST_TERMS
 PROBE_ROWS = PROBES
+MAX_BASE_UNITS = BASE_UNITS
 COMPOUND = -1  # in place of a term's function
 PRODUCT, VARIABLE, FACTOR = compound.PRODUCT, compound.VARIABLE, compound.FACTOR
 
@@ -309,6 +312,7 @@ cdef class Engine:
 
     cdef Data data
     cdef Rules rules
+    cdef Constraints constraints
     cdef Population population
     cdef readonly int threads
     cdef list arrays
@@ -351,6 +355,46 @@ cdef class Engine:
         data.probes = self.keep("probes", np.asfortranarray(rows.probes), PROBES * data.features)
         data.mean_logs = self.keep("mean_logs", rows.mean_logs, data.features)
         data.gaps = self.keep("gaps", rows.gaps, data.features)
+        if rows.requirements is not None:
+            self.read_requirements(rows.requirements)
+        if rows.dimensions is not None:
+            self.read_dimensions(rows.dimensions)
+        return 0
+
+    cdef int read_requirements(self, requirements) except -1:
+        cdef const signed char[::1] slopes = requirements.slopes
+        match("slopes", slopes.shape[0], self.data.features, "variables")
+        self.arrays.append(slopes)
+        self.constraints.domain = <const Interval *>self.keep(
+            "domain", requirements.domain.copy("C"), 2 * self.data.features
+        )
+        self.constraints.y_range.low, self.constraints.y_range.high = requirements.y_range
+        if any(requirements.slopes):
+            self.constraints.slopes = &slopes[0]
+        self.data.constraints = &self.constraints
+        return 0
+
+    cdef int read_dimensions(self, dimensions) except -1:
+        cdef const float[::1] exponents = dimensions.exponents.astype(np.float32).ravel()
+        match("dimensions", exponents.shape[0], BASE_UNITS * (self.data.features + 1), "exponents")
+        self.arrays.append(exponents)
+        self.data.dimensions = &exponents[0]
+        self.read_monomials(dimensions.groups, &self.data.groups)
+        return self.read_monomials(dimensions.carriers, &self.data.carriers)
+
+    cdef int read_monomials(self, list monomials, Monomials *out) except -1:
+        cdef Scratch scratch = Scratch(
+            len(monomials) * sizeof(Term) + (sum(map(len, monomials)) + 1) * sizeof(Factor)
+        )
+        cdef Term *terms = <Term *>scratch.memory
+        cdef Factor *free = <Factor *>(terms + len(monomials))
+        cdef int i
+        self.arrays.append(scratch)
+        for i, factors in enumerate(monomials):
+            terms[i].factors = free
+            read_term((kernels.ID, factors), self.data.features, terms + i)
+            free += terms[i].count
+        out.count, out.terms = len(monomials), terms
         return 0
 
     cdef int read_settings(self, settings) except -1:
@@ -395,6 +439,8 @@ cdef class Engine:
                 &columns[thread, 0], values, ProductTable(<Entry *>&entries[0], bits),
             ) or not scoring.open_scorer(&worker.scorer):
                 raise MemoryError()
+            if self.data.constraints != NULL and not proving.open_prover(&worker.prover):
+                raise MemoryError()
             if self.rules.wide_share and not (
                 genes.open_pool(&worker.pool, &self.data, &self.rules, 0)
                 and drafting.open_drafter(&worker.drafter, &worker.pool)
@@ -408,6 +454,7 @@ cdef class Engine:
         for worker in self.population.workers[:self.threads]:
             scoring.close_scorer(&worker.scorer)
             drafting.close_drafter(&worker.drafter)
+            proving.close_prover(&worker.prover)
             tuning.close_tuner(&worker.tuner)
             genes.close_pool(&worker.pool)
         PyMem_RawFree(self.population.workers)
@@ -429,7 +476,7 @@ cdef class Engine:
         """Makes these the children, without any terms that the rules do not admit."""
         cdef genes.GenePool *pool = &self.population.pool
         cdef Individual *child
-        self.population.child_count = 0
+        self.population.child_count, self.population.is_bred = 0, False
         if len(structures) > self.population.capacity:
             raise ValueError("there are more models than the population holds")
         for g, p, q in structures:
@@ -507,6 +554,7 @@ cdef class Engine:
             weights = [fit.weights[j] for j in range(genome.count)]
             shift = sum([fit.weights[j] * fit.origins[j] for j in range(genome.p_count, genome.count)])
             nats = genome_nats(genome, self.data.features, scorer.seen)
+            nats += weight_unit_nats(genome, &self.data)
             front.append(
                 (structure_of(genome), nats, member.risk, member.loss, (*weights, fit.intercept, 1 - shift))
             )

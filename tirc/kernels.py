@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._data import limits
 from ._data.arrays import Floats
-from ._data.inputs import read_weights
+from ._data.columns import read_weights
 from ._formula.functions import CODES, OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 __all__ = [

@@ -61,6 +61,7 @@ def run_presets(
             SharedFit.seconds.clear()
             fit = _tuned(SharedFit(preset, {"random_state": seed, **options}), X, y, seed)
             train, test = scores(y, fit.predict(X)), scores(y_test, fit.predict(X_test))
+            low, high = fit.model_.interval(X_test)
             front = [
                 [model.size, model.r2, scores(y_test, model.predict(X_test))["r2"], str(model)]
                 for model in fit.result_.front
@@ -77,6 +78,8 @@ def run_presets(
                     **{f"{name}_train": value for name, value in train.items()},
                     **{f"{name}_test": value for name, value in test.items()},
                     "size": fit.model_.size,
+                    "constants": len(fit.model_.constants),
+                    "coverage": float(np.mean((low <= y_test) & (y_test <= high))),
                     "seconds": sum(SharedFit.seconds),
                     "formula": str(fit.model_),
                     "front": front,  # size, training R², test R² and formula

@@ -47,6 +47,11 @@ def set_medians(runs: pd.DataFrame, published: Path | None) -> pd.DataFrame:
 def summary(runs: pd.DataFrame, medians: pd.DataFrame, r2: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame({name: r2.loc[sets].median() for name, sets in subsets(runs).items()})
     table["Size"] = medians.groupby("method")["size"].median()
+    friedman = runs[runs["dataset"].str.contains("_fri_")]
+    table["Friedman's constants"] = friedman.groupby("method")["constants"].median()
+    table["95% intervals hold"] = (
+        runs.groupby(["method", "dataset"])["coverage"].mean().groupby("method").median()
+    )
     table["Sets"] = r2.count()
     table["Runs below −1"] = (runs["r2_test"] < -1).groupby(runs["method"]).mean()
     if (operon := "Operon" + PUBLISHED) in r2:

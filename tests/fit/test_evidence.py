@@ -8,6 +8,7 @@ import pytest
 
 import tirc
 from tirc._data.table import Table, widened
+from tirc._fit.assumptions import Assumptions
 from tirc._fit.evidence import left_out_nats
 from tirc._formula.functions import CODES
 
@@ -37,7 +38,9 @@ def test_left_out_residuals_in_the_shortest_code(noise):
     }
     fitted = 30 * np.log(2 * np.pi * np.e * np.mean((y - predictions) ** 2))
     assert min(codes, key=codes.get) == noise
-    assert left_out_nats(law._expression, Table(X, y, None)) == pytest.approx(codes[noise] - fitted)
+    assert left_out_nats(law._expression, Table(X, y, None), Assumptions()) == pytest.approx(
+        codes[noise] - fitted
+    )
 
 
 def engine_costs(structure, y):

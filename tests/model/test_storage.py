@@ -146,7 +146,7 @@ def test_sigkill_during_a_write_loses_nothing(tmp_path):
     code = f"""
 import os, signal, samples, tirc._search.checkpoint
 tirc._search.checkpoint.SHORTEST_INTERVAL = tirc._search.checkpoint.WORK_PER_WRITE = 0
-writes = iter(range(10, -1, -1))
+writes = iter(range(20, -1, -1))  # of the file and of its folder
 os.fsync = lambda descriptor: next(writes) or os.kill(os.getpid(), signal.SIGKILL)
 samples.quick(*samples.rough(), checkpoint={str(path)!r})
 """

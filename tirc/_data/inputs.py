@@ -1,16 +1,45 @@
-"""Turns data as users hold it into finite float64 arrays, or says what is wrong with it."""
+"""Finds the columns of X, their names and their units, in an array or in any kind of frame."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from numbers import Real
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import limits
 from .arrays import Floats
+from .columns import Flags, as_array, read_column, unit_of
+
+
+class Features(NamedTuple):
+    """X, whose values have not been checked yet."""
+
+    columns: NDArray[Any] | list[NDArray[Any]]  # an array has a row for each
+    names: tuple[str, ...]
+    units: tuple[str | None, ...]
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0])
+
+    def matrix(self, kept: Flags | None = None) -> Floats:
+        """Of the `kept` rows. A float64 array is not copied."""
+        array = self.columns
+        if (
+            isinstance(array, np.ndarray)
+            and array.dtype.kind in "biuf"
+            and not np.ma.is_masked(array)
+        ):
+            with np.errstate(over="ignore"):
+                matrix = np.require(array.T, np.float64, ["ALIGNED", "ENSUREARRAY"])
+            matrix = matrix if kept is None else matrix[kept]
+            if np.isfinite(matrix).all():
+                return matrix
+        matrix = np.empty((self.rows if kept is None else kept.sum(), len(self.names)), order="F")
+        for i, name in enumerate(self.names):
+            matrix[:, i] = read_column(f"column {name!r} of X", array[i], kept)
+        return matrix
 
 
 def default_names(count: int) -> tuple[str, ...]:
@@ -34,77 +63,64 @@ def read_names(names: Iterable[object]) -> tuple[str, ...]:
     return texts
 
 
-def read_features(X: Any, wanted: Sequence[str] | None = None) -> tuple[Floats, tuple[str, ...]]:
-    """The matrix and its column names. From a frame, takes the `wanted` columns by name."""
-    if (labels := _frame_labels(X)) is not None:
-        return _read_frame(X, dict(zip(read_names(labels), labels, strict=True)), wanted)
-    array = _as_array("X", X)
+def find_features(X: Any, wanted: Sequence[str] | None = None) -> Features:
+    """From a frame, takes the `wanted` columns by name."""
+    if hasattr(type(X), "coords") and (getattr(X, "ndim", 2) == 2 or hasattr(X, "data_vars")):
+        X = X.to_pandas()  # xarray's own way to a frame
+    if (frame := _frame_columns(X)) is not None:
+        return _from_frame(dict(zip(read_names(frame), frame.values(), strict=True)), wanted)
+    array = as_array("X", X)
     if array.ndim not in (1, 2):
         raise ValueError(f"X must be 1-D or 2-D, but has shape {array.shape}")
     series_name = getattr(X, "name", None) if array.ndim == 1 else None
     array = array[:, None] if array.ndim == 1 else array
     _check_shape(*array.shape)
     names = (str(series_name),) if series_name else default_names(array.shape[1])
-    if array.dtype.kind in "biuf" and not np.ma.is_masked(array):
-        with np.errstate(over="ignore"):
-            matrix = np.require(array, np.float64, ["ALIGNED", "ENSUREARRAY"])
-        if np.isfinite(matrix).all():
-            return matrix, names
-    return _stack(names, array.T, len(array)), names
+    return Features(array.T, names, (unit_of(X),) * len(names))
 
 
-def read_named_features(X: Any, names: Iterable[object] | None) -> tuple[Floats, tuple[str, ...]]:
-    """With the user's names for the columns, if there are any."""
-    matrix, own = read_features(X)
-    chosen = own if names is None else read_names(names)
-    if len(chosen) != len(own):
-        raise ValueError(f"there are {len(chosen)} feature_names for {len(own)} columns")
-    return matrix, chosen
+def renamed(features: Features, names: Iterable[object] | None) -> Features:
+    chosen = features.names if names is None else read_names(names)
+    if len(chosen) != len(features.names):
+        raise ValueError(f"there are {len(chosen)} feature_names for {len(features.names)} columns")
+    return features._replace(names=chosen)
 
 
-def read_vector(name: str, values: Any, rows: int) -> Floats:
-    array = _as_array(name, values)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise ValueError(f"{name} must be 1-D or a single column, but has shape {array.shape}")
-    if len(array) != rows:
-        raise ValueError(f"lengths differ: X has {rows} rows, but {name} has {len(array)}")
-    return np.require(_read_column(name, array), requirements=["C", "ALIGNED"])
+def _frame_columns(X: Any) -> Mapping[Any, Any] | None:
+    if isinstance(X, np.ndarray | list | tuple):
+        fields = X.dtype.names if isinstance(X, np.ndarray) else None
+        return None if fields is None else {name: X[name] for name in fields}
+    for holder in (X, getattr(X, "columns", None)):
+        if isinstance(holder, Mapping):
+            return holder
+    import narwhals
 
-
-def read_weights(sample_weight: Any, rows: int) -> Floats | None:
-    if sample_weight is None:
+    try:
+        frame = narwhals.from_native(X, pass_through=True)
+    except narwhals.exceptions.DuplicateError:
+        read_names(getattr(X, "column_names", X.columns))
+        raise
+    frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    if not isinstance(frame, narwhals.DataFrame):
         return None
-    weights = read_vector("sample_weight", sample_weight, rows)
-    if weights.min() < 0:
-        row = np.argmax(weights < 0)
-        raise ValueError(f"sample_weight is negative in row {row}: {weights[row]}")
-    if weights.max() == 0:
-        raise ValueError("sample_weight is zero in all rows; some weight must be positive")
-    return weights
+    return {column.name: column.to_native() for column in frame.iter_columns()}
 
 
-def _frame_labels(X: Any) -> list[Any] | None:
-    if isinstance(X, np.ndarray):
-        return None if X.dtype.names is None else list(X.dtype.names)
-    return list(X.columns) if hasattr(X, "columns") else None
-
-
-def _read_frame(
-    frame: Any, labels: dict[str, Any], wanted: Sequence[str] | None
-) -> tuple[Floats, tuple[str, ...]]:
-    names = tuple(labels)
+def _from_frame(frame: Mapping[str, Any], wanted: Sequence[str] | None) -> Features:
+    names = tuple(frame)
     if wanted is not None:
-        missing = [name for name in wanted if name not in labels]
+        missing = [name for name in wanted if name not in frame]
         if not missing:
             names = tuple(wanted)
         elif len(missing) < len(wanted) or not any(map(are_placeholders, (wanted, names))):
             raise ValueError(
                 f"X is missing the columns {missing[:20]}; to go by position, pass an array"
             )
-    _check_shape(len(frame), len(names))
-    return _stack(names, (_as_array("X", frame[labels[n]]) for n in names), len(frame)), names
+    columns = [as_array(f"column {name!r} of X", frame[name]) for name in names]
+    if len(shapes := {column.shape for column in columns}) > 1 or any(len(s) != 1 for s in shapes):
+        raise ValueError(f"X's columns must be 1-D and of one length, but have the shapes {shapes}")
+    _check_shape(len(columns[0]) if columns else 0, len(names))
+    return Features(columns, names, tuple(unit_of(frame[name]) for name in names))
 
 
 def _check_shape(rows: int, features: int) -> None:
@@ -117,45 +133,17 @@ def _check_shape(rows: int, features: int) -> None:
         )
 
 
-def _as_array(name: str, values: Any) -> NDArray[Any]:
-    if hasattr(values, "nnz"):
-        raise TypeError(f"{name} is sparse; pass a dense array, such as {name}.toarray()")
-    if isinstance(values, np.ma.MaskedArray):
-        return values
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a table: its rows differ in length") from error
-    # In a list, one text cell would turn the numbers around it into text too.
-    return np.asarray(values, object) if array.dtype.kind in "USc" else array
-
-
-def _stack(names: Sequence[str], columns: Iterable[NDArray[Any]], rows: int) -> Floats:
-    matrix = np.empty((rows, len(names)), order="F")
-    for i, column in enumerate(columns):
-        matrix[:, i] = _read_column(f"column {names[i]!r} of X", column)
-    return matrix
-
-
-def _read_column(label: str, column: NDArray[Any]) -> Floats:
-    if np.ma.is_masked(column):
-        raise ValueError(f"{label} has a masked value in row {np.argmax(np.ma.getmask(column))}")
-    if column.dtype.kind not in "biuf":
-        for row, value in enumerate(column):
-            if isinstance(value, np.timedelta64) or not isinstance(
-                value, Real | Decimal | np.bool_
-            ):
-                raise TypeError(
-                    f"{label} must hold real numbers, but row {row} has {value!r:.60} "
-                    f"({type(value).__name__})"
-                )
-    try:
-        with np.errstate(over="ignore"):
-            values = np.asarray(column, np.float64)
-    except OverflowError as error:
-        raise ValueError(f"{label} has a number too large for float64") from error
-    if not (finite := np.isfinite(values)).all():
-        bad = int(np.argmin(finite))
-        kind = "NaN or a missing value" if np.isnan(values[bad]) else "infinity"
-        raise ValueError(f"{label} has {kind} in row {bad}")
-    return values
+def by_column(option: str, given: Any, names: Sequence[str]) -> dict[int, Any]:
+    """An option's values by column number, from a mapping whose keys are names or numbers."""
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{option} must map columns, by name or by index, to their values")
+    found: dict[int, Any] = {}
+    for key, value in given.items():
+        is_index = isinstance(key, int | np.integer) and 0 <= key < len(names)
+        if not (is_index or key in names):
+            raise ValueError(f"{option} names the column {key!r}, but they are {list(names[:20])}")
+        index = int(key) if is_index else names.index(key)
+        if index in found:
+            raise ValueError(f"{option} names the column {names[index]!r} twice")
+        found[index] = value
+    return found

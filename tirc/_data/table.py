@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats
-from .inputs import read_vector, read_weights
+from .arrays import Floats, quietly
 
 EPSILON = float(np.finfo(np.float64).eps)
 TAIL = 0.05  # of the rows
+FINGERPRINT_ROWS = 2000  # by which columns that may be equal are found
 SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be asked
 
 
@@ -26,6 +26,11 @@ class Table:
     def take(self, rows: slice | NDArray[Any]) -> "Table":
         weights = None if self.weights is None else self.weights[rows]
         return Table(self.X[rows], self.y[rows], weights)
+
+    def reweighted(self, factors: Floats) -> "Table":
+        return make_table(
+            self.X, self.y, factors if self.weights is None else factors * self.weights
+        )
 
     def thinned(self, most_rows: int) -> "Table":
         """Up to so many rows, in no rhythm that a wave could share."""
@@ -60,6 +65,12 @@ class Table:
         return self.squared_error(self.mean)
 
     @cached_property
+    def decile_ratio(self) -> float:
+        """Of |y|'s ninth decile to its first, or 1 if that is zero."""
+        low, high = np.quantile(np.abs(self.y), [0.1, 0.9]).tolist()
+        return float(high / low) if low else 1.0
+
+    @cached_property
     def rounding(self) -> float:
         """The squared error that the rounding of y itself amounts to."""
         return self.squared_error(0.0) * EPSILON**2
@@ -70,35 +81,33 @@ class Table:
         rounding = len(self.y) * (4 * EPSILON) ** 2 / self.variation if self.variation else 0
         return max(rounding, 1e-18)
 
-    @np.errstate(all="ignore")
+    @quietly
     def squared_error(self, predictions: Floats | float, rows: slice = slice(None)) -> float:
         squares = np.square(predictions / self.unit - self.y[rows] / self.unit)
         total = float((squares if self.weights is None else squares * self.weights[rows]).sum())
         return np.inf if np.isnan(total) else total
+
+    def is_exact(self, squared_error: float) -> bool:
+        return self.relative_error(squared_error) <= self.exact_error
 
     def relative_error(self, squared_error: float) -> float:
         """1 − R². Where y is constant, any miss counts as R² = 0."""
         return squared_error / self.variation if self.variation else float(squared_error > 0)
 
 
-def read_table(X: Floats, y: Any, sample_weight: Any) -> Table:
-    if len(X) == 0:
-        raise ValueError("X has no rows")
-    table = Table(X, read_vector("y", y, len(X)), None)
-    if (weights := read_weights(sample_weight, len(X))) is None:
-        return table
-    weights = weights / weights.max()
-    if not weights.all():
-        table, weights = table.take(weights > 0), weights[weights > 0]
-    return table if weights.min() == 1 else Table(table.X, table.y, weights)
+def make_table(X: Floats, y: Floats, weights: Floats | None) -> Table:
+    """From weights of any positive scale."""
+    if weights is None:
+        return Table(X, y, None)
+    weights = np.maximum(weights / weights.max(), np.finfo(float).tiny)
+    return Table(X, y, None if weights.min() == 1 else weights)
 
 
 def relative_view(table: Table) -> Table:
     """With weights that make errors relative to y, down to a floor for a y that crosses zero."""
     sizes = np.abs(table.y) / table.unit
     sizes += max(np.quantile(sizes[sizes > 0], TAIL), SMALLEST_SHARE)
-    weights = np.square(sizes.min() / sizes) * (1 if table.weights is None else table.weights)
-    return Table(table.X, table.y, np.maximum(weights / weights.max(), SMALLEST_SHARE**2))
+    return table.reweighted(np.square(sizes.min() / sizes))
 
 
 def draw_sample(table: Table, max_rows: int, rng: np.random.Generator) -> Table:
@@ -111,7 +120,7 @@ def draw_sample(table: Table, max_rows: int, rng: np.random.Generator) -> Table:
     return table.take(rng.permutation(order))
 
 
-@np.errstate(all="ignore")
+@quietly
 def widened(box: Floats, X: Floats) -> Floats:
     """Where new rows may fall: each end moves out as far again as its tail of X is long.
 
@@ -119,10 +128,15 @@ def widened(box: Floats, X: Floats) -> Floats:
     whole numbers, though, a rare 1 suggests that 0 may come too.
     """
     inner = np.quantile(X, [TAIL, 1 - TAIL], axis=0).T
+    # Rows that tie at an end, as on a grid, leave no tail; only a column of two values has none.
+    is_binary = ((box[:, 0] == X) | (box[:, 1] == X)).all(axis=0)[:, None]
+    is_tied = (inner == box) & ~is_binary
+    inner = np.where(is_tied, box + TAIL * (box[:, ::-1] - box), inner)
     by_step = box + (box - inner)
     by_ratio = np.where(box == 0, 0, box * (box / inner))
     counted = np.maximum(np.abs(box) / 20, by_step * np.sign(box)) * np.sign(box)
     towards_zero = np.where((X % 1 == 0).all(axis=0)[:, None], counted, by_ratio)
+    towards_zero = np.where(is_tied & (by_step * box <= 0), box, towards_zero)
     return np.ascontiguousarray(np.where(box * [1, -1] >= 0, towards_zero, by_step))
 
 
@@ -130,8 +144,9 @@ def distinct_columns(table: Table, sample: Table) -> dict[int, int]:
     """Maps each column that varies to the first column that equals it."""
     stand_ins: dict[int, int] = {}
     alike: dict[int, list[int]] = {}
+    rows = np.ascontiguousarray(sample.X[:FINGERPRINT_ROWS].T) + 0.0
     for column in np.flatnonzero(table.box[:, 0] < table.box[:, 1]).tolist():
-        earlier = alike.setdefault(hash((sample.X[:, column] + 0.0).tobytes()), [])
+        earlier = alike.setdefault(hash(rows[column].tobytes()), [])
         equal = (i for i in earlier if np.array_equal(table.X[:, i], table.X[:, column]))
         stand_ins[column] = next(equal, column)
         if stand_ins[column] == column:

@@ -1,6 +1,7 @@
 """Checks a compound against the options, and measures it on the boxes."""
 
 from libc.math cimport INFINITY, M_LN2, M_PI, ceil, fabs, isfinite, log
+from libc.string cimport memset
 
 from .._kernels.codes cimport ABS, ATAN, COS, EXP, ID, SIN, TANH
 from .._kernels.enclosure cimport Constraints, enclose, enclosure_bytes
@@ -25,6 +26,8 @@ from .compound cimport (
     is_whole,
     nesting,
 )
+from .description cimport unit_nats
+from .dimensions cimport compound_dimension
 from .problem cimport FEWEST_ROWS_PER_PERIOD, PROBES, includes
 
 cdef enum:
@@ -163,7 +166,14 @@ cdef bint admit_compound(
     if first.kind == FACTOR and first.which == ID and first.value == 1 and not first.fitted:
         if child_count(compound, 0) == 1:  # a bare sum, which is several terms
             return False
-    profile[0] = Profile(M_LN2, 0, undefined(), undefined(), False, 0, 0, product_size(compound, 0))
+    cdef int carriers = 0
+    memset(profile, 0, sizeof(Profile))
+    if data.dimensions != NULL:
+        carriers = compound_dimension(data, compound, &profile.dimension)
+    if carriers < 0:
+        return False
+    profile.nats, profile.size = M_LN2 + unit_nats(carriers), product_size(compound, 0)
+    profile.reach = undefined()
     if not price_parts(data, rules, compound, profile, steps):
         return False
     compile_product(&compiler, compound, 0)

@@ -2,12 +2,22 @@
 
 from .._kernels.terms cimport Term
 from .genome cimport Genome
+from .problem cimport Data
 
 # The function and the exponents, but not which variables.
 cdef double term_nats(const Term *term) noexcept nogil
 
 # `seen` holds one zero per feature, and does so again afterwards.
 cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept nogil
+
+# For so many constants that carry units.
+cdef double unit_nats(int carriers) noexcept nogil
+
+# For the weights that must carry units.
+cdef double weight_unit_nats(const Genome *genome, const Data *data) noexcept nogil
+
+# Weights can make a deviation tiny, though the `largest` value on the rows is no risk.
+cdef double usual_spread(double deviation, double largest) noexcept nogil
 
 # For a value that can stray `reach` times as far on the wide box as it typically does.
 cdef double reach_risk(double reach) noexcept nogil

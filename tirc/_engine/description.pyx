@@ -2,15 +2,18 @@
 
 from libc.math cimport M_LN2, log, sqrt
 
-from .._kernels.codes cimport ID
+from .._kernels.codes cimport ID, SQRT
+from .dimensions cimport is_power_of_y
 
 # Half of all terms are plain products, and six functions share the other half.
 cdef double FUNCTION_NATS = log(6)
 cdef double OUTER_NATS = 3
 cdef double DENOMINATOR_NATS = 1
+cdef double UNIT_NATS = 6
 
 cdef double RISK = 3  # nats; the one scale of all the risks
 cdef double TAME_REACH = 3
+cdef double TAME_PEAK = 4  # standard deviations
 cdef double WILDEST_REACH = 300
 cdef double ROWS_PER_PERIOD = 20
 cdef double CLOSE_FIT = 0.01  # of 1 − R²; the closer a fit, the likelier that it is the law
@@ -53,6 +56,23 @@ cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept
     return nats + factors * log(used) + log(min(choices, 1e300))
 
 
+cdef double unit_nats(int carriers) noexcept nogil:
+    return UNIT_NATS * carriers
+
+
+cdef double weight_unit_nats(const Genome *genome, const Data *data) noexcept nogil:
+    cdef int j, carriers = 0, power = 2 if genome.g == SQRT else genome.g == ID
+    for j in range(genome.count if data.dimensions != NULL else 0):
+        carriers += not is_power_of_y(
+            data, &genome.genes[j].profile.dimension, power if j < genome.p_count else 0
+        )
+    return unit_nats(carriers)
+
+
+cdef double usual_spread(double deviation, double largest) noexcept nogil:
+    return max(deviation, largest / TAME_PEAK)
+
+
 cdef double reach_risk(double reach) noexcept nogil:
     if reach <= TAME_REACH:
         return 0
@@ -80,4 +100,7 @@ cdef double genome_risk(
     for j in range(genome.count):
         weight_product *= 1 + weights[j] * weights[j]
     cdef double nonlinear = (genome.g != ID) + (genome.count - genome.p_count) * 2 / 3.0
-    return RISK * (nonlinear + log(weight_product) / 2) + straying * sqrt(min(error / CLOSE_FIT, 1.0))
+    # Weights that cancel are a risk as well, beyond the one of about 1 that every fit has.
+    straying += RISK * log(weight_product / 2) / 2 if weight_product > 2 else 0
+    cdef double plain = RISK * (nonlinear + log(min(weight_product, 2.0)) / 2)
+    return plain + straying * sqrt(min(error / CLOSE_FIT, 1.0))

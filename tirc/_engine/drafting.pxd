@@ -5,6 +5,7 @@ from .._kernels.program cimport Step
 from .compound cimport Compound
 from .genes cimport GenePool
 from .genome cimport Genome
+from .problem cimport Monomials
 from .rng cimport Rng
 
 cdef enum:
@@ -41,3 +42,8 @@ cdef int any_part(Drafter *drafter, int kinds) noexcept nogil
 
 # Multiplies one of the draft's products by a few small powers.
 cdef void add_monomial(Drafter *drafter, int product) noexcept nogil
+
+# The same by one of the `monomials`, to this power. False if it chose not to.
+cdef bint add_consistent(
+    Drafter *drafter, int product, const Monomials *monomials, int power
+) noexcept nogil

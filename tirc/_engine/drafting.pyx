@@ -10,7 +10,7 @@ from .._kernels.program cimport Evaluator, Program, Rows, evaluate, evaluator_by
 from .._kernels.terms cimport Term
 from .compiling cimport COMPOUND_STEPS, Compiler, compile_product
 from .compound cimport MOST_PARTS, NO_PART, VARIABLE, add_part, add_term, is_attached
-from .growth cimport likely_variable, small_exponent
+from .growth cimport any_monomial, likely_variable, small_exponent
 from .problem cimport Data
 from .rng cimport below, chance
 
@@ -85,11 +85,27 @@ cdef int any_part(Drafter *drafter, int kinds) noexcept nogil:
     return found[below(drafter.rng, count)] if count else NO_PART
 
 
+cdef bint add_consistent(
+    Drafter *drafter, int product, const Monomials *monomials, int power
+) noexcept nogil:
+    cdef const Term *monomial = any_monomial(drafter.rng, monomials)
+    cdef int j
+    for j in range(monomial.count if monomial != NULL else 0):
+        add_part(
+            &drafter.draft, VARIABLE, product, monomial.factors[j].variable,
+            power * monomial.factors[j].exponent, False,
+        )
+    return monomial != NULL
+
+
 cdef void add_monomial(Drafter *drafter, int product) noexcept nogil:
     cdef const Genome *parent = drafter.parent
     cdef Rng *rng = drafter.rng
     cdef Term borrowed
     cdef int variable, exponent
+    cdef int sign = 1 if drafter.pool.data.groups.count == 0 or chance(rng, 0.5) else -1
+    if add_consistent(drafter, product, &drafter.pool.data.groups, sign):
+        return
     if drafter.pool.data.features > 1 and chance(rng, BORROWED_MONOMIAL):
         borrowed = parent.genes[below(rng, parent.count)].term
         borrowed.function = ID

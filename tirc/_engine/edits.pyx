@@ -21,7 +21,7 @@ from .compound cimport (
     is_attached,
     next_child,
 )
-from .drafting cimport add_monomial, any_part, product_magnitude, product_values
+from .drafting cimport add_consistent, add_monomial, any_part, product_magnitude, product_values
 from .factors cimport add_factor
 from .growth cimport likely_variable, small_exponent
 from .rng cimport Rng, any_sign, below, by_odds, chance, log_uniform
@@ -97,6 +97,8 @@ cdef bint change_product(Drafter *drafter, int edit, int part) noexcept nogil:
         if not add_factor(drafter, product):
             return False
     elif edit == ADD_VARIABLE:
+        if add_consistent(drafter, product, &drafter.pool.data.groups, <int>any_sign(rng)):
+            return True
         variable = any_variable(drafter)
         if drafter.pool.data.box[variable].low >= 0 and chance(rng, 0.2):
             add_part(draft, VARIABLE, product, variable, NEUTRAL_EXPONENT, True)

@@ -4,9 +4,9 @@ from libc.stdint cimport uint64_t
 
 from .._kernels.program cimport Program
 from .._kernels.terms cimport Term
-from .admission cimport Profile
 from .compound cimport Compound
 from .problem cimport Data, Rules
+from .profile cimport Profile
 
 cdef struct Gene:
     uint64_t key  # a hash of the content, so it is the same in every process

@@ -21,6 +21,7 @@ from .compound cimport (
     start_compound,
 )
 from .description cimport term_nats
+from .dimensions cimport Dimension, term_dimension
 from .problem cimport FEWEST_ROWS_PER_PERIOD, includes
 from .rng cimport mix
 from .tidying cimport tidy
@@ -30,6 +31,7 @@ from .tidying cimport tidy
 cdef double FLAT = 1e-6
 cdef double FLAT_PRODUCT = 1e-11
 
+cdef int HIGHEST_EXPANDED = 3
 cdef double ORIGIN_NATS = 4  # for a variable that is measured from an origin of its own
 
 
@@ -89,7 +91,23 @@ cdef inline double periods(const Term *term, Interval product) noexcept nogil:
     return (product.high - product.low) / (2 * M_PI) if is_wave else 0
 
 
+cdef bint expands(const Data *data, const Term *term) noexcept nogil:
+    """Whether the term is a sum of terms of the TIR form in the user's own columns."""
+    cdef int j
+    for j in range(term.count):
+        if term.factors[j].variable >= data.plain_features and (
+            term.function != ID or not 0 < term.factors[j].exponent <= HIGHEST_EXPANDED
+        ):
+            return False
+    return True
+
+
 cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
+    cdef Dimension dimension
+    if pool.data.dimensions != NULL and not term_dimension(pool.data, term, &dimension):
+        return False
+    if not (pool.rules.wide_share or expands(pool.data, term)):
+        return False
     cdef Interval product = product_bounds(term, pool.data.box, pool.data.gaps)
     if pool.rules.charge_risks and periods(term, product) * FEWEST_ROWS_PER_PERIOD > pool.data.rows:
         return False
@@ -141,13 +159,15 @@ cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
     cdef Interval bounds = function_bounds(
         draft.function, product_bounds(draft, data.wide_box, data.gaps)
     )
-    gene.profile = Profile(
-        term_nats(draft), periods(draft, argument), bounds, bounds, False, 0, draft.count,
-        3 + 3 * draft.count,
-    )
+    cdef Profile *profile = &gene.profile
+    profile.nats = term_nats(draft) + origin_nats(data, draft)
+    profile.periods, profile.bounds, profile.reach = periods(draft, argument), bounds, bounds
+    profile.has_pole, profile.constants = False, 0
+    profile.occurrences, profile.size = draft.count, 3 + 3 * draft.count
+    if data.dimensions != NULL:
+        term_dimension(data, draft, &profile.dimension)
     if pool.rules.wide_share:
-        gene.profile.nats += origin_nats(data, draft)
-        gene.profile.nats += unscaled_nats(data, draft.function, argument) + (draft.function != ID)
+        profile.nats += unscaled_nats(data, draft.function, argument) + (draft.function != ID)
     return gene
 
 

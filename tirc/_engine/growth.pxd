@@ -1,11 +1,15 @@
 # The default search's operators: start small, and grow by the neighbours of useful terms.
 
+from .._kernels.terms cimport Term
 from .genes cimport Gene, GenePool
 from .genome cimport Genome
-from .problem cimport Rules
+from .problem cimport Monomials, Rules
 from .rng cimport Rng
 
 cdef int small_exponent(const Rules *rules, Rng *rng) noexcept nogil
+
+# Often one of them, the smaller the likelier, and otherwise NULL.
+cdef const Term *any_monomial(Rng *rng, const Monomials *monomials) noexcept nogil
 
 # Often one that the model uses, since most features of wide data are idle.
 cdef int likely_variable(const GenePool *pool, Rng *rng, const Genome *model) noexcept nogil

@@ -12,11 +12,12 @@ from .genome cimport (
 )
 from .problem cimport Choices
 from .rng cimport below, by_odds, chance
-from .._kernels.terms cimport Factor, Term
+from .._kernels.terms cimport Factor
 from .variation cimport choose
 
 cdef enum:
     ATTEMPTS = 8  # at a change that the rules admit
+    SHORT_SUM = 10  # terms, once it has doubled
 
 # The probabilities of the choices that shape a term,
 cdef double PLAIN = 0.4
@@ -25,6 +26,7 @@ cdef double HIGHER_POWER = 0.3
 cdef double FAMILIAR_VARIABLE = 0.5
 cdef double FURTHER_FACTOR = 0.35
 cdef double FURTHER_EDIT = 0.25
+cdef double CONSISTENT = 0.55  # with the units, where they are known
 # and of those that shape a child.
 cdef double INTO_Q = 0.1
 cdef double INTO_P = 0.3
@@ -45,6 +47,7 @@ cdef enum Edit:
 cdef enum Mutation:
     REPLACE_TERM
     MULTIPLY_MODEL
+    MULTIPLY_THROUGH
     CHANGE_OUTER
     DROP_LEAST_USEFUL
     REMOVE_TERM
@@ -53,7 +56,7 @@ cdef enum Mutation:
     MUTATIONS
 
 cdef int[<int>EDITS] EDIT_ODDS = [2, 3, 1, 2, 2, 1, 1]
-cdef int[<int>MUTATIONS] MUTATION_ODDS = [20, 4, 4, 4, 3, 20, 45]
+cdef int[<int>MUTATIONS] MUTATION_ODDS = [20, 4, 1, 4, 4, 3, 20, 44]
 
 
 cdef inline bint allows(const Rules *rules, int exponent) noexcept nogil:
@@ -107,9 +110,20 @@ cdef bint multiply_by_term(
     return True
 
 
+cdef const Term *any_monomial(Rng *rng, const Monomials *monomials) noexcept nogil:
+    if monomials.count == 0 or not chance(rng, CONSISTENT):
+        return NULL
+    return monomials.terms + min(below(rng, monomials.count), below(rng, monomials.count))
+
+
 cdef Gene *fresh_gene(GenePool *pool, Rng *rng, const Genome *model) noexcept nogil:
     cdef int variable
     pool.draft.function, pool.draft.count = plain_or_any(rng, &pool.rules.functions), 0
+    cdef const Term *consistent = any_monomial(
+        rng, &pool.data.carriers if pool.draft.function == ID else &pool.data.groups
+    )
+    if consistent != NULL and multiply_by_term(pool.rules, &pool.draft, consistent, 1):
+        return intern_draft(pool)
     while pool.draft.count == 0 or chance(rng, FURTHER_FACTOR):
         variable = likely_variable(pool, rng, model)
         set_exponent(&pool.draft, variable, small_exponent(pool.rules, rng))
@@ -121,6 +135,9 @@ cdef bint edit_draft(GenePool *pool, Rng *rng, const Genome *model) noexcept nog
     cdef const Rules *rules = pool.rules
     cdef Factor factor = any_factor(rng, draft)
     cdef int sign = 1 if chance(rng, 0.5) else -1
+    cdef const Term *group = any_monomial(rng, &pool.data.groups)
+    if group != NULL:
+        return multiply_by_term(rules, draft, group, sign)
     cdef int variable, edit = by_odds(rng, EDIT_ODDS, EDITS)
     if edit == STEP_EXPONENT:
         return multiply(rules, draft, factor.variable, sign)
@@ -179,7 +196,7 @@ cdef void small_genome(GenePool *pool, Rng *rng, Genome *out) noexcept nogil:
 
 cdef inline Gene *edited(GenePool *pool, Gene *gene) noexcept nogil:
     """The draft that was made of the gene; a compound stays as it is."""
-    return gene if gene.compound else intern_draft(pool)
+    return gene if gene.compound else intern_draft(pool) if pool.draft.count else NULL
 
 
 cdef bint multiply_model(GenePool *pool, Rng *rng, Genome *genome) noexcept nogil:
@@ -202,6 +219,28 @@ cdef bint multiply_model(GenePool *pool, Rng *rng, Genome *genome) noexcept nogi
     if genome.p_count == 0:
         copy_genome(&old, genome)
     return True
+
+
+cdef bint multiply_through(GenePool *pool, Rng *rng, Genome *genome) noexcept nogil:
+    """Gives a short sum a denominator 1 + v·u, and p the terms that can cancel it again.
+
+    A denominator alone would spoil the other terms, so no single step leads to such a law.
+    """
+    cdef Genome old
+    cdef int j, variable = likely_variable(pool, rng, genome)
+    cdef int exponent = small_exponent(pool.rules, rng)
+    if genome.count > genome.p_count or 2 * genome.count >= min(pool.rules.max_terms, <int>SHORT_SUM):
+        return False
+    if not (pool.rules.rational and pool.rules.functions.codes[0] == ID):
+        return False
+    copy_genome(genome, &old)
+    for j in range(old.count):
+        copy_term(&old.genes[j].term, &pool.draft)
+        if pool.draft.function == ID and multiply(pool.rules, &pool.draft, variable, exponent):
+            add_gene(genome, False, edited(pool, old.genes[j]))
+    pool.draft.function, pool.draft.count = ID, 0
+    set_exponent(&pool.draft, variable, exponent)
+    return add_gene(genome, True, intern_draft(pool))
 
 
 cdef bint change_outer(GenePool *pool, Rng *rng, Genome *genome) noexcept nogil:
@@ -250,6 +289,8 @@ cdef bint mutate(
         return replace_gene(pool, rng, genome, mate)
     if mutation == MULTIPLY_MODEL:
         return multiply_model(pool, rng, genome)
+    if mutation == MULTIPLY_THROUGH:
+        return multiply_through(pool, rng, genome)
     if mutation == CHANGE_OUTER:
         return change_outer(pool, rng, genome)
     if mutation == DROP_LEAST_USEFUL:

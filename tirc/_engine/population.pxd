@@ -5,6 +5,7 @@ from libc.stdint cimport uint64_t
 from .drafting cimport Drafter
 from .genes cimport GenePool
 from .genome cimport Genome
+from .proving cimport Prover
 from .scoring cimport Scorer
 from .tuning cimport Tuner
 
@@ -13,6 +14,7 @@ cdef struct Worker:  # all that one thread writes while it scores
     GenePool pool
     Drafter drafter
     Tuner tuner
+    Prover prover
 
 cdef struct Individual:
     float error  # 1 − R²
@@ -32,6 +34,7 @@ cdef struct Population:
     int capacity
     int member_count
     int child_count
+    bint is_bred  # the children come from the members
     Individual **ranked  # the members, then the children, then free places
     Individual champion  # the lowest loss ever, which generational replacement can lose
     Individual *memory
@@ -68,5 +71,6 @@ cdef void reinstate(Population *population) noexcept nogil
 # NULL if there is no member.
 cdef const Individual *most_accurate(const Population *population) noexcept nogil
 
-# Puts in `listed`, by rising complexity, those of the members and the champion that none dominates.
+# Puts in `listed`, by rising complexity, those of the members and the champion that none
+# dominates, and the best of each other size that is at least more accurate than those before.
 cdef int list_front(Population *population) noexcept nogil

@@ -7,18 +7,21 @@ from libc.string cimport memcpy, memset
 from .._kernels.nsga2 cimport nsga2_select, nsga2_select_scratch
 from .._kernels.sorting cimport Item, key_of, sort_items
 from . cimport growth, variation
-from .description cimport genome_nats
+from .description cimport genome_nats, pole_risk, weight_unit_nats
 from .genes cimport sweep
 from .genome cimport copy_genome, fitted_constants, genome_form, genome_size
 from .problem cimport Rules
+from .proving cimport obeys
 from .rng cimport Rng, below, chance, log_uniform, mix, stream
 from .scoring cimport Score, score_genome
 from .widening cimport widen
 
 cdef enum:
     VALUES_BETWEEN_PAUSES = 200_000_000
+    LAST_MEMBERS = 64
     ERROR_BITS = 12  # errors that agree in so many count as those of one curve
 
+cdef double FULLY_TUNED = 8  # constants; a step's cost grows with their square
 cdef double FIRST_WIDE_SHARE = 0.7  # of the first population, which starts as one compound each
 
 
@@ -120,16 +123,20 @@ cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nog
 
 
 cdef void plan_widening(Population *population, Rng *rng, Individual *child) noexcept nogil:
-    """Tuning is dear, so it goes to the best members, and often to the smaller of two."""
+    """Tuning is dear, so it goes to the best members, and often to the simplest of a few."""
     cdef const Individual *parent = NULL
     cdef const Individual *rival
     cdef double share
     cdef int _
-    for _ in range(1 + chance(rng, 0.5)):
+    for _ in range(1 + below(rng, 4)):
         share = log_uniform(rng, 0.02, 1.02) - 0.02
         rival = population.ranked[<int>(min(share, 0.999) * population.member_count)]
         parent = rival if parent == NULL or rival.complexity < parent.complexity else parent
     copy_genome(&parent.genome, &child.genome)
+    cdef double constants = parent.genome.count + fitted_constants(&parent.genome)
+    if not chance(rng, (FULLY_TUNED / constants) ** 2):
+        vary(population, rng, child)
+        return
     child.error, child.widening = parent.error, rng.state | 1
 
 
@@ -138,7 +145,7 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
     cdef Individual *child
     cdef Rng rng
     cdef int slot
-    population.child_count = 0
+    population.child_count, population.is_bred = 0, True
     if is_crowded(population):
         forget_unused_genes(population)
     for slot in range(population.capacity):
@@ -176,11 +183,28 @@ cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
             &individual.genome, scorer.store.data.features, scorer.seen
         )
     description += rules.constant_nats * (individual.genome.count + fitted_constants(&individual.genome))
+    description += weight_unit_nats(&individual.genome, scorer.store.data)
     individual.complexity = <int>description if rules.wide_share else individual.size
     nats += description - score.saving
     if nats:  # a monotone form of the description length, n/2 · log(error) + nats
         loss *= exp(min(2 * nats / scorer.store.data.rows, 80.0))
     individual.loss = <float>loss
+
+
+cdef void enforce_constraints(
+    const Population *population, Worker *worker, Individual *child
+) noexcept nogil:
+    """A proof costs more than a score, so a child that one of the last members dominates gets none."""
+    cdef const Individual *member
+    cdef int i
+    if population.is_bred and population.member_count == population.capacity:
+        for i in range(max(population.capacity - LAST_MEMBERS, population.capacity // 2), population.capacity):
+            member = population.ranked[i]
+            if member.loss < child.loss and member.complexity <= child.complexity:
+                child.loss = INFINITY
+                return
+    if child.loss < INFINITY and not obeys(&worker.prover, &worker.scorer, &child.genome, child.error):
+        child.loss = INFINITY
 
 
 cdef int score_children(
@@ -194,6 +218,8 @@ cdef int score_children(
     while start < population.child_count and scorer.store.passes <= passes:
         if parts == 1 or children[start].change % parts == <uint64_t>part:
             score_child(worker, children[start])
+            if scorer.store.data.constraints != NULL:
+                enforce_constraints(population, worker, children[start])
         start += 1
     return start
 
@@ -318,14 +344,21 @@ cdef int list_front(Population *population) noexcept nogil:
     cdef Item *items = <Item *>population.scratch
     cdef Individual *individual
     cdef int i, count = 0, candidates = population.member_count + 1
-    cdef float lowest = INFINITY
+    cdef float lowest = INFINITY, least_error = INFINITY
+    cdef int complexity = -1
     for i in range(candidates):
         individual = member_or_champion(population, i)
         items[i] = Item(<uint64_t>individual.complexity << 40 | key_of(individual.loss) >> 24, i)
     sort_items(items, candidates, items + candidates)
     for i in range(candidates):
         individual = member_or_champion(population, items[i].row)
-        if individual.loss < lowest:
-            population.listed[count], lowest = individual, individual.loss
+        if individual.loss < lowest or (
+            population.pool.rules.charge_risks and individual.complexity > complexity
+            and individual.loss < INFINITY and individual.error < least_error
+            and individual.risk < pole_risk(population.pool.data.rows)
+        ):
+            population.listed[count] = individual
+            lowest, least_error = min(lowest, individual.loss), min(least_error, individual.error)
             count += 1
+        complexity = individual.complexity
     return count

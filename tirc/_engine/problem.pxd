@@ -1,12 +1,15 @@
 # What a search is given. Nothing here changes while it runs, so all threads share it.
 
 from .._kernels.codes cimport FUNCTION_COUNT
+from .._kernels.enclosure cimport Constraints
 from .._kernels.intervals cimport Interval
+from .._kernels.terms cimport Term
 
 cdef enum:
     MOST_TERMS = 100  # the largest `max_terms`
     GENOME_CAPACITY = 2 * MOST_TERMS + 4
     PROBES = 64
+    BASE_UNITS = 8
     FEWEST_ROWS_PER_PERIOD = 2  # with fewer, a wave cannot be told from a slower one
 
 cdef struct Choices:
@@ -35,6 +38,10 @@ cdef struct Rules:
     double wide_share  # of the children, whose terms are drafted as compounds and tuned
     bint intercept
 
+cdef struct Monomials:
+    int count
+    const Term *terms
+
 cdef struct Data:
     int features
     int plain_features  # the others are some of these again, from an origin of their own
@@ -48,6 +55,10 @@ cdef struct Data:
     const double *probes  # so many rows in the wide box, column-major
     const double *mean_logs  # of each variable's magnitude
     const double *gaps  # the least magnitude of a variable that has both signs but avoids zero
+    const Constraints *constraints  # or NULL
+    const float *dimensions  # of each variable and of y, in base units; or NULL
+    Monomials groups  # small products that have no dimension
+    Monomials carriers  # and those that have y's
     double spread  # root of y's weighted sum of squares about its mean, on the scored rows
     double exact  # a relative error below this is rounding
 

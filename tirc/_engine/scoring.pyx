@@ -1,6 +1,6 @@
 """Scores a genome from cached inner products, and removes the genes that it cannot use."""
 
-from libc.math cimport INFINITY, exp, log1p, sqrt
+from libc.math cimport INFINITY, exp, isfinite, log1p, sqrt
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
@@ -8,10 +8,12 @@ from .._kernels cimport functions, vecmath
 from .._kernels.blas cimport add_multiple, dot
 from .._kernels.codes cimport EXP, ID
 from .._kernels.gram cimport gram_bytes, inverse_form, place_gram, removal_costs, solve_gram
-from .._kernels.intervals cimport Interval
-from .description cimport genome_risk, pole_risk, reach_risk
+from .._kernels.intervals cimport Interval, undefined
+from .._kernels.terms cimport evaluate_term
+from .description cimport genome_risk, pole_risk, reach_risk, usual_spread
+from .genes cimport Gene
 from .genome cimport fitted_constants, genome_key, remove_gene
-from .problem cimport Data, longest_genome
+from .problem cimport PROBES, Data, longest_genome
 from .products cimport Product
 from .store cimport (
     close_store,
@@ -33,6 +35,7 @@ cdef double DEPENDENT = 1e-10  # squared distance of a unit column from the othe
 cdef double MOST_SQUARED_WEIGHTS = 1e6
 cdef double ROUNDING = 1e-9  # per unit of that sum; a smaller error comes from real residuals
 cdef double POLE = 1e-4  # of the denominator's mean
+cdef double CLOSE_TO_A_POLE = 0.03  # only a regression with less error may have one between rows
 
 
 cdef struct Sum:
@@ -136,6 +139,43 @@ cdef void split_fraction(
             below.constant += weight * (term.mean - q_origin(&scorer.store, term)) / term.length
 
 
+cdef bint is_of_one_variable(const Genome *genome, int first, int count) noexcept nogil:
+    cdef const Gene *gene
+    cdef int j
+    for j in range(first, first + count):
+        gene = genome.genes[j]
+        if gene.compound or gene.term.count > 1 or (
+            gene.term.factors[0].variable != genome.genes[first].term.factors[0].variable
+        ):
+            return False
+    return count > 1
+
+
+cdef Interval seen_bounds(
+    const Scorer *scorer, const Genome *genome, const Sum *total, int first
+) noexcept nogil:
+    """On the probes and some rows. In one variable they tell more than each term's own bounds do."""
+    cdef const Data *data = scorer.store.data
+    cdef const double *root_weights = scorer.store.weighting.root_weights
+    cdef double x[<int>BLOCK]
+    cdef double term[<int>PROBES]
+    cdef const Column *column
+    cdef Py_ssize_t i, n = min(data.rows, <Py_ssize_t>(BLOCK - PROBES))
+    cdef int k
+    evaluate_sum(total, root_weights, 0, n, x)
+    vecmath.divide(x, root_weights, n, x)
+    vecmath.fill(total.constant, PROBES, x + n)
+    for k in range(total.count):
+        column = scorer.terms[first + k]
+        evaluate_term(&genome.genes[first + k].term, data.probes, PROBES, term)
+        for i in range(PROBES):
+            x[n + i] += total.weights[k] / column.length * (term[i] - column.mean)
+    cdef Interval bounds = Interval(x[0], x[0])
+    for i in range(n + PROBES):
+        bounds = Interval(min(bounds.low, x[i]), max(bounds.high, x[i]))
+    return bounds if isfinite(vecmath.largest_magnitude(x, n + PROBES)) else undefined()
+
+
 cdef Interval sum_bounds(
     const Scorer *scorer, const Genome *genome, const Sum *total, int first
 ) noexcept nogil:
@@ -144,6 +184,8 @@ cdef Interval sum_bounds(
     cdef const Column *column
     cdef double slope, a, b
     cdef int k
+    if is_of_one_variable(genome, first, total.count):
+        return seen_bounds(scorer, genome, total, first)
     for k in range(total.count):
         column, term = scorer.terms[first + k], genome.genes[first + k].profile.bounds
         slope = total.weights[k] / column.length
@@ -170,8 +212,8 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
     store.passes += 8 + above.count + below.count
     while start < data.rows:
         n = min(data.rows - start, <Py_ssize_t>BLOCK)
-        evaluate_sum(above, data.root_weights, start, n, x)
-        evaluate_sum(below, data.root_weights, start, n, divisor)
+        evaluate_sum(above, store.weighting.root_weights, start, n, x)
+        evaluate_sum(below, store.weighting.root_weights, start, n, divisor)
         vecmath.divide(x, divisor, n, x)
         functions.apply(g, x, n)
         vecmath.shift_and_scale(x, 1, data.y + start, 1 / data.spread, n, x)
@@ -183,18 +225,26 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
 
 cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) noexcept nogil:
     cdef Sum above, below
-    cdef double excess, straying = 0
+    cdef const Store *store = &scorer.store
+    cdef double excess, lowest, straying = 0
     cdef double poles = 0
     cdef int j
     for j in range(genome.count):
         straying += scorer.terms[j].risk
-        poles += genome.genes[j].profile.has_pole * pole_risk(scorer.store.data.rows)
+        poles += genome.genes[j].profile.has_pole * pole_risk(store.data.rows)
     if genome.g != ID or genome.count > genome.p_count:
         split_fraction(scorer, genome, &above, &below)
-        straying += reach_risk(1 / max(sum_bounds(scorer, genome, &below, above.count).low, POLE))
+        lowest = sum_bounds(scorer, genome, &below, above.count).low
+        if lowest > POLE:
+            straying += reach_risk(1 / lowest)
+        else:
+            poles += pole_risk(store.data.rows)
     if genome.g == EXP and below.count == 0:  # or exp(log(x)) would hide the risk of x
         excess = exp(sum_bounds(scorer, genome, &above, 0).high) - exp(above.constant)
-        straying += reach_risk(excess * sqrt(scorer.store.weight) / scorer.store.data.spread)
+        straying += reach_risk(excess / usual_spread(
+            store.data.spread / sqrt(store.weightings[0].total),
+            0 if store.weightings[0].is_uniform else store.largest_y,
+        ))
     return poles + genome_risk(genome, scorer.system.coef, straying, error)
 
 
@@ -206,12 +256,10 @@ cdef double intercept_saving(Scorer *scorer, const Genome *genome, double error)
     cdef int j
     if not store.rules.intercept:
         return 0
-    if scorer.system.is_inverted:
-        solve_gram(&scorer.system, DEPENDENT)
     for j in range(genome.count):
         means[j] = scorer.regressors[j].mean / scorer.regressors[j].length
         intercept -= scorer.system.coef[j] * means[j]
-    cdef double rise = intercept * intercept / (1 / store.weight + inverse_form(&scorer.system, means))
+    cdef double rise = intercept * intercept / (1 / store.weighting.total + inverse_form(&scorer.system, means))
     return max(0.0, store.rules.constant_nats - store.data.rows / 2.0 * log1p(rise / error))
 
 
@@ -248,14 +296,11 @@ cdef double fit_genome(Scorer *scorer, const Genome *genome, bint drop, int *spa
     if genome.g == ID and m == genome.p_count and not near_rounding:
         return error * (scorer.target.length / data.spread) ** 2
     split_fraction(scorer, genome, &above, &below)
-    cdef double lowest = sum_bounds(scorer, genome, &below, above.count).low
-    cdef bint unsafe = store.rules.charge_risks and not lowest > POLE
-    if unsafe and not near_rounding:
-        return INFINITY
+    if store.rules.charge_risks and not error < CLOSE_TO_A_POLE:
+        if not sum_bounds(scorer, genome, &below, above.count).low > POLE:
+            return INFINITY
     error = residual_error(store, genome.g, &above, &below)
-    if error <= data.exact:  # an exact law is believed even if the box has a corner without a value
-        return data.exact
-    return error if error < INFINITY and not unsafe else INFINITY
+    return max(error, data.exact) if error < INFINITY else INFINITY
 
 
 cdef Score score_genome(Scorer *scorer, Genome *genome, int drops) noexcept nogil:

@@ -10,7 +10,8 @@ from .products cimport Product, ProductTable, recall, remember
 cdef struct Column:
     uint64_t key
     double *values  # root_weights · (raw − mean) / length: centred and of unit length on the fitted rows
-    double mean
+    double mean  # 0 if the model has no intercept
+    double average
     double length
     double risk  # of a term, in nats
     bint usable
@@ -18,10 +19,19 @@ cdef struct Column:
     uint64_t pinned  # for this fit
     Column *next
 
+cdef struct Weighting:
+    double *root_weights
+    double total
+    bint is_uniform
+
 cdef struct Store:
     const Data *data
     const Rules *rules
-    double weight  # of the fitted rows
+    # The user's weights, and those under which errors in log y count as the errors in y do.
+    Weighting weightings[2]
+    const Weighting *weighting  # that of the latest target, which the columns after it share
+    double largest_y
+    double log_floor  # where y reaches zero, what counts as y below this
     Column *columns
     int column_count
     int hand
@@ -56,7 +66,7 @@ cdef inline double q_origin(const Store *store, const Column *term) noexcept nog
     """The paper fixes the denominator's constant at 1. Fixing its mean at 1 spans the same
     models, but leaves the regression no way to gain by shrinking the whole denominator.
     """
-    return term.mean if store.rules.refine else 0
+    return term.average if store.rules.refine else 0
 
 
 cdef inline Product inner_product(Store *store, const Column *a, const Column *b) noexcept nogil:

@@ -5,12 +5,13 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from .._kernels cimport functions, vecmath
+from .._kernels.codes cimport EXP
 from .._kernels.blas cimport dot
 from .._kernels.intervals cimport Interval
 from .._kernels.program cimport Evaluator, Rows, evaluate, evaluator_bytes, start_evaluator
 from .._kernels.terms cimport evaluate_term
 from .compiling cimport COMPOUND_STEPS
-from .description cimport leverage_risk, reach_risk, wave_risk
+from .description cimport leverage_risk, reach_risk, usual_spread, wave_risk
 from .problem cimport longest_genome
 from .rng cimport mix
 
@@ -21,6 +22,8 @@ cdef enum:
     LINE = 8  # values to a cache line
 
 cdef double FLAT = 1e-13
+cdef double SMALLEST_LOGGED = 1e-6  # of the largest y
+cdef double BELOW_FLOOR = 1e-3  # the root weight of a row whose y is lost in noise
 
 
 cdef inline size_t stride(const Data *data) noexcept nogil:
@@ -32,19 +35,44 @@ cdef size_t store_values(const Data *data, const Rules *rules, size_t budget) no
     return max(<size_t>(2 * longest_genome(rules) + 2), affordable) * stride(data) + LINE
 
 
+cdef void set_weightings(Store *store) noexcept nogil:
+    cdef const Data *data = store.data
+    cdef double *scaled = store.weightings[1].root_weights
+    cdef Weighting *weighting
+    cdef Py_ssize_t i
+    cdef double lowest = data.y[0], largest = vecmath.largest_magnitude(data.y, data.rows)
+    for i in range(data.rows):
+        lowest = min(lowest, data.y[i])
+    store.largest_y = largest
+    store.log_floor = max(-lowest, SMALLEST_LOGGED * largest) if lowest <= 0 else 0
+    for i in range(data.rows):
+        scaled[i] = max(data.y[i], store.log_floor) / largest * data.root_weights[i]
+        scaled[i] *= BELOW_FLOOR if data.y[i] < store.log_floor else 1
+    largest = vecmath.largest_magnitude(scaled, data.rows)
+    for i in range(data.rows):
+        scaled[i] = max(scaled[i] / largest, 1e-100)
+    store.weightings[0].root_weights = <double *>data.root_weights
+    for weighting in store.weightings[:2]:
+        weighting.total = dot(
+            weighting.root_weights, weighting.root_weights, data.rows - data.held_out
+        )
+        weighting.is_uniform = weighting.total == data.rows - data.held_out
+
+
 cdef bint open_store(
     Store *store, const Data *data, const Rules *rules,
     double *memory, size_t values, ProductTable products,
 ) noexcept nogil:
     cdef int j
     store.data, store.rules, store.products = data, rules, products
-    store.weight = dot(data.root_weights, data.root_weights, data.rows - data.held_out)
     store.column_count = <int>((values - LINE) // stride(data))
     store.columns = <Column *>calloc(store.column_count, sizeof(Column))
     store.buckets = <Column **>calloc(BUCKETS, sizeof(Column *))
     store.scratch = malloc(evaluator_bytes(COMPOUND_STEPS, 0, BLOCK))
-    if not (store.columns and store.buckets and store.scratch):
+    store.weightings[1].root_weights = <double *>malloc(data.rows * sizeof(double))
+    if not (store.columns and store.buckets and store.scratch and store.weightings[1].root_weights):
         return False
+    set_weightings(store)
     memory = <double *>((<size_t>memory + 63) & ~<size_t>63)
     for j in range(store.column_count):
         store.columns[j].values = memory + j * stride(data)
@@ -55,6 +83,7 @@ cdef void close_store(Store *store) noexcept nogil:
     free(store.columns)
     free(store.buckets)
     free(store.scratch)
+    free(store.weightings[1].root_weights)
 
 
 cdef inline Column **bucket_of(Store *store, uint64_t key) noexcept nogil:
@@ -91,29 +120,41 @@ cdef Column *claim(Store *store, uint64_t key) noexcept nogil:
     return column
 
 
+cdef inline void weigh(const Store *store, Column *column) noexcept nogil:
+    if not store.weighting.is_uniform:
+        vecmath.multiply_power(
+            column.values, store.weighting.root_weights, 1, store.data.rows, column.values
+        )
+
+
 cdef void standardise(Store *store, Column *column) noexcept nogil:
-    """Turns raw values, already multiplied by the root_weights, into a unit column."""
+    """Turns raw values, already multiplied by the root weights, into a unit column."""
     cdef const Data *data = store.data
+    cdef const double *root_weights = store.weighting.root_weights
     cdef double *x = column.values
     cdef Py_ssize_t fitted = data.rows - data.held_out
     cdef double unit = vecmath.largest_magnitude(x, data.rows)
     store.passes += 16
-    column.mean = dot(x, data.root_weights, fitted) / store.weight
-    column.usable = isfinite(column.mean) and 1e-290 < unit < 1e290
+    column.average = dot(x, root_weights, fitted) / store.weighting.total
+    column.mean = column.average if store.rules.intercept else 0
+    column.usable = isfinite(column.average) and 1e-290 < unit < 1e290
     if not column.usable:
         return
-    vecmath.shift_and_scale(x, column.mean, data.root_weights, 1 / unit, data.rows, x)
+    vecmath.shift_and_scale(x, column.mean, root_weights, 1 / unit, data.rows, x)
     column.length = unit * sqrt(dot(x, x, fitted))
-    column.usable = column.length > FLAT * fabs(column.mean) * sqrt(store.weight)
+    column.usable = column.length > FLAT * fabs(column.mean) * sqrt(store.weighting.total)
     vecmath.shift_and_scale(x, 0, NULL, unit / column.length, data.rows, x)
 
 
-cdef double risk_nats(const Store *store, const Column *column, const Gene *gene) noexcept nogil:
+cdef double risk_nats(
+    const Store *store, const Column *column, const Gene *gene, double largest
+) noexcept nogil:
     cdef Interval reach = gene.profile.reach
     cdef double farthest = max(reach.high - column.mean, column.mean - reach.low)
+    cdef double spread = usual_spread(column.length / sqrt(store.weighting.total), largest)
     cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
     return (
-        reach_risk(farthest * sqrt(store.weight) / column.length)
+        reach_risk(farthest / spread)
         + leverage_risk(peak * peak)
         + wave_risk(gene.profile.periods, store.data.rows)
     )
@@ -123,12 +164,16 @@ cdef const Column *target_column(Store *store, int g) noexcept nogil:
     cdef const Data *data = store.data
     cdef uint64_t key = mix(~<uint64_t>g) | 1
     cdef Column *column = find(store, key)
+    cdef bint is_logged = g == EXP and store.rules.refine
+    cdef Py_ssize_t i
+    store.weighting = store.weightings + is_logged
     if column == NULL:
         column = claim(store, key)
-        memcpy(column.values, data.y, data.rows * sizeof(double))
+        for i in range(data.rows):
+            column.values[i] = max(data.y[i], store.log_floor) if is_logged else data.y[i]
         column.usable = functions.apply_inverse(g, column.values, data.rows)
         if column.usable:
-            vecmath.multiply_power(column.values, data.root_weights, 1, data.rows, column.values)
+            weigh(store, column)
             standardise(store, column)
     return column
 
@@ -147,40 +192,44 @@ cdef void evaluate_compound(Store *store, const Gene *gene, double *out) noexcep
 
 cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil:
     cdef const Data *data = store.data
-    cdef Column *column = find(store, gene.key | 1)
+    cdef uint64_t key = (gene.key if store.weighting == store.weightings else mix(gene.key)) | 1
+    cdef Column *column = find(store, key)
+    cdef double largest = 0
     if column == NULL:
-        column = claim(store, gene.key | 1)
+        column = claim(store, key)
         if gene.compound == NULL:
             evaluate_term(&gene.term, data.X, data.rows, column.values)
         else:
             evaluate_compound(store, gene, column.values)
-        vecmath.multiply_power(column.values, data.root_weights, 1, data.rows, column.values)
+        if not store.weighting.is_uniform:
+            largest = vecmath.largest_magnitude(column.values, data.rows)
+        weigh(store, column)
         standardise(store, column)
-        column.risk = risk_nats(store, column, gene) if store.rules.charge_risks else 0
+        column.risk = risk_nats(store, column, gene, largest) if store.rules.charge_risks else 0
     return column
 
 
 cdef const Column *rearranged_column(
     Store *store, const Column *term, const Column *target
 ) noexcept nogil:
-    cdef const Data *data = store.data
     cdef uint64_t key = mix(term.key + 3 * target.key) | 1
     cdef Column *column = find(store, key)
     if column == NULL:
         column = claim(store, key)
         multiply_by_target(
-            data, term, (term.mean - q_origin(store, term)) / term.length, target, column.values
+            store, term, (term.mean - q_origin(store, term)) / term.length, target, column.values
         )
         standardise(store, column)
     return column
 
 
 cdef void multiply_by_target(
-    const Data *data, const Column *term, double offset, const Column *target, double *out
+    const Store *store, const Column *term, double offset, const Column *target, double *out
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double mean = target.mean, length = target.length
-    cdef const double *root_weights = data.root_weights
+    cdef const Data *data = store.data
+    cdef const double *root_weights = store.weighting.root_weights
     cdef const double *u = term.values
     cdef const double *z = target.values
     vecmath.divide(z, root_weights, data.rows, out)

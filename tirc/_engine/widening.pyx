@@ -12,7 +12,7 @@ from .compound cimport (
     copy_children,
     start_compound,
 )
-from .drafting cimport add_monomial
+from .drafting cimport add_consistent, add_monomial
 from .edits cimport edit_compound, free_exponents, round_exponents
 from .factors cimport add_factor
 from .genes cimport Gene, copy_as_compound, intern_compound
@@ -95,8 +95,9 @@ cdef bint draft_term(
     cdef Rng *rng = drafter.rng
     if move == ADD_NEW_TERM or move == REPLACE_TERM:
         start_compound(&drafter.draft)
-        if chance(rng, WITH_MONOMIAL):
-            add_monomial(drafter, 0)
+        if not add_consistent(drafter, 0, &drafter.pool.data.carriers, 1):
+            if chance(rng, WITH_MONOMIAL):
+                add_monomial(drafter, 0)
         return add_factor(drafter, 0)
     if move == JOIN_TERMS:
         join_terms(drafter, tuner, genome)

@@ -4,60 +4,84 @@ import math
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, quietly
 from .._data.table import Table
 from .._formula.compiling import evaluate_with_gradient
 from .._formula.tree import Expression
+from .assumptions import Assumptions
+from .losses import SQUARED, heavy_tailed_spread, weighted_residuals
 
-STRUCTURE_SHARE = 0.75  # the code that names structures is not the shortest possible
 # Residuals with a mean size of 1 take as many nats in Laplace's code, as those with a root mean
 # square of this take in Gauss's.
 LAPLACE_TO_GAUSS = math.sqrt(2 * math.e / math.pi)
-SPARE_ROWS = 4  # to a term; with fewer, some structure fits closely by chance
+SPARE_ROWS = 4  # to each of several terms; with fewer, some structure fits closely by chance
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
+WIDE_RATIO = 100  # of |y|'s ninth decile to its first, above which its logarithm may be coded
 
 
-def model_nats(
-    constants: int, structure: float, risk: float, rows: int, share: float = STRUCTURE_SHARE
-) -> float:
-    cost = constants / 2 * math.log(rows) + share * structure + risk
-    scarcity = SPARE_ROWS * (constants - 1) / max(rows - constants, 1)
-    return cost * max(1, scarcity)
+def model_nats(constants: int, structure: float, rows: int) -> float:
+    scarcity = SPARE_ROWS * (constants - 1) * (constants > 2) / max(rows - constants, 1)
+    return (constants / 2 * math.log(rows) + structure) * max(1, scarcity)
 
 
-@np.errstate(all="ignore")
-def left_out_nats(expression: Expression, table: Table) -> float:
-    """What the residuals cost beyond their plain squares, when each row is left out in turn.
+@quietly
+def left_out_nats(expression: Expression, table: Table, assumptions: Assumptions) -> float:
+    """What the residuals cost beyond their loss, when each row is left out in turn.
 
-    That takes back what a term gained by fitting one row. They go in the shortest of three codes,
-    so where noise has heavy tails or grows with y, fitting the noisiest rows earns little.
+    That takes back what a term gained by fitting one row.
     """
     predictions, gradient = evaluate_with_gradient(expression, table.X)
-    if table.relative_error(table.squared_error(predictions)) <= table.exact_error:
+    if not table.exact_error < table.relative_error(table.squared_error(predictions)) < math.inf:
         return 0.0
-    scales = 1.0 if table.root_weights is None else table.root_weights
-    columns, residuals = gradient * scales, (table.y - predictions) / table.unit * scales
+    loss = assumptions.loss
+    view = loss.view(table, predictions)
+    columns = gradient if view.root_weights is None else gradient * view.root_weights
+    residuals = weighted_residuals(table if loss.name == "huber" else view, predictions)
     left_out = _left_out(residuals, _orthonormal(columns))
+    measure = heavy_tailed_spread if loss.name == "huber" else _root_mean_square
+    spread = measure(left_out)
+    if loss is SQUARED and assumptions.sigma:
+        # Residuals below the error bars earn no more than their χ² says.
+        ratio = spread * table.unit / assumptions.sigma
+        spread *= np.exp((ratio**2 - 1) / 2) / ratio if ratio < 1 else 1
+    elif loss is SQUARED:
+        spread = min(spread, *_other_spreads(left_out, residuals, columns, predictions, table))
+    ratio = np.float64(spread) / measure(residuals)
+    return len(residuals) * math.log(ratio) if 0 < ratio < math.inf else 0.0
+
+
+def _other_spreads(
+    left_out: Floats, residuals: Floats, columns: Floats, predictions: Floats, table: Table
+) -> list[float]:
+    """In codes for noise that has heavy tails or grows with y, so the noisiest rows earn little."""
     sizes = np.abs(predictions) / table.unit
     sizes += NOISE_FLOOR * sizes.mean()
     # This code gets its own best coefficients, or a term would earn by mending the plain fit's.
     basis = _orthonormal(columns / sizes)
     relative = _left_out(_beyond(basis, residuals / sizes), basis)
-    spread = min(
-        _root_mean_square(left_out),
+    spreads = [
         LAPLACE_TO_GAUSS * left_out.mean(),
-        _root_mean_square(relative) * np.exp(np.log(sizes).mean()),
-    )
-    ratio = spread / _root_mean_square(residuals)
-    return len(residuals) * math.log(ratio) if 0 < ratio < math.inf else 0.0
+        _root_mean_square(relative) * _geometric_mean(sizes),
+    ]
+    if table.decile_ratio > WIDE_RATIO:
+        scales = (
+            np.abs(table.y) / table.unit * (1 if table.root_weights is None else table.root_weights)
+        )
+        logs = _left_out(np.log(table.y / predictions), _orthonormal(columns / scales))
+        spreads.append(_root_mean_square(logs) * _geometric_mean(scales))
+    return [spread for spread in spreads if spread > 0]
 
 
-def _root_mean_square(values: Floats) -> np.float64:
+def _root_mean_square(values: Floats) -> float:
     return np.float64(np.sqrt(np.square(values).mean()))
 
 
+def _geometric_mean(values: Floats) -> float:
+    return float(np.exp(np.log(values).mean()))
+
+
 def _left_out(residuals: Floats, basis: Floats) -> Floats:
-    leverages: Floats = np.square(basis).sum(axis=0)
+    leverages: Floats = np.einsum("ij,ij->j", basis, basis)
     return np.abs(residuals) / np.maximum(1 - leverages, 1e-12)
 
 
@@ -71,6 +95,6 @@ def _orthonormal(columns: Floats) -> Floats:
     basis: Floats = columns / np.maximum(np.abs(columns).max(axis=1, keepdims=True), 1e-300)
     for j in range(len(basis)):
         column = _beyond(basis[:j], basis[j])
-        length = np.sqrt(np.square(column).sum())
+        length = math.sqrt(np.einsum("j,j", column, column))
         basis[j] = column / length if length > 1e-12 else 0
     return basis

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from .._data.arrays import Floats
 from .._data.table import Table
 from .._formula.compiling import evaluate
 from .._formula.tree import Expression, Node, nodes, number, replaced
-from .driver import MOST_STEPS, TOLERANCE, Fit, Solver
+from .._programs import Constraints
+from .driver import MOST_STEPS, PROOF_BOXES, TOLERANCE, Fit, Solver
 from .starts import draw_starts
 
 SCREENED_ROWS = 1000
@@ -41,6 +43,22 @@ def find_optimum(
         return followed
     found = _polished(solver, _search(given, table, seed))
     return followed if followed and followed.error <= found.error * (1 + TIED) else found
+
+
+def search_within(expression: Expression, table: Table, constraints: Constraints) -> Fit | None:
+    """The best fit that steps reach from random starts without ever leaving the constraints."""
+    solver = Solver(expression, table.thinned(SCREENED_ROWS))
+    starts = draw_starts(expression, solver.table, DRAWS, np.random.default_rng(0))
+    starts = starts[np.argsort(solver.fitter.refine(starts, 0, 0), kind="stable")]
+    feasible = (row for row in starts if solver.program.obeys(row, constraints, PROOF_BOXES))
+    solver = Solver(expression, table)
+    fits = (solver.refine(tuple(row), constraints=constraints) for row in islice(feasible, 20))
+    obeying = (
+        f
+        for f in fits
+        if solver.program.obeys(np.array(f.expression.values), constraints, PROOF_BOXES)
+    )
+    return min(obeying, key=lambda fit: fit.error, default=None)
 
 
 def _is_sound(fit: Fit) -> bool:

@@ -23,7 +23,7 @@ EXACT_SLACK = 1e4  # standard errors; those of an exact fit measure only roundin
 class _Snap(NamedTuple):
     margin: float  # in nats; what it saves, less what it is expected to cost
     allowance: float
-    index: int  # of the constant
+    place: int  # of the constant
     plain: float
 
 
@@ -62,7 +62,7 @@ def _snaps(terms: list[Product], fit: Fit, table: Table) -> Iterator[_Snap]:
     values = to_expression(terms)[1]
     places = {id(value): index for index, value in enumerate(values)}
     errors = statistics_of(fit.jacobian_root, fit.error, table).errors.tolist()
-    is_exact = table.relative_error(fit.error) <= table.exact_error
+    is_exact = table.is_exact(fit.error)
     for value, plain, odds in _plain_values(terms):
         if not value.fitted:
             continue
@@ -100,7 +100,7 @@ def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | 
 
 
 def _hold(terms: list[Product], snap: _Snap) -> None:
-    value = to_expression(terms)[1][snap.index]
+    value = to_expression(terms)[1][snap.place]
     value.number, value.fitted = snap.plain, False
     for _, _, call in calls(terms):
         phase = constant_term(call.terms)

@@ -90,7 +90,9 @@ class TirFitter:
     def _refined(self, solver: Solver, start: tuple[float, ...], has_poles: bool) -> Fit:
         guard = solver.pole_guard(start, *self.boxes) if has_poles else None
         # On many rows, a step of a tenth of a standard error is not worth a pass.
-        tolerance = SETTLED if solver.table is self.table else 0.01 / len(solver.table.y)
+        tolerance = (
+            SETTLED if len(solver.table.y) == len(self.table.y) else 0.01 / len(solver.table.y)
+        )
         return solver.refine(start, MOST_STEPS, tolerance, guard)
 
     def _centred_regression(self, tir: Tir, origins: Sequence[float]) -> tuple[float, ...]:
@@ -98,8 +100,13 @@ class TirFitter:
         terms = _design(tir, self.columns, len(self.table.y))
         with np.errstate(all="ignore"):
             terms[:, len(tir.p) :] -= origins
-        system = _core.RationalRegression(len(tir.p), len(tir.q), CODES[tir.g])
-        system.add(terms, self.table.y, self.table.weights)
+        system, view = _core.RationalRegression(len(tir.p), len(tir.q), CODES[tir.g]), self.table
+        if tir.g == "exp":
+            # An error in log y counts as y times itself, and a y that is lost in noise not at all.
+            is_clear = view.y > max(-view.y.min(), 0)
+            y = np.where(is_clear, view.y, view.unit)
+            view = replace(view, y=y).reweighted(np.square(is_clear * y / view.unit) + 1e-300)
+        system.add(terms, view.y, view.weights)
         return tuple(system.solve().tolist())
 
 
@@ -121,7 +128,7 @@ def tidied(tir: Tir) -> Tir:
         )
         for side in (tir.p, tir.q)
     )
-    intercept = tir.intercept or (None if p else 0.0)
+    intercept = tir.intercept or (None if p or tir.intercept is None else 0.0)
     return replace(tir, p=tuple(p), q=tuple(q), intercept=intercept)
 
 

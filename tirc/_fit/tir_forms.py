@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core
+from .._data.arrays import Floats, quietly
 from .._data.table import Table
 from .._formula.functions import CODES
 from .._formula.tir import Term, Tir, make_term
@@ -21,7 +22,7 @@ SLIGHT = 0.02  # a constant below this share of the denominator's mean may be me
 ROUNDING = 1e-13
 
 
-@np.errstate(all="ignore")
+@quietly
 def divided_through(fitted: TirFit, fitter: TirFitter, exponents: tuple[int, int]) -> TirFit:
     """An equally good form that is plainer, or that gives the denominator a real constant."""
     tir = fitted.tir
@@ -45,7 +46,7 @@ def divided_through(fitted: TirFit, fitter: TirFitter, exponents: tuple[int, int
     return fitted
 
 
-@np.errstate(all="ignore")
+@quietly
 def without_noise(fitted: TirFit, fitter: TirFitter) -> TirFit:
     """Without a part of p that is rounding error, or a denominator's constant that is noise."""
     error = fitted.fit.error
@@ -54,6 +55,19 @@ def without_noise(fitted: TirFit, fitter: TirFitter) -> TirFit:
             trial = fitter.polish(plainer)
             fitted = trial if is_as_good(trial.fit.error, error, 1, fitter.table) else fitted
     return fitted
+
+
+def with_plain_roots(tir: Tir, box: Floats) -> Tir:
+    """sqrt(x⁴) is x²."""
+
+    def plain(term: Term) -> Term:
+        powers = term.exponents.items()
+        if term.function != "sqrt" or any(k % (2 if box[i, 0] >= 0 else 4) for i, k in powers):
+            return term
+        return make_term((CODES["id"], tuple((i, k // 2) for i, k in powers)))
+
+    p, q = (tuple({t._shape: t for t in map(plain, side)}.values()) for side in (tir.p, tir.q))
+    return replace(tir, p=p, q=q)
 
 
 def is_as_good(error: float, former: float, spared: int, table: Table) -> bool:

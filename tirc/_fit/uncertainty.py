@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,10 +30,24 @@ class Statistics:
     noise: float  # the standard deviation of a row with weight 1
     new_row_noise: float  # that of a typical row
     text_tolerance: float  # for the length of R·(change in the constants)
+    loss: str = "squared"  # if "relative", `new_row_noise` is a share of the prediction
+    chi_squared: float | None = None  # given error bars, which are then the `noise`
 
     @property
     def degrees_of_freedom(self) -> int:
-        return self.rows - self._decomposition[0].shape[1]
+        return self.rows - len(self._decomposition[0].T)
+
+    @property
+    def _lacks_noise(self) -> bool:
+        return self.degrees_of_freedom <= 0 and self.chi_squared is None
+
+    def quantile(self, probability: float) -> float:
+        """Student's, unless error bars gave the noise."""
+        from scipy.special import ndtri, stdtrit
+
+        if self.chi_squared is not None and self.loss == "squared":
+            return float(ndtri(probability))
+        return float(stdtrit(max(self.degrees_of_freedom, 1), probability))
 
     @cached_property
     def _root(self) -> Floats:
@@ -41,11 +55,11 @@ class Statistics:
 
     @cached_property
     def _decomposition(self) -> tuple[Floats, NDArray[np.bool_]]:
-        return _decompose(self._root)
+        return decompose(self._root)
 
     @property
     def undetermined(self) -> NDArray[np.bool_]:
-        return self._decomposition[1] | (self.degrees_of_freedom <= 0)
+        return self._decomposition[1] | self._lacks_noise
 
     @property
     def errors(self) -> Floats:
@@ -67,7 +81,7 @@ class Statistics:
 
     def curve_errors(self, gradient: Floats) -> Floats:
         """The standard error of the formula's value, from a row of derivatives per constant."""
-        if self.degrees_of_freedom <= 0:
+        if self._lacks_noise:
             return np.full(gradient.shape[1], np.inf)
         lengths: Floats = np.hypot.reduce(self._decomposition[0].T @ gradient, axis=0, initial=0.0)
         return self.noise * lengths
@@ -87,6 +101,12 @@ def rounded(values: Sequence[float], digits: int) -> list[float]:
     return [new if math.isfinite(new) else old for new, old in zip(found, values, strict=True)]
 
 
+def reordered(statistics: Statistics, order: Sequence[int]) -> Statistics:
+    """For these of the constants."""
+    root = tuple(tuple(row[index] for index in order) for row in statistics.jacobian_root)
+    return replace(statistics, jacobian_root=root)
+
+
 def statistics_of(jacobian_root: Floats, error: float, table: Table) -> Statistics:
     """From a fit's squared error in the table's unit."""
     rows, weights = len(table.y), table.weights
@@ -94,7 +114,7 @@ def statistics_of(jacobian_root: Floats, error: float, table: Table) -> Statisti
     is_pivot = root.any(axis=1)
     residual = math.sqrt(error) * table.unit
     noise = residual / math.sqrt(max(rows - int(is_pivot.sum()), 1))
-    is_exact = table.relative_error(error) <= table.exact_error
+    is_exact = table.is_exact(error)
     spread = math.sqrt(table.variation) * table.unit
     return Statistics(
         tuple(
@@ -112,7 +132,7 @@ def statistics_of(jacobian_root: Floats, error: float, table: Table) -> Statisti
     )
 
 
-def _decompose(root: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def decompose(root: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     """S with SSᵀ = (RᵀR)⁻¹ where R determines it, and the constants that it does not determine."""
     if not root.size:
         return np.zeros((root.shape[1], 0)), np.ones(root.shape[1], bool)

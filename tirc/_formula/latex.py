@@ -1,5 +1,6 @@
 """A formula in LaTeX, using only what both plain LaTeX and MathJax know."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +15,14 @@ _ESCAPES = {
     "^": r"{\wedge}",
     "~": r"{\sim}",
 }
+_SIGNS = {"ħ": r"{\hbar}", "ℏ": r"{\hbar}", "ℓ": r"{\ell}", "°": r"{}^{\circ}", "∞": r"{\infty}"}
+_ACCENTS = {
+    unicodedata.lookup(f"COMBINING {mark}"): command
+    for mark, command in {
+        "ACUTE ACCENT": "acute", "GRAVE ACCENT": "grave", "CIRCUMFLEX ACCENT": "hat", "TILDE": "tilde",
+        "DIAERESIS": "ddot", "MACRON": "bar", "DOT ABOVE": "dot", "CARON": "check", "BREVE": "breve",
+    }.items()
+}  # fmt: skip
 _GREEK = {
     unicodedata.lookup(f"GREEK {case} LETTER {name.replace('mbda', 'mda')}"): f"{{\\{name}}}"
     for case, names in {
@@ -76,4 +85,30 @@ def _character(sign: str) -> str:
         return _ESCAPES[" "]
     if sign.isascii():
         return sign if sign.isalnum() else _ESCAPES.get(sign, f"{{{sign}}}")
-    return _GREEK.get(unicodedata.normalize("NFKC", sign), rf"\mbox{{{sign}}}")
+    if sign in _SIGNS:
+        return _SIGNS[sign]
+    # pdflatex knows few letters beyond ASCII, so the others are transliterated.
+    from anyascii import anyascii
+
+    kind, plain = unicodedata.decomposition(sign), unicodedata.normalize("NFKC", sign)
+    letter, *marks = list(unicodedata.normalize("NFD", sign))
+    if marks and all(mark in _ACCENTS for mark in marks):
+        return (
+            "".join(rf"\{_ACCENTS[mark]}{{" for mark in marks)
+            + _character(letter)
+            + "}" * len(marks)
+        )
+    text = _GREEK.get(plain) or "".join(map(_character, anyascii(sign) or f"U+{ord(sign):X}"))
+    return (
+        f"{{}}_{{{text}}}" if "<sub>" in kind else f"{{}}^{{{text}}}" if "<super>" in kind else text
+    )
+
+
+def latex_unit(unit: str) -> str:
+    """From text such as "kg*m/s^2"."""
+    parts = re.split(r"\^([-\d.]+)", unit)
+    plain = (
+        "".join(r"\," if sign == "*" else _character(sign) for sign in own) for own in parts[::2]
+    )
+    powers = [*(f"^{{{power}}}" for power in parts[1::2]), ""]
+    return rf"\mathrm{{{''.join(a + b for a, b in zip(plain, powers, strict=True))}}}"

@@ -8,19 +8,29 @@ from .products import Call, Power, Product, Value, calls, constant_term
 from .simplifying import LARGEST_EXPONENT, multiply, rescale, simplify
 
 
-def present(terms: list[Product]) -> None:
+def present(terms: list[Product], has_sine: bool) -> None:
     for found in list(calls(terms)):
+        if has_sine:
+            _as_sine(found[2])
         _upright(*found)
         _saturation(*found)
         _centre(*found)
     simplify(terms)
     for _, power, call in list(calls(terms)):
+        if call.function == "id" and power.exponent == Value(-1):
+            call.terms.sort(key=lambda term: bool(term.powers) or term.coefficient.number < 0)
         has_one = Product() in call.terms and call.function == "id"
         for term in call.terms:
             if has_one and power.exponent.number < 0:
                 _midpoint(term)
             if has_one or call.function == "exp":
                 _width(term, is_gaussian=call.function == "exp")
+
+
+def _as_sine(call: Call) -> None:
+    if call.function == "cos" and (phase := constant_term(call.terms)) and phase.coefficient.fitted:
+        call.function = "sin"
+        phase.coefficient.number += math.pi / 2
 
 
 def _upright(product: Product, power: Power, call: Call) -> None:

@@ -21,7 +21,7 @@ class _Piece(NamedTuple):
 
 
 _Pieces = tuple[_Piece, ...]
-_ONE = (_Piece(),)
+_ONE: _Pieces = (_Piece(),)
 
 
 def as_tir(tree: Node) -> Tir | None:

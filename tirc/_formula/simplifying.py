@@ -102,8 +102,13 @@ def _unfold_exponential(
     product: Product, power: Power, call: Call, outermost: list[Product]
 ) -> bool:
     """exp(c + k·log x) is C·x^k. Only beside a 1, as in a logistic, does c stay inside."""
-    if call.function != "exp" or power.exponent != Value(1):
+    if call.function != "exp":
         return False
+    if power.exponent != Value(1):
+        for term in call.terms:
+            multiply(term, power.exponent)
+        power.exponent = Value()
+        return True
     may_scale = product.coefficient.fitted or any(term is product for term in outermost)
     for term in call.terms:
         inner = term.powers[0].base if len(term.powers) == 1 else None

@@ -141,6 +141,14 @@ def with_numbers(tree: Node, values: Iterable[float]) -> Node:
     return replaced(tree, "constant", dict(enumerate(map(number, values))))
 
 
+def without_intercept(tree: Node) -> Node:
+    """Without the constants that are added to the whole formula, or to its numerator."""
+    if tree.kind == "quotient":
+        return quotient(without_intercept(tree.children[0]), tree.children[1])
+    kept = [term for term in parts(tree, "sum") if indices(term, "column")]
+    return total(kept) if kept else tree
+
+
 def in_reading_order(expression: Expression) -> tuple[Expression, list[int]]:
     """With only the constants that it uses, numbered as they are read; and their former indices."""
     order = indices(expression.tree, "constant")

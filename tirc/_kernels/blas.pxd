@@ -17,5 +17,3 @@ cdef bint cholesky(double *matrix, blas_int n) noexcept nogil
 cdef blas_int pivoted_cholesky(
     double *matrix, blas_int n, double tolerance, blas_int *order, double *work
 ) noexcept nogil
-
-cdef void invert_triangle(double *matrix, blas_int n) noexcept nogil

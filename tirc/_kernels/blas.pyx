@@ -1,7 +1,7 @@
 """Calls into SciPy's BLAS and LAPACK."""
 
 from scipy.linalg.cython_blas cimport daxpy, ddot
-from scipy.linalg.cython_lapack cimport dpotf2, dpstrf, dtrti2
+from scipy.linalg.cython_lapack cimport dpotf2, dpstrf
 
 cdef enum:
     # OpenBLAS splits longer products over its threads, which changes the rounding.
@@ -40,8 +40,3 @@ cdef blas_int pivoted_cholesky(
     for i in range(n):
         order[i] -= 1
     return rank
-
-
-cdef void invert_triangle(double *matrix, blas_int n) noexcept nogil:
-    cdef blas_int info
-    dtrti2("L", "N", &n, matrix, &n, &info)

@@ -10,7 +10,6 @@ cdef struct GramSystem:
     double *factor
     double *work
     blas_int *order  # after a solve, the independent columns come first
-    bint is_inverted  # `removal_costs` has used up the factor
 
 cdef size_t gram_bytes(Py_ssize_t capacity) noexcept nogil
 

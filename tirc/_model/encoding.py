@@ -7,6 +7,8 @@ from typing import Any
 
 from .._data import limits
 from .._data.inputs import read_names
+from .._data.units import Units
+from .._fit.losses import LOSSES
 from .._fit.uncertainty import Statistics
 from .._formula.functions import FUNCTIONS, OUTER_FUNCTIONS
 from .._formula.tir import Term, Tir
@@ -88,7 +90,7 @@ def decode_tir(document: Document) -> Tir:
 
 
 def encode_statistics(statistics: Statistics | None) -> Document | None:
-    return statistics and asdict(statistics)
+    return asdict(statistics) if statistics else None
 
 
 def decode_statistics(document: Document | None, constants: int) -> Statistics | None:
@@ -104,4 +106,26 @@ def decode_statistics(document: Document | None, constants: int) -> Statistics |
         field: limits.real_number(field, document[field], 0, math.inf)
         for field in ("rmse", "noise", "new_row_noise", "text_tolerance")
     }
-    return Statistics(root, limits.whole_number("rows", document["rows"], 1, limits.ROWS), **sizes)
+    chi = document["chi_squared"]
+    return Statistics(
+        root,
+        limits.whole_number("rows", document["rows"], 1, limits.ROWS),
+        loss=limits.one_of("loss", document["loss"], LOSSES),
+        chi_squared=None if chi is None else limits.real_number("chi_squared", chi, 0, math.inf),
+        **sizes,
+    )
+
+
+def encode_units(units: Units | None) -> Document | None:
+    return units and units._asdict()
+
+
+def decode_units(document: Document | None, columns: int) -> Units | None:
+    if document is None:
+        return None
+    units = Units(tuple(listed(document, "columns")), document["y"])
+    if len(units.columns) != columns or not all(
+        isinstance(u, str | None) for u in (*units.columns, units.y)
+    ):
+        raise ValueError("the units must be text or null, for each column and for y")
+    return units

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -13,13 +13,18 @@ import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats, row_blocks
-from .._data.inputs import default_names, read_features
-from .._data.table import Table, read_table
-from .._fit.driver import Fit, squared_error
-from .._fit.optimum import SETTLED, find_optimum
-from .._fit.uncertainty import FEWEST_DIGITS, Statistics, rounded, statistics_of
+from .._data.inputs import Features, default_names, find_features
+from .._data.reading import Data, read_data, warn_if_misaligned
+from .._data.table import Table
+from .._data.units import Units, in_units
+from .._fit.assumptions import Assumptions, read_assumptions
+from .._fit.finishing import Finished
+from .._fit.optimum import find_optimum
+from .._fit.solving import solve
+from .._fit.uncertainty import FEWEST_DIGITS, Statistics, reordered, rounded
 from .._formula import export
 from .._formula.compiling import evaluate, evaluate_with_gradient
+from .._formula.dimensions import constant_units
 from .._formula.latex import to_latex
 from .._formula.notation import to_text
 from .._formula.size import tree_size
@@ -32,11 +37,15 @@ from .._formula.tree import (
     replaced,
     with_leaves,
     with_numbers,
+    without_intercept,
 )
 from . import storage
-from .encoding import encode_expression, encode_statistics
+from .encoding import encode_expression, encode_statistics, encode_units
+from .plot import Curve, Points, plot_fit, spans_decades
 from .storage import Document, FilePath
 from .summary import Summary, summarise
+
+CURVE_POINTS = 600
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -50,6 +59,7 @@ class Formula:
     _expression: Expression
     _constant_names: tuple[str, ...]
     _statistics: Statistics | None
+    _units: Units | None
     feature_names: tuple[str, ...] | None
     r2: float | None
 
@@ -69,16 +79,16 @@ class Formula:
     @property
     def errors(self) -> Mapping[str, float] | None:
         """The constants' standard errors, which assume that the formula's structure is right."""
-        return self._statistics and self._by_name(self._statistics.errors.tolist())
+        return self._by_name(self._statistics.errors.tolist()) if self._statistics else None
 
     @property
     def covariance(self) -> Floats | None:
         """Of the constants, in their order."""
-        return self._statistics and self._statistics.covariance
+        return self._statistics.covariance if self._statistics else None
 
     def predict(self, X: Any) -> Floats:
         """One value per row. A frame's columns are matched by name, an array's by position."""
-        values = self._evaluate(self._read_features(X)[0])
+        values = self._evaluate(self._read_matrix(X))
         _warn_of_undefined(values)
         return values
 
@@ -86,13 +96,11 @@ class Formula:
         self, X: Any, level: float = 0.95, kind: str = "prediction"
     ) -> tuple[Floats, Floats]:
         """Bounds that hold a new measurement, or with kind="mean" the curve, at that level."""
-        from scipy.special import stdtrit
-
         statistics = self._fitted_statistics("interval")
         if not 0 < limits.real_number("level", level, 0, 1) < 1:
             raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
         limits.one_of("kind", kind, ("prediction", "mean"))
-        matrix = self._read_features(X)[0]
+        matrix = self._read_matrix(X)
         values, errors = self._evaluate(matrix), np.empty(len(matrix))
         _warn_of_undefined(values)
         with np.errstate(all="ignore"):
@@ -100,21 +108,60 @@ class Formula:
                 gradient = evaluate_with_gradient(self._expression, matrix[rows])[1]
                 errors[rows] = statistics.curve_errors(gradient)
             if kind == "prediction":
-                errors = np.hypot(errors, statistics.new_row_noise)
-            errors *= stdtrit(max(statistics.degrees_of_freedom, 1), (1 + level) / 2)
+                scale = np.abs(values) if statistics.loss == "relative" else 1
+                errors = np.hypot(errors, statistics.new_row_noise * scale)
+            errors *= statistics.quantile((1 + level) / 2)
             return values - errors, values + errors
 
-    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A new formula of this structure, with the constants that fit this data best."""
-        matrix, names = self._read_features(X)
-        fitted = self._refitted(read_table(matrix, y, sample_weight), names)
+    def refit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        loss: str | None = None,
+        sigma: Any = None,
+        intercept: bool | None = None,
+        domain: Mapping[Any, tuple[float, float]] | None = None,
+        y_range: tuple[float | None, float | None] | None = None,
+        monotonic: Mapping[Any, int] | None = None,
+        units: Mapping[Any, str] | None = None,
+        y_units: str | None = None,
+    ) -> Self:
+        """A new formula of this structure, with the constants that fit this data best.
+
+        It takes the options of `tirc.fit`, and `intercept=False`.
+        """
+        options = dict(locals())
+        data = self._read_data(X, y, options)
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight, sigma=sigma)
+        fitted = self._refitted(data, read_assumptions(options, data))
         warn_of_undetermined(fitted)
         return fitted
 
     def summary(self) -> Summary:
         """The constants with their errors, and the quality of the fit, as a table."""
         written = to_text(self._expression.tree, self._names, self._constant_names)
-        return summarise(written, self.constants, self._statistics, self.r2)
+        units = constant_units(self._expression, self._units) if self._units else {}
+        named = {self._constant_names[index]: unit for index, unit in units.items()}
+        return summarise(written, self.constants, named, self._statistics, self.r2)
+
+    def plot(self, X: Any, y: Any) -> Any:
+        """A matplotlib figure of the residuals, and for one column of the curve with its bands."""
+        points, used = self._points(X, y), indices(self._expression.tree, "column")
+        if points.x is None:
+            return plot_fit(points, None)
+        spaced = np.geomspace if spans_decades(points.x) else np.linspace
+        grid = np.zeros((CURVE_POINTS, len(self._names)))
+        grid[:, used[0]] = spaced(points.x.min(), points.x.max(), CURVE_POINTS)
+        kinds = {"95% of new rows": "prediction", "95% for the curve": "mean"}
+        with warnings.catch_warnings(action="ignore"):
+            bands = {
+                label: self.interval(grid, kind=kind)
+                for label, kind in kinds.items()
+                if self._statistics
+            }
+        return plot_fit(points, Curve(grid[:, used[0]], self._evaluate(grid), bands))
 
     def to_sympy(self) -> Any:
         """A SymPy expression, with one plain `Symbol` for each column name."""
@@ -183,13 +230,31 @@ class Formula:
         named = enumerate(zip(self._constant_names, rounded(values, digits), strict=True))
         return replaced(tree, "constant", {i: number(v) for i, (n, v) in named if n not in kept})
 
-    def _read_features(self, X: Any) -> tuple[Floats, tuple[str, ...]]:
-        """X with its columns in the formula's order, and their names."""
-        matrix, names = read_features(X, self.feature_names)
-        width = len(self._names)
-        if len(names) < width or (self.feature_names is not None and len(names) > width):
-            raise ValueError(f"X has {len(names)} columns, but the model takes {width} features")
-        return matrix, self.feature_names or names
+    def _find_features(self, X: Any) -> Features:
+        """X with its columns in the formula's order."""
+        features, width = find_features(X, self.feature_names), len(self._names)
+        if (given := len(features.names)) < width or (
+            self.feature_names is not None and given > width
+        ):
+            raise ValueError(f"X has {given} columns, but the model takes {width} features")
+        return features._replace(names=self.feature_names or features.names)
+
+    def _read_matrix(self, X: Any) -> Floats:
+        features = self._find_features(X)
+        matrix = features.matrix()
+        return in_units(matrix, features, self._units.columns) if self._units else matrix
+
+    def _read_data(self, X: Any, y: Any, options: Mapping[str, Any]) -> Data:
+        return read_data(self._find_features(X), y, options, self._units)
+
+    def _points(self, X: Any, y: Any) -> Points:
+        table, used = self._read_data(X, y, {}).table, indices(self._expression.tree, "column")
+        units = self._units or Units((None,) * len(self._names), None)
+        points = Points(table.y, self._evaluate(table.X), _label("y", units.y))
+        if len(used) != 1:
+            return points
+        label = _label(self._names[used[0]], units.columns[used[0]])
+        return points._replace(x=table.X[:, used[0]], x_label=label)
 
     def _evaluate(self, X: Floats) -> Floats:
         return evaluate(self._expression, X)
@@ -198,16 +263,20 @@ class Formula:
         blocks = row_blocks(len(table.y))
         return sum(table.squared_error(self._evaluate(table.X[rows]), rows) for rows in blocks)
 
-    def _refitted(self, table: Table, names: tuple[str, ...]) -> Self:
+    def _refitted(self, data: Data, assumptions: Assumptions) -> Self:
         tree, values = self._expression
-        fit = find_optimum(tree, len(values), dict(enumerate(values)), table, seed=0)
-        return self._from_fit(checked(fit, table), table, names, self._constant_names)
+        tree = tree if assumptions.intercept else without_intercept(tree)
+        (tree, values), order = in_reading_order(Expression(tree, values))
+        optimum = partial(find_optimum, tree, len(values), dict(enumerate(values)), seed=0)
+        names = [self._constant_names[index] for index in order]
+        return self._from_finished(solve(optimum, data.table, assumptions), data, names)
 
     def _encode(self) -> Document:
         return {
             **encode_expression(self._expression, self._constant_names),
             "r2": self.r2,
             "fit": encode_statistics(self._statistics),
+            "units": encode_units(self._units),
         }
 
     @classmethod
@@ -218,6 +287,7 @@ class Formula:
         constant_names: Sequence[str] | None = None,
         statistics: Statistics | None = None,
         r2: float | None = None,
+        units: Units | None = None,
     ) -> Self:
         """From parts that are known to be sound, with the constants in reading order."""
         if constant_names is None:
@@ -228,49 +298,20 @@ class Formula:
             _expression=expression,
             _constant_names=tuple(constant_names),
             _statistics=statistics,
+            _units=units,
             feature_names=names,
             r2=r2,
         )
         return formula
 
     @classmethod
-    def _from_fit(
-        cls,
-        fit: Fit,
-        table: Table,
-        names: tuple[str, ...],
-        constant_names: Sequence[str] | None = None,
+    def _from_finished(
+        cls, finished: Finished, data: Data, constant_names: Sequence[str] | None = None
     ) -> Self:
-        """R² is that of the formula's own predictions on the table."""
-        expression, order = in_reading_order(fit.expression)
-        error = squared_error(expression, table)
-        statistics = None
-        if error < np.inf:
-            statistics = statistics_of(fit.jacobian_root[:, order], error, table)
+        expression, order = in_reading_order(finished.expression)
+        statistics = finished.statistics and reordered(finished.statistics, order)
         ordered = constant_names and [constant_names[index] for index in order]
-        return cls._make(expression, names, ordered, statistics, 1 - table.relative_error(error))
-
-
-def check_finite(fit: Fit, table: Table) -> None:
-    if fit.error == np.inf:
-        undefined = ~np.isfinite(evaluate(fit.expression, table.X))
-        raise ValueError(
-            f"no constants were found with which the formula has a value on every row; with the "
-            f"last ones tried it has none on {undefined.sum()} of {len(undefined)} rows"
-        )
-
-
-def checked(fit: Fit, table: Table) -> Fit:
-    """Raises if the fit failed, and warns if it did not converge."""
-    check_finite(fit, table)
-    is_exact = table.relative_error(fit.error) <= table.exact_error
-    if fit.remaining_gain > max(SETTLED, 0.1 / len(table.y)) and not is_exact:
-        warnings.warn(
-            "the fit stopped short of an optimum, so its errors do not hold; a constant may be "
-            "running off to zero or infinity, which calls for a simpler formula",
-            stacklevel=3,
-        )
-    return fit
+        return cls._make(expression, data.names, ordered, statistics, finished.r2, data.units)
 
 
 def warn_of_undetermined(formula: Formula) -> None:
@@ -289,6 +330,10 @@ def read_symbols(symbols: Mapping[str, str] | None, names: Sequence[str]) -> Map
     if unknown := [name for name in symbols if name not in names]:
         raise ValueError(f"symbols has names that are no column and no constant: {unknown}")
     return symbols
+
+
+def _label(name: str, unit: str | None) -> str:
+    return f"{name} ({unit})" if unit else name
 
 
 def _rounded_leaf(leaf: Node, digits: int) -> Node:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from .._data import limits
-from .encoding import decode_expression, decode_names, decode_statistics, decode_tir
+from .encoding import decode_expression, decode_names, decode_statistics, decode_tir, decode_units
 from .formula import Formula
 from .model import LIMIT_SCALE, Model
 from .result import STOP_REASONS, Progress, Result
@@ -37,13 +37,14 @@ def _decode_formula(entry: Document, document: Document) -> Formula:
     r2 = None if entry["r2"] is None else limits.real_number("r2", entry["r2"], high=1)
     if document["version"] == 1:
         return _decode_version_1(entry, names, r2)
+    units = decode_units(entry["units"], len(names or ()))
     if "tree" in entry:
         expression, constants = decode_expression(entry, len(names or ()))
         statistics = decode_statistics(entry["fit"], len(constants))
-        return Formula._make(expression, names, constants, statistics, r2)
+        return Formula._make(expression, names, constants, statistics, r2, units)
     tir = decode_tir(entry)
     statistics = decode_statistics(entry["fit"], len(Model._from_tir(tir, names).constants))
-    return Model._from_tir(tir, names, statistics, r2)
+    return Model._from_tir(tir, names, statistics, r2, units)
 
 
 def _decode_version_1(entry: Document, names: tuple[str, ...] | None, r2: float | None) -> Model:
@@ -56,18 +57,24 @@ def _decode_version_1(entry: Document, names: tuple[str, ...] | None, r2: float 
 
 
 def _decode_result(document: Document) -> Result | Formula:
-    front = tuple(
-        Candidate(
+    def candidate(entry: Document) -> Candidate:
+        score = entry["r2" if document["version"] == 1 else "score"]
+        limits.real_number("r2", entry["r2"])
+        return Candidate(
             _decode_formula(entry, document),
-            limits.real_number("r2", entry["r2"]),
+            limits.real_number("score", score, high=1),
             limits.real_number("nats", entry["nats"]),
         )
-        for entry in listed(document, "front")
-    )
-    if not front or any(a.r2 >= b.r2 or a.model.size >= b.model.size for a, b in pairwise(front)):
-        raise ValueError("the front must have models, whose size and r2 rise")
+
+    front = tuple(map(candidate, listed(document, "front")))
+    guesses = [] if document["version"] == 1 else listed(document, "guesses")
+    if not front or any(
+        a.score >= b.score or a.model.size >= b.model.size for a, b in pairwise(front)
+    ):
+        raise ValueError("the front must have models, whose size and score rise")
     return Result(
         front,
+        tuple(None if entry is None else candidate(entry) for entry in guesses),
         limits.one_of("rule", document["select"], RULES),
         limits.whole_number("rows", document["rows"], 1, limits.ROWS),
         tuple(decode_history(document)),

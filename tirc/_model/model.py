@@ -10,15 +10,20 @@ from .. import _core
 from .._data import limits
 from .._data.arrays import Floats, row_blocks
 from .._data.inputs import read_names
+from .._data.reading import Data
 from .._data.table import Table
-from .._fit.tir_fit import TirFit, TirFitter, measured
-from .._fit.tir_forms import without_noise
+from .._data.units import Units
+from .._fit.assumptions import Assumptions
+from .._fit.finishing import Finished
+from .._fit.solving import solve
+from .._fit.tir_fit import TirFitter
+from .._fit.tir_forms import is_as_good, without_noise
 from .._fit.uncertainty import Statistics
 from .._formula.functions import CODES, OUTER_FUNCTIONS
 from .._formula.notation import to_text
 from .._formula.tir import Term, Tir, make_term, term_columns, term_tree, used_columns
 from .._formula.tree import in_reading_order, nodes, parts
-from .encoding import encode_statistics, encode_tir
+from .encoding import encode_tir
 from .formula import Formula
 from .storage import Document
 
@@ -26,6 +31,7 @@ from .storage import Document
 # TIR form is lost in rounding.
 LIMIT_SCALE = 1e100
 STARTING_ROWS = 20_000
+NOISE_BELOW_ZERO = 0.2  # of the largest y
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -96,22 +102,28 @@ class Model(Formula):
             values[(X[:, index] == 0) & np.isfinite(values)] = np.nan
         return values
 
-    def _refitted(self, table: Table, names: tuple[str, ...]) -> Self:
-        tir = replace(self._tir, intercept=self._tir.intercept or 0.0)
-        _check_defined(tir, table, names)
+    def _refitted(self, data: Data, assumptions: Assumptions) -> Self:
+        table, own = data.table, self._tir
+        tir = replace(own, intercept=own.intercept or 0.0 if assumptions.intercept else None)
+        _check_defined(tir, table, data.names)
         # The best fit may take the argument of these to the edge of their domain.
         boxes = [] if tir.g in ("log", "sqrt") else [table.box]
-        fitter = TirFitter(table.thinned(STARTING_ROWS), boxes)
+        fitter = TirFitter(assumptions.loss.first_view(table.thinned(STARTING_ROWS)), boxes)
         fitted = without_noise(fitter.fit(tir, from_own=True), fitter)
-        if fitter.table is not table:
-            fitted = fitter.polish(fitted.tir, table)
-        own = measured(tir, table)
-        return self._from_tir_fit(
-            own if own.fit.error < fitted.fit.error / 2 else fitted, table, names
-        )
+        if self.r2 is not None and own.intercept is None and fitted.tir.p:
+            bare = fitter.polish(replace(fitted.tir, intercept=None))
+            fitted = (
+                bare if is_as_good(bare.fit.error, fitted.fit.error, 1, fitter.table) else fitted
+            )
+        tir = min(
+            fitted, fitter.polish(tir), key=lambda own: own.fit.error * (1 if own is fitted else 2)
+        ).tir
+        finished = solve(lambda view: fitter.polish(tir, view).fit, table, assumptions)
+        return self._from_finished_tir(tir, finished, data)
 
     def _encode(self) -> Document:
-        return {**encode_tir(self._tir), "r2": self.r2, "fit": encode_statistics(self._statistics)}
+        shared = super()._encode()
+        return encode_tir(self._tir) | {field: shared[field] for field in ("r2", "fit", "units")}
 
     @classmethod
     def _from_tir(
@@ -120,20 +132,23 @@ class Model(Formula):
         names: tuple[str, ...] | None,
         statistics: Statistics | None = None,
         r2: float | None = None,
+        units: Units | None = None,
     ) -> Self:
         if len(tir.shapes) > limits.MODEL_TERMS:
             raise ValueError(f"a model has at most {limits.MODEL_TERMS:,} terms")
         last = max(used_columns(tir.shapes), default=-1)
         if names is not None and last >= len(names):
             raise ValueError(f"a term uses column {last}, but there are {len(names)} feature_names")
-        model = cls._make(in_reading_order(tir.expression())[0], names, None, statistics, r2)
+        model = cls._make(in_reading_order(tir.expression())[0], names, None, statistics, r2, units)
         vars(model).update(_tir=tir)
         return model
 
     @classmethod
-    def _from_tir_fit(cls, fitted: TirFit, table: Table, names: tuple[str, ...]) -> Self:
-        model = cls._from_fit(fitted.fit._replace(expression=fitted.tir.expression()), table, names)
-        vars(model).update(_tir=fitted.tir)
+    def _from_finished_tir(cls, tir: Tir, finished: Finished, data: Data) -> Self:
+        """The constants of `finished` are the form's coefficients."""
+        tir = tir.with_coefficients(finished.expression.values)
+        model = cls._from_finished(finished._replace(expression=tir.expression()), data)
+        vars(model).update(_tir=tir)
         return model
 
 
@@ -141,9 +156,12 @@ def term_text(term: Term, names: Sequence[str]) -> str:
     return to_text(term_tree(term._shape), names)
 
 
-def can_reach(g: str, table: Table) -> bool:
-    # Every g is monotone, so the ends of y decide.
-    return _core.invert(CODES[g], [table.y.min(), table.y.max()]) is not None
+def can_reach(g: str, table: Table, forgives_noise: bool) -> bool:
+    """Every g is monotone, so the ends of y decide. Noise may take a peak's tails below zero."""
+    low, high = table.y.min(), table.y.max()
+    if g == "exp" and forgives_noise and -low < NOISE_BELOW_ZERO * high:
+        return True
+    return _core.invert(CODES[g], [low, high]) is not None
 
 
 def _check_defined(tir: Tir, table: Table, names: Sequence[str]) -> None:
@@ -157,7 +175,7 @@ def _check_defined(tir: Tir, table: Table, names: Sequence[str]) -> None:
                 f"the term {term_text(make_term(shape), names)} is undefined or infinite "
                 f"on {count} of {len(table.y)} rows"
             )
-    if not can_reach(tir.g, table):
+    if not can_reach(tir.g, table, forgives_noise=True):
         raise ValueError(f"y has values that the outer function {tir.g} cannot reach")
 
 

@@ -1,20 +1,18 @@
 """`Result`: the front that a search found, and its saved form."""
 
-import html
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats
-from .._data.table import read_table
 from . import storage
 from .formula import Formula
-from .plot import plot_result
-from .selection import RULES, Candidate
-from .storage import FilePath
+from .plot import plot_front
+from .report import Report, report
+from .selection import RESOLUTION, RULES, Candidate
+from .storage import Document, FilePath
 
 STOP_REASONS = (
     "generations", "converged", "exact", "constant", "max_time", "callback", "interrupted", "unfinished",
@@ -34,6 +32,7 @@ class Result:
     """The trade-off between size and accuracy that a search found."""
 
     _candidates: tuple[Candidate, ...]
+    _guesses: tuple[Candidate | None, ...]  # None for one that could not be fitted
     _rule: str
     _rows: int
     history: tuple[Progress, ...]
@@ -43,7 +42,7 @@ class Result:
 
     @property
     def front(self) -> tuple[Formula, ...]:
-        """Models whose size and `r2` both rise strictly."""
+        """Models whose size rises and whose loss falls, both strictly."""
         return tuple(candidate.model for candidate in self._candidates)
 
     @property
@@ -63,20 +62,30 @@ class Result:
             return RULES[rule](self._candidates, self._rows)
         if X is None or y is None or rule is not None:
             raise ValueError("select takes either a rule, or both X and y")
-        table = read_table(self.front[0]._read_features(X)[0], y, sample_weight)
+        table = self.front[0]._read_data(X, y, {"sample_weight": sample_weight}).table
         if not table.variation:
             raise ValueError("y is constant on the held-out rows, so they cannot rank the models")
         return self.front[np.argmin([m._squared_error(table) for m in self.front])]
 
     def plot(self, X: Any = None, y: Any = None) -> Any:
         """A matplotlib figure of the front; with data, also of predicted against observed."""
-        return plot_result(self._candidates, self.best, X, y)
+        if (X is None) != (y is None):
+            raise ValueError("plot takes both X and y, or neither")
+        is_squared = all(own.score == own.model.r2 for own in self._candidates)
+        return plot_front(
+            [model.size for model in self.front],
+            [max(1 - own.score, RESOLUTION) for own in self._candidates],
+            self._pick,
+            "1 − R²" if is_squared else "loss over that of a constant",
+            None if X is None else self.best._points(X, y),
+        )
 
     def save(self, path: FilePath) -> None:
         """Writes JSON that `tirc.load` reads."""
         content = {
             "feature_names": self.best.feature_names,
-            "front": [{**c.model._encode(), "nats": c.nats} for c in self._candidates],
+            "front": [_encode(own) for own in self._candidates],
+            "guesses": [own and _encode(own) for own in self._guesses],
             "select": self._rule,
             "rows": self._rows,
             "history": self.history,
@@ -86,35 +95,20 @@ class Result:
         }
         storage.write(path, "tirc.result", content)
 
-    def _table(self) -> list[tuple[str, str, str, str]]:
+    @property
+    def _pick(self) -> int:
         best = self.best
-        # Enough decimals for the models to differ.
-        closest = min((b.r2 - a.r2 for a, b in pairwise(self._candidates)), default=1)
-        decimals = int(np.clip(np.ceil(-np.log10(closest)), 4, 10))
-        return [
-            (
-                "*" if c.model is best else "",
-                str(c.model.size),
-                f"{c.r2:.{decimals}f}",
-                str(c.model),
-            )
-            for c in self._candidates
-        ]
+        return next(place for place, own in enumerate(self._candidates) if own.model is best)
+
+    def _report(self) -> Report:
+        return report(self._candidates, self._pick, self._guesses, self._rule, self._rows)
 
     def __repr__(self) -> str:
-        rows = [("", "size", "R2", "formula"), *self._table()]
-        width = max(len(row[2]) for row in rows)
-        lines = (f"{mark:1} {size:>4}  {r2:>{width}}  {text}" for mark, size, r2, text in rows)
-        return "\n".join([*lines, f"* best, by {self._rule}"])
+        return self._report().text()
 
     def _repr_html_(self) -> str:
-        def row(tag: str, cells: tuple[str, ...]) -> str:
-            bold = ' style="font-weight:bold"' if cells[0] else ""
-            left = (f'<{tag} style="text-align:left">{html.escape(cell)}</{tag}>' for cell in cells)
-            return f"<tr{bold}>{''.join(left)}</tr>"
+        return self._report().html()
 
-        return (
-            f'<table class="tex2jax_ignore mathjax_ignore"><caption>* best, by {self._rule}'
-            f"</caption><thead>{row('th', ('', 'size', 'R²', 'formula'))}</thead>"
-            f"<tbody>{''.join(row('td', cells) for cells in self._table())}</tbody></table>"
-        )
+
+def _encode(candidate: Candidate) -> Document:
+    return {**candidate.model._encode(), "score": candidate.score, "nats": candidate.nats}

@@ -1,4 +1,4 @@
-"""The rules that pick one model of a front. They see errors only as shares of y's variance."""
+"""The rules that pick one model of a front. They see errors only as shares of a constant's."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,41 +11,46 @@ RESOLUTION = 1e-15  # of R² near 1
 
 class Candidate(NamedTuple):
     model: Formula
-    r2: float
+    score: float  # R², or its like under another loss
     nats: float  # what the model costs to describe, beyond its residuals
 
 
 def _residual_nats(candidate: Candidate, rows: int) -> float:
-    return rows / 2 * math.log(max(1 - candidate.r2, RESOLUTION))
+    return rows / 2 * math.log(max(1 - candidate.score, RESOLUTION))
 
 
 def description_length(candidate: Candidate, rows: int) -> float:
     return _residual_nats(candidate, rows) + candidate.nats
 
 
-def _coefficients(candidate: Candidate) -> int:
-    return candidate.model._coefficient_count
+def _aic(candidate: Candidate, rows: int) -> float:
+    return _residual_nats(candidate, rows) + candidate.model._coefficient_count
+
+
+def _bic(candidate: Candidate, rows: int) -> float:
+    return _residual_nats(candidate, rows) + candidate.model._coefficient_count / 2 * math.log(rows)
+
+
+COSTS = {"aic": _aic, "bic": _bic, "mdl": description_length}
 
 
 def _lowest(
     cost: Callable[[Candidate, int], float],
 ) -> Callable[[Sequence[Candidate], int], Formula]:
-    return lambda front, rows: (
-        min(front, key=lambda c: _residual_nats(c, rows) + cost(c, rows)).model
-    )
+    return lambda front, rows: min(front, key=lambda candidate: cost(candidate, rows)).model
 
 
 def _within95(front: Sequence[Candidate], rows: int) -> Formula:
-    best = front[-1].r2
-    return next(candidate.model for candidate in front if candidate.r2 >= best - 0.05 * abs(best))
+    best = front[-1].score
+    return next(
+        candidate.model for candidate in front if candidate.score >= best - 0.05 * abs(best)
+    )
 
 
 RULES: dict[str, Callable[[Sequence[Candidate], int], Formula]] = {
     "accuracy": lambda front, rows: front[-1].model,
     "within95": _within95,
-    "aic": _lowest(lambda candidate, rows: _coefficients(candidate)),
-    "bic": _lowest(lambda candidate, rows: _coefficients(candidate) / 2 * math.log(rows)),
-    "mdl": _lowest(lambda candidate, rows: candidate.nats),
+    **{name: _lowest(cost) for name, cost in COSTS.items()},
 }
 
 
@@ -58,11 +63,11 @@ def pareto_front(
     """
     if rows and not penalty and candidates:
         kept = min(candidates, key=lambda c: (description_length(c, rows), c.model.size))
-        others = (c for c in candidates if c.model.size > kept.model.size or c.r2 < kept.r2)
+        others = (c for c in candidates if c.model.size > kept.model.size or c.score < kept.score)
         candidates = [kept, *others]
     front, best = [], -math.inf
-    for candidate in sorted(candidates, key=lambda c: (c.model.size, -c.r2, c.nats)):
-        if (fitness := candidate.r2 - penalty * candidate.model.size) > best:
+    for candidate in sorted(candidates, key=lambda c: (c.model.size, -c.score, c.nats)):
+        if (fitness := candidate.score - penalty * candidate.model.size) > best:
             front.append(candidate)
             best = fitness
     return tuple(front)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from .._model import storage
 from .._model.encoding import encode_expression
 from .._model.loading import decode_history
 from .._model.storage import Document, listed
+from .focus import Focus
 from .guesses import Guess
 from .populations import State
 from .problem import Problem
@@ -42,9 +44,15 @@ class Checkpoint:
             "identity": self.identity,
             "seed": snapshot.seed,
             "history": snapshot.history,
+            "focus": snapshot.focus._asdict(),
             "state": snapshot.state and _encode_state(snapshot.state),
         }
-        storage.write(self.path, "tirc.checkpoint", content)
+        try:
+            storage.write(self.path, "tirc.checkpoint", content)
+        except OSError as error:
+            if not self.due:  # the first write, before any work that could be lost
+                raise
+            warnings.warn(f"the checkpoint could not be written: {error}", stacklevel=1)
         now = time.monotonic()
         self.due = now + max(SHORTEST_INTERVAL, WORK_PER_WRITE * (now - started))
 
@@ -77,15 +85,28 @@ class Checkpoint:
         if identity == self.identity and state:
             members = state.members + state.champions
             shapes = (t for own in members for _, p, q in own for t in p + q if t[0] != COMPOUND)
-            most_variables = len(self.problem.names) * (
-                2 if self.problem.settings.wide_share else 1
-            )
+            most_variables = 2 * len(self.problem.data.names)
             if (
                 sum(map(len, state.members)) > self.problem.settings.population
                 or max(used_columns(shapes), default=0) >= most_variables
             ):
                 raise ValueError("it has more members, or more columns, than its search")
-        return identity, Snapshot(seed, history, state)
+        return identity, Snapshot(seed, history, state, self._decode_focus(document, identity))
+
+    def _decode_focus(self, document: Document, identity: Document) -> Focus:
+        if document["version"] == 1 or identity != self.identity:
+            return Focus()
+        saved, rows = document["focus"], len(self.problem.table.y)
+        extra = tuple(
+            limits.whole_number("a row", i, 0, rows - 1) for i in listed(saved, "extra_rows")
+        )
+        if saved["factors"] is None:
+            return Focus(extra)
+        if len(listed(saved, "factors")) != min(rows, self.problem.settings.max_rows) + len(extra):
+            raise ValueError("there must be a factor for each row of the sample")
+        return Focus(
+            extra, tuple(limits.real_number("a factor", x, 1e-100, 1) for x in saved["factors"])
+        )
 
 
 def _identity(problem: Problem) -> dict[str, str]:

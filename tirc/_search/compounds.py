@@ -1,12 +1,14 @@
-"""Between the engine's structures and sums of products."""
+"""Between the engine's structures and formulas in the user's columns."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._core import COMPOUND, FACTOR, PRODUCT, VARIABLE
 from .._formula.functions import CODES, NAMES
 from .._formula.products import Call, Power, Product, Value
-from .._formula.tir import Structure
+from .._formula.tir import Shape, Structure, Tir, from_structure
 from .engine_rows import Variable
 
 SLIGHT = 0.02  # a denominator's constant below this share of its mean is no measure for the rest
@@ -85,3 +87,21 @@ def _base(variable: Variable) -> int | Call:
     if not variable.origin:
         return variable.column
     return Call("id", [Product(powers=[Power(variable.column)]), Product(Value(-variable.origin))])
+
+
+def expanded(structure: Structure, variables: Sequence[Variable]) -> Tir:
+    """In the user's columns, where (x − origin)² takes the terms x² and x."""
+
+    def pieces(term: Shape) -> Iterator[Shape]:
+        function, factors = term
+        ranges = (range(k + 1) if variables[i].origin else [k] for i, k in factors)
+        for exponents in itertools.product(*ranges):
+            powers: Counter[int] = Counter()
+            for (i, _), exponent in zip(factors, exponents, strict=True):
+                powers[variables[i].column] += exponent
+            if own := tuple(sorted(pair for pair in powers.items() if pair[1])):
+                yield function, own
+
+    g, *sides = structure
+    p, q = (tuple(dict.fromkeys(own for term in side for own in pieces(term))) for side in sides)
+    return from_structure((g, p, q))

@@ -9,10 +9,15 @@ import numpy as np
 from .._core import PROBE_ROWS
 from .._data.arrays import Floats
 from .._data.table import Table, widened
+from .._fit.assumptions import Requirements
+from .dimensions import Dimensions, dimensions_of
 from .presets import Settings
+from .problem import Problem
 
 FEWEST_ROWS_TO_SPLIT = 51
 FAR = 5  # ranges from zero, beyond which a column is also searched from an origin of its own
+FAR_FOR_POWERS = 2  # the same, where there is no constant inside a term to do that
+MOST_ORIGINS = 20
 GAP_RATIO = 0.4  # of the least magnitude to the tenth percentile
 
 
@@ -38,20 +43,33 @@ class EngineRows(NamedTuple):
     held_out: int
     spread: float
     exact: float
+    requirements: Requirements | None
+    dimensions: Dimensions | None
 
 
 def search_variables(columns: Sequence[int], box: Floats, settings: Settings) -> list[Variable]:
     variables = [Variable(column) for column in columns]
-    for column in columns if settings.wide_share else ():
-        low, high = box[column].tolist()
-        if min(abs(low), abs(high)) > FAR * (high - low):
-            variables.append(Variable(column, round(low, -math.floor(math.log10(high - low)))))
+    lows, highs = box[columns].T
+    distance = FAR if settings.wide_share else FAR_FOR_POWERS
+    is_far = np.minimum(np.abs(lows), np.abs(highs)) / distance > highs - lows
+    for place in np.flatnonzero(is_far & settings.own_origins)[:MOST_ORIGINS]:
+        low, high = float(lows[place]), float(highs[place])
+        origin = low if settings.wide_share else low / 2 + high / 2
+        variables.append(
+            Variable(
+                columns[place],
+                round(origin, 1 - math.ceil(math.log10(high - low)) + (not settings.wide_share)),
+            )
+        )
     return variables
 
 
-def engine_rows(
-    sample: Table, box: Floats, variables: Sequence[Variable], settings: Settings
-) -> EngineRows:
+def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
+    box, settings, requirements = (
+        problem.table.box,
+        problem.settings,
+        problem.assumptions.requirements,
+    )
     columns, origins = (list(values) for values in zip(*variables, strict=True))
     X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
     own_box, wide_box = box[columns], widened(box[columns], X)
@@ -74,6 +92,13 @@ def engine_rows(
         held_out,
         math.sqrt(scored.variation) * scored.unit,
         sample.exact_error,
+        requirements
+        and requirements._replace(
+            domain=(requirements.domain[columns].T - origins).T, slopes=requirements.slopes[columns]
+        ),
+        None
+        if problem.exponents is None
+        else dimensions_of(problem.exponents, columns, origins.count(0)),
     )
 
 
@@ -86,8 +111,7 @@ def _probes(X: Floats, wide_box: Floats) -> Floats:
 
 def _gaps(X: Floats, box: Floats) -> Floats:
     """Half the least magnitude of a variable with both signs, if its values crowd against that."""
-    gaps = np.zeros(len(box))
-    for column in np.flatnonzero((box[:, 0] < 0) & (box[:, 1] > 0) & (len(X) > 50)):
-        least, tenth = np.quantile(np.abs(X[:, column]), [0, 0.1])
-        gaps[column] = least / 2 * (tenth > least > GAP_RATIO * tenth)
+    least, tenth = np.quantile(np.abs(X), [0, 0.1], axis=0)
+    has_both = (box[:, 0] < 0) & (box[:, 1] > 0) & (len(X) > 50)
+    gaps: Floats = least / 2 * (has_both & (tenth > least) & (least > GAP_RATIO * tenth))
     return gaps

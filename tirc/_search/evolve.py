@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .._fit.assumptions import CONSTRAINTS
 from .._model.formula import Formula
+from .._model.report import FEWEST_SPARE_ROWS
 from .._model.result import Result
 from .._model.storage import FilePath
 from .options import check_options
@@ -39,6 +41,14 @@ def evolve(
     sample_weight: Any = None,
     feature_names: Iterable[object] | None = None,
     guesses: Iterable[Formula | str] | None = None,
+    loss: str | None = None,
+    sigma: Any = None,
+    intercept: bool | None = None,
+    domain: Mapping[Any, tuple[float, float]] | None = None,
+    y_range: tuple[float | None, float | None] | None = None,
+    monotonic: Mapping[Any, int] | None = None,
+    units: Mapping[Any, str] | None = None,
+    y_units: str | None = None,
     max_rows: int | None = None,
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -55,10 +65,10 @@ def evolve(
 
     Parameters
     ----------
-    preset : "default", or one of the paper's systems, such as "tir" or "tirmoo-sel-points".
+    preset : "default"; "wide", for constants inside functions; or one of the paper's systems.
     seed : Makes the run repeatable. Without one, a seed is drawn and kept in `Result.seed`.
     population, generations, max_time : The effort; `max_time` is in seconds.
-    functions : Allowed in terms, among id, tanh, sin, cos, log, exp and sqrt.
+    functions : Allowed in terms, among id, tanh, sin, cos, log, exp and sqrt; if wide, atan and abs.
     outer_functions : Allowed as g, among id, atan, tan, tanh, log, exp and sqrt.
     exponents : The lowest and the highest power of a variable.
     max_terms : The size budget.
@@ -68,6 +78,12 @@ def evolve(
     sample_weight : Relative weights of the rows.
     feature_names : In place of a frame's columns, or of x0, x1, ...
     guesses : Formulas, or their text, to start from. They are refitted.
+    loss : "squared", "relative" for errors in proportion to y, or "huber" against outliers.
+    sigma : Absolute error bars: a number, or one for each row.
+    domain, y_range, monotonic : Where the formula will be used, and its bounds and the signs of
+        its slopes there, such as {"S": (0, 50)}, (0, None) and {"S": 1}.
+    units, y_units : Text that pint reads, such as {"r": "m"} and "N".
+    intercept : False adds no constant to the formula or to its numerator.
     max_rows : The search samples so many rows; the front is refitted and scored on all.
     n_threads : Never changes the result. None takes the available cores where they pay.
     progress : Whether to show a bar. None shows it on a terminal or in a notebook.
@@ -79,14 +95,29 @@ def evolve(
     result = run_search(X, y, options | unknown)
     if result.stop_reason == "interrupted":
         warnings.warn("the search was interrupted; this is the front so far", stacklevel=2)
+    elif (
+        result.best.size == 2
+        and result.best.r2 != 1
+        and (reason := _reason_for_a_constant(result, options))
+    ):
+        warnings.warn(f"the pick is a constant, since {reason}", stacklevel=2)
     return result
+
+
+def _reason_for_a_constant(result: Result, options: Mapping[str, Any]) -> str | None:
+    """One that the user may have missed; the printed result tells of the others."""
+    if given := [f"{name}={options[name]!r}" for name in CONSTRAINTS if options[name] is not None]:
+        return f"no formula that obeys {', '.join(given)} did better"
+    if result._rows <= FEWEST_SPARE_ROWS and result.stop_reason != "constant":
+        return f"{result._rows} rows are too few to tell a formula from chance"
+    return None
 
 
 def run_search(X: Any, y: Any, options: Mapping[str, Any]) -> Result:
     started = time.time()
     options = check_options(options)
+    problem = read_problem(X, y, options)
     run = Run(
-        read_problem(X, y, options),
         options.get("seed"),
         options.get("n_threads"),
         started + options.get("max_time", math.inf),
@@ -95,4 +126,8 @@ def run_search(X: Any, y: Any, options: Mapping[str, Any]) -> Result:
         options.get("checkpoint"),
     )
     count, executor = options.get("runs", 1), options.get("executor")
-    return perform_runs(run, count, executor) if count > 1 or executor else perform(run)
+    return (
+        perform_runs(problem, run, count, executor)
+        if count > 1 or executor
+        else perform(problem, run)
+    )

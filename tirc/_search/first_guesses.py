@@ -1,11 +1,12 @@
 """Models that can be read off the data, with which the default search starts."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Floats
+from .._data.arrays import Floats, quietly
 from .._data.table import Table
 from .._formula.functions import CODES
 from .._formula.tir import Tir, make_term
@@ -14,7 +15,7 @@ from .presets import Settings
 MOST_COLUMNS = 200  # in one regression
 
 
-@np.errstate(all="ignore")
+@quietly
 def first_guesses(sample: Table, columns: Sequence[int], settings: Settings) -> list[Tir]:
     """Only what the settings allow."""
     if "id" not in settings.functions:
@@ -32,14 +33,13 @@ def first_guesses(sample: Table, columns: Sequence[int], settings: Settings) -> 
 
 def _by_correlation(sample: Table, columns: Sequence[int]) -> list[int]:
     def standard(x: Floats) -> Floats:
-        scaled: Floats = x / np.abs(x).max()  # so that squares cannot overflow
-        scaled -= scaled.mean()
-        scaled /= scaled.std()
+        scaled: Floats = x / np.abs(x).max(axis=0)  # so that squares cannot overflow
+        scaled -= scaled.mean(axis=0)
+        scaled /= np.sqrt(np.einsum("i...,i...", scaled, scaled))
         return scaled
 
-    y = standard(sample.y)
-    strengths = [abs((standard(sample.X[:, column]) * y).sum()) for column in columns]
-    return [columns[i] for i in np.argsort(np.negative(strengths), kind="stable")]
+    strengths = np.abs(np.einsum("ij,i", standard(sample.X[:, columns]), standard(sample.y)))
+    return [columns[i] for i in np.argsort(-strengths, kind="stable")]
 
 
 def _linear_models(ranked: Sequence[int], settings: Settings) -> Iterator[Tir]:
@@ -50,7 +50,7 @@ def _linear_models(ranked: Sequence[int], settings: Settings) -> Iterator[Tir]:
 def _power_laws(sample: Table, ranked: Sequence[int]) -> Iterator[Tir]:
     """Regressing log|y| on log|x| gives the exponents of a product; under sqrt, also halves."""
     most = min(MOST_COLUMNS, len(sample.y) // 2)
-    columns = sorted([column for column in ranked if sample.X[:, column].all()][:most])
+    columns = sorted(itertools.islice((i for i in ranked if sample.X[:, i].all()), most))
     if not (columns and sample.y.all()):
         return
     logs = np.asfortranarray(np.log(np.abs(sample.X[:, columns])))

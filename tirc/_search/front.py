@@ -1,89 +1,74 @@
 """From the structures that a search kept to models that are fitted and scored on all rows."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .._data.table import Table, widened
-from .._fit.evidence import left_out_nats, model_nats
-from .._fit.tir_fit import TirFitter, measured, regressed, tidied
-from .._fit.tir_forms import divided_through, without_noise
+from .._data.table import Table
 from .._formula.tir import Tir
 from .._model.formula import Formula
-from .._model.model import Model
 from .._model.selection import Candidate, pareto_front
+from .finisher import Finisher, Haste
 from .population import Survivor
 from .problem import Problem
-from .wide_front import WideFinisher
+from .tir_finisher import PaperFinisher, TirFinisher
+from .wide_finisher import WideFinisher
 
 CONSTANT = Survivor(Tir(()))
 BATCH = 100  # formulas whose columns are held at once
 
 
-def final_front(
-    survivors: Sequence[Survivor], problem: Problem, sample: Table, hurried: bool
-) -> tuple[Candidate, ...]:
-    """In a hurry, the coefficients stay those of the sample. R² is always on all rows."""
-    settings, rows = problem.settings, len(problem.table.y)
-    survivors = [CONSTANT, *survivors] if settings.offer_constant else survivors
-    candidates = _candidates(survivors, problem, sample, hurried)
-    if rows > len(sample.y) and "id" in settings.outer_functions:
-        # A row outside the sample may be outside g's domain; the terms are still of use.
-        bare = [
-            survivor._replace(form=replace(survivor.form, g="id"))
-            for survivor, candidate in zip(survivors, candidates, strict=True)
-            if candidate.r2 == -math.inf and isinstance(survivor.form, Tir)
-        ]
-        candidates += _candidates(bare, problem, sample, hurried)
-    return merged_front(candidates, problem) or tuple(
-        _candidates([CONSTANT], problem, sample, hurried)
+def finisher_for(problem: Problem, sample: Table, view: Table, haste: Haste) -> Finisher:
+    settings = problem.settings
+    kind = (
+        WideFinisher if settings.wide_share else TirFinisher if settings.refine else PaperFinisher
     )
+    return kind(problem, sample, view, haste)
 
 
-def merged_front(candidates: Sequence[Candidate], problem: Problem) -> tuple[Candidate, ...]:
-    rows = len(problem.table.y) if problem.settings.refine else None
-    return pareto_front([c for c in candidates if c.r2 > -math.inf], problem.settings.penalty, rows)
-
-
-def fitted_members(
-    members: Sequence[Survivor], problem: Problem, sample: Table
-) -> tuple[Formula, ...]:
-    if problem.settings.wide_share:
-        return tuple(WideFinisher(problem, sample, False).formulas(members))
-    batches = (members[start : start + BATCH] for start in range(0, len(members), BATCH))
-    return tuple(model for batch in batches for model in _models(batch, problem, sample, False))
-
-
-def _candidates(
-    survivors: Sequence[Survivor], problem: Problem, sample: Table, hurried: bool
-) -> list[Candidate]:
-    if problem.settings.wide_share:
-        return WideFinisher(problem, sample, hurried).candidates(survivors)
-    return [
-        Candidate(
-            model,
-            -math.inf if model.r2 is None else model.r2,
-            model_nats(model._coefficient_count, survivor.nats, survivor.risk, len(problem.table.y))
-            + left_out_nats(model._expression, sample),
-        )
-        for survivor, model in zip(
-            survivors, _models(survivors, problem, sample, hurried), strict=True
-        )
-    ]
-
-
-def _models(
-    survivors: Sequence[Survivor], problem: Problem, sample: Table, hurried: bool
-) -> list[Model]:
-    tirs = [survivor.form for survivor in survivors if isinstance(survivor.form, Tir)]
-    # A sample of all the rows is preferred, as its order does not depend on the user's.
-    table = problem.table if len(problem.table.y) > len(sample.y) else sample
-    fitted_on = sample if hurried else table
-    if problem.settings.refine:
-        fitter = TirFitter(sample, [widened(problem.table.box, sample.X), problem.table.box])
-        rough = (divided_through(fitter.fit(t), fitter, problem.settings.exponents) for t in tirs)
-        plain = (tidied(without_noise(fitted, fitter).tir) for fitted in rough)
-        fits = [fitter.polish(tir, fitted_on) for tir in plain]
+def final_front(
+    survivors: Sequence[Survivor], finisher: Finisher
+) -> tuple[tuple[Candidate, ...], tuple[Candidate | None, ...]]:
+    """The front, and how each guess fared."""
+    problem, deadline = finisher.problem, finisher.haste.deadline
+    constant = [CONSTANT] if problem.assumptions.intercept else []
+    # The user's guesses compete whatever the search's guards made of them, and cost nothing to
+    # name, since they were not searched for.
+    guesses = tuple(finisher.candidates([Survivor(guess.form) for guess in problem.guesses]))
+    found = [*guesses, *finisher.candidates(constant if problem.settings.offer_constant else [])]
+    if deadline == math.inf:
+        found += _with_stand_ins(survivors, finisher)
     else:
-        fits = [measured(tidied(tir), fitted_on) for tir in regressed(tirs, fitted_on)]
-    return [Model._from_tir_fit(fitted, table, problem.names) for fitted in fits]
+        likeliest = sorted(survivors, key=lambda survivor: survivor.loss)[:1]
+        for survivor in likeliest + [own for own in survivors if own is not likeliest[0]]:
+            found += _with_stand_ins([survivor], finisher)
+            if time.time() > deadline:
+                break
+    front = merged_front(found, problem) or merged_front(finisher.candidates(constant), problem)
+    if not front:
+        raise ValueError(f"no formula was found that obeys {problem.assumptions.constraints_text}")
+    return front, guesses
+
+
+def merged_front(candidates: Sequence[Candidate | None], problem: Problem) -> tuple[Candidate, ...]:
+    rows = len(problem.table.y) if problem.settings.refine else None
+    return pareto_front([own for own in candidates if own], problem.settings.penalty, rows)
+
+
+def fitted_members(members: Sequence[Survivor], finisher: Finisher) -> tuple[Formula, ...]:
+    batches = (members[start : start + BATCH] for start in range(0, len(members), BATCH))
+    return tuple(model for batch in batches for model in finisher.formulas(batch) if model)
+
+
+def _with_stand_ins(survivors: Sequence[Survivor], finisher: Finisher) -> list[Candidate | None]:
+    """A row outside the sample may be outside g's domain; the terms are still of use without g."""
+    found = finisher.candidates(survivors)
+    if not (finisher.is_sampled and "id" in finisher.problem.settings.outer_functions):
+        return found
+    bare = [
+        survivor._replace(form=replace(survivor.form, g="id"))
+        for survivor, candidate in zip(survivors, found, strict=True)
+        if candidate is None and isinstance(survivor.form, Tir)
+    ]
+    return found + finisher.candidates(bare)

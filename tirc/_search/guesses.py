@@ -7,19 +7,22 @@ import numpy as np
 
 from .. import _core
 from .._data.inputs import are_placeholders
+from .._data.reading import Data
 from .._data.table import Table
 from .._fit.optimum import find_optimum
+from .._fit.solving import check_finite
 from .._formula.parsing import parse
-from .._formula.products import from_expression
+from .._formula.products import Product, from_expression
 from .._formula.recognising import as_tir
 from .._formula.tir import Tir, renumbered
 from .._formula.tree import Node, column, indices, replaced
-from .._model.formula import Formula, check_finite
+from .._model.formula import Formula
 from .._model.model import Model, can_reach, term_text
-from .population import Form
 from .presets import Settings
 
 FITTED_ROWS = 2000  # on which a guess outside the TIR form gets its first constants
+
+Form = Tir | list[Product]
 
 
 class Guess(NamedTuple):
@@ -28,12 +31,12 @@ class Guess(NamedTuple):
 
 
 def read_guesses(
-    guesses: Sequence[Formula | str], table: Table, names: tuple[str, ...], settings: Settings
+    guesses: Sequence[Formula | str], data: Data, settings: Settings
 ) -> tuple[Guess, ...]:
     found = []
     for place, guess in enumerate(guesses):
         try:
-            found.append(_read(guess, table, names, settings))
+            found.append(_read(guess, data.table, data.names, settings))
         except ValueError as error:
             raise ValueError(
                 f"guess {place}, {guess!s:.200}, is invalid on this data: {error}"
@@ -70,7 +73,7 @@ def _tree(guess: Formula | str, names: tuple[str, ...]) -> Node:
 def _checked(guess: Tir, table: Table, names: tuple[str, ...], settings: Settings) -> Tir:
     if max(len(guess.p), len(guess.q)) > settings.max_terms:
         raise ValueError(f"it has more terms than max_terms, which is {settings.max_terms}")
-    if not can_reach(guess.g, table):
+    if not can_reach(guess.g, table, settings.refine):
         raise ValueError(f"y has values that its outer function {guess.g} cannot reach")
     for term in guess.p + guess.q:
         if not np.isfinite(_core.term_bounds(term._shape, table.box)).all():

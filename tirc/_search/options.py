@@ -19,6 +19,8 @@ from .._model.formula import Formula
 from .._model.selection import RULES
 from .presets import PRESETS
 
+KNOWLEDGE = ("loss", "sigma", "intercept", "domain", "y_range", "monotonic", "units", "y_units")
+
 
 def draw_seed() -> int:
     return secrets.randbits(32)
@@ -82,7 +84,9 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "mutation_rate": partial(real_number, low=0, high=1),
     "penalty": partial(real_number, low=0, high=1),
     "select": partial(one_of, allowed=RULES),
-    "sample_weight": lambda name, weights: weights,  # checked with the data
+    **dict.fromkeys(
+        ["sample_weight", *KNOWLEDGE], lambda name, value: value
+    ),  # checked with the data
     "feature_names": lambda name, names: read_names(names),
     "guesses": read_formulas,
     "max_rows": partial(whole_number, low=10, high=limits.ROWS),

@@ -2,21 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from .. import _core
-from .._data.arrays import Floats
 from .._data.table import Table
-from .._formula.products import Product
 from .._formula.tir import Structure, Tir, from_structure, renumbered
-from .compounds import to_products, to_structure
+from .compounds import expanded, to_products, to_structure
 from .engine_rows import engine_rows, search_variables
-from .presets import Settings
+from .guesses import Form
+from .problem import Problem
 from .threads import default_threads, score_children
 
 CACHE_BYTES = 480 * 2**20  # for all threads and populations together
 
-Form = Tir | list[Product]
+
+class Share(NamedTuple):
+    """Which of how many populations of a search."""
+
+    place: int
+    of: int
 
 
 class Survivor(NamedTuple):
@@ -24,32 +29,30 @@ class Survivor(NamedTuple):
     nats: float = 0.0  # to name its structure
     risk: float = 0.0  # in nats too
     rows: Table | None = None  # that it was found on, with the weights of its population
+    loss: float = 0.0
 
 
 class Population:
     def __init__(
         self,
         sample: Table,
-        box: Floats,
+        problem: Problem,
         stand_ins: dict[int, int],
-        settings: Settings,
         threads: int | None,
-        share: float = 1,
+        share: Share,
     ) -> None:
-        """`stand_ins` maps each column that may be used to the one that is searched for it.
-
-        `share` is this population's part of the cache.
-        """
-        self.settings, self.sample = settings, sample
+        """`stand_ins` maps each column that may be used to the one that is searched for it."""
+        size = len(range(share.place, problem.settings.population, share.of))
+        self.settings, self.sample = replace(problem.settings, population=size), sample
         self.columns = sorted(set(stand_ins.values()))
-        self.variables = search_variables(self.columns, box, settings)
+        self.variables = search_variables(self.columns, problem.table.box, self.settings)
         places = {column: place for place, column in enumerate(self.columns)}
         self.to_engine = {column: places[stand_in] for column, stand_in in stand_ins.items()}
         self.engine = _core.Engine(
-            engine_rows(sample, box, self.variables, settings),
-            settings,
-            threads or default_threads(len(sample.y), settings.population),
-            int(CACHE_BYTES * share),
+            engine_rows(sample, problem, self.variables),
+            self.settings,
+            threads or default_threads(len(sample.y), self.settings),
+            CACHE_BYTES // share.of,
         )
 
     def breed_and_score(self, seed: int, generation: int, deadline: float) -> bool:
@@ -83,12 +86,17 @@ class Population:
         self.engine.reinstate()
 
     def members(self) -> list[Form]:
-        return [self.form(structure) for structure in self.engine.members()]
+        return [
+            self.form(structure)
+            for structure in self.engine.members()
+            if self._keeps_to_options(structure)
+        ]
 
     def front(self) -> list[Survivor]:
         return [
-            Survivor(self.form(structure, coefficients), nats, risk, self.sample)
-            for structure, nats, risk, _, coefficients in self.engine.front()
+            Survivor(self.form(structure, coefficients), nats, risk, self.sample, loss)
+            for structure, nats, risk, loss, coefficients in self.engine.front()
+            if self._keeps_to_options(structure)
         ]
 
     def form(self, structure: Structure, coefficients: Sequence[float] | None = None) -> Form:
@@ -98,8 +106,21 @@ class Population:
             for function, factors in p + q
         ):
             return renumbered(from_structure(structure), dict(enumerate(self.columns)))
-        blank = [1.0] * len(p) + [0.0] * len(q) + [1.0, 1.0]
+        if not self.settings.wide_share:
+            return expanded(structure, self.variables)
+        blank = [1.0] * len(p) + [0.0] * len(q) + [float(self.settings.intercept), 1.0]
         return to_products(structure, coefficients or blank, self.variables)
+
+    def _keeps_to_options(self, structure: Structure) -> bool:
+        """Expanding a variable that has its own origin adds terms, and changes exponents."""
+        if self.settings.wide_share or all(
+            i < len(self.columns) for _, own in structure[1] + structure[2] for i, _ in own
+        ):
+            return True
+        shapes, (low, high) = expanded(structure, self.variables).shapes, self.settings.exponents
+        return len(shapes) <= min(self.settings.max_terms, len(self.sample.y) - 2) and all(
+            low <= exponent <= high for _, factors in shapes for _, exponent in factors
+        )
 
     def _score(self, structures: list[Structure]) -> None:
         self.engine.adopt(structures)

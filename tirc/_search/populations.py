@@ -6,17 +6,14 @@ rows, so a second one weighs each row by its relative error.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from .._data.arrays import Floats
 from .._data.table import Table, relative_view
 from .._formula.tir import Structure
 from .first_guesses import first_guesses
-from .population import Form, Population, Survivor
-from .presets import Settings
+from .guesses import Form
+from .population import Population, Share, Survivor
+from .problem import Problem
 
 DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for relative errors
 FEWEST_TO_DIVIDE = 20  # members
@@ -35,27 +32,20 @@ class State(NamedTuple):
 
 class Populations:
     def __init__(
-        self,
-        sample: Table,
-        box: Floats,
-        stand_ins: dict[int, int],
-        settings: Settings,
-        threads: int | None,
+        self, view: Table, problem: Problem, stand_ins: dict[int, int], threads: int | None
     ) -> None:
-        views = [sample]
-        low, high = np.quantile(np.abs(sample.y), [0.1, 0.9])
+        """`view` is the sample, weighted for the user's loss."""
+        self.settings, views = problem.settings, [view]
         if (
-            settings.relative_view
-            and settings.population >= FEWEST_TO_DIVIDE
-            and high / DECADES > low > 0
+            self.settings.relative_view
+            and self.settings.population >= FEWEST_TO_DIVIDE
+            and view.weights is None
+            and view.decile_ratio > DECADES
         ):
-            views.append(relative_view(sample))
-        sizes = (len(part) for part in np.array_split(range(settings.population), len(views)))
+            views.append(relative_view(view))
         self.all = [
-            Population(
-                view, box, stand_ins, replace(settings, population=size), threads, 1 / len(views)
-            )
-            for view, size in zip(views, sizes, strict=True)
+            Population(own, problem, stand_ins, threads, Share(place, len(views)))
+            for place, own in enumerate(views)
         ]
         self.losses, self.last_gain = [math.inf] * len(views), 0
 
@@ -66,7 +56,7 @@ class Populations:
             is_whole &= own.breed_and_score(seed + place, 0, deadline)
             own.survive()
             if own.settings.first_guesses:
-                own.admit(first_guesses(own.sample, own.columns, own.settings))
+                own.admit(first_guesses(own.sample, own.columns, self.settings))
         return is_whole
 
     def advance(self, seed: int, generation: int, deadline: float) -> bool:
@@ -92,6 +82,15 @@ class Populations:
 
     def front(self) -> list[Survivor]:
         return [survivor for own in self.all for survivor in own.front()]
+
+    def best(self) -> list[Survivor]:
+        """The one of lowest loss, if there is any, by relative errors where those count too."""
+        return sorted(self.all[-1].front(), key=lambda survivor: survivor.loss)[:1]
+
+    def has_converged(self, generation: int) -> bool:
+        """A search that gained late may gain again after a longer pause."""
+        patience = self.settings.patience
+        return bool(patience and generation - self.last_gain >= max(patience, self.last_gain // 2))
 
     def most_accurate(self) -> tuple[float, int]:
         """The error and the size, under the user's weights."""

@@ -35,12 +35,13 @@ class Settings:
     refine: bool = False  # coefficients that minimise the true error
     first_guesses: bool = False  # with first guesses from the data
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
+    relative_view: bool = False  # a second population, where y spans decades
+    own_origins: bool = False  # columns far from zero are searched from an origin near them too
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
     # What the wide search adds to that.
     wide_share: float = 0.0  # of the children, which get terms with fitted constants inside
     constant_nats: float = 0.0  # in the loss, for each fitted constant
-    relative_view: bool = False  # a second population, where y spans decades
 
 
 def _default(rows: int, features: int) -> Settings:
@@ -59,27 +60,23 @@ def _default(rows: int, features: int) -> Settings:
         charge_risks=True,
         refine=True,
         first_guesses=True,
+        relative_view=True,
+        own_origins=True,
+        patience=60,
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
     )
 
 
 def _wide(rows: int, features: int) -> Settings:
-    import json
-    import os
-
     return replace(
         _default(rows, features),
         functions=WIDE_FUNCTIONS,
         exponents=(-16, 16),
-        **dict(
-            structure_weight=1.0,
-            patience=80,
-            wide_share=0.2,
-            constant_nats=0.5 * math.log(rows),
-            relative_view=True,
-        )
-        | json.loads(os.environ.get("KNOBS", "{}")),
+        structure_weight=1.0,
+        patience=80,
+        wide_share=0.2,
+        constant_nats=math.log(rows) / 2,
     )
 
 
@@ -94,6 +91,8 @@ def _tir(rows: int, penalised: bool = False) -> Settings:
 def _few_points(rows: int, features: int) -> bool:
     return rows * features <= 1000
 
+
+OWN_PRESETS = ("default", "wide")
 
 # Each takes the rows and the features of the data.
 PRESETS: dict[str, Callable[[int, int], Settings]] = {

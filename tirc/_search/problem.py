@@ -1,53 +1,104 @@
-"""Everything that a search is asked: the data, the settings and the user's guesses."""
+"""Everything that a search is asked: the data, the settings and what the user knows."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from .._data import limits
-from .._data.inputs import read_named_features
-from .._data.table import Table, read_table
+from .._data.arrays import Floats
+from .._data.inputs import find_features, renamed
+from .._data.reading import Data, read_data, warn_if_misaligned
+from .._data.table import Table
+from .._fit.assumptions import Assumptions, read_assumptions
 from .._formula.functions import TERM_FUNCTIONS
 from .._model.model import can_reach
+from .dimensions import base_exponents
 from .guesses import Guess, read_guesses
-from .presets import PRESETS, Settings
+from .options import KNOWLEDGE
+from .presets import OWN_PRESETS, PRESETS, Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    table: Table
-    names: tuple[str, ...]
+    data: Data
+    assumptions: Assumptions
+    exponents: Floats | None  # of the base units, in each column and in y
     settings: Settings
-    choices: dict[str, Any]  # the options that the user set, of those that decide the settings
-    guesses: tuple[Guess, ...] = ()
+    choices: dict[str, Any]  # the options that the user set, of those that decide the search
+    guesses: tuple[Guess, ...]
+
+    @property
+    def table(self) -> Table:
+        return self.data.table
 
 
 def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     """`options` are those that `check_options` returned."""
-    matrix, names = read_named_features(X, options.get("feature_names"))
-    table = read_table(matrix, y, options.get("sample_weight"))
-    if not 1 / limits.Y_MAGNITUDE < table.unit < limits.Y_MAGNITUDE:
+    preset = options.get("preset", "default")
+    if preset not in OWN_PRESETS and (refused := [name for name in KNOWLEDGE if name in options]):
+        raise ValueError(f'the paper\'s presets do not take {refused[0]}; use "default" or "wide"')
+    data = read_data(renamed(find_features(X), options.get("feature_names")), y, options)
+    warn_if_misaligned(
+        X, y=y, sample_weight=options.get("sample_weight"), sigma=options.get("sigma")
+    )
+    table, assumptions = data.table, read_assumptions(options, data)
+    if (
+        largest := np.abs(table.y).max()
+    ) and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
         raise ValueError(
             f"y's largest magnitude must be from {1 / limits.Y_MAGNITUDE:g} to "
             f"{limits.Y_MAGNITUDE:g}; use other units"
         )
-    preset = options.get("preset", "default")
+    if preset not in OWN_PRESETS and len(data.names) > limits.PAPER_FEATURES:
+        raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
     chosen = {
         field.name: options[field.name] for field in fields(Settings) if field.name in options
     }
-    settings = replace(PRESETS[preset](*table.X.shape), **chosen)
-    if not settings.growth_operators and len(names) > limits.PAPER_FEATURES:
-        raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
+    exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
+    settings = _suited(replace(PRESETS[preset](*table.X.shape), **chosen), table, exponents)
+    settings = replace(settings, patience=None) if "generations" in chosen else settings
+    choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
+    guesses = read_guesses(options.get("guesses", ()), data, settings)
+    return Problem(data, assumptions, exponents, settings, choices, guesses)
+
+
+def _base_exponents(data: Data, options: Mapping[str, Any]) -> Floats | None:
+    """Units that only quantities brought are no reason to refuse a search."""
+    try:
+        return None if data.units is None else base_exponents(data.units)
+    except (ImportError, ValueError):
+        if "units" in options or "y_units" in options:
+            raise
+        return None
+
+
+def _suited(settings: Settings, table: Table, exponents: Floats | None) -> Settings:
     if not settings.wide_share and (more := sorted({*settings.functions} - {*TERM_FUNCTIONS})):
         raise ValueError(f'the functions {", ".join(more)} need preset="wide"')
-    if "generations" in chosen:
-        settings = replace(settings, patience=None)
-    outers = tuple(g for g in settings.outer_functions if can_reach(g, table))
+    outers = [g for g in settings.outer_functions if can_reach(g, table, settings.refine)]
     if not outers:
         raise ValueError(
             f"y has values that none of the outer functions can reach: "
             f"{', '.join(settings.outer_functions)}; allow 'id' too"
         )
-    settings = replace(settings, outer_functions=outers)
-    guesses = read_guesses(options.get("guesses", ()), table, names, settings)
-    return Problem(table, names, settings, {"preset": preset, **chosen}, guesses)
+    if exponents is not None and exponents[-1].any():
+        # Only these can give a quantity; exp does by a factor that its intercept stands for.
+        outers = [g for g in outers if g in ("id", "sqrt", "exp")] or outers
+    return replace(settings, outer_functions=tuple(outers))
+
+
+def _knowledge_choices(
+    options: Mapping[str, Any], data: Data, assumptions: Assumptions
+) -> dict[str, Any]:
+    found: dict[str, Any] = {"sigma": data.sigma, "loss": options.get("loss")}
+    if requirements := assumptions.requirements:
+        numbers = np.concatenate(
+            [requirements.domain.ravel(), requirements.y_range, requirements.slopes]
+        )
+        found["constraints"] = hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()
+    if "units" in options or "y_units" in options:
+        found["units"] = data.units and (*data.units.columns, data.units.y)
+    return {name: value for name, value in found.items() if value is not None}

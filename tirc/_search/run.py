@@ -1,5 +1,6 @@
 """One search from start to stop: the loop over generations."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,50 +8,62 @@ from pathlib import Path
 
 from .._model.result import Result
 from .checkpoint import Checkpoint
+from .finisher import Haste
 from .options import draw_seed
 from .problem import Problem
 from .progress import advance_bar, progress_bar
 from .search import Search, open_search
+from .stopping import StopRequest
 
 # Kept back from `max_time` for the refit on the rows outside the sample, up to half of it.
 SECONDS_PER_EXTRA_ROW = 1e-6
+# Seconds in which further models of the front are still begun.
+OVERTIME, INTERRUPTED_OVERTIME = 0.4, 0.15
 
 
 @dataclass(frozen=True)
 class Run:
-    problem: Problem
     seed: int | None
     threads: int | None
     deadline: float  # on the wall clock, which other machines share
     progress: bool | None
     callback: Callable[[Search], object] | None
     checkpoint: Path | None
+    stop: StopRequest | None = None
 
 
-def perform(run: Run) -> Result:
-    settings = run.problem.settings
-    refit_time = max(len(run.problem.table.y) - settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
+def perform(problem: Problem, run: Run) -> Result:
+    refit_time = max(len(problem.table.y) - problem.settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
     deadline = run.deadline - min(refit_time, (run.deadline - time.time()) / 2)
-    checkpoint = Checkpoint(run.checkpoint, run.problem) if run.checkpoint else None
+    checkpoint = Checkpoint(run.checkpoint, problem) if run.checkpoint else None
     snapshot = checkpoint.read(run.seed) if checkpoint else None
     start = snapshot or (draw_seed() if run.seed is None else run.seed)
-    search = open_search(run.problem, run.threads, start, deadline)
+    search = open_search(problem, run.threads, start, deadline)
+    checkpoint = checkpoint if search._is_repeatable else None
     try:
         stop_reason = _loop(search, run, deadline, checkpoint)
         if checkpoint:
             checkpoint.write(search._snapshot())
-        return search._result(stop_reason)
+        if stop_reason != "interrupted":
+            latest = max(run.deadline, time.time()) + OVERTIME
+            return search._result(
+                stop_reason, Haste(latest if stop_reason == "max_time" else math.inf)
+            )
     except KeyboardInterrupt:
-        # No checkpoint here: the interrupt may have come in the middle of a step.
-        return search._result("interrupted")
+        pass  # no checkpoint here: the interrupt may have come in the middle of a step
+    return search._result(
+        "interrupted", Haste(time.time() + INTERRUPTED_OVERTIME, skips_refit=True)
+    )
 
 
 def _loop(search: Search, run: Run, deadline: float, checkpoint: Checkpoint | None) -> str:
-    total = run.problem.settings.generations
+    total = search._problem.settings.generations
     with progress_bar(run.progress, total, "gen", search.generation) as bar:
         while not (stop_reason := search._stop_reason()):
             if checkpoint and checkpoint.is_due():
                 checkpoint.write(search._snapshot())
+            if run.stop and run.stop.is_made():
+                return "interrupted"
             if time.time() >= deadline or not search._advance(deadline):
                 return "max_time"
             advance_bar(bar, *search._history[-1])

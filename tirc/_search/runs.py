@@ -1,8 +1,8 @@
 """Independent searches, here or on an executor, and the merging of their fronts."""
 
-from collections.abc import Generator, Sequence
-from concurrent.futures import Executor, Future, as_completed
-from contextlib import closing
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, Future, as_completed, wait
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -14,34 +14,38 @@ from .options import draw_seed
 from .problem import Problem
 from .progress import advance_bar, progress_bar
 from .run import Run, perform
+from .stopping import StopRequest
 
 
-def perform_runs(run: Run, count: int, executor: Executor | None) -> Result:
+def perform_runs(problem: Problem, run: Run, count: int, executor: Executor | None) -> Result:
     if executor and run.callback:
         raise ValueError("a callback cannot follow searches that run on an executor")
-    seed = _common_seed(run)
+    seed = _common_seed(problem, run)
     parts = [_part(run, seed, index, executor is not None) for index in range(count)]
     results: dict[int, Result] = {}
-    try:
-        with (
-            progress_bar(run.progress, count, "run") as bar,
-            closing(_on_executor(parts, executor) if executor else _in_turn(parts)) as finished,
-        ):
-            for index, result in finished:
-                results[index] = result
-                best = max((r.history[-1] for r in results.values()), key=_merit)
-                advance_bar(bar, len(results), best.r2, best.size)
-    except KeyboardInterrupt:
-        if not results:
-            raise
-        results = {i: replace(result, stop_reason="interrupted") for i, result in results.items()}
-    return _merge([results[index] for index in sorted(results)], seed, run.problem)
+    with progress_bar(run.progress, count, "run") as bar:
+
+        def keep(index: int, result: Result) -> None:
+            results[index] = result
+            best = max((own.history[-1] for own in results.values()), key=_merit)
+            advance_bar(bar, len(results), best.r2, best.size)
+
+        try:
+            if executor:
+                _on_executor(problem, parts, executor, keep)
+            else:
+                _in_turn(problem, parts, keep)
+        except KeyboardInterrupt:
+            if not results:
+                raise
+            results = {i: replace(own, stop_reason="interrupted") for i, own in results.items()}
+    return _merge([results[index] for index in sorted(results)], seed, problem)
 
 
-def _common_seed(run: Run) -> int:
+def _common_seed(problem: Problem, run: Run) -> int:
     if run.seed is not None:
         return run.seed
-    saved = Checkpoint(run.checkpoint, run.problem).read(None) if run.checkpoint else None
+    saved = Checkpoint(run.checkpoint, problem).read(None) if run.checkpoint else None
     return saved.seed if saved else draw_seed()
 
 
@@ -56,25 +60,55 @@ def _part(run: Run, seed: int, index: int, remote: bool) -> Run:
     return replace(run, seed=int(own_seed), checkpoint=path)
 
 
-def _in_turn(parts: Sequence[Run]) -> Generator[tuple[int, Result], None, None]:
+def _in_turn(problem: Problem, parts: Sequence[Run], keep: Callable[[int, Result], None]) -> None:
     for index, part in enumerate(parts):
-        yield index, (result := perform(part))
+        keep(index, result := perform(problem, part))
         if result.stop_reason in ("max_time", "callback", "interrupted"):
             return
 
 
 def _on_executor(
-    parts: Sequence[Run], executor: Executor
-) -> Generator[tuple[int, Result], None, None]:
-    futures: dict[Future[Result], int] = {}
+    problem: Problem, parts: Sequence[Run], executor: Executor, keep: Callable[[int, Result], None]
+) -> None:
+    """On Ctrl-C, the runs that have begun stop and hand in their fronts."""
+    client = (
+        getattr(executor, "_client", None)
+        if type(executor).__module__.startswith("distributed")
+        else None
+    )
+    # As a task's result, the data goes to each Dask worker once, and outlives a worker's death.
+    shared = problem if client is None else client.submit(copy, problem, pure=False)
+    stop = StopRequest(client)
+    futures: dict[Future[Result | None], int] = {}
     try:
         for index, part in enumerate(parts):
-            futures[executor.submit(perform, part)] = index
-        for future in as_completed(futures):
-            yield futures[future], future.result()
+            futures[executor.submit(_perform_unless_stopped, shared, replace(part, stop=stop))] = (
+                index
+            )
+        _collect(futures, keep)
+    except BaseException as failure:
+        stop.make()
+        if isinstance(failure, KeyboardInterrupt):
+            _collect(futures, keep, skips_failures=True)
+        else:
+            wait([future for future in futures if not future.cancel()])
+        raise
     finally:
-        for future in futures:
-            future.cancel()
+        stop.withdraw()
+
+
+def _perform_unless_stopped(problem: Problem, run: Run) -> Result | None:
+    return None if run.stop and run.stop.is_made() else perform(problem, run)
+
+
+def _collect(
+    futures: Mapping[Future[Result | None], int],
+    keep: Callable[[int, Result], None],
+    skips_failures: bool = False,
+) -> None:
+    for future in as_completed(futures):
+        if not (skips_failures and future.exception()) and (result := future.result()):
+            keep(futures[future], result)
 
 
 def _merit(progress: Progress) -> tuple[float, int]:

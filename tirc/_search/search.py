@@ -1,27 +1,35 @@
-"""`Search`: one population, advanced a generation at a time."""
+"""`Search`: one search, advanced a generation at a time."""
 
 import math
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.table import distinct_columns, draw_sample
+from .._fit.driver import squared_error
+from .._fit.losses import SQUARED
+from .._formula.tree import Expression, number
 from .._model.formula import Formula
 from .._model.result import Progress, Result
-from .front import final_front, fitted_members
+from .finisher import Haste
+from .focus import Focus, refocused, search_view, with_extra_rows
+from .front import final_front, finisher_for, fitted_members
 from .guesses import read_guesses
 from .options import CHECKS, check_options, draw_seed, read_formulas
-from .population import Survivor
 from .populations import Populations, State
 from .problem import Problem, read_problem
 
 SEARCH_OPTIONS = [
     name for name in CHECKS if name not in ("callback", "checkpoint", "runs", "executor")
 ]
-PATIENCE = 40  # generations for which an exact fit has not shrunk
+EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
+REFOCUS_GENERATIONS = (4, 12, 30, 70, 150, 300)
+# A formula with more constants can come within `exact_error` of a law that it is not.
+FEW_CONSTANTS, STRICTER = 4, 1e-8
 
 
 class Snapshot(NamedTuple):
@@ -30,6 +38,7 @@ class Snapshot(NamedTuple):
     seed: int
     history: list[Progress]
     state: State | None  # None if there was nothing to search
+    focus: Focus
 
 
 class Search:
@@ -54,23 +63,24 @@ class Search:
         """The members, best first. They are fitted on each access, which takes a moment."""
         with self._lock:
             members = self._populations.members() if self._populations else []
-        return fitted_members(members, self._problem, self._sample)
+            finisher = finisher_for(self._problem, self._sample, self._view, Haste())
+        return fitted_members(members, finisher)
 
     def step(self) -> None:
         """Runs one generation."""
         self._advance(math.inf)
 
     def inject(self, models: Iterable[Formula | str]) -> None:
-        """Refits the models here, and lets them compete for a place in the population."""
-        problem, given = self._problem, read_formulas("models", models)
-        formulas = read_guesses(given, problem.table, problem.names, problem.settings)
+        """Refits the formulas here, and lets them compete for a place in the population."""
+        given = read_formulas("models", models)
+        guesses = read_guesses(given, self._problem.data, self._problem.settings)
         with self._lock:
             if self._populations:
-                self._populations.admit([guess.form for guess in formulas])
+                self._populations.admit([guess.form for guess in guesses])
 
     def result(self) -> Result:
         """The front so far. The search can go on afterwards."""
-        return self._result(self._stop_reason() or "unfinished")
+        return self._result(self._stop_reason() or "unfinished", Haste())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_search, (self._problem, self._threads, self._snapshot(), math.inf)
@@ -78,36 +88,72 @@ class Search:
     def _open(
         self, problem: Problem, threads: int | None, start: int | Snapshot, deadline: float
     ) -> None:
-        table, settings = problem.table, problem.settings
+        table = problem.table
         self._problem, self._threads, self._lock = problem, threads, threading.Lock()
         self._seed = start.seed if isinstance(start, Snapshot) else start
         rng = np.random.default_rng(self._seed)
         self._stream = int(rng.integers(2**63))
-        self._sample = draw_sample(table, settings.max_rows, rng)
+        self._drawn = draw_sample(table, problem.settings.max_rows, rng)
+        self._stand_ins = distinct_columns(table, self._drawn)
         self._history: list[Progress] = []
-        self._populations: Populations | None = None
-        stand_ins = distinct_columns(table, self._sample)
-        if stand_ins and self._sample.variation and len(table.y) >= FEWEST_ROWS:
-            self._populations = Populations(self._sample, table.box, stand_ins, settings, threads)
+        self._is_repeatable = True  # unless a deadline cut the first population short
+        self._exactness: tuple[int, bool] | None = None  # of the best model since that last gain
         if isinstance(start, Snapshot):
             self._history = list(start.history)
-            if self._populations and start.state:
-                self._populations.restore(start.state)
+            self._focus_on(start.focus, start.state)
             return
+        focus = Focus()
+        if table.variation and not self._drawn.variation:
+            level = Expression(number(self._drawn.mean), ())
+            focus = refocused(focus, level, self._drawn, table, SQUARED)
+        self._focus_on(focus, None)
         if self._populations:
-            self._populations.start(self._stream, deadline)
+            self._is_repeatable = self._populations.start(self._stream, deadline)
             self._populations.admit([guess.form for guess in problem.guesses])
         self._record()
 
+    def _focus_on(self, focus: Focus, state: State | None) -> None:
+        problem, populations = self._problem, None
+        sample = with_extra_rows(self._drawn, problem.table, focus)
+        view = search_view(sample, problem.assumptions.loss, focus)
+        if self._stand_ins and sample.variation and len(problem.table.y) >= FEWEST_ROWS:
+            populations = Populations(view, problem, self._stand_ins, self._threads)
+            if state:
+                populations.restore(state)
+        self._focus, self._sample, self._view, self._populations = focus, sample, view, populations
+
     def _advance(self, deadline: float) -> bool:
         with self._lock:
-            following = self.generation + 1
-            if self._populations and not self._populations.advance(
-                self._stream, following, deadline
-            ):
+            following, populations = self.generation + 1, self._populations
+            if populations and not populations.advance(self._stream, following, deadline):
                 return False
+            if populations and self._is_time_to_refocus(populations, following):
+                self._refocus(populations.state()._replace(losses=[], last_gain=following))
             self._record()
             return True
+
+    def _is_time_to_refocus(self, populations: Populations, generation: int) -> bool:
+        problem = self._problem
+        is_sampled = len(problem.table.y) > len(self._drawn.y) and problem.settings.refine
+        is_settled = generation - populations.last_gain == EXACT_PATIENCE - 1
+        return (is_sampled or problem.assumptions.loss.name == "huber") and (
+            generation in REFOCUS_GENERATIONS or (is_settled and populations.is_exact())
+        )
+
+    def _refocus(self, state: State) -> None:
+        if best := self._best_on_sample():
+            loss = self._problem.assumptions.loss
+            focus = refocused(self._focus, best._expression, self._drawn, self._problem.table, loss)
+            if focus != self._focus:
+                self._focus_on(focus, state)
+
+    def _best_on_sample(self) -> Formula | None:
+        problem = replace(self._problem, data=self._problem.data._replace(table=self._sample))
+        best = self._populations.best() if self._populations else []
+        return next(
+            iter(fitted_members(best, finisher_for(problem, self._sample, self._view, Haste()))),
+            None,
+        )
 
     def _record(self) -> None:
         error, size = self._populations.most_accurate() if self._populations else (1.0, 2)
@@ -117,28 +163,39 @@ class Search:
         self._history.append(latest)
 
     def _stop_reason(self) -> str | None:
-        settings = self._problem.settings
-        if not self._populations:
+        settings, populations = self._problem.settings, self._populations
+        if not populations:
             return "constant"
         if self.generation >= settings.generations:
             return "generations"
-        quiet = self.generation - self._populations.last_gain
-        if settings.stop_when_exact and quiet >= PATIENCE and self._populations.is_exact():
-            return "exact"
-        if settings.patience and quiet >= max(settings.patience, self._populations.last_gain // 2):
-            return "converged"
-        return None
+        quiet = self.generation - populations.last_gain
+        if settings.stop_when_exact and quiet >= EXACT_PATIENCE and populations.is_exact():
+            if not self._exactness or self._exactness[0] != populations.last_gain:
+                with self._lock:
+                    self._exactness = populations.last_gain, self._holds_on_all_rows()
+            if self._exactness[1]:
+                return "exact"
+        return "converged" if populations.has_converged(self.generation) else None
 
-    def _result(self, stop_reason: str) -> Result:
+    def _holds_on_all_rows(self) -> bool:
+        table, best = self._problem.table, self._best_on_sample()
+        if best is None:
+            return False
+        bar = (
+            table.exact_error
+            * table.variation
+            * (1 if len(best.constants) <= FEW_CONSTANTS else STRICTER)
+        )
+        return squared_error(best._expression, table) <= max(2 * bar, 1e3 * table.rounding)
+
+    def _result(self, stop_reason: str, haste: Haste) -> Result:
         problem = self._problem
         with self._lock:
             survivors = self._populations.front() if self._populations else []
             history = tuple(self._history)
-        # The user's guesses stand as they are, whatever the search's guards made of them, and
-        # cost nothing to name, since they were not searched for.
-        survivors += [Survivor(guess.form) for guess in problem.guesses]
+            finisher = finisher_for(problem, self._sample, self._view, haste)
         return Result(
-            final_front(survivors, problem, self._sample, hurried=stop_reason == "interrupted"),
+            *final_front(survivors, finisher),
             problem.settings.select,
             len(problem.table.y),
             history,
@@ -150,7 +207,7 @@ class Search:
     def _snapshot(self) -> Snapshot:
         with self._lock:
             state = self._populations.state() if self._populations else None
-            return Snapshot(self._seed, list(self._history), state)
+            return Snapshot(self._seed, list(self._history), state, self._focus)
 
 
 def open_search(

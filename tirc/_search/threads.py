@@ -1,24 +1,44 @@
 """Scores the engine's children on one or more threads."""
 
 import _thread
+import contextlib
+import math
 import os
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from .._core import Engine
+from .presets import Settings
 
-ROWS_PER_THREAD = 1500  # below this, a thread costs more than it gives
+CGROUP = Path("/sys/fs/cgroup")
+ROWS_FOR_TWO_THREADS = 500  # below this, a thread costs more than it gives
+ROWS_PER_THREAD = 1500  # for each further one
 MOST_DEFAULT_THREADS = 8
 PARTS_PER_THREAD = 12
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(cores or 1, _quota()))
 
 
-def default_threads(rows: int, population: int) -> int:
-    worthwhile = rows * min(population, 1000) // (1000 * ROWS_PER_THREAD)
-    return max(1, min(available_cores(), MOST_DEFAULT_THREADS, worthwhile))
+def _quota() -> int:
+    """The cores' worth of time that a container grants, in either version of Linux's cgroups."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = map(
+                int, " ".join((CGROUP / name).read_text() for name in files).split()
+            )
+            return math.ceil(quota / period) if quota > 0 else sys.maxsize
+    return sys.maxsize
+
+
+def default_threads(rows: int, settings: Settings) -> int:
+    work = rows * min(settings.population, 1000) // 1000 * (2 if settings.wide_share else 1)
+    worthwhile = 1 + (work >= ROWS_FOR_TWO_THREADS) + work // ROWS_PER_THREAD
+    return min(available_cores(), MOST_DEFAULT_THREADS, worthwhile) if worthwhile > 1 else 1
 
 
 def score_children(engine: Engine, deadline: float) -> bool:
@@ -49,25 +69,31 @@ def score_children(engine: Engine, deadline: float) -> bool:
 def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseException]) -> None:
     """Bare threads and locks, since a Ctrl-C inside `threading`'s Python code can break it."""
     running: list[_thread.LockType] = []
+    has_ended: list[bool] = []
+    gate = _thread.allocate_lock()
 
-    def assist(thread: int, lock: _thread.LockType) -> None:
-        try:
-            work(thread)
-        except BaseException as failure:
-            failures.append(failure)
-        lock.release()
+    def assist(thread: int) -> None:
+        """A helper enrols itself, so that one which starts late can do no work unseen."""
+        with (lock := _thread.allocate_lock()):
+            with gate:
+                if has_ended:
+                    return
+                running.append(lock)
+            try:
+                work(thread)
+            except BaseException as failure:
+                failures.append(failure)
 
     def join() -> None:
+        with gate:
+            has_ended.append(True)
         for lock in running:
             with lock:
                 pass
 
     try:
         for thread in range(1, threads):
-            lock = _thread.allocate_lock()
-            lock.acquire()
-            _thread.start_new_thread(assist, (thread, lock))
-            running.append(lock)
+            _thread.start_new_thread(assist, (thread,))
         work(0)
         join()
     except BaseException as failure:
