@@ -3,7 +3,6 @@
 import json
 import sys
 
-import numpy as np
 import pandas as pd
 import pytest
 from samples import ROOT, enzyme, rough, run
@@ -55,11 +54,10 @@ def test_srbench_records_reports_and_resumes(tmp_path):
     assert all(path.read_text() == text for path, text in records.items())
 
 
-def test_feynman_scores_a_law(tmp_path):
+def test_laws_scores_a_law(tmp_path):
     (tmp_path / "laws.tsv").write_text(LAWS)
-    output = benchmark("feynman", tmp_path / "laws.tsv", "--out", tmp_path / "out")
-    shares = np.array([line.split()[1:] for line in output.splitlines()[-2:]])
-    assert shares.tolist() == [["100.0%"] * 4, ["0.0%", "0.0%", "100.0%", "100.0%"]]
+    output = benchmark("laws", tmp_path / "laws.tsv", "--out", tmp_path / "out", "--noise", 0, 100)
+    assert [line.split()[3] for line in output.splitlines()[-2:]] == ["1", "0"]
 
 
 def test_ablation_changes_the_search_in_its_workers(tmp_path):

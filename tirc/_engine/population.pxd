@@ -73,4 +73,5 @@ cdef const Individual *most_accurate(const Population *population) noexcept nogi
 
 # Puts in `listed`, by rising complexity, those of the members and the champion that none
 # dominates, and the best of each other size that is at least more accurate than those before.
+# A few close rivals follow.
 cdef int list_front(Population *population) noexcept nogil

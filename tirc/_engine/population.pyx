@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, exp
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
+from .._kernels.codes cimport FUNCTION_COUNT
 from .._kernels.nsga2 cimport nsga2_select, nsga2_select_scratch
 from .._kernels.sorting cimport Item, key_of, sort_items
 from . cimport growth, variation
@@ -18,6 +19,8 @@ from .widening cimport widen
 
 cdef enum:
     VALUES_BETWEEN_PAUSES = 200_000_000
+    RIVAL_LOSS = 3  # times the champion's
+    RIVAL_TERMS = 6
     LAST_MEMBERS = 64
     ERROR_BITS = 12  # errors that agree in so many count as those of one curve
 
@@ -340,6 +343,34 @@ cdef inline Individual *member_or_champion(Population *population, Py_ssize_t i)
     return population.ranked[i] if i < population.member_count else &population.champion
 
 
+cdef int list_rivals(Population *population, int count) noexcept nogil:
+    """Adds the best two of each other kind of model that are no more complex than the champion.
+
+    The regression's error overstates that of a ratio or an outer function, which a refit may mend.
+    """
+    cdef int found[2 * <int>FUNCTION_COUNT]
+    cdef Individual *member
+    cdef Py_ssize_t i, j
+    cdef int kind
+    memset(found, 0, sizeof(found))
+    order_by_loss(population, population.member_count)
+    for i in range(population.member_count):
+        member = population.ranked[population.chosen[i]]
+        kind = 2 * member.genome.g + (member.genome.count > member.genome.p_count)
+        if kind == 0 or found[kind] == 2 or member.complexity > population.champion.complexity:
+            continue
+        if member.loss > RIVAL_LOSS * population.champion.loss or member.genome.count > RIVAL_TERMS:
+            continue
+        found[kind] += 1
+        j = 0
+        while j < count and population.listed[j].loss != member.loss:
+            j += 1
+        if j == count:
+            population.listed[count] = member
+            count += 1
+    return count
+
+
 cdef int list_front(Population *population) noexcept nogil:
     cdef Item *items = <Item *>population.scratch
     cdef Individual *individual
@@ -361,4 +392,4 @@ cdef int list_front(Population *population) noexcept nogil:
             lowest, least_error = min(lowest, individual.loss), min(least_error, individual.error)
             count += 1
         complexity = individual.complexity
-    return count
+    return list_rivals(population, count) if population.pool.rules.refine else count

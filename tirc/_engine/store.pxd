@@ -27,8 +27,8 @@ cdef struct Weighting:
 cdef struct Store:
     const Data *data
     const Rules *rules
-    # The user's weights, and those under which errors in log y count as the errors in y do.
-    Weighting weightings[2]
+    # The user's weights, and those under which errors in log y and in y² count as errors in y do.
+    Weighting weightings[3]
     const Weighting *weighting  # that of the latest target, which the columns after it share
     double largest_y
     double log_floor  # where y reaches zero, what counts as y below this

@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from .._kernels cimport functions, vecmath
-from .._kernels.codes cimport EXP
+from .._kernels.codes cimport EXP, SQRT
 from .._kernels.blas cimport dot
 from .._kernels.intervals cimport Interval
 from .._kernels.program cimport Evaluator, Rows, evaluate, evaluator_bytes, start_evaluator
@@ -23,6 +23,7 @@ cdef enum:
 
 cdef double FLAT = 1e-13
 cdef double SMALLEST_LOGGED = 1e-6  # of the largest y
+cdef double SMALLEST_ROOT = 0.03  # of the largest y; below it, noise would set the weights
 cdef double BELOW_FLOOR = 1e-3  # the root weight of a row whose y is lost in noise
 
 
@@ -37,7 +38,8 @@ cdef size_t store_values(const Data *data, const Rules *rules, size_t budget) no
 
 cdef void set_weightings(Store *store) noexcept nogil:
     cdef const Data *data = store.data
-    cdef double *scaled = store.weightings[1].root_weights
+    cdef double *logged = store.weightings[1].root_weights
+    cdef double *squared = logged + data.rows
     cdef Weighting *weighting
     cdef Py_ssize_t i
     cdef double lowest = data.y[0], largest = vecmath.largest_magnitude(data.y, data.rows)
@@ -46,13 +48,16 @@ cdef void set_weightings(Store *store) noexcept nogil:
     store.largest_y = largest
     store.log_floor = max(-lowest, SMALLEST_LOGGED * largest) if lowest <= 0 else 0
     for i in range(data.rows):
-        scaled[i] = max(data.y[i], store.log_floor) / largest * data.root_weights[i]
-        scaled[i] *= BELOW_FLOOR if data.y[i] < store.log_floor else 1
-    largest = vecmath.largest_magnitude(scaled, data.rows)
-    for i in range(data.rows):
-        scaled[i] = max(scaled[i] / largest, 1e-100)
+        logged[i] = max(data.y[i], store.log_floor) / largest * data.root_weights[i]
+        logged[i] *= BELOW_FLOOR if data.y[i] < store.log_floor else 1
+        squared[i] = data.root_weights[i] / max(data.y[i] / largest, SMALLEST_ROOT)
     store.weightings[0].root_weights = <double *>data.root_weights
-    for weighting in store.weightings[:2]:
+    store.weightings[2].root_weights = squared
+    for weighting in store.weightings[1:3]:
+        largest = vecmath.largest_magnitude(weighting.root_weights, data.rows)
+        for i in range(data.rows):
+            weighting.root_weights[i] = max(weighting.root_weights[i] / largest, 1e-100)
+    for weighting in store.weightings[:3]:
         weighting.total = dot(
             weighting.root_weights, weighting.root_weights, data.rows - data.held_out
         )
@@ -69,7 +74,7 @@ cdef bint open_store(
     store.columns = <Column *>calloc(store.column_count, sizeof(Column))
     store.buckets = <Column **>calloc(BUCKETS, sizeof(Column *))
     store.scratch = malloc(evaluator_bytes(COMPOUND_STEPS, 0, BLOCK))
-    store.weightings[1].root_weights = <double *>malloc(data.rows * sizeof(double))
+    store.weightings[1].root_weights = <double *>malloc(2 * data.rows * sizeof(double))
     if not (store.columns and store.buckets and store.scratch and store.weightings[1].root_weights):
         return False
     set_weightings(store)
@@ -166,7 +171,7 @@ cdef const Column *target_column(Store *store, int g) noexcept nogil:
     cdef Column *column = find(store, key)
     cdef bint is_logged = g == EXP and store.rules.refine
     cdef Py_ssize_t i
-    store.weighting = store.weightings + is_logged
+    store.weighting = &store.weightings[is_logged + 2 * (g == SQRT and store.rules.refine)]
     if column == NULL:
         column = claim(store, key)
         for i in range(data.rows):
@@ -192,7 +197,8 @@ cdef void evaluate_compound(Store *store, const Gene *gene, double *out) noexcep
 
 cdef const Column *term_column(Store *store, const Gene *gene) noexcept nogil:
     cdef const Data *data = store.data
-    cdef uint64_t key = (gene.key if store.weighting == store.weightings else mix(gene.key)) | 1
+    cdef uint64_t other = store.weighting - &store.weightings[0]
+    cdef uint64_t key = (mix(gene.key + other) if other else gene.key) | 1
     cdef Column *column = find(store, key)
     cdef double largest = 0
     if column == NULL:

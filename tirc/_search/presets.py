@@ -35,13 +35,13 @@ class Settings:
     refine: bool = False  # coefficients that minimise the true error
     first_guesses: bool = False  # with first guesses from the data
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
+    constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
     own_origins: bool = False  # columns far from zero are searched from an origin near them too
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
     # What the wide search adds to that.
     wide_share: float = 0.0  # of the children, which get terms with fitted constants inside
-    constant_nats: float = 0.0  # in the loss, for each fitted constant
 
 
 def _default(rows: int, features: int) -> Settings:
@@ -63,6 +63,7 @@ def _default(rows: int, features: int) -> Settings:
         relative_view=True,
         own_origins=True,
         patience=60,
+        constant_nats=1.5,  # so that little is bred from models far larger than the pick
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
     )
