@@ -16,8 +16,8 @@ cdef double unit_nats(int carriers) noexcept nogil
 # For the weights that must carry units.
 cdef double weight_unit_nats(const Genome *genome, const Data *data) noexcept nogil
 
-# Weights can make a deviation tiny, though the `largest` value on the rows is no risk.
-cdef double usual_spread(double deviation, double largest) noexcept nogil
+# Weights can make a deviation tiny, though the `extent` that the rows themselves reach is no risk.
+cdef double usual_spread(double deviation, double extent) noexcept nogil
 
 # For a value that can stray `reach` times as far on the wide box as it typically does.
 cdef double reach_risk(double reach) noexcept nogil

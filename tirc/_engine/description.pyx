@@ -69,8 +69,8 @@ cdef double weight_unit_nats(const Genome *genome, const Data *data) noexcept no
     return unit_nats(carriers)
 
 
-cdef double usual_spread(double deviation, double largest) noexcept nogil:
-    return max(deviation, largest / TAME_PEAK)
+cdef double usual_spread(double deviation, double extent) noexcept nogil:
+    return max(deviation, extent / TAME_PEAK)
 
 
 cdef double reach_risk(double reach) noexcept nogil:

@@ -243,7 +243,7 @@ cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) 
         excess = exp(sum_bounds(scorer, genome, &above, 0).high) - exp(above.constant)
         straying += reach_risk(excess / usual_spread(
             store.data.spread / sqrt(store.weightings[0].total),
-            0 if store.weightings[0].is_uniform else store.largest_y,
+            0 if store.weightings[0].is_uniform else store.y_extent,
         ))
     return poles + genome_risk(genome, scorer.system.coef, straying, error)
 

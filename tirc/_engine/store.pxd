@@ -30,7 +30,7 @@ cdef struct Store:
     # The user's weights, and those under which errors in log y and in y² count as errors in y do.
     Weighting weightings[3]
     const Weighting *weighting  # that of the latest target, which the columns after it share
-    double largest_y
+    double y_extent
     double log_floor  # where y reaches zero, what counts as y below this
     Column *columns
     int column_count

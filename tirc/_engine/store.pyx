@@ -45,7 +45,7 @@ cdef void set_weightings(Store *store) noexcept nogil:
     cdef double lowest = data.y[0], largest = vecmath.largest_magnitude(data.y, data.rows)
     for i in range(data.rows):
         lowest = min(lowest, data.y[i])
-    store.largest_y = largest
+    store.y_extent = largest - max(lowest, 0.0)
     store.log_floor = max(-lowest, SMALLEST_LOGGED * largest) if lowest <= 0 else 0
     for i in range(data.rows):
         logged[i] = max(data.y[i], store.log_floor) / largest * data.root_weights[i]
@@ -156,7 +156,7 @@ cdef double risk_nats(
 ) noexcept nogil:
     cdef Interval reach = gene.profile.reach
     cdef double farthest = max(reach.high - column.mean, column.mean - reach.low)
-    cdef double spread = usual_spread(column.length / sqrt(store.weighting.total), largest)
+    cdef double spread = usual_spread(column.length / sqrt(store.weighting.total), largest - fabs(column.mean))
     cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
     return (
         reach_risk(farthest / spread)
