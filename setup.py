@@ -1,15 +1,34 @@
 """Builds the Cython modules. Everything else is in pyproject.toml."""
 
 import os
+import re
 import sys
+from importlib import resources
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Never -march=native, which breaks other machines, nor -ffast-math, which breaks isfinite.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = [] if sys.platform == "win32" else ["-fno-math-errno", "-fno-trapping-math"]
+if FLAGS and not re.search(r"(^|\s)-O", os.environ.get("CFLAGS", "")):
+    FLAGS.append("-O3")
+GENERATED = Path("build/generated")
 
+
+def declare_blas_int() -> None:
+    """SciPy exports the integer type of its BLAS from where that may be 64 bits wide."""
+    exported = (resources.files("scipy") / "linalg" / "cython_blas.pxd").read_text()
+    text = "ctypedef int blas_int\n"
+    if re.search(r"\bblas_int\b", exported):
+        text = "from scipy.linalg.cython_blas cimport blas_int\n"
+    path = GENERATED / "blas_int.pxi"
+    if not path.exists() or path.read_text() != text:
+        GENERATED.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+declare_blas_int()
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
@@ -25,6 +44,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",
+        include_path=[GENERATED.as_posix()],
         compiler_directives={
             "language_level": 3,
             "boundscheck": False,

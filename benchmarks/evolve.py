@@ -1,9 +1,14 @@
 """The speed and memory of `tirc.evolve`, as ratios within one run. Use an idle machine."""
 
 import argparse
+import itertools
 import multiprocessing
+import os
+import pickle
 import resource
 import signal
+import subprocess
+import sys
 import time
 import warnings
 from collections import Counter
@@ -28,12 +33,13 @@ VARIED_SETS = [
     "210_cloud", "195_auto_price", "1027_ESL", "547_no2",
     "635_fri_c0_250_10", "582_fri_c1_500_25", "612_fri_c1_1000_5", "622_fri_c2_1000_50",
 ]  # fmt: skip
-DEFAULT, PAPER, OPERON = "tirc 500", "tirmoo-sel-points 500", "pyoperon 500000"
+DEFAULT, WIDE, OPERON, FORMER = "default auto", "wide auto", "pyoperon 500000", "former auto"
 # Each is a system and its budget: generations for tirc, and evaluations for pyoperon.
 METHODS = [
-    "tirc 10", "tirc 30", "tirc 100", DEFAULT, PAPER,
-    "pyoperon 15000", "pyoperon 50000", "pyoperon 150000", OPERON,
+    "default 10", "default 30", DEFAULT, "wide 10", "wide 30", WIDE,
+    "pyoperon 15000", "pyoperon 100000", OPERON,
 ]  # fmt: skip
+FORMER_METHODS = ["former 30", FORMER]
 
 
 def friedman(rows: int, features: int = 10) -> tuple[np.ndarray, np.ndarray]:
@@ -59,39 +65,60 @@ def search(data: tuple[np.ndarray, np.ndarray], **options: object) -> Callable[[
     return partial(tirc.evolve, *data, **{"seed": 0, "n_threads": 1, "progress": False} | options)
 
 
-def run_method(method: str, dataset: str, folder: Path, out: Path) -> None:
-    from .operon import fit_operon
-
+def run_method(method: str, dataset: str, args: argparse.Namespace) -> None:
     (system, budget), seed = method.split(), SEEDS[0]
-    X, X_test, y, y_test = split(dataset, folder, seed)
-    started = time.process_time()
+    data = split(dataset, args.data, seed)
     if system == "pyoperon":
-        predict = fit_operon(X, y, seed, int(budget))
+        from .operon import fit_operon
+
+        started = time.process_time()
+        predict = fit_operon(data.X, data.y, seed, int(budget))
+        spent, predictions = time.process_time() - started, predict(data.X_test)
     else:
-        preset = "default" if system == "tirc" else system
-        predict = search((X, y), preset=preset, generations=int(budget), seed=seed)().predict
-    spent = time.process_time() - started
-    with warnings.catch_warnings(action="ignore"):
-        r2 = scores(y_test, predict(X_test))["r2"]
-    write_record(out, {"method": method, "dataset": dataset, "seed": seed, "cpu": spent, "r2": r2})
+        options = {"seed": seed, "generations": None if budget == "auto" else int(budget)}
+        options["preset"] = "wide" if system == "wide" else "default"
+        folder = args.former if system == "former" else Path(tirc.__file__).parents[1]
+        spent, predictions = search_in(folder, data[:3], options)
+    r2 = scores(data.y_test, predictions)["r2"]
+    write_record(
+        args.out, {"method": method, "dataset": dataset, "seed": seed, "cpu": spent, "r2": r2}
+    )
+
+
+def search_in(folder: Path, data: tuple, options: dict) -> tuple[float, np.ndarray]:
+    """The CPU seconds and the test predictions of the tirc that is built in the folder."""
+    code = (
+        "import pickle, sys, time, tirc; (X, X_test, y), options = pickle.load(sys.stdin.buffer); "
+        "tirc.evolve(X, y, population=2, generations=0); started = time.process_time(); "
+        "result = tirc.evolve(X, y, n_threads=1, **options); spent = time.process_time() - started; "
+        "pickle.dump((spent, result.predict(X_test)), sys.stdout.buffer)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps((data, options)), cwd=folder,
+        capture_output=True, check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    )  # fmt: skip
+    return pickle.loads(done.stdout)
 
 
 def against_operon(args: argparse.Namespace) -> None:
+    methods = METHODS + FORMER_METHODS * bool(args.former)
     jobs = [
-        (method, dataset, args.data, args.out)
+        (method, dataset, args)
         for dataset in VARIED_SETS
-        for method in METHODS
+        for method in methods
         if not record_path(args.out, method, dataset, SEEDS[0]).exists()
     ]
     run_jobs(run_method, jobs, workers=1)
     records = read_records(args.out)
     cpu = records.pivot(index="dataset", columns="method", values="cpu")
-    table = cpu[[DEFAULT, PAPER, OPERON]].assign(
-        default_ratio=cpu[OPERON] / cpu[DEFAULT], paper_ratio=cpu[OPERON] / cpu[PAPER]
+    table = cpu[[DEFAULT, WIDE, OPERON]].assign(
+        over_default=cpu[OPERON] / cpu[DEFAULT], over_wide=cpu[OPERON] / cpu[WIDE]
     )
+    if args.former:
+        table["former_over_default"] = cpu[FORMER] / cpu[DEFAULT]
     table.loc["median"] = table.median()
     print(table.round(2).to_string())
-    medians = records.groupby("method")[["cpu", "r2"]].median().loc[METHODS]
+    medians = records.groupby("method")[["cpu", "r2"]].median().loc[methods]
     print(medians.round(3).to_string())
     draw_tradeoff(medians, args.out / "tradeoff.png")
 
@@ -101,7 +128,7 @@ def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
     for system, points in medians.groupby(lambda method: method.split()[0], sort=False):
         axes.plot(points["cpu"], points["r2"], "o-", label=system)
         for method, point in points.iterrows():
-            label = f"{int(method.split()[1]):,}"
+            label = method.split()[1]
             axes.annotate(label, point.to_numpy(), (3, -11), textcoords="offset points", fontsize=8)
     axes.set(xscale="log", xlabel="median CPU seconds", ylabel="median test R²")
     axes.set_title("Labels: generations for tirc, evaluations for pyoperon", fontsize=10)
@@ -111,9 +138,20 @@ def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
 
 
 def threads(args: argparse.Namespace) -> None:
-    large, small = friedman(10_000), friedman(200)
-    print("one thread / two, 10,000 rows:", ratio(search(large), search(large, n_threads=2), 2))
-    print("default / one, 200 rows:", ratio(search(small, n_threads=None), search(small), 3))
+    for preset, rows in itertools.product(("default", "wide"), (750, 10_000)):
+        one, two = (
+            search(friedman(rows), preset=preset, generations=40, n_threads=n) for n in (1, 2)
+        )
+        print(f"{preset}, {rows:,} rows, one thread / two:", ratio(one, two, 1 + (rows < 1000)))
+
+
+def constraints(args: argparse.Namespace) -> None:
+    known = {"y_range": (0, None), "monotonic": {3: 1, 4: 1}, "domain": {3: (0, 2)}}
+    for preset in ("default", "wide"):
+        free, held = (
+            search(friedman(300), preset=preset, generations=100, **own) for own in ({}, known)
+        )
+        print(f"{preset}, constrained / free:", ratio(held, free, 1))
 
 
 def scaling(args: argparse.Namespace) -> None:
@@ -136,7 +174,7 @@ def measure_a_million_rows() -> str:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
 
     def press_ctrl_c(running: tirc.Search) -> None:
-        if running.generation == 100:
+        if running.generation == 20:
             pressed.append(time.perf_counter())
             signal.raise_signal(signal.SIGINT)
 
@@ -166,13 +204,16 @@ def phases(args: argparse.Namespace) -> None:
         print(f"{rows} rows, {spent.total() * 2:.1f} ms a generation:", ", ".join(shares))
 
 
-PARTS = {part.__name__: part for part in (against_operon, threads, scaling, million, phases)}
+PARTS = {
+    part.__name__: part for part in (against_operon, threads, constraints, scaling, million, phases)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.evolve", description=__doc__)
     parser.add_argument("data", type=Path, help="the cache folder of the pmlb package")
     parser.add_argument("--out", type=Path, default=Path("results/evolve"))
+    parser.add_argument("--former", type=Path, help="a built checkout of an earlier release")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     with threadpool_limits(1):

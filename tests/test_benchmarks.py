@@ -1,10 +1,12 @@
 """The benchmark harness, on two tiny data sets of its own."""
 
 import json
+import runpy
 import sys
 
 import pandas as pd
 import pytest
+import sympy
 from samples import ROOT, enzyme, rough, run
 from sklearn.model_selection import train_test_split
 
@@ -68,3 +70,11 @@ def test_ablation_changes_the_search_in_its_workers(tmp_path):
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/594*.json")]
     assert len(records) == 7
     assert len({record["r2"] for record in records}) > 2
+
+
+def test_the_srbench_adapter_gives_text_that_sympy_reads():
+    adapter = runpy.run_path(str(ROOT / "benchmarks" / "srbench" / "regressor.py"))
+    X, y = enzyme()
+    est = adapter["est"].set_params(generations=20, random_state=0).fit(X, y)
+    expression = sympy.sympify(adapter["model"](est, pd.DataFrame(X, columns=list("abcd"))))
+    np.testing.assert_allclose(sympy.lambdify(list("abcd"), expression)(*X.T), est.predict(X))

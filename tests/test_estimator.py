@@ -1,4 +1,5 @@
 import inspect
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -46,3 +47,25 @@ def test_in_a_halving_grid_search():
     search = HalvingGridSearchCV(estimator, {"exponents": [(-5, 5), (0, 3)]}, cv=3, n_jobs=2)
     assert search.fit(FRAME, Y).best_estimator_.model_.feature_names == tuple(FRAME)
     assert search.score(FRAME, Y) > 0.9
+
+
+def test_an_executor_and_a_checkpoint_work_in_cross_validation(tmp_path):
+    expected = cross_val_score(TIRRegressor(**SMALL), X, Y, cv=2)
+    with ThreadPoolExecutor(1) as executor:
+        estimator = TIRRegressor(**SMALL, executor=executor, checkpoint=tmp_path / "state")
+        for jobs in (1, 2):
+            assert np.array_equal(cross_val_score(estimator, X, Y, cv=2, n_jobs=jobs), expected)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_no_random_state_follows_numpys_global_one():
+    def drawn():
+        np.random.seed(1)  # noqa: NPY002
+        return TIRRegressor(population=5, generations=1).fit(X, Y).result_.seed
+
+    assert drawn() == drawn()
+
+
+def test_masked_values_are_refused():
+    with pytest.raises(ValueError, match="masked value in row 2"):
+        TIRRegressor(**SMALL).fit(np.ma.array(X, mask=np.arange(800) == 9), Y)

@@ -18,22 +18,32 @@ def test_the_public_names():
 
 def test_import_is_light():
     loaded = run_python("import tirc; print(*sys.modules)").split()
-    assert not {"sklearn", "sympy", "matplotlib", "pandas", "tqdm", "distributed"} & set(loaded)
+    assert not {
+        "sklearn",
+        "sympy",
+        "matplotlib",
+        "pandas",
+        "tqdm",
+        "distributed",
+        "pint",
+        "narwhals",
+    } & set(loaded)
 
 
 def test_a_missing_extra_is_named():
     code = """
-sys.modules.update(sklearn=None, sympy=None, matplotlib=None)
+sys.modules.update(sklearn=None, sympy=None, matplotlib=None, pint=None)
 import tirc
 result = tirc.evolve([1], [1])
-for use in (lambda: tirc.TIRRegressor, result.best.to_sympy, result.plot):
+for use in (lambda: tirc.TIRRegressor, result.best.to_sympy, result.plot,
+            lambda: tirc.evolve([1], [1], y_units="m")):
     try:
         use()
     except ImportError as error:
         print(error)
 """
     assert re.findall(r"pip install '?([a-z-]+)", run_python(code)) == [
-        "scikit-learn", "sympy", "matplotlib",
+        "scikit-learn", "sympy", "matplotlib", "pint",
     ]  # fmt: skip
 
 
@@ -44,10 +54,11 @@ def test_an_unbuilt_checkout_says_what_to_do(tmp_path):
     assert b"pip install -e ." in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
 
 
-def test_the_quickstart_finds_both_laws():
+def test_the_quickstart_finds_its_laws():
     output = run([sys.executable, ROOT / "examples" / "quickstart.py"])
-    assert re.search(r"T = [\d.]+\*sqrt\(a\*\*3\) . [\d.e-]+\n", output)
-    assert re.search(r"v = \(1\.\d+\*S\*E . [\d.e-]+\)/\(1 \+ 0\.\d+\*S \+ 0\.\d+\*I\)", output)
+    assert re.search(r"T = [\d.]+\*sqrt\(a\*\*3\)\n", output)
+    assert re.search(r"v = 1\.\d+\*S\*E/\(1 \+ 0\.\d+\*S \+ 0\.\d+\*I\)", output)
+    assert re.search(r"x = [\d.]+\*exp\(-0\.[34]\d*\*t\)\*sin\(7\.[23]\d*\*t \+ [\d.]+\)\n", output)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/embedding.md"])

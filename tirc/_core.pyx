@@ -94,18 +94,23 @@ def evaluate_terms(const double[::1, :] X, const int[:, ::1] exponents, const in
     return result
 
 
-def solve_ols(const double[::1, :] A, const double[::1] y, const double[::1] weights):
+def solve_ols(const double[:, :] A, const double[::1] y, const double[::1] weights):
+    """A is contiguous in either order, and the weights are not negative."""
+    cdef bint is_row_major = not A.is_f_contig()
     cdef Py_ssize_t rows = A.shape[0], columns = A.shape[1]
     cdef double intercept, sse
     cdef int status, rank
     match("y", y.shape[0], rows, "rows")
+    check(kernels.OK if A.size == 0 or not is_row_major or A.is_c_contig() else kernels.BAD_ARGUMENT)
+    check(kernels.OK if rows > 0 and columns <= TIRC_MAX_COLUMNS else kernels.BAD_ARGUMENT)
     cdef const double *w = weights_of(weights, rows)
     result = np.empty(columns)
     cdef double[::1] coef = result
     cdef Scratch scratch = Scratch(kernels.fit_scratch(columns))
     with nogil:
-        status = kernels.solve_ols(
-            &A[0, 0], rows, columns, &y[0], w, &coef[0], &intercept, &sse, &rank, scratch.memory
+        status = ols.solve_ols(
+            &A[0, 0], is_row_major, &y[0], w, rows, columns, &coef[0], &intercept, &sse, &rank,
+            scratch.memory,
         )
     check(status)
     return result, intercept, sse, rank

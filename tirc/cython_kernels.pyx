@@ -73,7 +73,7 @@ cdef int solve_ols(
         and intercept and sse and rank and scratch
     ):
         return BAD_ARGUMENT
-    return ols.solve_ols(A, y, weights, rows, columns, coef, intercept, sse, rank, scratch)
+    return ols.solve_ols(A, False, y, weights, rows, columns, coef, intercept, sse, rank, scratch)
 
 
 cdef int fit_rational(

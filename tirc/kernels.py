@@ -62,7 +62,8 @@ def solve_ols(A: ArrayLike, y: ArrayLike, *, sample_weight: ArrayLike | None = N
     `rank` counts the columns that are independent of each other and of the intercept. The
     others get coefficient 0.
     """
-    columns = _array("A", A, 2, "F")
+    is_row_major = isinstance(A, np.ndarray) and A.ndim == 2 and A.strides[0] > A.strides[1] == 8
+    columns = _array("A", A, 2, "C" if is_row_major and min(np.shape(A)) > 1 else "F")
     weights = _check_fit(len(columns), columns.shape[1], sample_weight)
     return _LinearFit(*_core.solve_ols(columns, _array("y", y, 1, "C"), weights))
 

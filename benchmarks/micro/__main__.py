@@ -26,7 +26,7 @@ def ratios(times: pd.DataFrame) -> pd.DataFrame:
 
 def draw_scaling(times: pd.DataFrame, path: Path) -> None:
     series = times[times.groupby("kernel")["size"].transform("nunique") > 1]
-    figure, grid = pyplot.subplots(2, 4, figsize=(14, 6.5), layout="constrained")
+    figure, grid = pyplot.subplots(4, 4, figsize=(14, 13), layout="constrained")
     for axes, (kernel, runs) in zip(grid.flat, series.groupby("kernel", sort=False), strict=False):
         for peer, line in runs.groupby("peer", sort=False):
             axes.loglog(line["size"], line["µs"], "o-", label=peer)
@@ -41,11 +41,19 @@ def main() -> None:
     args, for_pytest = parser.parse_known_args()
     args.out.mkdir(parents=True, exist_ok=True)
     suite, timings = Path(__file__).with_name("bench_kernels.py"), args.out / "timings.json"
-    flags = ["-q", "--benchmark-quiet", "--benchmark-max-time=0.2", f"--benchmark-json={timings}"]
+    flags = [
+        "-q",
+        "--benchmark-quiet",
+        "--benchmark-max-time=0.2",
+        "--benchmark-min-rounds=1",
+        f"--benchmark-json={timings}",
+    ]
     if status := pytest.main([str(suite), *flags, *for_pytest]):
         raise SystemExit(status)
     times = read_times(timings)
     print(ratios(times).round(2).to_string(index=False, na_rep=""))
+    alone = times.groupby("kernel")["peer"].transform("nunique") == 1
+    print(times[alone][["kernel", "size", "µs"]].round().to_string(index=False))
     draw_scaling(times, args.out / "scaling.png")
 
 

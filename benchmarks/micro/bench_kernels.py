@@ -36,14 +36,27 @@ RANKERS = {
 }
 
 
-@pytest.mark.parametrize("peer", RANKERS)
-@pytest.mark.parametrize("size", [200, 2000, 20_000])
-@pytest.mark.parametrize("objectives", [2, 3, 5])
-def test_pareto_ranks(measure, objectives, size, peer):
+def on_one_front(size, objectives):
     F = uniform(size, objectives)
+    return F / F.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("peer", RANKERS)
+@pytest.mark.parametrize("size", [200, 2000, 20_000, 100_000])
+@pytest.mark.parametrize("objectives", [2, 3, 5, 10])
+@pytest.mark.parametrize("draw", [uniform, on_one_front])
+def test_pareto_ranks(measure, draw, objectives, size, peer):
+    F = draw(size, objectives)
     ranks = RANKERS[peer](F)
     assert np.array_equal(ranks - ranks.min(), kernels.pareto_ranks(F))
-    measure(f"pareto_ranks, {objectives} objectives", size, peer, RANKERS[peer], F)
+    measure(f"pareto_ranks, {objectives}, {draw.__name__}", size, peer, RANKERS[peer], F)
+
+
+@pytest.mark.parametrize("size", [5000, 50_000])
+def test_nsga2_select_on_one_front(measure, size):
+    F = on_one_front(size, 3)
+    assert len(set(kernels.nsga2_select(F, size // 2))) == size // 2
+    measure("nsga2_select, 3, on_one_front", size, "tirc", kernels.nsga2_select, F, size // 2)
 
 
 @pytest.mark.parametrize("peer", ["tirc", "pymoo"])

@@ -6,7 +6,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+import xarray as xr
+from astropy.table import MaskedColumn, Table
+from astropy.utils.masked import Masked
 from samples import quick, unaligned
 from scipy import sparse
 
@@ -41,6 +45,11 @@ FORMS = {
         pd.DataFrame({"y": Y}, dtype="Int64"),
     ),
     "polars": (pl.DataFrame(X, schema=NAMES), pl.Series(Y)),
+    "lazy": (pl.LazyFrame(X, schema=NAMES), Y),
+    "pyarrow": (pa.table(list(X.T), names=NAMES), pa.array(Y)),
+    "xarray": (xr.DataArray(X, {"column": NAMES}, ["row", "column"]), xr.DataArray(Y)),
+    "astropy": (Table(X, names=NAMES, masked=True), Y),
+    "dict": (dict(zip(NAMES, X.T, strict=True)), Y),
     "shuffled": (X[::-1], Y[::-1]),
 }
 
@@ -56,6 +65,30 @@ def test_a_memmap_is_read_and_not_written(tmp_path):
     assert quick(mapped, y) == quick(X, Y)
     assert np.array_equal(mapped, X)
     assert np.array_equal(y, Y)
+
+
+def test_labelled_columns_keep_their_names():
+    labelled = xr.DataArray(X, {"column": list("abc")}, ["row", "column"])
+    for data in (labelled, labelled.to_dataset("column"), pa.table(list(X.T), names=list("abc"))):
+        assert quick(data, Y).best.feature_names == ("a", "b", "c")
+
+
+def test_a_shuffled_index_gets_a_warning():
+    with pytest.warns(UserWarning, match=r"y has the index of X in another order"):
+        result = quick(pd.DataFrame(X, columns=NAMES), pd.Series(Y, range(59, -1, -1)))
+    assert result == quick(X, Y)
+
+
+def test_a_row_of_weight_zero_is_not_read():
+    kept = np.arange(60) != 7
+    holed = spoiled(X, (7, 1), np.nan), spoiled(Y, 7, np.inf)
+    assert quick(*holed, sample_weight=kept) == quick(X[kept], Y[kept])
+    with pytest.raises(ValueError, match="in row 9"):
+        quick(spoiled(X, (9, 1), np.nan), Y, sample_weight=kept)
+
+
+def test_the_limits_of_y_are_as_stated():
+    assert quick(X, Y / Y.max() * 1.01e-280).best.r2 > 0.9
 
 
 def test_booleans_are_zeros_and_ones():
@@ -88,6 +121,13 @@ def frame(**columns):
         (X, np.ma.array(Y, mask=np.arange(60) == 2), "y has a masked value in row 2"),
         (frame(b=pd.array([1, None] * 30, dtype="Int64")), Y, "'b' of X .* row 1"),
         (pl.DataFrame({"b": [1, 2, None] * 20}), Y, "'b' of X .* row 2"),
+        (
+            Table({"b": MaskedColumn(Y, mask=np.arange(60) == 3)}),
+            Y,
+            "'b' of X has a masked value in row 3",
+        ),
+        (X, Masked(Y, np.arange(60) == 4), "y has a masked value in row 4"),
+        (pa.table({"b": [1, None] * 30}), Y, "'b' of X .* row 1"),
         (frame(city="Rome"), Y, "'city' of X .* row 0 has 'Rome'"),
         (frame(mixed=[1, "2"] * 30), Y, "'mixed' of X .* row 1 has '2'"),
         ([[1, 2], [3, "four"]], [1, 2], "'x1' of X .* row 1 has 'four'"),

@@ -3,6 +3,7 @@
 import ctypes
 import re
 import shutil
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from tirc._formula.functions import FUNCTIONS, OUTER_FUNCTIONS, TERM_FUNCTIONS
 NAMES = [
     "E", "I", "S", "N", "lambda", "temp C", "temp_C", "x1", "x10", "µ", "a_b%", "*/ x",
     '"; import os', 7, "np", "X", "x", "a\nb\\", "??/", "<script>", "é^~$#&{}", "", "/*",
+    "CO₂", "ħ", "температура", "温度", "°C",
 ]  # fmt: skip
 AWKWARD = Model([Term("id", {i: 2}, i + 1) for i in range(len(NAMES))], feature_names=NAMES)
 X_AWKWARD = np.random.default_rng(0).uniform(0.5, 2, (9, len(NAMES)))
@@ -129,6 +131,20 @@ def test_text(case):
 def test_formulas_read_as_a_person_would_write_them(model, text, latex):
     assert (str(model), model.to_latex()) == (text, latex)
     assert latex in model._repr_latex_()
+
+
+def test_at_a_zero_all_forms_agree():
+    X = np.random.default_rng(0).uniform(1, 2, (30, 2))
+    for k, expected in ((1, np.inf), (-1, 0)):
+        model = Model([Term("sin", {1: 1})], [Term("id", {0: k})]).refit(
+            X, np.sin(X[:, 1]) / X[:, 0] ** k
+        )
+        exec(model.to_python(), namespace := {})
+        with np.errstate(all="ignore"), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            assert [*model.predict([[0, 1]]), *namespace["predict"]([[0, 1]])] == [expected] * 2
+        assert len(caught) == (k == 1)
+    assert str(Model([Term("id", {1: 1})], [Term("id", {0: 1}, 1e100)])) == "x1/(1 + 1e+100*x0)"
 
 
 def test_names_stay_text():

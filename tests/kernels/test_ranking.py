@@ -87,3 +87,17 @@ def test_a_million_rows_take_linear_memory():
     tracemalloc.stop()
     assert peak < 100 * len(F)
     assert np.array_equal(ranks == 0, moocore.is_nondominated(F))
+
+
+@pytest.mark.parametrize("count", [3, 4, 7, 12])
+@pytest.mark.parametrize("shape", ["cloud", "one front", "grid", "chain"])
+def test_deep_trees_match_moocore(count, shape):
+    F = np.random.default_rng(count).random((3000, count))
+    F = {
+        "cloud": F,
+        "one front": F / F.sum(axis=1, keepdims=True),
+        "grid": np.floor(6 * F),
+        "chain": F / 50 + F[:, :1],
+    }[shape]
+    expected = moocore.pareto_rank(F)
+    assert np.array_equal(pareto_ranks(F), expected - expected.min())

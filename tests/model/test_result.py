@@ -7,13 +7,21 @@ from samples import enzyme, quick, rough
 RULES = ["accuracy", "within95", "aic", "bic", "mdl"]
 
 
-def test_the_table_marks_the_pick(enzyme_result):
-    header, *rows, legend = str(enzyme_result).splitlines()
-    assert (header.split(), legend) == (["size", "R2", "formula"], "* best, by mdl")
-    for row, model in zip(rows, enzyme_result.front, strict=True):
-        assert row.endswith(str(model))
-        assert row.startswith("*") == (model is enzyme_result.best)
-    assert enzyme_result._repr_html_().count("<tr") == len(rows) + 1
+def test_the_table_fits_a_screen_and_marks_the_pick():
+    result = quick(*rough(), generations=100, guesses=["a*x3 + b"])
+    header, *lines = str(result).splitlines()
+    (pick,), (guess,) = (
+        [line for line in lines if line.split()[0] == m and "  " in line] for m in ("*", "g0")
+    )
+    rmse = np.sqrt(np.mean((result.predict(rough()[0]) - rough()[1]) ** 2))
+    assert header.split() == ["size", "R2", "RMSE", "behind", "formula"]
+    assert pick.split()[3:5] == [f"{rmse:.3g}", "0.0"]
+    assert pick.endswith(str(result.best))
+    assert float(guess.split()[4]) > 100
+    assert len(lines) < 20 < len(result.front)
+    assert all(len(line) <= 100 for line in lines if line is not pick)
+    assert "result.front has them all" in lines[-1]
+    assert result._repr_html_().count("<tr") == len(lines) - 1
 
 
 @pytest.mark.parametrize(("rule", "price"), [("aic", 2), ("bic", np.log(300))])

@@ -8,6 +8,7 @@ import signal
 import subprocess
 
 import numpy as np
+import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +21,7 @@ from tirc import Model, Term
 GRID = np.array([[i, j] for i in range(1, 8) for j in range(1, 8)])
 TARGET = GRID[:, 0] * GRID[:, 1] + GRID.sum(axis=1) % 3
 SAVED_RUN = {"seed": 7, "population": 12, "generations": 3, "feature_names": ["µ", "temp C"]}
+WIDE_RUN = SAVED_RUN | {"preset": "wide", "generations": 5, "loss": "huber", "guesses": ["a*µ**k"]}
 
 
 def test_a_result_comes_back_whole(enzyme_result, tmp_path):
@@ -58,6 +60,28 @@ def test_a_failed_write_leaves_the_old_file(enzyme_result, tmp_path, monkeypatch
 def test_version_1_model_opens():
     p, q = [Term("id", {0: 1, 1: -2}, 1.5)], [Term("cos", {1: 1}, 0.25)]
     assert tirc.load(FIXTURES / "model-v1.json") == Model(p, q, "sqrt", 0.5, ["µ", "temp C"])
+
+
+def test_saving_keeps_a_files_mode(tmp_path):
+    (path := tmp_path / "file").touch(mode=0o600)
+    Model([]).save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_version_2_files_open(tmp_path):
+    law, result = (tirc.load(FIXTURES / f"{kind}-v2.json") for kind in ("model", "result"))
+    again = tirc.fit(
+        "a*µ**k*`temp C` + b", GRID, TARGET, feature_names=law.feature_names, sigma=0.8
+    )
+    np.testing.assert_allclose(law.covariance, again.covariance, rtol=1e-6)
+    assert law.summary().splitlines()[3].endswith(" N")
+    assert "g0" in str(result)
+    for model in result.front:
+        assert model.r2 == pytest.approx(oracles.r2(TARGET, model.predict(GRID)))
+    path, seen = shutil.copy(FIXTURES / "checkpoint-v2.json", tmp_path), []
+    options = WIDE_RUN | {"generations": 7, "callback": lambda s: seen.append(s.generation)}
+    assert tirc.evolve(GRID, TARGET, checkpoint=path, **options).history[:6] == result.history
+    assert seen == [6, 7]
 
 
 def test_version_1_result_opens():
@@ -114,9 +138,13 @@ def test_a_pickle_and_an_oversized_file_are_refused(tmp_path):
 JUNK = [None, True, -1, 0, 3, 2**31, 10**400, 0.5, float("nan"), "", "sin", [], [[]], [0, 0], {}]
 
 
-@given(st.sampled_from(["model", "result", "checkpoint"]), st.randoms(use_true_random=False))
-def test_any_damage_is_a_value_error_or_harmless(tmp_path_factory, kind, random):
-    node = document = json.loads((FIXTURES / f"{kind}-v1.json").read_text())
+@given(
+    st.sampled_from(["model", "result", "checkpoint"]),
+    st.sampled_from([1, 2]),
+    st.randoms(use_true_random=False),
+)
+def test_any_damage_is_a_value_error_or_harmless(tmp_path_factory, kind, version, random):
+    node = document = json.loads((FIXTURES / f"{kind}-v{version}.json").read_text())
     while True:
         key = random.choice(list(node) if isinstance(node, dict) else range(len(node)))
         if not (isinstance(node[key], list | dict) and node[key]) or random.random() < 0.15:
@@ -127,7 +155,8 @@ def test_any_damage_is_a_value_error_or_harmless(tmp_path_factory, kind, random)
     path.write_text(json.dumps(document))
     with contextlib.suppress(ValueError), np.errstate(all="ignore"):
         if kind == "checkpoint":
-            found = tirc.evolve(GRID, TARGET, checkpoint=path, **SAVED_RUN | {"generations": 5})
+            run = SAVED_RUN if version == 1 else WIDE_RUN
+            found = tirc.evolve(GRID, TARGET, checkpoint=path, **run | {"generations": 6})
         else:
             found = tirc.load(path)
         assert str(found)
@@ -180,3 +209,20 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(data, options, name, tm
 def test_a_missing_folder_is_reported_before_the_search(tmp_path):
     with pytest.raises(FileNotFoundError, match="folder does not exist"):
         quick(*rough(), checkpoint=tmp_path / "no" / "state", callback=lambda search: 1 / 0)
+
+
+def test_a_cut_first_population_is_not_saved(tmp_path):
+    options = {"population": 3000, "generations": 2, "checkpoint": tmp_path / "state"}
+    assert quick(*rough(10_000), **options, max_time=0).stop_reason == "max_time"
+    assert quick(*rough(10_000), **options) == quick(
+        *rough(10_000), **options | {"checkpoint": None}
+    )
+
+
+def test_a_failed_last_write_does_not_lose_the_result(tmp_path):
+    (folder := tmp_path / "gone").mkdir()
+    with pytest.warns(UserWarning, match="checkpoint could not be written"):
+        result = quick(
+            *rough(), checkpoint=folder / "state", callback=lambda _: shutil.rmtree(folder, True)
+        )
+    assert result == quick(*rough())

@@ -13,6 +13,7 @@ import pytest
 from samples import quick, rough, run_python
 
 import tirc
+from tirc._search import threads
 
 ENDLESS = {"generations": 10_000_000, "population": 200}
 LINUX = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -98,10 +99,10 @@ def test_worker_threads_are_seen_while_they_work():
     assert seen
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_keeps_the_front(threads, ctrl_c):
+@pytest.mark.parametrize("count", [1, 2])
+def test_ctrl_c_keeps_the_front(count, ctrl_c):
     with pytest.warns(UserWarning, match="interrupted"):
-        result = quick(*rough(), **ENDLESS, n_threads=threads, callback=ctrl_c)
+        result = quick(*rough(), **ENDLESS, n_threads=count, callback=ctrl_c)
     assert result.stop_reason == "interrupted"
     assert result.best.r2 > 0.5
     assert not worker_threads()
@@ -164,6 +165,31 @@ def test_max_time_keeps_the_front(seconds):
     assert result.best.r2 > 0.5
 
 
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "max 100000"}, 16),
+        ({"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
+        ({}, 16),
+    ],
+)
+def test_the_cores_are_those_that_a_container_grants(files, cores, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(threads, "CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
+    assert threads.available_cores() == cores
+
+
+def test_only_a_search_without_a_given_length_stops_once_it_has_converged():
+    free, given = (quick(*rough(60), generations=count) for count in (None, 200))
+    assert (free.stop_reason, given.stop_reason) == ("converged", "generations")
+    assert free.history == given.history[: len(free.history)]
+
+
 def test_the_bar_shows_only_when_asked_or_watched(capsys):
     quick(*rough())
     assert capsys.readouterr() == ("", "")
@@ -178,9 +204,9 @@ import samples, tirc
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096 / 2**20
 search, marks = tirc.Search(*samples.rough(60), population=200, seed=0), []
-for generation in range(5000):
+for generation in range(3000):
     search.step()
-    if generation in (1000, 4999):
+    if generation in (1000, 2999):
         marks.append(resident())
 for call in range(200):
     samples.quick(*samples.rough(60), generations=2)

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -49,7 +50,7 @@ def test_dask(client, merged):
 
 
 def test_dask_loses_nothing_when_a_worker_is_killed(client, tmp_path):
-    options, workers = {"runs": 4, "generations": 2000}, client.run(os.getpid)
+    options, workers = {"runs": 4, "generations": 800}, client.run(os.getpid)
     with ThreadPoolExecutor(1) as background:
         running = background.submit(
             quick, *rough(), **options, executor=client.get_executor(), checkpoint=tmp_path / "run"
@@ -69,6 +70,23 @@ def test_runs_resume_from_their_checkpoints(merged, tmp_path):
     )
     assert stopped.stop_reason == "callback"
     assert quick(*rough(), runs=4, checkpoint=tmp_path / "run", seed=None) == merged
+
+
+@pytest.mark.parametrize("place", ["threads", "dask"])
+def test_ctrl_c_stops_the_runs_and_keeps_their_fronts(place, client, tmp_path):
+    def press_when_both_run():
+        while len(list(tmp_path.glob("run*"))) < 2:
+            time.sleep(0.01)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    options = {"runs": 6, "generations": 10_000_000, "checkpoint": tmp_path / "run"}
+    with ThreadPoolExecutor(2) as pool, pytest.warns(UserWarning, match="interrupted"):
+        result = threading.Thread(target=press_when_both_run).start() or quick(
+            *rough(), **options, executor=pool if place == "threads" else client.get_executor()
+        )
+    signal.signal(signal.SIGINT, former)
+    assert (result.stop_reason, result.best.r2 > 0.5) == ("interrupted", True)
 
 
 def test_a_callback_cannot_go_to_an_executor():

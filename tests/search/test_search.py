@@ -70,6 +70,14 @@ def test_an_earlier_front_is_matched_by_name(enzyme_result):
     assert shapes(best.p) == {("id", ((2, 1), (3, 1)))}
 
 
+def test_a_guess_with_default_names_follows_them_in_a_frame():
+    X, y = enzyme()
+    frame, guess = pd.DataFrame(X).add_prefix("x").iloc[:, ::-1], LAW.refit(X, y)
+    assert shapes(quick(frame, y, generations=0, guesses=[guess]).best.p) == {
+        ("id", ((2, 1), (3, 1)))
+    }
+
+
 def test_a_guess_may_go_beyond_what_the_search_would_try():
     x = np.random.default_rng(0).uniform(1, 3, 100)
     guess = Model([Term("sin", {0: 7})])

@@ -1,7 +1,7 @@
 # SciPy's BLAS and LAPACK, without their Fortran conventions.
 # Square matrices are column-major and packed; only the lower triangle counts.
 
-ctypedef int blas_int
+include "blas_int.pxi"  # written by setup.py, to suit SciPy
 
 # The same bits for any number of BLAS threads.
 cdef double dot(const double *x, const double *y, Py_ssize_t n) noexcept nogil

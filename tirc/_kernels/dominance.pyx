@@ -1,23 +1,16 @@
 """In lexicographic order a row is dominated only by earlier rows, and if a front dominates it,
-so do all better fronts. One sort and a binary search over the fronts therefore rank every row.
+so do all better fronts. After one sort, each row can therefore be ranked in its turn.
 """
 
 from libc.stdint cimport UINT64_MAX, uint64_t
 
+from .corner_tree cimport CornerTree, corner_tree_bytes, plant_tree, rank_by_tree
 from .sorting cimport Item, key_of, list_rows_without_nan, sort_items
-
-cdef enum:
-    MOST_SKETCHED = 10  # objectives; more would leave too few bits to each
-
-cdef struct Member:
-    # Its place in the order of each objective after the first, coarsely, in one field of bits
-    # each. The top bit of a field is free, so one subtraction compares all the fields.
-    uint64_t sketch
-    const Member *earlier  # in its front
+from .staircases cimport rank_by_staircases, staircases_bytes
 
 
 cdef size_t pareto_ranks_scratch(Py_ssize_t rows) noexcept nogil:
-    return (rows + 1) * (2 * sizeof(Item) + sizeof(Member))
+    return 2 * (rows + 1) * sizeof(Item) + max(corner_tree_bytes(rows), staircases_bytes(rows))
 
 
 cdef void sort_rows(
@@ -71,88 +64,24 @@ cdef Py_ssize_t rank_in_a_plane(
     return fronts
 
 
-cdef uint64_t sketch_rows(
-    const double *F, Py_ssize_t objectives, Item *items, Py_ssize_t n, Item *spare, Member *members
-) noexcept nogil:
-    """Returns the free top bits."""
-    cdef Py_ssize_t i, j, place = 0, fields = min(objectives - 1, <Py_ssize_t>MOST_SKETCHED)
-    cdef int coarseness = 0, bits = 64 // fields
-    cdef uint64_t tops = 0
-    while n >> coarseness >> (bits - 1):
-        coarseness += 1
-    for i in range(n):
-        members[items[i].row].sketch = 0
-    for j in range(fields):
-        tops |= 1ULL << (bits * (j + 1) - 1)
-        for i in range(n):
-            items[i].key = key_of(F[items[i].row * objectives + j + 1])
-        sort_items(items, n, spare)
-        for i in range(n):
-            place = place if i and items[i].key == items[i - 1].key else i
-            members[items[i].row].sketch |= <uint64_t>(place >> coarseness) << (bits * j)
-    return tops
-
-
-cdef inline bint is_dominated(
-    const double *F, Py_ssize_t objectives, const Member *members, uint64_t tops,
-    Py_ssize_t row, const Member *rival,
-) noexcept nogil:
-    cdef uint64_t sketch = members[row].sketch | tops
-    cdef const double *values
-    cdef Py_ssize_t j
-    while rival != NULL:
-        if (sketch - rival.sketch) & tops == tops:
-            values, j = F + (rival - members) * objectives, 1
-            while values[j] <= F[row * objectives + j]:
-                j += 1
-                if j == objectives:
-                    return True
-        rival = rival.earlier
-    return False
-
-
-cdef Py_ssize_t rank_in_space(
-    const double *F, Py_ssize_t objectives, const Item *items, Py_ssize_t n,
-    Py_ssize_t *ranks, Member *members, uint64_t tops, const Member **latest,
-) noexcept nogil:
-    """Each front is a list that starts at its `latest` member, the likeliest to dominate."""
-    cdef Py_ssize_t i, row, middle, end, front = 0, fronts = 0
-    for i in range(n):
-        row = items[i].row
-        if not items[i].key:
-            front, end = 0, fronts
-            while front < end:
-                middle = (front + end) >> 1
-                if is_dominated(F, objectives, members, tops, row, latest[middle]):
-                    front = middle + 1
-                else:
-                    end = middle
-            members[row].earlier = latest[front] if front < fronts else NULL
-            latest[front] = members + row
-            fronts += front == fronts
-        ranks[row] = front
-    return fronts
-
-
 cdef void pareto_ranks(
     const double *F, Py_ssize_t rows, Py_ssize_t objectives, Py_ssize_t *ranks, void *scratch
 ) noexcept nogil:
     cdef Item *items = <Item *>scratch
     cdef Item *spare = items + rows
-    cdef Member *members = <Member *>(spare + rows)
+    cdef CornerTree tree
     cdef Py_ssize_t row, fronts, n = list_rows_without_nan(F, rows, objectives, items)
-    cdef uint64_t tops = 0
     for row in range(rows):
         ranks[row] = -1
-    if objectives > 2:
-        tops = sketch_rows(F, objectives, items, n, spare, members)
+    if objectives > 3:
+        plant_tree(&tree, F, rows, objectives, items, n, spare, spare + rows)
     sort_rows(F, objectives, items, n, spare, 0)
-    if objectives <= 2:  # the padded keys may run on into the place of the members
+    if objectives <= 2:  # the padded keys may run on beyond the spare items
         fronts = rank_in_a_plane(F, objectives, items, n, ranks, <uint64_t *>spare)
+    elif objectives == 3:
+        fronts = rank_by_staircases(F, items, n, ranks, spare)
     else:
-        fronts = rank_in_space(
-            F, objectives, items, n, ranks, members, tops, <const Member **>spare
-        )
+        fronts = rank_by_tree(&tree, items, n, ranks)
     if n < rows:
         for row in range(rows):
             if ranks[row] < 0:

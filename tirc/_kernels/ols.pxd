@@ -23,11 +23,6 @@ cdef void start_moments(Moments *moments, Py_ssize_t columns, void *memory) noex
 # Adds at most BLOCK_ROWS rows from `moments.columns`; `weights` may be NULL. Returns a status.
 cdef int add_block(Moments *moments, Py_ssize_t rows, const double *weights) noexcept nogil
 
-# Adds any number of rows of a column-major matrix. Returns a status.
-cdef int add_rows(
-    Moments *moments, const double *A, const double *y, const double *weights, Py_ssize_t rows
-) noexcept nogil
-
 # Returns the rank. The moments must hold some weight.
 cdef int solve_moments(Moments *moments, double *coef, double *intercept) noexcept nogil
 
@@ -38,6 +33,7 @@ cdef double weighted_squares(
 
 # `scratch` holds `moments_bytes(columns)` bytes. Returns a status.
 cdef int solve_ols(
-    const double *A, const double *y, const double *weights, Py_ssize_t rows, Py_ssize_t columns,
+    const double *A, bint is_row_major, const double *y, const double *weights,
+    Py_ssize_t rows, Py_ssize_t columns,
     double *coef, double *intercept, double *sse, int *rank, void *scratch,
 ) noexcept nogil

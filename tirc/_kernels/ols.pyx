@@ -88,19 +88,18 @@ cdef int add_block(Moments *moments, Py_ssize_t rows, const double *weights) noe
     return OK
 
 
-cdef int add_rows(
-    Moments *moments, const double *A, const double *y, const double *weights, Py_ssize_t rows
+cdef void point_at_block(
+    Moments *moments, const double *A, bint is_row_major, Py_ssize_t rows, Py_ssize_t start,
+    Py_ssize_t n,
 ) noexcept nogil:
-    cdef Py_ssize_t j, n, start = 0
-    cdef int status = OK
-    while start < rows and status == OK:
-        n = min(rows - start, <Py_ssize_t>BLOCK_ROWS)
-        for j in range(moments.width - 1):
-            moments.columns[j] = A + j * rows + start
-        moments.columns[moments.width - 1] = y + start
-        status = add_block(moments, n, weights + start if weights != NULL else NULL)
-        start += n
-    return status
+    """A row-major matrix is turned a block at a time, which stays in the cache."""
+    cdef Py_ssize_t j, columns = moments.width - 1
+    if is_row_major:
+        vecmath.transpose(A + start * columns, n, columns, BLOCK_ROWS, moments.block)
+    for j in range(columns):
+        moments.columns[j] = A + j * rows + start
+        if is_row_major:
+            moments.columns[j] = moments.block + j * BLOCK_ROWS
 
 
 cdef int solve_moments(Moments *moments, double *coef, double *intercept) noexcept nogil:
@@ -140,26 +139,33 @@ cdef double weighted_squares(
 
 
 cdef int solve_ols(
-    const double *A, const double *y, const double *weights, Py_ssize_t rows, Py_ssize_t columns,
+    const double *A, bint is_row_major, const double *y, const double *weights,
+    Py_ssize_t rows, Py_ssize_t columns,
     double *coef, double *intercept, double *sse, int *rank, void *scratch,
 ) noexcept nogil:
     cdef Moments moments
-    cdef Py_ssize_t j, n, start = 0
+    cdef Py_ssize_t n, start = 0
+    cdef int status
     start_moments(&moments, columns, scratch)
-    cdef int status = add_rows(&moments, A, y, weights, rows)
-    if status != OK:
-        return status
+    while start < rows:
+        n = min(rows - start, <Py_ssize_t>BLOCK_ROWS)
+        point_at_block(&moments, A, is_row_major, rows, start, n)
+        moments.columns[columns] = y + start
+        status = add_block(&moments, n, weights + start if weights != NULL else NULL)
+        if status != OK:
+            return status
+        start += n
     if moments.weight == 0:
         return BAD_ARGUMENT
     rank[0] = solve_moments(&moments, coef, intercept)
     # From real residuals: the normal equations lose the error of a close fit.
-    for j in range(columns):
-        moments.columns[j] = A + j * rows
-    sse[0] = 0
+    cdef double *residuals = moments.root_weights
+    sse[0], start = 0, 0
     while start < rows:
         n = min(rows - start, <Py_ssize_t>BLOCK_ROWS)
-        vecmath.shift_and_scale(y + start, intercept[0], NULL, -1, n, moments.block)
-        vecmath.add_columns(moments.columns, coef, columns, start, n, moments.block)
-        sse[0] += weighted_squares(moments.block, weights + start if weights != NULL else NULL, n)
+        point_at_block(&moments, A, is_row_major, rows, start, n)
+        vecmath.shift_and_scale(y + start, intercept[0], NULL, -1, n, residuals)
+        vecmath.add_columns(moments.columns, coef, columns, 0, n, residuals)
+        sse[0] += weighted_squares(residuals, weights + start if weights != NULL else NULL, n)
         start += n
     return OK

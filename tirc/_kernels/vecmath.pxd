@@ -32,6 +32,11 @@ cdef void rotate(
     const double *cosines, const double *sines, Py_ssize_t n, double *x, double *y
 ) noexcept nogil
 
+# Writes the n rows of a row-major matrix as columns that start `stride` apart.
+cdef void transpose(
+    const double *rows, Py_ssize_t n, Py_ssize_t columns, Py_ssize_t stride, double *out
+) noexcept nogil
+
 cdef void fill(double value, Py_ssize_t n, double *out) noexcept nogil
 
 # max |x|, which is not finite if any value is not.

@@ -153,6 +153,20 @@ cdef void rotate(
     turn(cosines, sines, n, x, y)
 
 
+cdef void transpose(
+    const double *rows, Py_ssize_t n, Py_ssize_t columns, Py_ssize_t stride, double *out
+) noexcept nogil:
+    cdef Py_ssize_t i, j, start = 0
+    while start + 8 <= n:  # a cache line of each column at a time
+        for j in range(columns):
+            for i in range(8):
+                out[j * stride + start + i] = rows[(start + i) * columns + j]
+        start += 8
+    for i in range(start, n):
+        for j in range(columns):
+            out[j * stride + i] = rows[i * columns + j]
+
+
 cdef cloned broadcast(double value, Py_ssize_t n, double *out) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):

@@ -71,7 +71,7 @@ def report(
     table = [line("*" if own is best else "", own) for own in shown]
     table += [line(f"g{number}", own, number) for number, own in enumerate(guesses)]
     notes = [
-        f"* best, by {rule}{'; g: your guesses, refitted' * bool(guesses)}. "
+        f"* best, by {rule}.{' g: your guesses.' * bool(guesses)} "
         f"behind: in the {scoring} score, where 3 is odds of 20 to 1."
     ]
     if len(shown) < len(front):

@@ -1,6 +1,7 @@
 """The progress bar."""
 
 import sys
+import warnings
 from typing import Any
 
 DELAY = 1.0  # seconds before a bar that nobody asked for appears
@@ -8,7 +9,8 @@ DELAY = 1.0  # seconds before a bar that nobody asked for appears
 
 def progress_bar(wanted: bool | None, total: int, unit: str, initial: int = 0) -> Any:
     """Without a wish, it shows only where a person is watching."""
-    from tqdm import tqdm
+    with warnings.catch_warnings(action="ignore"):  # of a notebook without widgets
+        from tqdm.auto import tqdm
 
     class Bar(tqdm):  # type: ignore[type-arg]
         monitor_interval = 0  # tqdm's watchdog thread would outlive the search
