@@ -4,6 +4,7 @@ import json
 import runpy
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import sympy

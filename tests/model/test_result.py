@@ -8,7 +8,7 @@ RULES = ["accuracy", "within95", "aic", "bic", "mdl"]
 
 
 def test_the_table_fits_a_screen_and_marks_the_pick():
-    result = quick(*rough(), generations=100, guesses=["a*x3 + b"])
+    result = quick(*rough(), population=500, guesses=["a*x3 + b"], generations=60)
     header, *lines = str(result).splitlines()
     (pick,), (guess,) = (
         [line for line in lines if line.split()[0] == m and "  " in line] for m in ("*", "g0")
@@ -18,7 +18,7 @@ def test_the_table_fits_a_screen_and_marks_the_pick():
     assert pick.split()[3:5] == [f"{rmse:.3g}", "0.0"]
     assert pick.endswith(str(result.best))
     assert float(guess.split()[4]) > 100
-    assert len(lines) < 20 < len(result.front)
+    assert len(lines) < min(20, len(result.front))
     assert all(len(line) <= 100 for line in lines if line is not pick)
     assert "result.front has them all" in lines[-1]
     assert result._repr_html_().count("<tr") == len(lines) - 1

@@ -180,7 +180,9 @@ cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
     individual.error, individual.risk = score.error, score.risk
     individual.size = genome_size(&individual.genome)
     cdef double nats = score.risk, loss = score.error + rules.penalty * individual.size
-    cdef double description = 0
+    cdef double description = 0, noise = scorer.store.data.noise
+    if loss < noise:  # below the error bars, a fit earns only what its χ² says
+        loss = noise * exp(loss / noise - 1)
     if rules.structure_weight:
         description = rules.structure_weight * genome_nats(
             &individual.genome, scorer.store.data.features, scorer.seen

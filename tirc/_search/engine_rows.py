@@ -10,6 +10,7 @@ from .._core import PROBE_ROWS
 from .._data.arrays import Floats
 from .._data.table import Table, widened
 from .._fit.assumptions import Requirements
+from .._fit.losses import SQUARED
 from .dimensions import Dimensions, dimensions_of
 from .presets import Settings
 from .problem import Problem
@@ -42,6 +43,7 @@ class EngineRows(NamedTuple):
     plain_features: int
     held_out: int
     spread: float
+    noise: float
     exact: float
     requirements: Requirements | None
     dimensions: Dimensions | None
@@ -91,6 +93,7 @@ def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) 
         origins.count(0),
         held_out,
         math.sqrt(scored.variation) * scored.unit,
+        _noise(sample, problem),
         sample.exact_error,
         requirements
         and requirements._replace(
@@ -100,6 +103,14 @@ def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) 
         if problem.exponents is None
         else dimensions_of(problem.exponents, columns, origins.count(0)),
     )
+
+
+def _noise(sample: Table, problem: Problem) -> float:
+    """Only where the sample has the weights that the error bars gave it."""
+    sigma, is_squared = problem.assumptions.sigma, problem.assumptions.loss is SQUARED
+    if not (sigma and is_squared) or (sample.weights is not None and problem.table.weights is None):
+        return 0.0
+    return min(sample.relative_error(len(sample.y) * (sigma / sample.unit) ** 2), 1.0)
 
 
 def _probes(X: Floats, wide_box: Floats) -> Floats:

@@ -89,8 +89,8 @@ class Populations:
 
     def has_converged(self, generation: int) -> bool:
         """A search that gained late may gain again after a longer pause."""
-        patience = self.settings.patience
-        return bool(patience and generation - self.last_gain >= max(patience, self.last_gain // 2))
+        patience, late = self.settings.patience, int(self.settings.late_patience * self.last_gain)
+        return patience is not None and generation - self.last_gain >= max(patience, late)
 
     def most_accurate(self) -> tuple[float, int]:
         """The error and the size, under the user's weights."""

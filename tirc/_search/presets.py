@@ -40,6 +40,7 @@ class Settings:
     own_origins: bool = False  # columns far from zero are searched from an origin near them too
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
+    late_patience: float = 0.5  # or this share of those before the last gain, if that is more
     # What the wide search adds to that.
     wide_share: float = 0.0  # of the children, which get terms with fitted constants inside
 
@@ -63,6 +64,7 @@ def _default(rows: int, features: int) -> Settings:
         relative_view=True,
         own_origins=True,
         patience=60,
+        late_patience=1.5 if rows <= 1500 else 0.5,  # where generations are cheap
         constant_nats=1.5,  # so that little is bred from models far larger than the pick
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
@@ -76,6 +78,7 @@ def _wide(rows: int, features: int) -> Settings:
         exponents=(-16, 16),
         structure_weight=1.0,
         patience=80,
+        late_patience=0.5,
         wide_share=0.2,
         constant_nats=math.log(rows) / 2,
     )
