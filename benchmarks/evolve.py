@@ -90,7 +90,8 @@ def search_in(folder: Path, data: tuple, options: dict) -> tuple[float, np.ndarr
     code = (
         "import pickle, sys, time, tirc; (X, X_test, y), options = pickle.load(sys.stdin.buffer); "
         "tirc.evolve(X, y, population=2, generations=0); started = time.process_time(); "
-        "result = tirc.evolve(X, y, n_threads=1, **options); spent = time.process_time() - started; "
+        "result = tirc.evolve(X, y, n_threads=1, **options); "
+        "spent = time.process_time() - started; "
         "pickle.dump((spent, result.predict(X_test)), sys.stdout.buffer)"
     )
     done = subprocess.run(

@@ -101,7 +101,8 @@ def solve_ols(const double[:, :] A, const double[::1] y, const double[::1] weigh
     cdef double intercept, sse
     cdef int status, rank
     match("y", y.shape[0], rows, "rows")
-    check(kernels.OK if A.size == 0 or not is_row_major or A.is_c_contig() else kernels.BAD_ARGUMENT)
+    if A.size and is_row_major and not A.is_c_contig():
+        check(kernels.BAD_ARGUMENT)
     check(kernels.OK if rows > 0 and columns <= TIRC_MAX_COLUMNS else kernels.BAD_ARGUMENT)
     cdef const double *w = weights_of(weights, rows)
     result = np.empty(columns)
@@ -227,7 +228,9 @@ cdef class RationalRegression:
             min(p_count, q_count) >= 0 and p_count + q_count <= TIRC_MAX_COLUMNS
             and kernels.ID <= g <= kernels.TAN
         ) else kernels.BAD_ARGUMENT)
-        self.scratch, self.p_count, self.g = Scratch(ols.moments_bytes(p_count + q_count)), p_count, g
+        self.scratch, self.p_count, self.g = (
+            Scratch(ols.moments_bytes(p_count + q_count)), p_count, g
+        )
         ols.start_moments(&self.moments, p_count + q_count, self.scratch.memory)
 
     def add(self, const double[::1, :] terms, const double[::1] y, const double[::1] weights):
@@ -557,10 +560,11 @@ cdef class Engine:
             scoring.solve_genome(scorer, genome)
             scoring.read_weights(scorer, genome, &fit)
             weights = [fit.weights[j] for j in range(genome.count)]
-            shift = sum([fit.weights[j] * fit.origins[j] for j in range(genome.p_count, genome.count)])
+            shift = sum(
+                [fit.weights[j] * fit.origins[j] for j in range(genome.p_count, genome.count)]
+            )
             nats = genome_nats(genome, self.data.features, scorer.seen)
             nats += weight_unit_nats(genome, &self.data)
-            front.append(
-                (structure_of(genome), nats, member.risk, member.loss, (*weights, fit.intercept, 1 - shift))
-            )
+            coefficients = (*weights, fit.intercept, 1 - shift)
+            front.append((structure_of(genome), nats, member.risk, member.loss, coefficients))
         return front

@@ -26,7 +26,7 @@ class Program:
 class Fitter:
     def __new__(
         cls,
-        program: Program,
+        formula: Program,
         is_linear: bytes,
         X: Floats,
         y: Floats,

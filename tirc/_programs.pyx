@@ -74,7 +74,9 @@ cdef class Program:
 
     cdef bint is_sound(self, int operation, int a, int b) noexcept:
         if operation <= codes.NUMBER:
-            return min(operation, a) >= 0 and (operation != codes.CONSTANT or a < self.plain.constants)
+            return (
+                min(operation, a) >= 0 and (operation != codes.CONSTANT or a < self.plain.constants)
+            )
         if not 0 <= a < self.plain.count:
             return False
         if operation <= codes.POWER:
@@ -103,7 +105,10 @@ cdef class Program:
         cdef Py_ssize_t j, n, start = 0, rows = X.shape[0], block = self.block_for(rows)
         cdef program.Evaluator evaluator
         self.check(X.shape[1], constants.shape[0])
-        if gradient is not None and (gradient.shape[0], gradient.shape[1]) != (len(constants), rows):
+        if (
+            gradient is not None
+            and (gradient.shape[0], gradient.shape[1]) != (len(constants), rows)
+        ):
             raise ValueError("the gradient needs a row for each constant")
         memory = allocate(program.evaluator_bytes(self.plain.count, self.plain.constants, block))
         result = np.empty(rows)
@@ -121,14 +126,18 @@ cdef class Program:
                 start += n
         return result
 
-    def obeys(self, const double[::1] constants not None, Constraints constraints not None, int boxes):
+    def obeys(
+        self, const double[::1] constants not None, Constraints constraints not None, int boxes
+    ):
         """Whether that was proved within so many boxes."""
         self.check(constraints.domain.shape[0], constants.shape[0])
         memory = allocate(enclosure.enclosure_bytes(self.plain.count))
         cdef void *scratch = address(memory)
         cdef Interval bounds
         with nogil:
-            bounds = enclosure.enclose(&self.plain, &constants[0], &constraints.plain, boxes, scratch)
+            bounds = enclosure.enclose(
+                &self.plain, &constants[0], &constraints.plain, boxes, scratch
+            )
         return isfinite(bounds.low) != 0
 
 
@@ -142,20 +151,20 @@ cdef class Fitter:
     cdef list kept
 
     def __cinit__(
-        self, Program program not None, bytes is_linear not None, const double[:, :] X not None,
+        self, Program formula not None, bytes is_linear not None, const double[:, :] X not None,
         const double[::1] y not None, const double[::1] root_weights, double unit, double rounding,
     ):
-        cdef Py_ssize_t block = program.block_for(X.shape[0])
-        program.check(X.shape[1], len(is_linear))
+        cdef Py_ssize_t block = formula.block_for(X.shape[0])
+        formula.check(X.shape[1], len(is_linear))
         if len(y) != len(X) or (root_weights is not None and len(root_weights) != len(X)):
             raise ValueError("X, y and the weights differ in length")
-        memory = allocate(fitter.fitter_bytes(program.plain.count, len(is_linear), block))
-        self.program, self.kept = program, [X, y, root_weights, memory]
+        memory = allocate(fitter.fitter_bytes(formula.plain.count, len(is_linear), block))
+        self.program, self.kept = formula, [X, y, root_weights, memory]
         cdef fitter.Target target = fitter.Target(&y[0], NULL, unit, rounding)
         if root_weights is not None:
             target.root_weights = &root_weights[0]
         fitter.start_fitter(
-            &self.plain, &program.plain, is_linear, program.rows_of(X), target, block,
+            &self.plain, &formula.plain, is_linear, formula.rows_of(X), target, block,
             address(memory),
         )
         self.plain.error = INFINITY
@@ -168,7 +177,8 @@ cdef class Fitter:
         cdef Py_ssize_t i, _, work = 0
         cdef Py_ssize_t work_per_step = self.plain.evaluator.rows.count * self.program.plain.count
         self.program.check(
-            self.program.columns if constraints is None else len(constraints.domain), starts.shape[1]
+            self.program.columns if constraints is None else len(constraints.domain),
+            starts.shape[1]
         )
         self.plain.constraints = NULL
         if constraints is not None:
@@ -202,12 +212,11 @@ cdef class Fitter:
     def independence(self):
         """The least distance of a constant's unit column of the Jacobian from those before it."""
         cdef const Triangle *best = &self.plain.best
-        cdef double least = self.plain.error < INFINITY
+        cdef double whole, least = self.plain.error < INFINITY
         cdef int j
         for j in range(best.width - 1 if least else 0):
-            least = min(
-                least, column_squares(best, j, j, j + 1) / (column_squares(best, j, 0, j + 1) + 1e-300)
-            )
+            whole = column_squares(best, j, 0, j + 1) + 1e-300
+            least = min(least, column_squares(best, j, j, j + 1) / whole)
         return sqrt(least)
 
     def jacobian_root(self):

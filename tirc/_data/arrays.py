@@ -19,7 +19,7 @@ def row_blocks(rows: int) -> Iterator[slice]:
 
 
 def quietly(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Without NumPy's floating-point warnings. Before NumPy 2, its own decorator leaks between threads."""
+    """Without floating-point warnings. NumPy 1's own decorator leaks between threads."""
 
     @wraps(function)
     def quiet(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:

@@ -1,4 +1,4 @@
-"""The units of the columns and of y. They are kept as text, and pint is needed only to work with them."""
+"""The units of the columns and of y, kept as text. Only working with them needs pint."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -39,7 +39,7 @@ cdef double SUMMAND_NATS = 0.3
 cdef double ODD_POWER_NATS = 4  # of a function, other than its square
 cdef double NESTING_NATS = 1.5  # for a function within another
 cdef double UNREPEATED_WAVE_NATS = 10  # for a sine that imitates a curve which never repeats
-cdef Interval PURE_NUMBER = Interval(0.5, 20)  # the largest magnitude of a plausible angle or exponent
+cdef Interval PURE_NUMBER = Interval(0.5, 20)  # how far a plausible angle or exponent reaches
 
 
 cdef size_t admission_bytes() noexcept nogil:

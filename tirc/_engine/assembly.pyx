@@ -24,7 +24,7 @@ cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil:
 cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil:
     cdef Compiler *compiler = &assembly.compiler
     cdef Weights *weights = &assembly.weights
-    cdef int j, first, term, above = NO_STEP, below = NO_STEP
+    cdef int j, first, term, origin, above = NO_STEP, below = NO_STEP
     compiler.program.count = compiler.program.constants = 0
     if has_intercept:
         above = compile_constant(compiler, &weights.intercept)
@@ -37,9 +37,8 @@ cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noex
             memset(is_linear + first, 0, compiler.program.constants - first)
             is_linear[compiler.program.constants] = assembly.g == ID and j < assembly.p_count
         if j >= assembly.p_count:
-            term = join(
-                compiler, SUBTRACT, term, add_step(&compiler.program, NUMBER, 0, 0, weights.origins[j])
-            )
+            origin = add_step(&compiler.program, NUMBER, 0, 0, weights.origins[j])
+            term = join(compiler, SUBTRACT, term, origin)
         term = join(compiler, MULTIPLY, compile_constant(compiler, weights.weights + j), term)
         if j < assembly.p_count:
             above = join(compiler, ADD, above, term)

@@ -110,7 +110,8 @@ cdef bint change_product(Drafter *drafter, int edit, int part) noexcept nogil:
     elif edit == SWAP_VARIABLE:
         own.which = any_variable(drafter)
     elif edit == HOLD_VALUE:
-        own.fitted, own.value = False, rint(own.value * 2) / 2 if chance(rng, 0.4) else rint(own.value)
+        own.value = rint(own.value * 2) / 2 if chance(rng, 0.4) else rint(own.value)
+        own.fitted = False
     else:
         own.parent = NO_PART
     if product and not draft.overflowed and (draft.parts[product].fitted or chance(rng, 0.5)):
@@ -165,14 +166,16 @@ cdef void shift(Drafter *drafter, int part) noexcept nogil:
 
 
 cdef void wrap(Drafter *drafter) noexcept nogil:
-    """Puts the whole draft inside a function, with a scale that leaves its shape nearly as it is."""
+    """Puts the whole draft inside a function, scaled so that its shape changes little."""
     cdef Compound *draft = &drafter.draft
     cdef Compound inner
     cdef double scale = log_uniform(drafter.rng, 0.1, 2) / product_magnitude(drafter, 0)
     cdef int function = choose(drafter.rng, &drafter.pool.rules.factor_functions)
     copy_compound(draft, &inner)
     draft.count = 1
-    cdef int factor = add_part(draft, FACTOR, 0, EXP if chance(drafter.rng, 0.4) else function, 1, 0)
+    cdef int factor = add_part(
+        draft, FACTOR, 0, EXP if chance(drafter.rng, 0.4) else function, 1, 0
+    )
     copy_children(
         &inner, 0, draft, add_part(draft, PRODUCT, factor, 0, any_sign(drafter.rng) * scale, True)
     )

@@ -1,4 +1,4 @@
-"""Each kind of factor is a small tree around a monomial u, whose constants are drawn from u's range."""
+"""Each kind of factor is a small tree around a monomial u, with constants from u's range."""
 
 from libc.math cimport M_PI, M_PI_2, fabs, isfinite
 from libc.string cimport memcpy

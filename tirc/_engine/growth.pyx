@@ -229,7 +229,10 @@ cdef bint multiply_through(GenePool *pool, Rng *rng, Genome *genome) noexcept no
     cdef Genome old
     cdef int j, variable = likely_variable(pool, rng, genome)
     cdef int exponent = small_exponent(pool.rules, rng)
-    if genome.count > genome.p_count or 2 * genome.count >= min(pool.rules.max_terms, <int>SHORT_SUM):
+    if (
+        genome.count > genome.p_count
+        or 2 * genome.count >= min(pool.rules.max_terms, <int>SHORT_SUM)
+    ):
         return False
     if not (pool.rules.rational and pool.rules.functions.codes[0] == ID):
         return False

@@ -148,18 +148,19 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
     cdef Individual *child
     cdef Rng rng
     cdef int slot
+    cdef double wide_share = pool.rules.wide_share
     population.child_count, population.is_bred = 0, True
     if is_crowded(population):
         forget_unused_genes(population)
     for slot in range(population.capacity):
         rng, child = stream(seed, generation, slot), add_child(population)
-        if population.member_count and pool.rules.wide_share and chance(&rng, pool.rules.wide_share):
+        if population.member_count and wide_share and chance(&rng, wide_share):
             plan_widening(population, &rng, child)
         elif population.member_count:
             vary(population, &rng, child)
         elif pool.rules.growth_operators:
             growth.small_genome(pool, &rng, &child.genome)
-            if child.genome.count and pool.rules.wide_share and chance(&rng, FIRST_WIDE_SHARE):
+            if child.genome.count and wide_share and chance(&rng, FIRST_WIDE_SHARE):
                 child.error, child.widening = INFINITY, rng.state | 1
         else:
             variation.random_genome(pool, &rng, &child.genome)
@@ -187,7 +188,9 @@ cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
         description = rules.structure_weight * genome_nats(
             &individual.genome, scorer.store.data.features, scorer.seen
         )
-    description += rules.constant_nats * (individual.genome.count + fitted_constants(&individual.genome))
+    description += (
+        rules.constant_nats * (individual.genome.count + fitted_constants(&individual.genome))
+    )
     description += weight_unit_nats(&individual.genome, scorer.store.data)
     individual.complexity = <int>description if rules.wide_share else individual.size
     nats += description - score.saving
@@ -199,16 +202,21 @@ cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
 cdef void enforce_constraints(
     const Population *population, Worker *worker, Individual *child
 ) noexcept nogil:
-    """A proof costs more than a score, so a child that one of the last members dominates gets none."""
+    """A proof is dear, so a child that one of the last members dominates gets none."""
     cdef const Individual *member
     cdef int i
     if population.is_bred and population.member_count == population.capacity:
-        for i in range(max(population.capacity - LAST_MEMBERS, population.capacity // 2), population.capacity):
+        for i in range(
+            max(population.capacity - LAST_MEMBERS, population.capacity // 2), population.capacity
+        ):
             member = population.ranked[i]
             if member.loss < child.loss and member.complexity <= child.complexity:
                 child.loss = INFINITY
                 return
-    if child.loss < INFINITY and not obeys(&worker.prover, &worker.scorer, &child.genome, child.error):
+    if (
+        child.loss < INFINITY
+        and not obeys(&worker.prover, &worker.scorer, &child.genome, child.error)
+    ):
         child.loss = INFINITY
 
 
@@ -245,11 +253,15 @@ cdef bint is_first_of_its_kind(Population *population, const Individual *individ
     return True
 
 
-cdef uint64_t likeness(const Population *population, const Individual *own, bint by_form) noexcept nogil:
+cdef uint64_t likeness(
+    const Population *population, const Individual *own, bint by_form
+) noexcept nogil:
     """A key that rivals share, or 0."""
     if by_form:
         return genome_form(&own.genome) | 1 if fitted_constants(&own.genome) else 0
-    return key_of(own.error) >> (52 - ERROR_BITS) if own.error > 2 * population.pool.data.exact else 0
+    return (
+        key_of(own.error) >> (52 - ERROR_BITS) if own.error > 2 * population.pool.data.exact else 0
+    )
 
 
 cdef void keep_best_of_rivals(Population *population, int start, bint by_form) noexcept nogil:

@@ -154,7 +154,7 @@ cdef bint is_of_one_variable(const Genome *genome, int first, int count) noexcep
 cdef Interval seen_bounds(
     const Scorer *scorer, const Genome *genome, const Sum *total, int first
 ) noexcept nogil:
-    """On the probes and some rows. In one variable they tell more than each term's own bounds do."""
+    """On the probes and some rows. In one variable they tell more than the terms' bounds."""
     cdef const Data *data = scorer.store.data
     cdef const double *root_weights = scorer.store.weighting.root_weights
     cdef double x[<int>BLOCK]
@@ -249,7 +249,7 @@ cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) 
 
 
 cdef double intercept_saving(Scorer *scorer, const Genome *genome, double error) noexcept nogil:
-    """After a fit of full rank. The final front leaves out an intercept that is not worth its cost."""
+    """After a fit of full rank. The final front drops an intercept not worth its cost."""
     cdef const Store *store = &scorer.store
     cdef double means[<int>GENOME_CAPACITY]
     cdef double intercept = scorer.target.mean / scorer.target.length
@@ -259,11 +259,15 @@ cdef double intercept_saving(Scorer *scorer, const Genome *genome, double error)
     for j in range(genome.count):
         means[j] = scorer.regressors[j].mean / scorer.regressors[j].length
         intercept -= scorer.system.coef[j] * means[j]
-    cdef double rise = intercept * intercept / (1 / store.weighting.total + inverse_form(&scorer.system, means))
+    cdef double rise = (
+        intercept * intercept / (1 / store.weighting.total + inverse_form(&scorer.system, means))
+    )
     return max(0.0, store.rules.constant_nats - store.data.rows / 2.0 * log1p(rise / error))
 
 
-cdef double fit_genome(Scorer *scorer, const Genome *genome, bint drop, int *spare_gene) noexcept nogil:
+cdef double fit_genome(
+    Scorer *scorer, const Genome *genome, bint drop, int *spare_gene
+) noexcept nogil:
     """Returns the error, unless it names a spare_gene."""
     cdef Store *store = &scorer.store
     cdef const Data *data = store.data

@@ -9,7 +9,7 @@ from .products cimport Product, ProductTable, recall, remember
 
 cdef struct Column:
     uint64_t key
-    double *values  # root_weights · (raw − mean) / length: centred and of unit length on the fitted rows
+    double *values  # root weights · (raw − mean) / length, of unit length on the fitted rows
     double mean  # 0 if the model has no intercept
     double average
     double length

@@ -156,7 +156,9 @@ cdef double risk_nats(
 ) noexcept nogil:
     cdef Interval reach = gene.profile.reach
     cdef double farthest = max(reach.high - column.mean, column.mean - reach.low)
-    cdef double spread = usual_spread(column.length / sqrt(store.weighting.total), largest - fabs(column.mean))
+    cdef double spread = usual_spread(
+        column.length / sqrt(store.weighting.total), largest - fabs(column.mean)
+    )
     cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
     return (
         reach_risk(farthest / spread)

@@ -58,7 +58,10 @@ cdef void descend(Fitter *fitter, Py_ssize_t rows, double to_beat) noexcept nogi
         tolerance = max(2 * SETTLED_NATS / rows, LEAST_SHARE * (1 - to_beat / before))
         if not improve(fitter, tolerance):
             return
-        if before - fitter.error < before * (LARGE_STEP if step >= PATIENT_STEPS else tolerance / 4):
+        if (
+            before - fitter.error
+            < before * (LARGE_STEP if step >= PATIENT_STEPS else tolerance / 4)
+        ):
             return
 
 

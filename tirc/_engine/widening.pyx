@@ -164,7 +164,10 @@ cdef int widen(
     drafter.rng, drafter.parent = rng, &parent
     if parent_error == INFINITY:
         move = ADD_NEW_TERM
-    elif (move == DROP_TERM and genome.count == 1) or move >= DROP_TERM and not fitted_constants(genome):
+    elif (
+        (move == DROP_TERM and genome.count == 1)
+        or (move >= DROP_TERM and not fitted_constants(genome))
+    ):
         move = EDIT_TERM
     if move == DROP_TERM:
         remove_gene(genome, below(rng, genome.count))

@@ -1,4 +1,4 @@
-"""From a fit by least squares to the fit under the user's assumptions, with all that is told of it."""
+"""From a fit by least squares to the fit under the user's assumptions, and its statistics."""
 
 import math
 from dataclasses import replace

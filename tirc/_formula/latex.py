@@ -19,8 +19,9 @@ _SIGNS = {"ħ": r"{\hbar}", "ℏ": r"{\hbar}", "ℓ": r"{\ell}", "°": r"{}^{\ci
 _ACCENTS = {
     unicodedata.lookup(f"COMBINING {mark}"): command
     for mark, command in {
-        "ACUTE ACCENT": "acute", "GRAVE ACCENT": "grave", "CIRCUMFLEX ACCENT": "hat", "TILDE": "tilde",
-        "DIAERESIS": "ddot", "MACRON": "bar", "DOT ABOVE": "dot", "CARON": "check", "BREVE": "breve",
+        "ACUTE ACCENT": "acute", "GRAVE ACCENT": "grave", "CIRCUMFLEX ACCENT": "hat",
+        "TILDE": "tilde", "DIAERESIS": "ddot", "MACRON": "bar", "DOT ABOVE": "dot",
+        "CARON": "check", "BREVE": "breve",
     }.items()
 }  # fmt: skip
 _GREEK = {

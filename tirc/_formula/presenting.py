@@ -34,7 +34,7 @@ def _as_sine(call: Call) -> None:
 
 
 def _upright(product: Product, power: Power, call: Call) -> None:
-    """An odd or even function gets a positive rate, and a wave with a phase a positive amplitude."""
+    """An odd or even function gets a positive rate; a wave with a phase, a positive amplitude."""
     if (
         call.function not in ("sin", "cos", "tanh", "atan")
         or power.exponent.fitted

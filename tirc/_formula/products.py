@@ -1,4 +1,4 @@
-"""A formula as a sum of products of powers, the form in which the wide search finds and tidies it."""
+"""A formula as a sum of products of powers, as the wide search finds and tidies it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -39,7 +39,9 @@ cdef void sketch_rows(
         items[i].key = 0
         for bit in range(kept - 1, kept - 1 - deepest, -1):
             for j in range(fields):
-                items[i].key = 2 * items[i].key + (sketches[items[i].row] >> (tree.bits * j + bit) & 1)
+                items[i].key = (
+                    2 * items[i].key + (sketches[items[i].row] >> (tree.bits * j + bit) & 1)
+                )
     sort_items(items, n, spare)
 
 

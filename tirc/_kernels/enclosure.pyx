@@ -68,7 +68,9 @@ cdef Interval bound_values(Proof *proof, int corner) noexcept nogil:
             x = proof.variables[proof.variable_of[i]].range
             values[i] = point(x.low if corner < 0 else x.high) if corner else x
         elif step.operation <= NUMBER:
-            values[i] = point(proof.constants[step.a] if step.operation == CONSTANT else step.number)
+            values[i] = point(
+                proof.constants[step.a] if step.operation == CONSTANT else step.number
+            )
         elif step.operation == ADD:
             values[i] = add(values[step.a], values[step.b])
         elif step.operation == SUBTRACT:
@@ -136,7 +138,9 @@ cdef bint obeys(Proof *proof, Interval y) noexcept nogil:
     cdef const Constraints *constraints = proof.constraints
     cdef const Variable *variable
     cdef int i, sign
-    if not (is_finite(y) and constraints.y_range.low <= y.low and y.high <= constraints.y_range.high):
+    if not (
+        is_finite(y) and constraints.y_range.low <= y.low and y.high <= constraints.y_range.high
+    ):
         return False
     if constraints.slopes == NULL:
         return True

@@ -56,7 +56,8 @@ cdef int factorise(GramSystem *system, double tolerance) noexcept nogil:
     cdef int j, m = system.size
     cdef size_t matrix_bytes = sizeof(double) * m * m
     memcpy(system.factor, system.matrix, matrix_bytes)
-    cdef bint safe = small_cholesky(system.factor, m) if m <= SMALL else blas.cholesky(system.factor, m)
+    cdef double *factor = system.factor
+    cdef bint safe = small_cholesky(factor, m) if m <= SMALL else blas.cholesky(factor, m)
     for j in range(m):
         system.order[j] = j
         safe &= system.factor[j * (m + 1)] > SAFE_PIVOT

@@ -219,7 +219,9 @@ cdef const double *second_adjoint(Evaluator *evaluator, int i, Py_ssize_t n) noe
 cdef void add_to_gradient(
     Evaluator *evaluator, int constant, const double *adjoint, Py_ssize_t n
 ) noexcept nogil:
-    cdef double *total = value_place(evaluator, evaluator.program.count) + constant * evaluator.block
+    cdef double *total = (
+        value_place(evaluator, evaluator.program.count) + constant * evaluator.block
+    )
     if evaluator.gradient[constant] == NULL:
         evaluator.gradient[constant] = adjoint
     else:

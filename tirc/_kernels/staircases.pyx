@@ -55,7 +55,7 @@ cdef void split(Step *tree, Step *new) noexcept nogil:
 
 
 cdef void insert(Step **link, Step *new) noexcept nogil:
-    """A step that `new` beats gives up its place at once, so all such steps are below that place."""
+    """A step that `new` beats gives up its place at once, so all such steps are below it."""
     cdef uint64_t own = priority(new)
     while link[0] != NULL and priority(link[0]) > own:
         if link[0].second >= new.second and link[0].third >= new.third:

@@ -37,7 +37,8 @@ class Report(NamedTuple):
         return (
             '<table class="tex2jax_ignore mathjax_ignore">'
             '<caption style="caption-side:bottom;text-align:left">'
-            f"{'<br>'.join(map(html.escape, self.notes))}</caption><thead>{row('th', HEADER)}</thead>"
+            f"{'<br>'.join(map(html.escape, self.notes))}</caption>"
+            f"<thead>{row('th', HEADER)}</thead>"
             f"<tbody>{''.join(row('td', cells) for cells in self.rows)}</tbody></table>"
         )
 

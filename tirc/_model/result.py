@@ -15,7 +15,8 @@ from .selection import RESOLUTION, RULES, Candidate
 from .storage import Document, FilePath
 
 STOP_REASONS = (
-    "generations", "converged", "exact", "constant", "max_time", "callback", "interrupted", "unfinished",
+    "generations", "converged", "exact", "constant",
+    "max_time", "callback", "interrupted", "unfinished",
 )  # fmt: skip
 
 

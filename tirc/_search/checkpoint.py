@@ -128,7 +128,7 @@ def _identity(problem: Problem) -> dict[str, str]:
 
 
 def _describe(guess: Guess) -> object:
-    """Without fitted values. For the TIR form this must stay as it is, or old files would not match."""
+    """Without fitted values. For the TIR form this must never change, or old files mismatch."""
     if isinstance(guess.form, Tir):
         return _encode(guess.form.structure)
     return guess.tree and encode_expression(Expression(guess.tree, ()), ())["tree"]

@@ -68,7 +68,7 @@ def evolve(
     preset : "default"; "wide", for constants inside functions; or one of the paper's systems.
     seed : Makes the run repeatable. Without one, a seed is drawn and kept in `Result.seed`.
     population, generations, max_time : The effort; `max_time` is in seconds.
-    functions : Allowed in terms, among id, tanh, sin, cos, log, exp and sqrt; if wide, atan and abs.
+    functions : Allowed in terms, among id, tanh, sin, cos, log, exp, sqrt; if wide, atan and abs.
     outer_functions : Allowed as g, among id, atan, tan, tanh, log, exp and sqrt.
     exponents : The lowest and the highest power of a variable.
     max_terms : The size budget.

@@ -1,4 +1,4 @@
-"""The wide search's survivors as formulas: refitted, snapped to plain values, and written plainly."""
+"""The wide search's survivors as formulas: refitted, snapped and written plainly."""
 
 import math
 from collections.abc import Sequence
