@@ -19,11 +19,12 @@ from ._engine.genome cimport Genome, append_gene, start_genome
 from ._engine.population cimport Individual, Population, Worker
 from ._engine.problem cimport GENOME_CAPACITY, MOST_TERMS, PROBES, Choices, Data, Rules
 from ._engine.problem cimport BASE_UNITS, Monomials
-from ._kernels.enclosure cimport Constraints
 from ._engine.products cimport Entry, ProductTable
+from ._engine.screening cimport SCREENED_ROWS
 from ._kernels cimport functions as elementary
 from ._kernels cimport ols, rational
 from ._kernels.codes cimport FUNCTION_COUNT
+from ._kernels.enclosure cimport Constraints
 from ._kernels.intervals cimport Interval
 from ._kernels.terms cimport Factor, Term, product_bounds
 
@@ -319,6 +320,7 @@ cdef class Engine:
     """
 
     cdef Data data
+    cdef Data first_rows
     cdef Rules rules
     cdef Constraints constraints
     cdef Population population
@@ -336,7 +338,17 @@ cdef class Engine:
             and lifecycle.open_population(&self.population, population)
         ):
             raise MemoryError("could not allocate the population")
-        self.open_workers(threads, cache_bytes)
+        self.open_workers(threads)
+        if self.rules.screening:
+            self.first_rows = self.data
+            self.first_rows.rows = SCREENED_ROWS
+            self.first_rows.X = self.keep(
+                "X", np.asfortranarray(rows.X[:SCREENED_ROWS]), SCREENED_ROWS * self.data.features
+            )
+            self.open_scorers(&self.first_rows, cache_bytes // 16)
+            cache_bytes -= cache_bytes // 16
+        self.open_scorers(&self.data, cache_bytes)
+        self.open_tools()
 
     cdef const double *keep(self, str name, values, Py_ssize_t length) except NULL:
         """The values of an array in the order of its memory, for as long as the engine lives."""
@@ -422,31 +434,43 @@ cdef class Engine:
         rules.generational, rules.refine = settings.generational, settings.refine
         rules.growth_operators, rules.prune_terms = settings.growth_operators, settings.prune_terms
         rules.charge_risks = settings.charge_risks
+        rules.screening = settings.screening and self.data.rows >= 2 * SCREENED_ROWS
+        rules.tournament = settings.tournament
         return check(kernels.OK if (
             0 < rules.max_terms <= MOST_TERMS and (rules.lowest_exponent or rules.highest_exponent)
             and -MAX_EXPONENT <= rules.lowest_exponent <= rules.highest_exponent <= MAX_EXPONENT
         ) else kernels.BAD_ARGUMENT)
 
-    cdef int open_workers(self, int threads, size_t cache_bytes) except -1:
-        # A lost product costs a pass over the rows, so long columns earn a larger table.
-        cdef int thread, bits = 16 if self.data.rows < 200 else 17 if self.data.rows < 2000 else 19
-        cdef size_t values = store.store_values(&self.data, &self.rules, cache_bytes // threads)
-        cdef Worker *worker
-        # From NumPy, which asks the system for huge pages.
-        cdef unsigned char[::1] entries = np.zeros(sizeof(Entry) << bits, np.uint8)
-        cdef double[:, ::1] columns = np.empty((threads, values))
-        self.arrays += [entries, columns]
+    cdef int open_workers(self, int threads) except -1:
         self.population.workers = <Worker *>PyMem_RawCalloc(threads, sizeof(Worker))
         if self.population.workers == NULL:
             raise MemoryError()
         self.threads = self.population.worker_count = threads
-        for thread in range(threads):
+        return 0
+
+    cdef int open_scorers(self, const Data *data, size_t cache_bytes) except -1:
+        # A lost product costs a pass over the rows, so long columns earn a larger table.
+        cdef int thread, bits = 16 if data.rows < 200 else 17 if data.rows < 2000 else 19
+        cdef size_t values = store.store_values(data, &self.rules, cache_bytes // self.threads)
+        cdef Worker *worker
+        cdef scoring.Scorer *scorer
+        # From NumPy, which asks the system for huge pages.
+        cdef unsigned char[::1] entries = np.zeros(sizeof(Entry) << bits, np.uint8)
+        cdef double[:, ::1] columns = np.empty((self.threads, values))
+        self.arrays += [entries, columns]
+        for thread in range(self.threads):
             worker = self.population.workers + thread
+            scorer = &worker.scorer if data == &self.data else &worker.screen
             if not store.open_store(
-                &worker.scorer.store, &self.data, &self.rules,
+                &scorer.store, data, &self.rules,
                 &columns[thread, 0], values, ProductTable(<Entry *>&entries[0], bits),
-            ) or not scoring.open_scorer(&worker.scorer):
+            ) or not scoring.open_scorer(scorer):
                 raise MemoryError()
+        return 0
+
+    cdef int open_tools(self) except -1:
+        cdef Worker *worker
+        for worker in self.population.workers[:self.threads]:
             if self.data.constraints != NULL and not proving.open_prover(&worker.prover):
                 raise MemoryError()
             if self.rules.wide_share and not (
@@ -461,6 +485,7 @@ cdef class Engine:
         cdef Worker *worker
         for worker in self.population.workers[:self.threads]:
             scoring.close_scorer(&worker.scorer)
+            scoring.close_scorer(&worker.screen)
             drafting.close_drafter(&worker.drafter)
             proving.close_prover(&worker.prover)
             tuning.close_tuner(&worker.tuner)

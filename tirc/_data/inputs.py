@@ -90,9 +90,8 @@ def _frame_columns(X: Any) -> Mapping[Any, Any] | None:
     if isinstance(X, np.ndarray | list | tuple):
         fields = X.dtype.names if isinstance(X, np.ndarray) else None
         return None if fields is None else {name: X[name] for name in fields}
-    for holder in (X, getattr(X, "columns", None)):
-        if isinstance(holder, Mapping):
-            return holder
+    if isinstance(X, Mapping):
+        return X
     import narwhals
 
     try:
@@ -102,7 +101,8 @@ def _frame_columns(X: Any) -> Mapping[Any, Any] | None:
         raise
     frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
     if not isinstance(frame, narwhals.DataFrame):
-        return None
+        columns = getattr(X, "columns", None)  # as in astropy's tables
+        return columns if isinstance(columns, Mapping) else None
     return {column.name: column.to_native() for column in frame.iter_columns()}
 
 

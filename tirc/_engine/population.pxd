@@ -11,6 +11,7 @@ from .tuning cimport Tuner
 
 cdef struct Worker:  # all that one thread writes while it scores
     Scorer scorer
+    Scorer screen  # open only if the rules ask for screening
     GenePool pool
     Drafter drafter
     Tuner tuner
@@ -25,6 +26,7 @@ cdef struct Individual:
     int drops
     uint64_t change  # a hash of how it differs from its parent
     uint64_t widening  # unless 0, the random state from which its scoring thread is to change it
+    const Genome *parent  # if the child is to be screened against it
     Genome genome
 
 cdef struct Population:

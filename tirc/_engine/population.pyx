@@ -15,6 +15,7 @@ from .problem cimport Rules
 from .proving cimport obeys
 from .rng cimport Rng, below, chance, log_uniform, mix, stream
 from .scoring cimport Score, score_genome
+from .screening cimport is_promising
 from .widening cimport widen
 
 cdef enum:
@@ -24,6 +25,7 @@ cdef enum:
     LAST_MEMBERS = 64
     ERROR_BITS = 12  # errors that agree in so many count as those of one curve
 
+cdef double UNSCREENED_SHARE = 0.05  # for what matters only in rows that the screen lacks
 cdef double FULLY_TUNED = 8  # constants; a step's cost grows with their square
 cdef double FIRST_WIDE_SHARE = 0.7  # of the first population, which starts as one compound each
 
@@ -67,7 +69,7 @@ cdef Individual *add_child(Population *population) noexcept nogil:
     cdef Individual *child = population.ranked[population.member_count + population.child_count]
     population.child_count += 1
     child.loss, child.drops, child.change = INFINITY, 0, population.child_count
-    child.widening = 0
+    child.widening, child.parent = 0, NULL
     return child
 
 
@@ -96,10 +98,11 @@ cdef bint is_crowded(const Population *population) noexcept nogil:
 
 
 cdef inline const Individual *tournament(const Population *population, Rng *rng) noexcept nogil:
-    """The members are in the order of the crowded comparison, so the earlier of two wins."""
-    cdef int first = below(rng, population.member_count)
-    cdef int second = below(rng, population.member_count)
-    return population.ranked[min(first, second)]
+    """The members are in the order of the crowded comparison, so the earliest wins."""
+    cdef int _, place = population.member_count - 1
+    for _ in range(population.pool.rules.tournament):
+        place = min(place, below(rng, population.member_count))
+    return population.ranked[place]
 
 
 cdef inline uint64_t key_sum(const Genome *genome) noexcept nogil:
@@ -123,6 +126,8 @@ cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nog
         if chance(rng, pool.rules.mutation_rate):
             variation.mutate(pool, rng, &child.genome)
     child.change = key_sum(&child.genome) - key_sum(parent) or key_sum(parent)
+    if pool.rules.screening and not chance(rng, UNSCREENED_SHARE):
+        child.parent = parent
 
 
 cdef void plan_widening(Population *population, Rng *rng, Individual *child) noexcept nogil:
@@ -177,6 +182,10 @@ cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
         )
         if individual.drops < 0:
             return
+    elif individual.parent and not is_promising(
+        &worker.screen, scorer, individual.parent, &individual.genome
+    ):
+        return
     cdef Score score = score_genome(scorer, &individual.genome, individual.drops)
     individual.error, individual.risk = score.error, score.risk
     individual.size = genome_size(&individual.genome)
@@ -358,22 +367,25 @@ cdef inline Individual *member_or_champion(Population *population, Py_ssize_t i)
 
 
 cdef int list_rivals(Population *population, int count) noexcept nogil:
-    """Adds the best two of each other kind of model that are no more complex than the champion.
+    """Adds the best two of each kind of model, and the front of the plain sums.
 
     The regression's error overstates that of a ratio or an outer function, which a refit may mend.
+    And under uneven noise those can displace a plain law by chance, which the pick sees through.
     """
     cdef int found[2 * <int>FUNCTION_COUNT]
     cdef Individual *member
     cdef Py_ssize_t i, j
-    cdef int kind
+    cdef int kind, plainest = population.champion.complexity + 1
     memset(found, 0, sizeof(found))
     order_by_loss(population, population.member_count)
     for i in range(population.member_count):
         member = population.ranked[population.chosen[i]]
         kind = 2 * member.genome.g + (member.genome.count > member.genome.p_count)
-        if kind == 0 or found[kind] == 2 or member.complexity > population.champion.complexity:
-            continue
         if member.loss > RIVAL_LOSS * population.champion.loss or member.genome.count > RIVAL_TERMS:
+            continue
+        if kind == 0 and member.complexity < plainest:
+            plainest = member.complexity
+        elif kind == 0 or found[kind] == 2 or member.complexity > population.champion.complexity:
             continue
         found[kind] += 1
         j = 0

@@ -23,6 +23,7 @@ cdef struct Rules:
     int lowest_exponent
     int highest_exponent
     int max_terms
+    int tournament  # members, of whom the best becomes a parent
     double crossover_rate
     double mutation_rate
     double penalty
@@ -37,6 +38,7 @@ cdef struct Rules:
     double constant_nats  # in the loss, for each fitted constant and each weight
     double wide_share  # of the children, whose terms are drafted as compounds and tuned
     bint intercept
+    bint screening  # a child must first show promise on a few rows
 
 cdef struct Monomials:
     int count

@@ -33,6 +33,9 @@ cdef void close_scorer(Scorer *scorer) noexcept nogil
 # Removes the unusable genes and the `drops` least useful ones, and scores what is left.
 cdef Score score_genome(Scorer *scorer, Genome *genome, int drops) noexcept nogil
 
+# The error of the linear regression alone, or 0 if a gene has no usable column.
+cdef double regression_error_of(Scorer *scorer, const Genome *genome) noexcept nogil
+
 # Solves for the genome as it is. The next two then tell of that fit.
 cdef bint solve_genome(Scorer *scorer, const Genome *genome) noexcept nogil
 cdef void read_weights(const Scorer *scorer, const Genome *genome, Weights *out) noexcept nogil

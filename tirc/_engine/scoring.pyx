@@ -339,6 +339,15 @@ cdef bint solve_genome(Scorer *scorer, const Genome *genome) noexcept nogil:
     return True
 
 
+cdef double regression_error_of(Scorer *scorer, const Genome *genome) noexcept nogil:
+    cdef uint64_t key = ~genome_key(genome)
+    cdef Score *score = scorer.scores + (key >> (64 - SCORE_BITS))
+    if score.key != key:
+        score.key = key
+        score.error = <float>regression_error(scorer) if solve_genome(scorer, genome) else 0
+    return score.error
+
+
 cdef void read_weights(const Scorer *scorer, const Genome *genome, Weights *out) noexcept nogil:
     cdef Sum above, below
     cdef const Column *term

@@ -15,7 +15,7 @@ from .._formula.tir import Columns, Tir, from_structure, term_columns
 from .driver import Fit, Solver, squared_error
 
 MOST_STEPS = 30
-SETTLED = 1e-8  # a relative gain below this ends the refinement
+SETTLED = 1e-3  # squared standard errors; a shorter step is not worth a pass
 
 
 class TirFit(NamedTuple):
@@ -89,11 +89,7 @@ class TirFitter:
 
     def _refined(self, solver: Solver, start: tuple[float, ...], has_poles: bool) -> Fit:
         guard = solver.pole_guard(start, *self.boxes) if has_poles else None
-        # On many rows, a step of a tenth of a standard error is not worth a pass.
-        tolerance = (
-            SETTLED if len(solver.table.y) == len(self.table.y) else 0.01 / len(solver.table.y)
-        )
-        return solver.refine(start, MOST_STEPS, tolerance, guard)
+        return solver.refine(start, MOST_STEPS, SETTLED / len(solver.table.y), guard)
 
     def _centred_regression(self, tir: Tir, origins: Sequence[float]) -> tuple[float, ...]:
         """Holds the denominator's mean at 1, so that shrinking all of it gains nothing."""

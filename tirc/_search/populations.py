@@ -19,6 +19,7 @@ DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for re
 FEWEST_TO_DIVIDE = 20  # members
 MIGRATION_INTERVAL = 5  # generations
 ROWS_PER_NAT = 500  # a gain counts from one nat, or on more rows from this share of the error
+MOST_DEMANDED = 0.05  # of the error, where `least_gain` would be more
 
 
 class State(NamedTuple):
@@ -120,5 +121,6 @@ class Populations:
     def _note_gains(self, generation: int) -> None:
         for place, own in enumerate(self.all):
             loss, rows = own.engine.lowest_loss(), min(len(own.sample.y), ROWS_PER_NAT)
-            if loss < self.losses[place] * math.exp(-2 / rows):
+            least = max(2 / rows, min(self.settings.least_gain / loss, MOST_DEMANDED))
+            if loss < self.losses[place] * math.exp(-least):
                 self.losses[place], self.last_gain = loss, generation

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from .._formula.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS, WIDE_FUNCTIONS
 
+MANY_ROWS = 2500
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -17,6 +19,7 @@ class Settings:
     functions: tuple[str, ...] = TERM_FUNCTIONS
     outer_functions: tuple[str, ...] = tuple(OUTER_FUNCTIONS)
     exponents: tuple[int, int] = (0, 3)
+    tournament: int = 2
     crossover_rate: float = 0.3
     mutation_rate: float = 0.7
     penalty: float = 0.0
@@ -38,8 +41,10 @@ class Settings:
     constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
     own_origins: bool = False  # columns far from zero are searched from an origin near them too
+    screening: bool = False  # a child must first show promise on a few
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
+    least_gain: float = 0.0  # in R²
     late_patience: float = 0.5  # or this share of those before the last gain, if that is more
     # What the wide search adds to that.
     wide_share: float = 0.0  # of the children, which get terms with fitted constants inside
@@ -63,8 +68,12 @@ def _default(rows: int, features: int) -> Settings:
         first_guesses=True,
         relative_view=True,
         own_origins=True,
+        # Where a child is dear, fewer are spent on exploring.
+        screening=rows >= MANY_ROWS,
+        tournament=8 if rows >= MANY_ROWS else 2,
         patience=60,
-        late_patience=1.5 if rows <= 1500 else 0.5,  # where generations are cheap
+        least_gain=0.001,
+        late_patience=0.5 if rows >= MANY_ROWS else 1.0,
         constant_nats=1.5,  # so that little is bred from models far larger than the pick
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
@@ -78,6 +87,7 @@ def _wide(rows: int, features: int) -> Settings:
         exponents=(-16, 16),
         structure_weight=1.0,
         patience=80,
+        least_gain=0.0,
         late_patience=0.5,
         wide_share=0.2,
         constant_nats=math.log(rows) / 2,

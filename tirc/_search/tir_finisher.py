@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from .._data.table import Table
 from .._fit.evidence import left_out_nats
 from .._fit.finishing import finish
@@ -86,6 +88,8 @@ class TirFinisher(Finisher):
             or not 0 < fitted.fit.error < math.inf
         ):
             return None
+        if self._linearised_intercept_gain(fitted) > 4 * CLEAR_NATS:
+            return None
         bare = self._fitter(self.view).polish(replace(tir, intercept=None))
         if not self.view.rounding < bare.fit.error < math.inf:
             return bare if bare.fit.error <= self.view.rounding else None
@@ -97,6 +101,14 @@ class TirFinisher(Finisher):
             for own in (fitted, bare)
         )
         return bare if cost + after - before < math.log(rows) / 2 else None
+
+    def _linearised_intercept_gain(self, fitted: TirFit) -> float:
+        """In nats. It takes no pass over the rows."""
+        # The intercept is the last constant, so this is its effect beyond that of the others.
+        effect = float(np.linalg.qr(fitted.fit.jacobian_root, "r")[-1, -1])
+        shift = effect * (fitted.tir.intercept or 0) / self.view.unit
+        floor = max(fitted.fit.error, self.view.rounding)
+        return len(self.view.y) / 2 * math.log1p(shift * shift / floor)
 
     def _model(self, fitted: TirFit) -> tuple[Model, float] | None:
         finished = finish(fitted.fit, self.table, self.problem.assumptions)
