@@ -123,3 +123,10 @@ def test_options_bound_the_search(preset, exponents):
         for term in model.p + model.q:
             assert term.function in ("id", "log")
             assert all(exponents[0] <= k <= exponents[1] for k in term.exponents.values())
+
+
+def test_a_rounded_column_that_nears_zero_may_reach_it():
+    rounded = np.append(np.arange(2, 9).repeat(20), 1) / 10
+    columns = np.column_stack([rounded, -rounded, rounded + 1, np.geomspace(1e-4, 1, 141)])
+    ends = widened(np.column_stack([columns.min(axis=0), columns.max(axis=0)]), columns)
+    assert list(np.abs(ends).min(axis=1) == 0) == [True, True, False, False]

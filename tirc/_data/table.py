@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from .arrays import Floats, quietly
 
 EPSILON = float(np.finfo(np.float64).eps)
+EXACT = 1e-22  # of 1 − R²; normal equations seldom do better
 TAIL = 0.05  # of the rows
+ROUNDED = 0.5  # a column with fewer distinct values, as a share of its rows, counts as rounded
 FINGERPRINT_ROWS = 2000  # by which columns that may be equal are found
 SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be asked
 
@@ -78,8 +80,7 @@ class Table:
     @cached_property
     def exact_error(self) -> float:
         """A value of 1 − R² below which only rounding is left."""
-        rounding = len(self.y) * (4 * EPSILON) ** 2 / self.variation if self.variation else 0
-        return max(rounding, 1e-18)
+        return max(16 * self.rounding / self.variation if self.variation else 0, EXACT)
 
     @quietly
     def squared_error(self, predictions: Floats | float, rows: slice = slice(None)) -> float:
@@ -125,7 +126,7 @@ def widened(box: Floats, X: Floats) -> Floats:
     """Where new rows may fall: each end moves out as far again as its tail of X is long.
 
     A column that keeps its sign keeps it, and nears zero by a ratio rather than by a step. In
-    whole numbers, though, a rare 1 suggests that 0 may come too.
+    rounded numbers, though, a rare value next to zero suggests that zero may come too.
     """
     inner = np.quantile(X, [TAIL, 1 - TAIL], axis=0).T
     # Rows that tie at an end, as on a grid, leave no tail; only a column of two values has none.
@@ -133,11 +134,17 @@ def widened(box: Floats, X: Floats) -> Floats:
     is_tied = (inner == box) & ~is_binary
     inner = np.where(is_tied, box + TAIL * (box[:, ::-1] - box), inner)
     by_step = box + (box - inner)
-    by_ratio = np.where(box == 0, 0, box * (box / inner))
-    counted = np.maximum(np.abs(box) / 20, by_step * np.sign(box)) * np.sign(box)
-    towards_zero = np.where((X % 1 == 0).all(axis=0)[:, None], counted, by_ratio)
+    towards_zero = np.where(box == 0, 0, box * (box / inner))
+    for column in np.flatnonzero((by_step * box <= 0).any(axis=1) & (box[:, 0] * box[:, 1] > 0)):
+        towards_zero[column] *= not _may_round_to_zero(X[:, column])
     towards_zero = np.where(is_tied & (by_step * box <= 0), box, towards_zero)
     return np.ascontiguousarray(np.where(box * [1, -1] >= 0, towards_zero, by_step))
+
+
+def _may_round_to_zero(column: Floats) -> bool:
+    """If values repeat, and the least of them is no farther from zero than from the next few."""
+    sizes = np.unique(np.abs(column))
+    return len(sizes) < ROUNDED * len(column) and 2 * sizes[0] <= sizes[:5][-1]
 
 
 def distinct_columns(table: Table, sample: Table) -> dict[int, int]:

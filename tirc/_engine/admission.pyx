@@ -22,6 +22,7 @@ from .compound cimport (
     VARIABLE,
     Part,
     child_count,
+    constant_of,
     first_child,
     is_whole,
     nesting,
@@ -37,6 +38,7 @@ cdef double HIGHEST_FACTOR_POWER = 16
 cdef double FREE_POWER_NATS = 1.5  # beyond those of a constant
 cdef double SUMMAND_NATS = 0.3
 cdef double ODD_POWER_NATS = 4  # of a function, other than its square
+cdef double WARPED_AXIS_NATS = 4
 cdef double NESTING_NATS = 1.5  # for a function within another
 cdef double UNREPEATED_WAVE_NATS = 10  # for a sine that imitates a curve which never repeats
 cdef Interval PURE_NUMBER = Interval(0.5, 20)  # how far a plausible angle or exponent reaches
@@ -102,6 +104,23 @@ cdef bint price_argument(
     return not is_wave or periods * FEWEST_ROWS_PER_PERIOD <= data.rows
 
 
+cdef bint warps_an_axis(const Compound *compound, int variable) noexcept nogil:
+    """Whether it is a lone power, other than the first, along which a peak or a wave runs."""
+    cdef const Part *part = compound.parts + variable
+    cdef const Part *product = compound.parts + part.parent
+    if part.parent == 0 or (part.value == 1 and not part.fitted):
+        return False
+    if child_count(compound, part.parent) > 1:
+        return False
+    cdef const Part *factor = compound.parts + product.parent
+    if factor.which == SIN or factor.which == COS:
+        return product.fitted
+    return (
+        factor.which == ID and factor.value == 2
+        and constant_of(compound, product.parent) != NO_PART
+    )
+
+
 cdef bint price_parts(
     const Data *data, const Rules *rules, Compound *compound, Profile *profile, Step *steps
 ) noexcept nogil:
@@ -115,6 +134,7 @@ cdef bint price_parts(
             if not rules.lowest_exponent <= part.value <= rules.highest_exponent:
                 return False
             profile.occurrences += 1
+            profile.nats += WARPED_AXIS_NATS * warps_an_axis(compound, i)
         elif part.kind == FACTOR:
             if not (
                 (part.which == ID or includes(&rules.factor_functions, part.which))

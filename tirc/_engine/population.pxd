@@ -36,6 +36,7 @@ cdef struct Population:
     int capacity
     int member_count
     int child_count
+    uint64_t generation
     bint is_bred  # the children come from the members
     Individual **ranked  # the members, then the children, then free places
     Individual champion  # the lowest loss ever, which generational replacement can lose

@@ -15,7 +15,7 @@ from .problem cimport Rules
 from .proving cimport obeys
 from .rng cimport Rng, below, chance, log_uniform, mix, stream
 from .scoring cimport Score, score_genome
-from .screening cimport is_promising
+from .screening cimport SCREENED_GENERATIONS, is_promising
 from .widening cimport widen
 
 cdef enum:
@@ -154,7 +154,7 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
     cdef Rng rng
     cdef int slot
     cdef double wide_share = pool.rules.wide_share
-    population.child_count, population.is_bred = 0, True
+    population.child_count, population.is_bred, population.generation = 0, True, generation
     if is_crowded(population):
         forget_unused_genes(population)
     for slot in range(population.capacity):
@@ -171,7 +171,7 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
             variation.random_genome(pool, &rng, &child.genome)
 
 
-cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
+cdef void score_child(Worker *worker, Scorer *screen, Individual *individual) noexcept nogil:
     cdef Scorer *scorer = &worker.scorer
     cdef const Rules *rules = scorer.store.rules
     cdef Rng rng = Rng(individual.widening)
@@ -183,7 +183,7 @@ cdef void score_child(Worker *worker, Individual *individual) noexcept nogil:
         if individual.drops < 0:
             return
     elif individual.parent and not is_promising(
-        &worker.screen, scorer, individual.parent, &individual.genome
+        screen, scorer, individual.parent, &individual.genome
     ):
         return
     cdef Score score = score_genome(scorer, &individual.genome, individual.drops)
@@ -236,10 +236,11 @@ cdef int score_children(
     cdef Scorer *scorer = &worker.scorer
     cdef Individual **children = population.ranked + population.member_count
     cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (scorer.store.data.rows + 2000)
+    cdef Scorer *screen = &worker.screen if population.generation < SCREENED_GENERATIONS else NULL
     scorer.store.passes = 0
     while start < population.child_count and scorer.store.passes <= passes:
         if parts == 1 or children[start].change % parts == <uint64_t>part:
-            score_child(worker, children[start])
+            score_child(worker, screen, children[start])
             if scorer.store.data.constraints != NULL:
                 enforce_constraints(population, worker, children[start])
         start += 1

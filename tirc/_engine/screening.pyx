@@ -27,6 +27,6 @@ cdef bint is_promising(
     if child.g != parent.g or child.count < parent.count:
         return True
     return (
-        gains(screen, parent, child, NATS_ON_FEW * growth)
+        (screen == NULL or gains(screen, parent, child, NATS_ON_FEW * growth))
         and gains(scorer, parent, child, NATS_ON_ALL * growth)
     )

@@ -14,13 +14,13 @@ from .losses import SQUARED, heavy_tailed_spread, weighted_residuals
 # Residuals with a mean size of 1 take as many nats in Laplace's code, as those with a root mean
 # square of this take in Gauss's.
 LAPLACE_TO_GAUSS = math.sqrt(2 * math.e / math.pi)
-SPARE_ROWS = 4  # to each of several terms; with fewer, some structure fits closely by chance
+SPARE_ROWS = 4  # to each constant beyond two; with fewer, some structure fits closely by chance
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 WIDE_RATIO = 100  # of |y|'s ninth decile to its first, above which its logarithm may be coded
 
 
 def model_nats(constants: int, structure: float, rows: int) -> float:
-    scarcity = SPARE_ROWS * (constants - 1) * (constants > 2) / max(rows - constants, 1)
+    scarcity = SPARE_ROWS * (constants - 2) / max(rows - constants, 1)
     return (constants / 2 * math.log(rows) + structure) * max(1, scarcity)
 
 

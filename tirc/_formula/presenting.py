@@ -9,6 +9,8 @@ from .simplifying import LARGEST_EXPONENT, multiply, rescale, simplify
 
 
 def present(terms: list[Product], has_sine: bool) -> None:
+    for term in terms:
+        _halve_period(term, constant_term(terms))
     for found in list(calls(terms)):
         if has_sine:
             _as_sine(found[2])
@@ -25,6 +27,22 @@ def present(terms: list[Product], has_sine: bool) -> None:
                 _midpoint(term)
             if has_one or call.function == "exp":
                 _width(term, is_gaussian=call.function == "exp")
+
+
+def _halve_period(term: Product, baseline: Product | None) -> None:
+    """On a fitted baseline, the square of a fitted wave is a plain wave of half its period."""
+    call = term.powers[0].base if len(term.powers) == 1 else None
+    if not (isinstance(call, Call) and call.function in ("sin", "cos") and baseline):
+        return
+    if term.powers[0].exponent != Value(2) or not all(
+        own.coefficient.fitted for own in (term, baseline, *call.terms)
+    ):
+        return
+    baseline.coefficient.number += term.coefficient.number / 2
+    multiply(term, Value(0.5 if call.function == "cos" else -0.5))
+    for own in call.terms:
+        multiply(own, Value(2))
+    call.function, term.powers[0].exponent = "cos", Value()
 
 
 def _as_sine(call: Call) -> None:

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from .._data.arrays import Floats
 from .._data.table import Table, widened
+from .._fit.driver import squared_error
 from .._fit.evidence import left_out_nats, model_nats
+from .._fit.losses import SQUARED
 from .._model.formula import Formula
-from .._model.selection import Candidate
+from .._model.selection import RESOLUTION, Candidate
 from .population import Survivor
 from .problem import Problem
 
+BLURRED = 1e-12  # a score this close to 1 has lost the digits of its error
 EXACT_NATS_PER_ROW = 7  # earned by a fit that is exact even on the smallest y
 
 
@@ -55,4 +58,9 @@ class Finisher(ABC):
         rows, constants = len(self.table.y), max(len(formula.constants), 1)
         nats = model_nats(constants, share * survivor.nats + survivor.risk, rows)
         nats += left_out_nats(formula._expression, self.sample, self.problem.assumptions)
+        if 1 - score < BLURRED and self.problem.assumptions.loss is SQUARED:
+            error = self.table.relative_error(squared_error(formula._expression, self.table))
+            nats += rows / 2 * math.log(
+                max(error, self.table.exact_error) / max(1 - score, RESOLUTION)
+            )
         return Candidate(formula, score, nats - EXACT_NATS_PER_ROW * rows * is_relative)

@@ -70,7 +70,7 @@ def _default(rows: int, features: int) -> Settings:
         own_origins=True,
         # Where a child is dear, fewer are spent on exploring.
         screening=rows >= MANY_ROWS,
-        tournament=8 if rows >= MANY_ROWS else 2,
+        tournament=5 if rows >= MANY_ROWS else 2,
         patience=60,
         least_gain=0.001,
         late_patience=0.5 if rows >= MANY_ROWS else 1.0,

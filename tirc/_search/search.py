@@ -29,7 +29,7 @@ EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
 REFOCUS_GENERATIONS = (4, 12, 30, 70, 150, 300)
 # A formula with more constants can come within `exact_error` of a law that it is not.
-FEW_CONSTANTS, STRICTER = 4, 1e-8
+FEW_CONSTANTS, STRICTER = 4, 1e-4
 
 
 class Snapshot(NamedTuple):

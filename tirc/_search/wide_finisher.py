@@ -22,6 +22,7 @@ from .population import Survivor
 from .tir_finisher import TirFinisher
 
 NEAR_NATS = 25  # only formulas this close to the pick are worth snapping
+FEW_ROWS = 20  # on so few, one constant less can make up for any distance
 MOST_SNAPPED = 6
 
 
@@ -41,7 +42,8 @@ class WideFinisher(Finisher):
             (i for i, own in enumerate(found) if not own), key=lambda i: survivors[i].loss
         )
         nearest = sorted(range(len(drafts)), key=lengths.__getitem__)[:MOST_SNAPPED]
-        near = (place for place in nearest if lengths[place] <= lengths[nearest[0]] + NEAR_NATS)
+        margin = NEAR_NATS if len(self.table.y) > FEW_ROWS else math.inf
+        near = (place for place in nearest if lengths[place] <= lengths[nearest[0]] + margin)
         for place in () if self.haste.skips_refit else {*near, *lost[:MOST_SNAPPED]}:
             draft = self._snapped(drafts[place])
             if plainer := self._candidate(draft, self.sample):
