@@ -361,6 +361,7 @@ cdef class Engine:
         cdef Data *data = &self.data
         data.rows, data.features = rows.X.shape
         data.plain_features, data.noise = rows.plain_features, rows.noise
+        data.headroom = rows.headroom
         data.held_out, data.spread, data.exact = rows.held_out, rows.spread, rows.exact
         check(kernels.OK if (
             data.features > 0 and 0 <= 2 * data.held_out < data.rows

@@ -25,7 +25,7 @@ def left_out_by_refits(design, y):
 def test_left_out_residuals_in_the_shortest_code(noise):
     rng, curve = np.random.default_rng(1), X[:, 0] ** 4
     draws = {"gauss": rng.uniform(-1, 1, 60), "heavy tails": rng.standard_t(2, 60)}
-    y = curve + (draws | {"growing": 0.1 * curve * draws["gauss"]})[noise]
+    y = curve + 5 * (draws | {"growing": 0.05 * curve * draws["gauss"]})[noise]
     law = tirc.fit("a*x0**4 + b", X, y)
     design, predictions = np.column_stack([curve, np.ones(60)]), law.predict(X)
     plain = left_out_by_refits(design, y)
@@ -38,6 +38,7 @@ def test_left_out_residuals_in_the_shortest_code(noise):
     }
     fitted = 30 * np.log(2 * np.pi * np.e * np.mean((y - predictions) ** 2))
     assert min(codes, key=codes.get) == noise
+    assert law.r2 < 0.99
     assert left_out_nats(law._expression, Table(X, y, None), Assumptions()) == pytest.approx(
         codes[noise] - fitted
     )
@@ -73,3 +74,14 @@ def test_the_risk_of_a_term():
     assert oracles.r2(y, term) < 0.99
     risk = engine_costs((CODES["id"], ((CODES["id"], ((0, -5),)),), ()), y)[1]
     assert risk == pytest.approx(expected, rel=1e-5)
+
+
+def test_in_a_close_fit_the_residuals_are_only_brought_to_one_variance():
+    design = np.column_stack([X[:, 0], np.ones(60)])
+    y = X[:, 0] + 1e-8 * np.random.default_rng(1).choice([-1, 1], 60)
+    hat = design @ np.linalg.pinv(design)
+    squares = (y - hat @ y) ** 2
+    expected = 30 * np.log(np.sum(squares / (1 - np.diag(hat))) / squares.sum())
+    law = tirc.fit("a*x0 + b", X, y)
+    found = left_out_nats(law._expression, Table(X, y, None), Assumptions())
+    assert found == pytest.approx(expected, rel=1e-4)

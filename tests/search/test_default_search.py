@@ -130,3 +130,12 @@ def test_a_rounded_column_that_nears_zero_may_reach_it():
     columns = np.column_stack([rounded, -rounded, rounded + 1, np.geomspace(1e-4, 1, 141)])
     ends = widened(np.column_stack([columns.min(axis=0), columns.max(axis=0)]), columns)
     assert list(np.abs(ends).min(axis=1) == 0) == [True, True, False, False]
+
+
+def test_screening_on_many_rows_keeps_the_law_and_one_result_on_any_threads():
+    X = np.random.default_rng(0).uniform(1, 3, (3000, 4))
+    y = X[:, 0] * X[:, 1] + np.sin(X[:, 2]) + 0.1 * X[:, 3] ** 2
+    y += np.random.default_rng(1).normal(0, 0.1, 3000)
+    one, two = (tirc.evolve(X, y, seed=0, population=200, n_threads=n) for n in (1, 2))
+    assert one.front == two.front
+    assert shapes(one.best.p) == {("id", ((0, 1), (1, 1))), ("sin", ((2, 1),)), ("id", ((3, 2),))}

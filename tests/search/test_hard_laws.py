@@ -1,5 +1,7 @@
 """Laws that a search could miss or mispick, though it can express them."""
 
+import warnings
+
 import numpy as np
 import oracles
 import pytest
@@ -30,6 +32,7 @@ def test_a_power_law_over_decades(preset, weighted):
     y = x**-2 * (1 + noise(0.2, 30))
     best = search(x, y, preset, sample_weight=1 / y**2 if weighted else None).best
     np.testing.assert_allclose(best.predict(x) * x**2, 1, atol=0.25)
+    assert str(best).endswith("/x0**2")
     assert best.size == 8
 
 
@@ -108,9 +111,11 @@ def test_four_rising_rows_get_a_rising_curve(preset):
 
 @BOTH
 def test_too_few_rows_are_no_silent_constant(preset):
-    with pytest.warns(UserWarning, match="4 rows are too few"):
+    with warnings.catch_warnings(record=True, action="always") as caught:
         result = search([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], preset)
-    assert "The pick is a constant" in str(result)
+    if result.best.r2 != pytest.approx(1):
+        assert "4 rows are too few" in str(caught[0].message)
+        assert "The pick is a constant" in str(result)
     assert "too few" in str(result)
 
 
@@ -152,3 +157,22 @@ def test_refit_is_never_worse_than_the_models_own_coefficients():
     a, b, c = peak.constants.values()
     q = [tirc.Term("id", {0: k}, w / (b * b + c * c)) for k, w in ((1, -2 * b), (2, 1))]
     assert tirc.Model([], q, intercept=a * c * c / (b * b + c * c)).refit(x, y).r2 >= peak.r2 - 1e-9
+
+
+@BOTH
+def test_a_denominator_may_span_decades(preset):
+    rng = np.random.default_rng(0)
+    X = np.c_[1000 ** rng.random(100), 1000 ** rng.random(100), 10 + rng.random(100)]
+    y = (X[:, 2] - 9) / (1 + X[:, 0] * X[:, 1] / 700)
+    best = search(X, y + noise(0.005, 100), preset).best
+    assert len(best.constants) <= 3
+    np.testing.assert_allclose(best.refit(X, y).predict(X), y, rtol=1e-6)
+
+
+@BOTH
+def test_a_tiny_correction_is_found_before_the_fit_counts_as_exact(preset):
+    X = np.random.default_rng(0).uniform(1, 3, (200, 2))
+    y = X[:, 0] + 1e-9 * X[:, 1] ** 2
+    result = search(X, y, preset)
+    assert result.stop_reason == "exact"
+    np.testing.assert_allclose(result.predict(X), y, rtol=1e-13)

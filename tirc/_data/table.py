@@ -72,6 +72,10 @@ class Table:
         low, high = np.quantile(np.abs(self.y), [0.1, 0.9]).tolist()
         return float(high / low) if low else 1.0
 
+    @property
+    def spans_decades(self) -> bool:
+        return self.decile_ratio > 100
+
     @cached_property
     def rounding(self) -> float:
         """The squared error that the rounding of y itself amounts to."""

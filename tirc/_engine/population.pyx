@@ -382,7 +382,10 @@ cdef int list_rivals(Population *population, int count) noexcept nogil:
     for i in range(population.member_count):
         member = population.ranked[population.chosen[i]]
         kind = 2 * member.genome.g + (member.genome.count > member.genome.p_count)
-        if member.loss > RIVAL_LOSS * population.champion.loss or member.genome.count > RIVAL_TERMS:
+        if member.genome.count > RIVAL_TERMS or (
+            member.loss > RIVAL_LOSS * population.champion.loss
+            and (kind or member.genome.count > 1)
+        ):
             continue
         if kind == 0 and member.complexity < plainest:
             plainest = member.complexity

@@ -62,6 +62,7 @@ cdef struct Data:
     Monomials groups  # small products that have no dimension
     Monomials carriers  # and those that have y's
     double spread  # root of y's weighted sum of squares about its mean, on the scored rows
+    double headroom  # the factor by which new rows may well exceed the largest y
     double noise  # the 1 − R² that the user's error bars amount to, or 0
     double exact  # a relative error below this is rounding
 

@@ -7,6 +7,7 @@ from .assembly cimport Weights
 from .genome cimport Genome
 from .problem cimport GENOME_CAPACITY
 from .store cimport Column, Store
+from .sums cimport Sum
 
 cdef struct Score:
     uint64_t key
@@ -25,6 +26,8 @@ cdef struct Scorer:
     const Column *target
     const Column *terms[<int>GENOME_CAPACITY]
     const Column *regressors[<int>GENOME_CAPACITY]
+    Sum above  # where it took its residuals
+    Sum below
 
 # Its store must be open. Closing the scorer closes the store too.
 cdef bint open_scorer(Scorer *scorer) noexcept nogil

@@ -15,6 +15,7 @@ from .genes cimport Gene
 from .genome cimport fitted_constants, genome_key, remove_gene
 from .problem cimport PROBES, Data, longest_genome
 from .products cimport Product
+from .reweighting cimport MOST_REWEIGHTED_TERMS, reweight
 from .store cimport (
     close_store,
     inner_product,
@@ -23,6 +24,7 @@ from .store cimport (
     target_column,
     term_column,
 )
+from .sums cimport evaluate_sum
 
 cdef enum:
     SCORE_BITS = 17
@@ -35,15 +37,9 @@ cdef double DEPENDENT = 1e-10  # squared distance of a unit column from the othe
 cdef double MOST_SQUARED_WEIGHTS = 1e6
 cdef double ROUNDING = 1e-9  # per unit of that sum; a smaller error comes from real residuals
 cdef double POLE = 1e-4  # of the denominator's mean
+cdef double STEEP = 0.2  # a denominator that falls below this share of its mean biases the fit
+cdef double WORTH_MENDING = 0.3  # of the regression's error
 cdef double CLOSE_TO_A_POLE = 0.03  # only a regression with less error may have one between rows
-
-
-cdef struct Sum:
-    # root_weights · constant + Σ weights · columns
-    int count
-    double constant
-    const double *columns[<int>GENOME_CAPACITY]
-    double weights[<int>GENOME_CAPACITY]
 
 
 cdef bint open_scorer(Scorer *scorer) noexcept nogil:
@@ -195,13 +191,6 @@ cdef Interval sum_bounds(
     return bounds
 
 
-cdef void evaluate_sum(
-    const Sum *total, const double *root_weights, Py_ssize_t start, Py_ssize_t n, double *out
-) noexcept nogil:
-    vecmath.shift_and_scale(root_weights + start, 0, NULL, total.constant, n, out)
-    vecmath.add_columns(<const double **>total.columns, total.weights, total.count, start, n, out)
-
-
 cdef double residual_error(Store *store, int g, const Sum *above, const Sum *below) noexcept nogil:
     """1 − R² from the model's predictions. Both sums carry the root_weights, which cancel."""
     cdef const Data *data = store.data
@@ -224,7 +213,9 @@ cdef double residual_error(Store *store, int g, const Sum *above, const Sum *bel
 
 
 cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) noexcept nogil:
-    cdef Sum above, below
+    """After `fit_genome`."""
+    cdef const Sum *above = &scorer.above
+    cdef const Sum *below = &scorer.below
     cdef const Store *store = &scorer.store
     cdef double excess, lowest, straying = 0
     cdef double poles = 0
@@ -233,15 +224,14 @@ cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) 
         straying += scorer.terms[j].risk
         poles += genome.genes[j].profile.has_pole * pole_risk(store.data.rows)
     if genome.g != ID or genome.count > genome.p_count:
-        split_fraction(scorer, genome, &above, &below)
-        lowest = sum_bounds(scorer, genome, &below, above.count).low
+        lowest = sum_bounds(scorer, genome, below, above.count).low
         if lowest > POLE:
             straying += reach_risk(1 / lowest)
         else:
             poles += pole_risk(store.data.rows)
-    if genome.g == EXP and below.count == 0:  # or exp(log(x)) would hide the risk of x
-        excess = exp(sum_bounds(scorer, genome, &above, 0).high) - exp(above.constant)
-        straying += reach_risk(excess / usual_spread(
+    if genome.g == EXP:  # or exp(log(x)) would hide the risk of x
+        excess = exp(sum_bounds(scorer, genome, above, 0).high) - exp(above.constant)
+        straying += reach_risk(excess / store.data.headroom / usual_spread(
             store.data.spread / sqrt(store.weightings[0].total),
             0 if store.weightings[0].is_uniform else store.y_extent,
         ))
@@ -265,6 +255,34 @@ cdef double intercept_saving(Scorer *scorer, const Genome *genome, double error)
     return max(0.0, store.rules.constant_nats - store.data.rows / 2.0 * log1p(rise / error))
 
 
+cdef double fraction_error(Scorer *scorer, const Genome *genome, double regression) noexcept nogil:
+    """The true error, of the model that it leaves in `scorer.above` and `scorer.below`."""
+    cdef Store *store = &scorer.store
+    cdef Sum above, below
+    cdef double lowest = 1, error, mended
+    split_fraction(scorer, genome, &scorer.above, &scorer.below)
+    if store.rules.charge_risks and genome.count > genome.p_count:
+        lowest = sum_bounds(scorer, genome, &scorer.below, genome.p_count).low
+    error = (
+        residual_error(store, genome.g, &scorer.above, &scorer.below)
+        if lowest > POLE or regression < CLOSE_TO_A_POLE else INFINITY
+    )
+    if not (
+        store.rules.refine and genome.g == ID and genome.count <= MOST_REWEIGHTED_TERMS
+        and lowest < STEEP and regression < WORTH_MENDING and error > store.data.exact
+    ):
+        return error
+    above, below = scorer.above, scorer.below
+    reweight(store.data, store.rules.intercept, &above, &below)
+    mended = residual_error(store, ID, &above, &below)
+    if not mended < error or not (
+        mended < CLOSE_TO_A_POLE or sum_bounds(scorer, genome, &below, above.count).low > POLE
+    ):
+        return error
+    scorer.above, scorer.below = above, below
+    return mended
+
+
 cdef double fit_genome(
     Scorer *scorer, const Genome *genome, bint drop, int *spare_gene
 ) noexcept nogil:
@@ -273,7 +291,6 @@ cdef double fit_genome(
     cdef const Data *data = store.data
     cdef bint prune = store.rules.prune_terms
     cdef int j, rank, m = genome.count
-    cdef Sum above, below
     store.fit += 1
     store.passes += 1
     scorer.target = target_column(store, genome.g)
@@ -299,11 +316,7 @@ cdef double fit_genome(
         return INFINITY
     if genome.g == ID and m == genome.p_count and not near_rounding:
         return error * (scorer.target.length / data.spread) ** 2
-    split_fraction(scorer, genome, &above, &below)
-    if store.rules.charge_risks and not error < CLOSE_TO_A_POLE:
-        if not sum_bounds(scorer, genome, &below, above.count).low > POLE:
-            return INFINITY
-    error = residual_error(store, genome.g, &above, &below)
+    error = fraction_error(scorer, genome, error)
     return max(error, data.exact) if error < INFINITY else INFINITY
 
 

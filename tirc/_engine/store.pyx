@@ -161,7 +161,7 @@ cdef double risk_nats(
     )
     cdef double peak = vecmath.largest_magnitude(column.values, store.data.rows)
     return (
-        reach_risk(farthest / spread)
+        reach_risk(farthest / spread / store.data.headroom)
         + leverage_risk(peak * peak)
         + wave_risk(gene.profile.periods, store.data.rows)
     )

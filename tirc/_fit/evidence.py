@@ -15,8 +15,8 @@ from .losses import SQUARED, heavy_tailed_spread, weighted_residuals
 # square of this take in Gauss's.
 LAPLACE_TO_GAUSS = math.sqrt(2 * math.e / math.pi)
 SPARE_ROWS = 4  # to each constant beyond two; with fewer, some structure fits closely by chance
+CLOSE_FIT = 0.01  # of 1 − R²
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
-WIDE_RATIO = 100  # of |y|'s ninth decile to its first, above which its logarithm may be coded
 
 
 def model_nats(constants: int, structure: float, rows: int) -> float:
@@ -37,7 +37,11 @@ def left_out_nats(expression: Expression, table: Table, assumptions: Assumptions
     view = loss.view(table, predictions)
     columns = gradient if view.root_weights is None else gradient * view.root_weights
     residuals = weighted_residuals(table if loss.name == "huber" else view, predictions)
-    left_out = _left_out(residuals, _orthonormal(columns))
+    basis = _orthonormal(columns)
+    # In a close fit, a row far from the others is no outlier, and its own noise should not decide.
+    error = view.relative_error(float(np.square(_left_out(residuals, basis, 1)).sum()))
+    power = 1 if table.spans_decades else (1 + math.sqrt(min(error / CLOSE_FIT, 1))) / 2
+    left_out = _left_out(residuals, basis, power)
     measure = heavy_tailed_spread if loss.name == "huber" else _root_mean_square
     spread = measure(left_out)
     if loss is SQUARED and assumptions.sigma:
@@ -45,29 +49,27 @@ def left_out_nats(expression: Expression, table: Table, assumptions: Assumptions
         ratio = spread * table.unit / assumptions.sigma
         spread *= np.exp((ratio**2 - 1) / 2) / ratio if ratio < 1 else 1
     elif loss is SQUARED:
-        spread = min(spread, *_other_spreads(left_out, residuals, columns, predictions, table))
+        others = _other_spreads(residuals, columns, predictions, table, power)
+        spread = min([spread, LAPLACE_TO_GAUSS * left_out.mean(), *others])
     ratio = np.float64(spread) / measure(residuals)
     return len(residuals) * math.log(ratio) if 0 < ratio < math.inf else 0.0
 
 
 def _other_spreads(
-    left_out: Floats, residuals: Floats, columns: Floats, predictions: Floats, table: Table
+    residuals: Floats, columns: Floats, predictions: Floats, table: Table, power: float
 ) -> list[float]:
-    """In codes for noise that has heavy tails or grows with y, so the noisiest rows earn little."""
+    """In codes for noise that grows with y, so the noisiest rows earn little."""
     sizes = np.abs(predictions) / table.unit
     sizes += NOISE_FLOOR * sizes.mean()
     # This code gets its own best coefficients, or a term would earn by mending the plain fit's.
     basis = _orthonormal(columns / sizes)
-    relative = _left_out(_beyond(basis, residuals / sizes), basis)
-    spreads = [
-        LAPLACE_TO_GAUSS * left_out.mean(),
-        _root_mean_square(relative) * _geometric_mean(sizes),
-    ]
-    if table.decile_ratio > WIDE_RATIO:
+    relative = _left_out(_beyond(basis, residuals / sizes), basis, power)
+    spreads = [_root_mean_square(relative) * _geometric_mean(sizes)]
+    if table.spans_decades:
         scales = (
             np.abs(table.y) / table.unit * (1 if table.root_weights is None else table.root_weights)
         )
-        logs = _left_out(np.log(table.y / predictions), _orthonormal(columns / scales))
+        logs = _left_out(np.log(table.y / predictions), _orthonormal(columns / scales), power)
         spreads.append(_root_mean_square(logs) * _geometric_mean(scales))
     return [spread for spread in spreads if spread > 0]
 
@@ -80,9 +82,10 @@ def _geometric_mean(values: Floats) -> float:
     return float(np.exp(np.log(values).mean()))
 
 
-def _left_out(residuals: Floats, basis: Floats) -> Floats:
+def _left_out(residuals: Floats, basis: Floats, power: float) -> Floats:
+    """At a power of 1/2, the residuals are merely brought to one variance."""
     leverages: Floats = np.einsum("ij,ij->j", basis, basis)
-    return np.abs(residuals) / np.maximum(1 - leverages, 1e-12)
+    return np.abs(residuals) / np.maximum(1 - leverages, 1e-12) ** power
 
 
 def _beyond(basis: Floats, column: Floats) -> Floats:

@@ -15,6 +15,7 @@ def present(terms: list[Product], has_sine: bool) -> None:
         if has_sine:
             _as_sine(found[2])
         _upright(*found)
+        _one_plus(*found)
         _saturation(*found)
         _centre(*found)
     simplify(terms)
@@ -72,6 +73,21 @@ def _upright(product: Product, power: Power, call: Call) -> None:
             phase.coefficient.number += math.pi
         period = 2 * math.pi if is_odd else math.pi
         phase.coefficient.number = math.remainder(phase.coefficient.number, period)
+
+
+def _one_plus(product: Product, power: Power, call: Call) -> None:
+    """a/(b + exp(u)) and a/(b + 1/x) get a 1 in place of b."""
+    constant, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
+    if not (
+        call.function == "id" and power.exponent == Value(-1) and constant and len(moving) == 1
+    ):
+        return
+    if not (product.coefficient.fitted and constant.coefficient.fitted):
+        return
+    inner = moving[0].powers[0]
+    is_exponential = isinstance(inner.base, Call) and inner.base.function == "exp"
+    if (is_exponential or inner.exponent.number < 0) and rescale(product, power, call, constant):
+        call.terms = [constant, moving[0]]
 
 
 def _saturation(product: Product, power: Power, call: Call) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .formula import Formula
 
 RESOLUTION = 1e-15  # of R² near 1
+TIED_NATS = 0.01
 
 
 class Candidate(NamedTuple):
@@ -54,17 +55,29 @@ RULES: dict[str, Callable[[Sequence[Candidate], int], Formula]] = {
 }
 
 
+def _is_roundabout(candidate: Candidate, rival: Candidate, rows: int) -> bool:
+    """Like tan(u) for a tiny u, beside u."""
+    gain = _residual_nats(rival, rows) - _residual_nats(candidate, rows)
+    return gain < TIED_NATS and candidate.nats > rival.nats + 1
+
+
 def pareto_front(
     candidates: Sequence[Candidate], penalty: float, rows: int | None = None
 ) -> tuple[Candidate, ...]:
     """Those whose size and penalised R² both rise strictly.
 
-    Given the `rows`, no candidate displaces the one with the shortest description.
+    Given the `rows`, no candidate displaces the one with the shortest description, nor a plainer
+    one of its size that fits as well.
     """
     if rows and not penalty and candidates:
-        kept = min(candidates, key=lambda c: (description_length(c, rows), c.model.size))
-        others = (c for c in candidates if c.model.size > kept.model.size or c.score < kept.score)
-        candidates = [kept, *others]
+        candidates = sorted(candidates, key=lambda c: (description_length(c, rows), c.model.size))
+        kept, firsts = candidates[0], {c.model.size: c for c in reversed(candidates)}
+        candidates = [kept] + [
+            c
+            for c in candidates
+            if (c.model.size > kept.model.size or c.score < kept.score)
+            and not _is_roundabout(c, firsts[c.model.size], rows)
+        ]
     front, best = [], -math.inf
     for candidate in sorted(candidates, key=lambda c: (c.model.size, -c.score, c.nats)):
         if (fitness := candidate.score - penalty * candidate.model.size) > best:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core import PROBE_ROWS
 from .._data.arrays import Floats
-from .._data.table import Table, widened
+from .._data.table import TAIL, Table, widened
 from .._fit.assumptions import Requirements
 from .._fit.losses import SQUARED
 from .dimensions import Dimensions, dimensions_of
@@ -19,6 +19,7 @@ FEWEST_ROWS_TO_SPLIT = 51
 FAR = 5  # ranges from zero, beyond which a column is also searched from an origin of its own
 FAR_FOR_POWERS = 2  # the same, where there is no constant inside a term to do that
 MOST_ORIGINS = 20
+MOST_HEADROOM = 10
 GAP_RATIO = 0.4  # of the least magnitude to the tenth percentile
 
 
@@ -43,6 +44,7 @@ class EngineRows(NamedTuple):
     plain_features: int
     held_out: int
     spread: float
+    headroom: float
     noise: float
     exact: float
     requirements: Requirements | None
@@ -93,6 +95,7 @@ def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) 
         origins.count(0),
         held_out,
         math.sqrt(scored.variation) * scored.unit,
+        _headroom(sample),
         _noise(sample, problem),
         sample.exact_error,
         requirements
@@ -103,6 +106,14 @@ def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) 
         if problem.exponents is None
         else dimensions_of(problem.exponents, columns, origins.count(0)),
     )
+
+
+def _headroom(sample: Table) -> float:
+    """Where y spans decades, it grows by a ratio as far again as its upper tail is long."""
+    if not sample.spans_decades:
+        return 1.0
+    inner, largest = np.quantile(np.abs(sample.y), [1 - TAIL, 1]).tolist()
+    return float(min(largest / inner, MOST_HEADROOM))
 
 
 def _noise(sample: Table, problem: Problem) -> float:

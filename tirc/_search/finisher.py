@@ -12,10 +12,13 @@ from .._fit.driver import squared_error
 from .._fit.evidence import left_out_nats, model_nats
 from .._fit.losses import SQUARED
 from .._model.formula import Formula
+from .._model.report import FEWEST_SPARE_ROWS
 from .._model.selection import RESOLUTION, Candidate
 from .population import Survivor
 from .problem import Problem
 
+# Where the report warns of too few rows anyway, a clear trend says more than the mean does.
+CLEAR_TREND, TREND_NATS = 0.9, 4
 BLURRED = 1e-12  # a score this close to 1 has lost the digits of its error
 EXACT_NATS_PER_ROW = 7  # earned by a fit that is exact even on the smallest y
 
@@ -58,9 +61,10 @@ class Finisher(ABC):
         rows, constants = len(self.table.y), max(len(formula.constants), 1)
         nats = model_nats(constants, share * survivor.nats + survivor.risk, rows)
         nats += left_out_nats(formula._expression, self.sample, self.problem.assumptions)
+        nats -= TREND_NATS * (rows <= FEWEST_SPARE_ROWS and score > CLEAR_TREND)
         if 1 - score < BLURRED and self.problem.assumptions.loss is SQUARED:
             error = self.table.relative_error(squared_error(formula._expression, self.table))
-            nats += rows / 2 * math.log(
-                max(error, self.table.exact_error) / max(1 - score, RESOLUTION)
+            nats += (
+                rows / 2 * math.log(max(error, self.table.exact_error) / max(1 - score, RESOLUTION))
             )
         return Candidate(formula, score, nats - EXACT_NATS_PER_ROW * rows * is_relative)

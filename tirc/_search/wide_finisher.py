@@ -24,6 +24,7 @@ from .tir_finisher import TirFinisher
 NEAR_NATS = 25  # only formulas this close to the pick are worth snapping
 FEW_ROWS = 20  # on so few, one constant less can make up for any distance
 MOST_SNAPPED = 6
+FEW_CONSTANTS = 3
 
 
 class _Draft(NamedTuple):
@@ -44,7 +45,13 @@ class WideFinisher(Finisher):
         nearest = sorted(range(len(drafts)), key=lengths.__getitem__)[:MOST_SNAPPED]
         margin = NEAR_NATS if len(self.table.y) > FEW_ROWS else math.inf
         near = (place for place in nearest if lengths[place] <= lengths[nearest[0]] + margin)
-        for place in () if self.haste.skips_refit else {*near, *lost[:MOST_SNAPPED]}:
+        # Where y spans decades, an idle intercept alone can put the law far behind.
+        short = [
+            place
+            for place, own in enumerate(found)
+            if own and len(own.model.constants) <= FEW_CONSTANTS and self.table.spans_decades
+        ]
+        for place in () if self.haste.skips_refit else {*near, *lost[:MOST_SNAPPED], *short}:
             draft = self._snapped(drafts[place])
             if plainer := self._candidate(draft, self.sample):
                 drafts[place], found[place] = draft, plainer
