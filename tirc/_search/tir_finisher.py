@@ -105,7 +105,7 @@ class TirFinisher(Finisher):
     def _linearised_intercept_gain(self, fitted: TirFit) -> float:
         """In nats. It takes no pass over the rows."""
         # The intercept is the last constant, so this is its effect beyond that of the others.
-        effect = float(np.linalg.qr(fitted.fit.jacobian_root, "r")[-1, -1])
+        effect = float(np.linalg.qr(fitted.fit.jacobian_root).R[-1, -1])
         shift = effect * (fitted.tir.intercept or 0) / self.view.unit
         floor = max(fitted.fit.error, self.view.rounding)
         return len(self.view.y) / 2 * math.log1p(shift * shift / floor)
