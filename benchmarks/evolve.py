@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 import tirc
 from tirc._search.threads import score_children
 
-from .datasets import SEEDS, scores, split
+from .datasets import LARGE, SEEDS, cached_names, load, scores, split
 from .jobs import read_records, record_path, run_jobs, write_record
 
 # From 80 to 750 training rows and from 4 to 50 features; half real, half synthetic.
@@ -65,8 +65,8 @@ def search(data: tuple[np.ndarray, np.ndarray], **options: object) -> Callable[[
     return partial(tirc.evolve, *data, **{"seed": 0, "n_threads": 1, "progress": False} | options)
 
 
-def run_method(method: str, dataset: str, args: argparse.Namespace) -> None:
-    (system, budget), seed = method.split(), SEEDS[0]
+def run_method(method: str, dataset: str, seed: int, args: argparse.Namespace, out: Path) -> None:
+    system, budget = method.split()
     data = split(dataset, args.data, seed)
     if system == "pyoperon":
         from .operon import fit_operon
@@ -80,9 +80,19 @@ def run_method(method: str, dataset: str, args: argparse.Namespace) -> None:
         folder = args.former if system == "former" else Path(tirc.__file__).parents[1]
         spent, predictions = search_in(folder, data[:3], options)
     r2 = scores(data.y_test, predictions)["r2"]
-    write_record(
-        args.out, {"method": method, "dataset": dataset, "seed": seed, "cpu": spent, "r2": r2}
-    )
+    write_record(out, {"method": method, "dataset": dataset, "seed": seed, "cpu": spent, "r2": r2})
+
+
+def run_methods(
+    methods: list[str], sets: list[str], seeds: int, args: argparse.Namespace, out: Path
+) -> pd.DataFrame:
+    jobs = [
+        (method, dataset, seed, args, out)
+        for seed, dataset, method in itertools.product(SEEDS[:seeds], sets, methods)
+        if not record_path(out, method, dataset, seed).exists()
+    ]
+    run_jobs(run_method, jobs, workers=1)
+    return read_records(out)
 
 
 def search_in(folder: Path, data: tuple, options: dict) -> tuple[float, np.ndarray]:
@@ -103,14 +113,7 @@ def search_in(folder: Path, data: tuple, options: dict) -> tuple[float, np.ndarr
 
 def against_operon(args: argparse.Namespace) -> None:
     methods = METHODS + FORMER_METHODS * bool(args.former)
-    jobs = [
-        (method, dataset, args)
-        for dataset in VARIED_SETS
-        for method in methods
-        if not record_path(args.out, method, dataset, SEEDS[0]).exists()
-    ]
-    run_jobs(run_method, jobs, workers=1)
-    records = read_records(args.out)
+    records = run_methods(methods, VARIED_SETS, 1, args, args.out / "varied")
     cpu = records.pivot(index="dataset", columns="method", values="cpu")
     table = cpu[[DEFAULT, WIDE, OPERON]].assign(
         over_default=cpu[OPERON] / cpu[DEFAULT], over_wide=cpu[OPERON] / cpu[WIDE]
@@ -122,6 +125,19 @@ def against_operon(args: argparse.Namespace) -> None:
     medians = records.groupby("method")[["cpu", "r2"]].median().loc[methods]
     print(medians.round(3).to_string())
     draw_tradeoff(medians, args.out / "tradeoff.png")
+
+
+def large_sets(args: argparse.Namespace) -> None:
+    """Against the earlier release."""
+    if not args.former:
+        return
+    sets = [name for name in cached_names(args.data) if len(load(name, args.data)[1]) > LARGE]
+    records = run_methods([DEFAULT, FORMER], sets, args.large_seeds, args, args.out / "large")
+    table = records.pivot_table(["cpu", "r2"], "dataset", "method", "median")
+    table["faster"] = table["cpu", FORMER] / table["cpu", DEFAULT]
+    total = table["cpu"].sum()
+    table.loc["median"] = table.median()
+    print(table.round(4).to_string(), f"\nIn all: {total[FORMER] / total[DEFAULT]:.2f}")
 
 
 def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
@@ -206,7 +222,8 @@ def phases(args: argparse.Namespace) -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (against_operon, threads, constraints, scaling, million, phases)
+    part.__name__: part
+    for part in (against_operon, large_sets, threads, constraints, scaling, million, phases)
 }
 
 
@@ -215,6 +232,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the cache folder of the pmlb package")
     parser.add_argument("--out", type=Path, default=Path("results/evolve"))
     parser.add_argument("--former", type=Path, help="a built checkout of an earlier release")
+    parser.add_argument("--large-seeds", type=int, default=3)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     with threadpool_limits(1):

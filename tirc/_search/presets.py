@@ -41,7 +41,7 @@ class Settings:
     constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
     own_origins: bool = False  # columns far from zero are searched from an origin near them too
-    screening: bool = False  # a child must first show promise on a few
+    screening: bool = False  # a child is fitted in full only if a cheap regression is promising
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
     least_gain: float = 0.0  # in R²
