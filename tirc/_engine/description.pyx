@@ -101,6 +101,5 @@ cdef double genome_risk(
         weight_product *= 1 + weights[j] * weights[j]
     cdef double nonlinear = (genome.g != ID) + (genome.count - genome.p_count) * 2 / 3.0
     # Weights that cancel are a risk as well, beyond the one of about 1 that every fit has.
-    straying += RISK * log(weight_product / 2) / 2 if weight_product > 2 else 0
-    cdef double plain = RISK * (nonlinear + log(min(weight_product, 2.0)) / 2)
-    return plain + straying * sqrt(min(error / CLOSE_FIT, 1.0))
+    straying += RISK * (nonlinear + log(max(weight_product / 2, 1.0)) / 2)
+    return RISK * log(min(weight_product, 2.0)) / 2 + straying * sqrt(min(error / CLOSE_FIT, 1.0))

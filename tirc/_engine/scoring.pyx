@@ -231,10 +231,11 @@ cdef double risk_nats(const Scorer *scorer, const Genome *genome, double error) 
             poles += pole_risk(store.data.rows)
     if genome.g == EXP:  # or exp(log(x)) would hide the risk of x
         excess = exp(sum_bounds(scorer, genome, above, 0).high) - exp(above.constant)
-        straying += reach_risk(excess / store.data.headroom / usual_spread(
+        # It strays where its terms do, and that is charged once.
+        straying = max(straying, reach_risk(excess / store.data.headroom / usual_spread(
             store.data.spread / sqrt(store.weightings[0].total),
             0 if store.weightings[0].is_uniform else store.y_extent,
-        ))
+        )))
     return poles + genome_risk(genome, scorer.system.coef, straying, error)
 
 

@@ -19,6 +19,11 @@ CLOSE_FIT = 0.01  # of 1 − R²
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 
 
+def closeness(error: float) -> float:
+    """From 0 for a loose fit to 1 for an exact one. `error` is 1 − R²."""
+    return 1 - math.sqrt(min(max(error, 0) / CLOSE_FIT, 1))
+
+
 def model_nats(constants: int, structure: float, rows: int) -> float:
     scarcity = SPARE_ROWS * (constants - 2) / max(rows - constants, 1)
     return (constants / 2 * math.log(rows) + structure) * max(1, scarcity)
@@ -40,7 +45,7 @@ def left_out_nats(expression: Expression, table: Table, assumptions: Assumptions
     basis = _orthonormal(columns)
     # In a close fit, a row far from the others is no outlier, and its own noise should not decide.
     error = view.relative_error(float(np.square(_left_out(residuals, basis, 1)).sum()))
-    power = 1 if table.spans_decades else (1 + math.sqrt(min(error / CLOSE_FIT, 1))) / 2
+    power = 1 if table.spans_decades else 1 - closeness(error) / 2
     left_out = _left_out(residuals, basis, power)
     measure = heavy_tailed_spread if loss.name == "huber" else _root_mean_square
     spread = measure(left_out)

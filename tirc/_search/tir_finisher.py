@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .._data.table import Table
-from .._fit.evidence import left_out_nats
+from .._fit.evidence import closeness, left_out_nats
 from .._fit.finishing import finish
 from .._fit.losses import SQUARED
 from .._fit.tir_fit import TirFit, TirFitter, measured, regressed, tidied
@@ -27,7 +27,7 @@ CLEAR_NATS = 25  # an intercept that gains this much in squared error stays unde
 class TirFinisher(Finisher):
     def candidates(self, survivors: Sequence[Survivor]) -> list[Candidate | None]:
         return [
-            found and self.candidate(*found, survivor, is_relative, STRUCTURE_SHARE)
+            found and self._candidate(*found, survivor, is_relative)
             for survivor, (fitted, is_relative) in zip(
                 survivors, self._fits(survivors), strict=True
             )
@@ -46,6 +46,15 @@ class TirFinisher(Finisher):
         plain = without_noise(fitted, fitter)
         tidy = tidied(plain.tir)
         return plain if tidy == plain.tir else fitter.polish(tidy)
+
+    def _candidate(
+        self, model: Model, score: float, survivor: Survivor, is_relative: bool
+    ) -> Candidate:
+        """A close fit is likely the law, so a further constant must show more."""
+        risk = survivor.risk + closeness(1 - score) * max(len(model.constants), 1)
+        return self.candidate(
+            model, score, survivor._replace(risk=risk), is_relative, STRUCTURE_SHARE
+        )
 
     @cached_property
     def _fitters(self) -> dict[int, TirFitter]:
