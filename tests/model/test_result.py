@@ -20,8 +20,14 @@ def test_the_table_fits_a_screen_and_marks_the_pick():
     assert float(guess.split()[4]) > 100
     assert len(lines) < 20
     assert all(len(line) <= 100 for line in lines if line is not pick)
-    assert "result.front has them all" in lines[-1]
-    assert result._repr_html_().count("<tr") == len(lines) - 1
+    assert result._repr_html_().count("<tr") == lines.index(guess) + 2
+
+
+def test_the_table_of_a_long_front_says_where_the_rest_is():
+    result = quick(*rough(features=10), preset="tirmoo", population=1000, generations=300)
+    lines = str(result).splitlines()
+    assert len(lines) < len(result.front)
+    assert f"of {len(result.front)} models are shown; result.front has them all" in lines[-1]
 
 
 @pytest.mark.parametrize(("rule", "price"), [("aic", 2), ("bic", np.log(300))])
