@@ -76,6 +76,19 @@ def test_coarse_bounds_are_subdivided(text, obeys):
     assert compiled.obeys(np.zeros(0), constraints, 500) == obeys
 
 
+@pytest.mark.parametrize("column", [0, 1, 62, 63, 64, 69])
+def test_a_slope_is_proved_among_many_variables(column):
+    steps = [("column", 0, 0)]
+    for other in range(1, 70):  # x0 − x1 − x2 − …
+        steps += [("column", other, 0), ("subtract", len(steps) - 1, len(steps))]
+    compiled = Program([(OPERATIONS[name], a, b, 0.0) for name, a, b in steps], 0)
+    slopes, box = np.zeros(70, np.int8), np.tile([0.0, 1], (70, 1))
+    for sign in (-1, 1):
+        slopes[column] = sign
+        obeys = compiled.obeys(np.zeros(0), Constraints(box, slopes=slopes), 50)
+        assert obeys == (sign == (1 if column == 0 else -1))
+
+
 @pytest.mark.parametrize(
     "steps", [[], [("add", 0, 0)], [("constant", 1, 0)], [("column", 0, 0), ("call", 0, 99)]]
 )

@@ -34,12 +34,12 @@ def constrained(fit: Fit, solver: Solver, requirements: Requirements) -> Fit | N
         return fit
     problem = _Problem(fit, solver, requirements)
     step = np.zeros(problem.directions.shape[1])
-    if not (len(step) and np.isfinite(problem.conditions(step, slice(None))[0]).all()):
+    if not (len(step) and np.isfinite(problem.conditions(step)).all()):
         return None
     for margin in MARGINS:
         step = problem.solve(step, margin)
         values = tuple(problem.constants(step).tolist())
-        if not problem.conditions(step, slice(None))[0].min() > -MARGINS[-1]:
+        if not problem.conditions(step).min() > -MARGINS[-1]:
             return None
         if obeys(solver, values, requirements):
             return solver.measure(values)
@@ -72,9 +72,8 @@ class _Problem:
             if column in indices(fit.expression.tree, "column") and high > low:
                 sign = requirements.slopes[column] / (NUDGE * spread)
                 parts.append((after, before, sign, -sign, 0.0))
-        parts = parts or [
-            (points, points, 0.0, 0.0, math.nan)
-        ]  # only a pole, which no margin mends
+        # Without parts there is only a pole, which no margin mends.
+        parts = parts or [(points, points, 0.0, 0.0, math.nan)]
         self.first, self.second = (np.vstack([part[i] for part in parts]) for i in (0, 1))
         self.first_sign, self.second_sign, self.levels = (
             np.repeat([part[i] for part in parts], len(points)) for i in (2, 3, 4)
@@ -84,30 +83,36 @@ class _Problem:
         moved: Floats = self.origin + (self.directions * step).sum(axis=1)
         return moved
 
-    def conditions(self, step: Floats, which: slice | np.ndarray) -> tuple[Floats, Floats]:
-        """Their values, and a row of derivatives for each."""
-        (a, by_a), (b, by_b) = (self._evaluate(step, X[which]) for X in (self.first, self.second))
-        values = a * self.first_sign[which] + b * self.second_sign[which] - self.levels[which]
-        return values, (by_a * self.first_sign[which] + by_b * self.second_sign[which]).T
+    def conditions(self, step: Floats, which: slice | np.ndarray = slice(None)) -> Floats:
+        constants = self.constants(step)
+        a, b = (self.program.evaluate(X[which], constants) for X in (self.first, self.second))
+        values: Floats = a * self.first_sign[which] + b * self.second_sign[which]
+        values -= self.levels[which]
+        return values
+
+    def slopes(self, step: Floats, which: np.ndarray) -> Floats:
+        """A row of derivatives for each of those conditions."""
+        a, b = (self._evaluate(step, X[which])[1] for X in (self.first, self.second))
+        slopes: Floats = a * self.first_sign[which] + b * self.second_sign[which]
+        return slopes.T
 
     def solve(self, step: Floats, margin: float) -> Floats:
         from scipy.optimize import minimize
 
         watched = np.zeros(0, int)
         for _ in range(EXCHANGES):
-            values, slopes = self.conditions(step, slice(None))
+            values = self.conditions(step)
+            failing = np.flatnonzero(values < margin / 2)
             # A condition that no constant moves, such as 0 ≥ 0 at the origin, needs no margin.
-            values = np.where(slopes.any(axis=1), values, np.inf)
-            failing = np.argsort(values, kind="stable")[
-                : max(np.count_nonzero(values < margin / 2), 0)
-            ]
+            failing = failing[self.slopes(step, failing).any(axis=1)]
+            failing = failing[np.argsort(values[failing], kind="stable")]
             if not len(failing):
                 break
             watched = np.union1d(watched, failing[:: len(failing) // WATCHED + 1])
             held = {
                 "type": "ineq",
-                "fun": lambda own, which=watched: self.conditions(own, which)[0] - margin,
-                "jac": lambda own, which=watched: self.conditions(own, which)[1],
+                "fun": lambda own, which=watched: self.conditions(own, which) - margin,
+                "jac": lambda own, which=watched: self.slopes(own, which),
             }
             options = {"maxiter": 40, "ftol": 1e-13}
             step = minimize(

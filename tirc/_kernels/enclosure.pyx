@@ -1,6 +1,7 @@
 """Bounds a program's values forwards and its slopes backwards, on ever smaller boxes."""
 
 from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport UINT64_MAX, uint64_t
 
 from .codes cimport (
     ADD,
@@ -33,6 +34,12 @@ from .program cimport Step
 cdef enum:
     DEEPEST = 60
 
+cdef enum:  # the places where values are bounded
+    BOX
+    LOWEST_CORNER
+    HIGHEST_CORNER
+    PLACES
+
 cdef struct Variable:
     int column
     Interval range  # in the present box
@@ -43,8 +50,12 @@ cdef struct Proof:
     const Program *program
     const double *constants
     const Constraints *constraints
-    Interval *values
+    Interval *values[<int>PLACES]  # of each step, at each place
     Interval *adjoints
+    # Sets of variables, by `bit`. Most steps need few, so a halving leaves their bounds alone.
+    uint64_t *needs  # of each step
+    uint64_t moved[<int>PLACES]  # since the place's values were bounded
+    uint64_t sloped  # whose slope is constrained
     Variable *variables
     int *variable_of  # each COLUMN step
     int variable_count
@@ -53,20 +64,28 @@ cdef struct Proof:
 
 
 cdef size_t enclosure_bytes(Py_ssize_t steps) noexcept nogil:
-    return steps * (2 * sizeof(Interval) + sizeof(Variable) + sizeof(int))
+    return steps * (4 * sizeof(Interval) + sizeof(uint64_t) + sizeof(Variable) + sizeof(int))
 
 
-cdef Interval bound_values(Proof *proof, int corner) noexcept nogil:
-    """On the box, or at its lowest or highest corner if `corner` is −1 or 1."""
-    cdef Interval *values = proof.values
+cdef inline uint64_t bit(Py_ssize_t variable) noexcept nogil:
+    """Variables may share one, which only costs time. Bit 0 stands for the constants."""
+    return 2ULL << variable % 63
+
+
+cdef Interval bound_values(Proof *proof, int place) noexcept nogil:
+    cdef Interval *values = proof.values[place]
+    cdef uint64_t moved = proof.moved[place]
     cdef const Step *step
     cdef Interval x
     cdef int i
+    proof.moved[place] = 0
     for i in range(proof.program.count):
+        if not proof.needs[i] & moved:
+            continue
         step = proof.program.steps + i
         if step.operation == COLUMN:
             x = proof.variables[proof.variable_of[i]].range
-            values[i] = point(x.low if corner < 0 else x.high) if corner else x
+            values[i] = x if place == BOX else point(x.low if place == LOWEST_CORNER else x.high)
         elif step.operation <= NUMBER:
             values[i] = point(
                 proof.constants[step.a] if step.operation == CONSTANT else step.number
@@ -94,9 +113,7 @@ cdef Interval bound_values(Proof *proof, int corner) noexcept nogil:
     return values[proof.program.count - 1]
 
 
-cdef void bound_slopes(Proof *proof) noexcept nogil:
-    """After `bound_values`."""
-    cdef const Interval *values = proof.values
+cdef void bound_slopes(Proof *proof, const Interval *values) noexcept nogil:
     cdef const Step *step
     cdef Variable *variable
     cdef Interval by_a, by_b
@@ -106,11 +123,14 @@ cdef void bound_slopes(Proof *proof) noexcept nogil:
     proof.adjoints[proof.program.count - 1] = point(1)
     for i in range(proof.program.count - 1, -1, -1):
         step, by_a, by_b = proof.program.steps + i, point(1), point(1)
-        if not step.varies:
+        if not proof.needs[i] & proof.sloped:
             continue
         if step.operation == COLUMN:
             variable = proof.variables + proof.variable_of[i]
             variable.slope = add(variable.slope, proof.adjoints[i])
+            continue
+        if step.operation == ADD:
+            proof.adjoints[step.a] = proof.adjoints[step.b] = proof.adjoints[i]
             continue
         if step.operation == SUBTRACT:
             by_b = point(-1)
@@ -128,13 +148,14 @@ cdef void bound_slopes(Proof *proof) noexcept nogil:
             by_a = multiply(point(step.b), whole_power(values[step.a], step.b - 1))
         elif step.operation == CALL:
             by_a = slope_bounds(step.b, values[step.a])
-        proof.adjoints[step.a] = multiply(proof.adjoints[i], by_a)
-        if step.operation <= POWER:
+        if proof.needs[step.a] & proof.sloped:
+            proof.adjoints[step.a] = multiply(proof.adjoints[i], by_a)
+        if step.operation <= POWER and proof.needs[step.b] & proof.sloped:
             proof.adjoints[step.b] = multiply(proof.adjoints[i], by_b)
 
 
-cdef bint obeys(Proof *proof, Interval y) noexcept nogil:
-    """For the latest `bound_values`."""
+cdef bint obeys(Proof *proof, int place) noexcept nogil:
+    cdef Interval y = bound_values(proof, place)
     cdef const Constraints *constraints = proof.constraints
     cdef const Variable *variable
     cdef int i, sign
@@ -142,9 +163,9 @@ cdef bint obeys(Proof *proof, Interval y) noexcept nogil:
         is_finite(y) and constraints.y_range.low <= y.low and y.high <= constraints.y_range.high
     ):
         return False
-    if constraints.slopes == NULL:
+    if not proof.sloped:
         return True
-    bound_slopes(proof)
+    bound_slopes(proof, proof.values[place])
     for i in range(proof.variable_count):
         variable = proof.variables + i
         sign = constraints.slopes[variable.column]
@@ -160,30 +181,62 @@ cdef inline double middle(Interval x) noexcept nogil:
     return x.low / 2 + x.high / 2
 
 
+cdef void move(Proof *proof, Variable *variable, Interval to) noexcept nogil:
+    cdef uint64_t own = bit(variable - proof.variables)
+    proof.moved[<int>BOX] |= own
+    proof.moved[<int>LOWEST_CORNER] |= own * (to.low != variable.range.low)
+    proof.moved[<int>HIGHEST_CORNER] |= own * (to.high != variable.range.high)
+    variable.range = to
+
+
 cdef bint settle(Proof *proof, int depth) noexcept nogil:
-    cdef Interval y = bound_values(proof, 0)
-    cdef int i
+    cdef Interval y
+    cdef int i, place
     proof.boxes -= 1
-    if obeys(proof, y):
+    if obeys(proof, BOX):
+        y = proof.values[<int>BOX][proof.program.count - 1]
         proof.bounds = Interval(min(proof.bounds.low, y.low), max(proof.bounds.high, y.high))
         return True
     if proof.boxes <= 0 or depth == DEEPEST or proof.variable_count == 0:
         return False
-    # Where one point fails, no halving helps.
-    if not (obeys(proof, bound_values(proof, -1)) and obeys(proof, bound_values(proof, 1))):
-        return False
+    # Where one point fails, no halving helps. A corner that has not moved has passed before.
+    for place in range(LOWEST_CORNER, PLACES):
+        if proof.moved[place] and not obeys(proof, place):
+            return False
     cdef Variable *widest = proof.variables
     for i in range(proof.variable_count):
         if proof.variables[i].share > widest.share:
             widest = proof.variables + i
     cdef Variable whole = widest[0]
     widest.share /= 2
-    widest.range.high = middle(whole.range)
+    move(proof, widest, Interval(whole.range.low, middle(whole.range)))
     cdef bint settled = settle(proof, depth + 1)
-    widest.range = Interval(middle(whole.range), whole.range.high)
+    move(proof, widest, Interval(middle(whole.range), whole.range.high))
     settled = settled and settle(proof, depth + 1)
-    widest[0] = whole
+    move(proof, widest, whole.range)
+    widest.share = whole.share
     return settled
+
+
+cdef void list_variables(Proof *proof) noexcept nogil:
+    cdef const Constraints *constraints = proof.constraints
+    cdef const Step *step
+    cdef int i, j
+    proof.variable_count = proof.sloped = 0
+    for i in range(proof.program.count):
+        step, proof.needs[i] = proof.program.steps + i, 1
+        if step.operation == COLUMN:
+            j = 0
+            while j < proof.variable_count and proof.variables[j].column != step.a:
+                j += 1
+            proof.variables[j] = Variable(step.a, constraints.domain[step.a], point(0), 1)
+            proof.variable_of[i], proof.variable_count = j, max(proof.variable_count, j + 1)
+            proof.needs[i] = bit(j)
+            if constraints.slopes != NULL and constraints.slopes[step.a]:
+                proof.sloped |= bit(j)
+        elif step.operation > NUMBER:
+            proof.needs[i] = proof.needs[step.a]
+            proof.needs[i] |= proof.needs[step.b] if step.operation <= POWER else 0
 
 
 cdef Interval enclose(
@@ -191,18 +244,15 @@ cdef Interval enclose(
     int boxes, void *scratch,
 ) noexcept nogil:
     cdef Proof proof
-    cdef int i, j, column
+    cdef int place
     proof.program, proof.constants, proof.constraints = program, constants, constraints
-    proof.values = <Interval *>scratch
-    proof.adjoints = proof.values + program.count
-    proof.variables = <Variable *>(proof.adjoints + program.count)
+    for place in range(PLACES):
+        proof.values[place] = <Interval *>scratch + place * program.count
+        proof.moved[place] = UINT64_MAX
+    proof.adjoints = <Interval *>scratch + <int>PLACES * program.count
+    proof.needs = <uint64_t *>(proof.adjoints + program.count)
+    proof.variables = <Variable *>(proof.needs + program.count)
     proof.variable_of = <int *>(proof.variables + program.count)
-    proof.variable_count, proof.boxes, proof.bounds = 0, boxes, Interval(INFINITY, -INFINITY)
-    for i in range(program.count):
-        if program.steps[i].operation == COLUMN:
-            j, column = 0, program.steps[i].a
-            while j < proof.variable_count and proof.variables[j].column != column:
-                j += 1
-            proof.variables[j] = Variable(column, constraints.domain[column], point(0), 1)
-            proof.variable_of[i], proof.variable_count = j, max(proof.variable_count, j + 1)
+    proof.boxes, proof.bounds = boxes, Interval(INFINITY, -INFINITY)
+    list_variables(&proof)
     return proof.bounds if settle(&proof, 0) else undefined()

@@ -189,7 +189,8 @@ cdef Interval curve_bounds(int function, Scalar curve, Course course, Interval x
         return intervals.undefined()
     if course == PERIODIC and not x.high - x.low < 2 * M_PI:
         return Interval(-1, 1) if intervals.is_finite(x) else intervals.undefined()
-    a, b = curve(x.low), curve(x.high)
+    a = curve(x.low)
+    b = a if x.high == x.low else curve(x.high)
     a, b = min(a, b), max(a, b)
     if course == EVEN and x.low < 0 < x.high:
         return Interval(min(a, curve(0)), max(b, curve(0)))
