@@ -62,6 +62,15 @@ def test_a_close_fit_keeps_its_small_error():
     assert solve_ols(A, y).sse == pytest.approx(oracles.least_squares(A, y)[2], rel=1e-3, abs=0)
 
 
+@given(seeds, st.floats(-4, 1), st.sampled_from([0, 10, 1e4]))
+def test_the_error_is_that_of_the_returned_fit(seed, decade, offset):
+    rng = np.random.default_rng(seed)
+    A = np.sort(rng.normal(size=(2500, 3)), axis=0) + offset  # alike, and drifting between blocks
+    y = A @ [1, -2, 1] + 10**decade * rng.normal(size=2500)
+    fit = solve_ols(A, y)
+    assert fit.sse == pytest.approx(np.sum((y - fit.intercept - A @ fit.coef) ** 2), 1e-8, 0)
+
+
 def test_a_large_offset_costs_no_slope():
     x = np.linspace(0, 1, 3000)
     assert solve_ols(x[:, None] + 1e8, 2 * x + 1e9).coef == pytest.approx([2], rel=1e-6)

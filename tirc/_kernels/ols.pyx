@@ -11,6 +11,8 @@ from .gram cimport gram_bytes, place_gram, solve_gram
 
 # A spread this far below the column's mean, or a pivot this small, is rounding error.
 cdef double TOLERANCE = 1e-13
+# A difference that is this share of its terms still has ten digits.
+cdef double RESOLVED = 1e-5
 
 
 cdef size_t moments_bytes(Py_ssize_t columns) noexcept nogil:
@@ -128,6 +130,20 @@ cdef int solve_moments(Moments *moments, double *coef, double *intercept) noexce
     return rank
 
 
+cdef bint read_error(const Moments *moments, double *sse) noexcept nogil:
+    """After `solve_moments`. False for a close fit, whose error the normal equations lose."""
+    cdef const GramSystem *system = &moments.system
+    cdef Py_ssize_t j, m = moments.width - 1
+    cdef const double *scale = moments.step
+    cdef double left = moments.products[m * moments.width + m], root = sqrt(moments.weight)
+    cdef double terms = sqrt(left) + fabs(moments.mean[m]) * root
+    for j in range(m):
+        left -= system.coef[j] * system.rhs[j]
+        terms += fabs(system.coef[j]) * (1 + fabs(moments.mean[j]) * root * scale[j])
+    sse[0] = left * moments.unit[m] * moments.unit[m]
+    return left > RESOLVED * terms * terms
+
+
 cdef double weighted_squares(
     double *residuals, const double *weights, Py_ssize_t rows
 ) noexcept nogil:
@@ -158,7 +174,8 @@ cdef int solve_ols(
     if moments.weight == 0:
         return BAD_ARGUMENT
     rank[0] = solve_moments(&moments, coef, intercept)
-    # From real residuals: the normal equations lose the error of a close fit.
+    if read_error(&moments, sse):
+        return OK
     cdef double *residuals = moments.root_weights
     sse[0], start = 0, 0
     while start < rows:
