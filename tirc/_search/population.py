@@ -14,7 +14,7 @@ from .guesses import Form
 from .problem import Problem
 from .threads import default_threads, score_children
 
-CACHE_BYTES = 480 * 2**20  # for all threads and populations together
+CACHE_BYTES = 240 * 2**20  # for all threads and populations together
 
 
 class Share(NamedTuple):
