@@ -71,10 +71,11 @@ cdef Py_ssize_t rank_by_staircases(
     cdef Step *steps = <Step *>scratch
     cdef Step **trees = <Step **>(steps + n)
     cdef Py_ssize_t i, row, middle, end, front = 0, fronts = 0
-    for i in range(n):
+    for i in range(n):  # in a loop of their own, these scattered loads overlap
         row = items[i].row
+        steps[i].second, steps[i].third = F[3 * row + 1], F[3 * row + 2]
+    for i in range(n):
         if not items[i].key:
-            steps[i].second, steps[i].third = F[3 * row + 1], F[3 * row + 2]
             front, end = 0, fronts
             while front < end:
                 middle = (front + end) >> 1
@@ -86,5 +87,5 @@ cdef Py_ssize_t rank_by_staircases(
                 trees[front] = NULL
                 fronts += 1
             insert(trees + front, steps + i)
-        ranks[row] = front
+        ranks[items[i].row] = front
     return fronts
