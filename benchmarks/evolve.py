@@ -55,9 +55,9 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def ratio(first: Callable[[], object], second: Callable[[], object], repeats: int) -> str:
-    """Of the best times, taken in turns so that both meet the same machine."""
-    a, b = np.min([(seconds(first), seconds(second)) for _ in range(repeats)], axis=0)
+def ratio(first: Callable[[], object], second: Callable[[], object]) -> str:
+    """Of the best of three times, taken in turns so that both meet the same machine."""
+    a, b = np.min([(seconds(first), seconds(second)) for _ in range(3)], axis=0)
     return f"{a / b:.2f} ({a:.2f} s / {b:.2f} s)"
 
 
@@ -159,7 +159,7 @@ def threads(args: argparse.Namespace) -> None:
         one, two = (
             search(friedman(rows), preset=preset, generations=40, n_threads=n) for n in (1, 2)
         )
-        print(f"{preset}, {rows:,} rows, one thread / two:", ratio(one, two, 1 + (rows < 1000)))
+        print(f"{preset}, {rows:,} rows, one thread / two:", ratio(one, two))
 
 
 def constraints(args: argparse.Namespace) -> None:
@@ -168,13 +168,13 @@ def constraints(args: argparse.Namespace) -> None:
         free, held = (
             search(friedman(300), preset=preset, generations=100, **own) for own in ({}, known)
         )
-        print(f"{preset}, constrained / free:", ratio(held, free, 1))
+        print(f"{preset}, constrained / free:", ratio(held, free))
 
 
 def scaling(args: argparse.Namespace) -> None:
     base = search(friedman(1000))
-    print("10,000 rows / 1,000:", ratio(search(friedman(10_000)), base, 1))
-    print("100 features / 10:", ratio(search(friedman(1000, 100)), base, 1))
+    print("10,000 rows / 1,000:", ratio(search(friedman(10_000)), base))
+    print("100 features / 10:", ratio(search(friedman(1000, 100)), base))
 
 
 def peak_megabytes() -> float:
