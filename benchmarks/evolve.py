@@ -34,9 +34,10 @@ VARIED_SETS = [
     "635_fri_c0_250_10", "582_fri_c1_500_25", "612_fri_c1_1000_5", "622_fri_c2_1000_50",
 ]  # fmt: skip
 DEFAULT, WIDE, OPERON, FORMER = "default auto", "wide auto", "pyoperon 500000", "former auto"
+FULL = "default 500"  # as many generations as the former release runs
 # Each is a system and its budget: generations for tirc, and evaluations for pyoperon.
 METHODS = [
-    "default 10", "default 30", DEFAULT, "wide 10", "wide 30", WIDE,
+    "default 10", "default 30", DEFAULT, FULL, "wide 10", "wide 30", WIDE,
     "pyoperon 15000", "pyoperon 100000", OPERON,
 ]  # fmt: skip
 FORMER_METHODS = ["former 30", FORMER]
@@ -120,6 +121,7 @@ def against_operon(args: argparse.Namespace) -> None:
     )
     if args.former:
         table["former_over_default"] = cpu[FORMER] / cpu[DEFAULT]
+        table["former_over_full"] = cpu[FORMER] / cpu[FULL]
     table.loc["median"] = table.median()
     print(table.round(2).to_string())
     medians = records.groupby("method")[["cpu", "r2"]].median().loc[methods]
@@ -143,14 +145,12 @@ def large_sets(args: argparse.Namespace) -> None:
 def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
     figure, axes = pyplot.subplots(figsize=(6.4, 4), layout="constrained")
     for system, points in medians.groupby(lambda method: method.split()[0], sort=False):
-        axes.plot(points["cpu"], points["r2"], "o-", label=system)
-        for method, point in points.iterrows():
-            label = method.split()[1]
-            axes.annotate(label, point.to_numpy(), (3, -11), textcoords="offset points", fontsize=8)
+        budgets = ", ".join(method.split()[1] for method in points.index)
+        unit = "evaluations" if system == "pyoperon" else "generations"
+        axes.plot(points["cpu"], points["r2"], "o-", label=f"{system}: {budgets} {unit}")
     axes.set(xscale="log", xlabel="median CPU seconds", ylabel="median test R²")
-    axes.set_title("Labels: generations for tirc, evaluations for pyoperon", fontsize=10)
     axes.margins(0.1)
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside lower center", ncols=2, fontsize=8)
     figure.savefig(path, dpi=110)
 
 
