@@ -11,10 +11,11 @@ from . cimport growth, variation
 from .description cimport genome_nats, pole_risk, weight_unit_nats
 from .genes cimport sweep
 from .genome cimport copy_genome, fitted_constants, genome_form, genome_size
+from .prefetching cimport prefetch
 from .problem cimport Rules
 from .proving cimport obeys
 from .rng cimport Rng, below, chance, log_uniform, mix, stream
-from .scoring cimport Score, score_genome
+from .scoring cimport Score, prefetch_score, score_genome
 from .screening cimport SCREENED_GENERATIONS, is_promising
 from .widening cimport widen
 
@@ -239,6 +240,11 @@ cdef int score_children(
     cdef Scorer *screen = &worker.screen if population.generation < SCREENED_GENERATIONS else NULL
     scorer.store.passes = 0
     while start < population.child_count and scorer.store.passes <= passes:
+        if start + 4 < population.child_count:
+            prefetch(children[start + 4])
+            prefetch(<char *>children[start + 4] + 64)
+            if parts == 1:
+                prefetch_score(scorer, &children[start + 2].genome, children[start + 2].drops)
         if parts == 1 or children[start].change % parts == <uint64_t>part:
             score_child(worker, screen, children[start])
             if scorer.store.data.constraints != NULL:

@@ -22,8 +22,12 @@ cdef inline uint64_t checksum(uint64_t key, const uint64_t *words) noexcept nogi
     return key + (words[0] ^ words[0] >> 32) * 0x9E3779B97F4A7C15ULL + words[1]
 
 
+cdef inline Entry *entry_of(const ProductTable *table, uint64_t key) noexcept nogil:
+    return table.entries + (key >> (64 - table.bits))
+
+
 cdef inline bint recall(const ProductTable *table, uint64_t key, Product *out) noexcept nogil:
-    cdef const Entry *entry = table.entries + (key >> (64 - table.bits))
+    cdef const Entry *entry = entry_of(table, key)
     cdef uint64_t words[2]
     words[0], words[1] = entry.fitted, entry.scored
     memcpy(out, words, sizeof(Product))
@@ -31,7 +35,7 @@ cdef inline bint recall(const ProductTable *table, uint64_t key, Product *out) n
 
 
 cdef inline void remember(const ProductTable *table, uint64_t key, Product product) noexcept nogil:
-    cdef Entry *entry = table.entries + (key >> (64 - table.bits))
+    cdef Entry *entry = entry_of(table, key)
     cdef uint64_t words[2]
     memcpy(words, &product, sizeof(Product))
     entry.fitted, entry.scored, entry.checksum = words[0], words[1], checksum(key, words)

@@ -47,3 +47,6 @@ cdef void read_weights(const Scorer *scorer, const Genome *genome, Weights *out)
 cdef void read_residuals(
     const Scorer *scorer, int count, int left_out, Py_ssize_t rows, double *out
 ) noexcept nogil
+
+# For a `score_genome` that follows soon.
+cdef void prefetch_score(Scorer *scorer, const Genome *genome, int drops) noexcept nogil

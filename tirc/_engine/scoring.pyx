@@ -13,12 +13,14 @@ from .._kernels.terms cimport evaluate_term
 from .description cimport genome_risk, pole_risk, reach_risk, usual_spread
 from .genes cimport Gene
 from .genome cimport fitted_constants, genome_key, remove_gene
+from .prefetching cimport prefetch
 from .problem cimport PROBES, Data, longest_genome
 from .products cimport Product
 from .reweighting cimport MOST_REWEIGHTED_TERMS, reweight
 from .store cimport (
     close_store,
     inner_product,
+    prefetch_product,
     q_origin,
     rearranged_column,
     target_column,
@@ -65,7 +67,7 @@ cdef int fetch_columns(Scorer *scorer, const Genome *genome) noexcept nogil:
     """Returns the first gene that has no usable column, if any."""
     cdef Store *store = &scorer.store
     cdef const Column *column
-    cdef int j
+    cdef int i, j
     for j in range(genome.count):
         column = scorer.terms[j] = term_column(store, genome.genes[j])
         if not column.usable:
@@ -75,6 +77,9 @@ cdef int fetch_columns(Scorer *scorer, const Genome *genome) noexcept nogil:
             if not column.usable:
                 return j
         scorer.regressors[j] = column
+        prefetch_product(store, column, scorer.target)
+        for i in range(j + 1):
+            prefetch_product(store, column, scorer.regressors[i])
     return NO_GENE
 
 
@@ -321,12 +326,24 @@ cdef double fit_genome(
     return max(error, data.exact) if error < INFINITY else INFINITY
 
 
+cdef inline uint64_t score_key(const Genome *genome, int drops) noexcept nogil:
+    return genome_key(genome) ^ (<uint64_t>(drops > 0) << 63)
+
+
+cdef inline Score *score_of(Scorer *scorer, uint64_t key) noexcept nogil:
+    return scorer.scores + (key >> (64 - SCORE_BITS))
+
+
+cdef void prefetch_score(Scorer *scorer, const Genome *genome, int drops) noexcept nogil:
+    prefetch(score_of(scorer, score_key(genome, drops)))
+
+
 cdef Score score_genome(Scorer *scorer, Genome *genome, int drops) noexcept nogil:
     cdef Score *score
     cdef uint64_t key
     while genome.p_count > 0 and genome.count <= longest_genome(scorer.store.rules):
-        key = genome_key(genome) ^ (<uint64_t>(drops > 0) << 63)
-        score = scorer.scores + (key >> (64 - SCORE_BITS))
+        key = score_key(genome, drops)
+        score = score_of(scorer, key)
         if score.key != key:
             score[0] = Score(key, INFINITY, 0, 0, NO_GENE)
             score.error = <float>fit_genome(scorer, genome, drops > 0, &score.spare_gene)
@@ -355,7 +372,7 @@ cdef bint solve_genome(Scorer *scorer, const Genome *genome) noexcept nogil:
 
 cdef double regression_error_of(Scorer *scorer, const Genome *genome) noexcept nogil:
     cdef uint64_t key = ~genome_key(genome)
-    cdef Score *score = scorer.scores + (key >> (64 - SCORE_BITS))
+    cdef Score *score = score_of(scorer, key)
     if score.key != key:
         score.key = key
         score.error = <float>regression_error(scorer) if solve_genome(scorer, genome) else 0

@@ -4,8 +4,9 @@
 from libc.stdint cimport uint64_t
 
 from .genes cimport Gene
+from .prefetching cimport prefetch
 from .problem cimport Data, Rules
-from .products cimport Product, ProductTable, recall, remember
+from .products cimport Product, ProductTable, entry_of, recall, remember
 
 cdef struct Column:
     uint64_t key
@@ -69,8 +70,16 @@ cdef inline double q_origin(const Store *store, const Column *term) noexcept nog
     return term.average if store.rules.refine else 0
 
 
+cdef inline uint64_t product_key(const Column *a, const Column *b) noexcept nogil:
+    return a.key * b.key  # keys are odd and well mixed
+
+
+cdef inline void prefetch_product(Store *store, const Column *a, const Column *b) noexcept nogil:
+    prefetch(entry_of(&store.products, product_key(a, b)))
+
+
 cdef inline Product inner_product(Store *store, const Column *a, const Column *b) noexcept nogil:
-    cdef uint64_t key = a.key * b.key  # keys are odd and well mixed
+    cdef uint64_t key = product_key(a, b)
     cdef Product product
     if not recall(&store.products, key, &product):
         product = multiply_columns(store, a, b)

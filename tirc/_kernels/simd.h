@@ -1,9 +1,15 @@
-/* What Cython cannot say: per-function instruction sets, and calls with vector arguments. */
+/* What Cython cannot say: instruction sets, calls with vector arguments, and prefetching. */
 #ifndef TIRC_SIMD_H
 #define TIRC_SIMD_H
 
 #include <stddef.h>
 #include <string.h>
+
+#ifdef __GNUC__
+#define tirc_prefetch(address) __builtin_prefetch(address)
+#else
+#define tirc_prefetch(address) ((void)0)
+#endif
 
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__)
 #include <dlfcn.h>
