@@ -1,6 +1,6 @@
 # The members, best first, and their children: breeding, scoring and survival.
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from .drafting cimport Drafter
 from .genes cimport GenePool
@@ -24,7 +24,6 @@ cdef struct Individual:
     int size
     int complexity  # the second objective: the size, or in the wide search the nats to describe it
     int drops
-    uint64_t change  # a hash of how it differs from its parent
     uint64_t widening  # unless 0, the random state from which its scoring thread is to change it
     const Genome *parent  # if the child is to be screened against it
     Genome genome
@@ -40,6 +39,7 @@ cdef struct Population:
     bint is_bred  # the children come from the members
     Individual **ranked  # the members, then the children, then free places
     Individual champion  # the lowest loss ever, which generational replacement can lose
+    uint32_t *changes  # hashes of how the children differ from their parents
     Individual *memory
     Individual **listed
     double *objectives

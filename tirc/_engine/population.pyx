@@ -40,13 +40,14 @@ cdef bint open_population(Population *population, int capacity) noexcept nogil:
         population.seen_count *= 2
     population.memory = <Individual *>calloc(places, sizeof(Individual))
     population.ranked = <Individual **>malloc(2 * places * sizeof(Individual *))
+    population.changes = <uint32_t *>malloc(capacity * sizeof(uint32_t))
     population.objectives = <double *>malloc(2 * places * sizeof(double))
     population.chosen = <Py_ssize_t *>malloc(places * sizeof(Py_ssize_t))
     population.seen = <uint64_t *>malloc(population.seen_count * sizeof(uint64_t))
     population.seen_places = <int *>malloc(population.seen_count * sizeof(int))
     population.scratch = malloc(nsga2_select_scratch(places))
     if not (
-        population.memory and population.ranked and population.objectives
+        population.memory and population.ranked and population.changes and population.objectives
         and population.chosen and population.seen and population.seen_places and population.scratch
     ):
         return False
@@ -59,6 +60,7 @@ cdef bint open_population(Population *population, int capacity) noexcept nogil:
 cdef void close_population(Population *population) noexcept nogil:
     free(population.memory)
     free(population.ranked)
+    free(population.changes)
     free(population.objectives)
     free(population.chosen)
     free(population.seen)
@@ -68,9 +70,9 @@ cdef void close_population(Population *population) noexcept nogil:
 
 cdef Individual *add_child(Population *population) noexcept nogil:
     cdef Individual *child = population.ranked[population.member_count + population.child_count]
+    population.changes[population.child_count] = population.child_count
     population.child_count += 1
-    child.loss, child.drops, child.change = INFINITY, 0, population.child_count
-    child.widening, child.parent = 0, NULL
+    child.loss, child.drops, child.widening, child.parent = INFINITY, 0, 0, NULL
     return child
 
 
@@ -126,7 +128,8 @@ cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nog
             variation.cross(rng, parent, mate, &child.genome)
         if chance(rng, pool.rules.mutation_rate):
             variation.mutate(pool, rng, &child.genome)
-    child.change = key_sum(&child.genome) - key_sum(parent) or key_sum(parent)
+    cdef uint64_t change = key_sum(&child.genome) - key_sum(parent) or key_sum(parent)
+    population.changes[population.child_count - 1] = change >> 32
     if pool.rules.screening and not chance(rng, UNSCREENED_SHARE):
         child.parent = parent
 
@@ -230,26 +233,35 @@ cdef void enforce_constraints(
         child.loss = INFINITY
 
 
+cdef inline int next_of_part(
+    const Population *population, int part, int parts, int i
+) noexcept nogil:
+    """Like changes fall to one part, so a new term is seldom evaluated by two threads."""
+    while i < population.child_count and <int>(population.changes[i] % <uint32_t>parts) != part:
+        i += 1
+    return i
+
+
 cdef int score_children(
     Population *population, Worker *worker, int part, int parts, int start
 ) noexcept nogil:
-    """Like changes fall to one part, so a new term is seldom evaluated by two threads."""
     cdef Scorer *scorer = &worker.scorer
     cdef Individual **children = population.ranked + population.member_count
     cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (scorer.store.data.rows + 2000)
     cdef Scorer *screen = &worker.screen if population.generation < SCREENED_GENERATIONS else NULL
+    start = next_of_part(population, part, parts, min(start, population.child_count))
+    cdef int second = next_of_part(population, part, parts, start + 1), third
     scorer.store.passes = 0
     while start < population.child_count and scorer.store.passes <= passes:
-        if start + 4 < population.child_count:
-            prefetch(children[start + 4])
-            prefetch(<char *>children[start + 4] + 64)
-            if parts == 1:
-                prefetch_score(scorer, &children[start + 2].genome, children[start + 2].drops)
-        if parts == 1 or children[start].change % parts == <uint64_t>part:
-            score_child(worker, screen, children[start])
-            if scorer.store.data.constraints != NULL:
-                enforce_constraints(population, worker, children[start])
-        start += 1
+        third = next_of_part(population, part, parts, second + 1)
+        if third < population.child_count:
+            prefetch(children[third])
+            prefetch(<char *>children[third] + 64)
+            prefetch_score(scorer, &children[second].genome, children[second].drops)
+        score_child(worker, screen, children[start])
+        if scorer.store.data.constraints != NULL:
+            enforce_constraints(population, worker, children[start])
+        start, second = second, third
     return start
 
 
