@@ -1,4 +1,4 @@
-"""How often 95% intervals hold the truth, in simulations of known laws."""
+"""How often 95% intervals hold the truth, and cautions appear, in simulations of known laws."""
 
 import argparse
 import warnings
@@ -6,9 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.stats import norm, t
 
 import tirc
+
+CAUTIONS = {
+    "pattern": "run in a pattern",
+    "lack of fit": "Lack of fit",
+    "nearly one": "nearly one constant",
+    "uneven": "are uneven",
+}
+TRIALS, GROUPS = 20, 4
 
 
 class Case(NamedTuple):
@@ -16,52 +25,89 @@ class Case(NamedTuple):
     truth: dict[str, float]
     x: np.ndarray
     noise: float
-    option: str = "squared"  # a loss, or "sigma"
+    option: str = "squared"  # a loss, "sigma" or "groups"
+    derived: str = ""  # a value to estimate
+    fitted: str = ""  # a wrong formula, in place of the true one
 
 
-ENZYME, DECAY = (
-    ("V*x0/(K + x0)", {"V": 212, "K": 0.064}),
-    ("a + b*exp(-x0/c)", {"a": 20, "b": 80, "c": 400}),
-)
+ENZYME = "V*x0/(K + x0)", {"V": 212, "K": 0.064}
+DECAY = "a + b*exp(-x0/c)", {"a": 20, "b": 80, "c": 400}
+WAVE = "a*exp(-b*x0)*sin(c*x0)", {"a": 3, "b": 0.4, "c": 7}
+DOSE = "1/(1 + exp(-b*(x0 - m)))", {"b": 1.2, "m": 3}
+DOSES, TIMES = np.geomspace(0.02, 1.1, 12), np.linspace(60, 3060, 50)
 CASES = {
-    "enzyme, 12 rows": Case(*ENZYME, np.geomspace(0.02, 1.1, 12), 10),
-    "decay": Case(*DECAY, np.linspace(60, 3060, 50), 1),
-    "damped wave": Case(
-        "a*exp(-b*x0)*sin(c*x0)", {"a": 3, "b": 0.4, "c": 7}, np.linspace(0, 6, 80), 0.2
-    ),
-    "enzyme, sigma": Case(*ENZYME, np.geomspace(0.02, 1.1, 12), 8, "sigma"),
-    "power, relative": Case(
-        "a*x0**b", {"a": 3, "b": -2}, np.geomspace(1, 1e4, 40), 0.1, "relative"
-    ),
-    "decay, huber": Case(*DECAY, np.linspace(60, 3060, 100), 1, "huber"),
-}
+    "enzyme, 12 rows": Case(*ENZYME, DOSES, 10, derived="V/K"),
+    "enzyme, replicates": Case(*ENZYME, DOSES[::2].repeat(4), 10, derived="V/K"),
+    "decay": Case(*DECAY, TIMES, 1, derived="c*log(2)"),
+    "damped wave": Case(*WAVE, np.linspace(0, 6, 80), 0.2),
+    "enzyme, sigma": Case(*ENZYME, DOSES, 8, "sigma", "V/K"),
+    "power, relative": Case("a*x0**b", {"a": 3, "b": -2}, np.geomspace(1, 1e4, 40), 0.1, "relative", "a**(1/b)"),
+    "decay, huber": Case(*DECAY, np.linspace(60, 3060, 100), 1, "huber", "c*log(2)"),
+    "decay, poisson": Case(*DECAY, TIMES, 0, "poisson", "c*log(2)"),
+    "dose, binomial": Case(*DOSE, np.linspace(0, 6, 12), 0, "binomial", "m + log(9)/b"),
+    "enzyme, groups": Case(*ENZYME, np.tile(DOSES, GROUPS), 10, "groups"),
+    # Each of these has a plain fault.
+    "8 rows, far from saturation": Case(*ENZYME, np.linspace(0.004, 0.032, 8), 5),
+    "a hyperbola for a decay": Case(*DECAY, TIMES, 1, fitted="a + b/(c + x0)"),
+    "a line for replicates": Case(*ENZYME, DOSES[::2].repeat(4), 10, fitted="a + b*x0"),
+}  # fmt: skip
 
 
-def one_simulation(case: Case, curve: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
-    y, again = curve + rng.normal(size=(2, len(curve))) * case.noise * (
-        curve if case.option == "relative" else 1
-    )
-    options = {"sigma": case.noise} if case.option == "sigma" else {"loss": case.option}
-    law = tirc.fit(case.formula, case.x, y, start=case.truth, **options)
-    quantile = (norm if case.option == "sigma" else t(len(y) - len(case.truth))).ppf(0.975)
-    misses = [abs(law.constants[n] - true) / law.errors[n] for n, true in case.truth.items()]
-    shares = {"constants": np.mean(np.less(misses, quantile))}
+def measured(case: Case, curve: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    if case.option in ("poisson", "binomial"):
+        return rng.poisson(curve) if case.option == "poisson" else rng.binomial(TRIALS, curve)
+    return rng.normal(curve, case.noise * (curve if case.option == "relative" else 1))
+
+
+def one_simulation(case: Case, true: tirc.Formula, rng: np.random.Generator) -> dict[str, float]:
+    curve, labels = true.predict(case.x), np.arange(len(case.x)) * GROUPS // len(case.x)
+    y, again = measured(case, curve, rng), measured(case, curve, rng)
+    rows = {"binomial": {"trials": TRIALS}, "groups": {"groups": labels}}.get(case.option, {})
+    options = {"sigma": {"sigma": case.noise}, "groups": {"shared": ["K"]}}
+    options = rows | options.get(case.option, {"loss": case.option})
+    law = tirc.fit(case.fitted or case.formula, case.x, y, **options)
+    shares = {name: words in law.summary() for name, words in CAUTIONS.items()}
+    if case.fitted:
+        return shares
+    is_known = case.option in ("sigma", "poisson", "binomial")
+    quantile = (norm if is_known else t(law.dof)).ppf(0.975)
+    truth = {name: case.truth[name.partition("[")[0]] for name in law.constants}
+    held = {n: abs(law.constants[n] - truth[n]) < quantile * law.errors[n] for n in truth}
+    shares |= {"constants": np.mean([*held.values()]), "the last": [*held.values()][-1]}
+    limits = law.profile(case.x, y, **rows)
+    shares["profile"] = np.mean([low <= truth[n] <= high for n, (low, high) in limits.items()])
     for name, kind, values in (("curve", "mean", curve), ("new rows", "prediction", again)):
-        low, high = law.interval(case.x, kind=kind)
+        low, high = law.interval(
+            case.x, kind=kind, **rows if kind == "prediction" or law.groups else {}
+        )
         shares[name] = np.mean((low <= values) & (values <= high))
+    if case.derived:
+        (value, error), place = law.estimate(case.derived), len(case.x) // 5
+        shares["estimate"] = (
+            abs(value - eval(case.derived, vars(np), case.truth)) < quantile * error
+        )
+        # For counts it solves for a level, and otherwise for a new row.
+        _, low, high = law.solve(
+            (curve if case.option in ("poisson", "binomial") else again)[place]
+        )
+        shares["solve"] = not (case.x[place] < low[0] or high[0] < case.x[place])
     return shares
+
+
+def simulated(case: Case, count: int) -> pd.Series:
+    warnings.simplefilter("ignore")
+    true, rng = tirc.fit(case.formula, case.x, case.x, fixed=case.truth), np.random.default_rng(0)
+    return pd.DataFrame(one_simulation(case, true, rng) for _ in range(count)).mean()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.coverage", description=__doc__)
     parser.add_argument("--simulations", type=int, default=1000)
-    args, rng, table = parser.parse_args(), np.random.default_rng(0), {}
-    with warnings.catch_warnings(action="ignore"):
-        for name, case in CASES.items():
-            curve = tirc.fit(case.formula, case.x, case.x, fixed=case.truth).predict(case.x)
-            runs = (one_simulation(case, curve, rng) for _ in range(args.simulations))
-            table[name] = pd.DataFrame(runs).mean()
-    print(pd.DataFrame(table).T.to_string(float_format="{:.1%}".format))
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+    runs = (delayed(simulated)(case, args.simulations) for case in CASES.values())
+    table = pd.DataFrame(Parallel(args.jobs, batch_size=1)(runs), index=CASES)
+    print(table.to_string(float_format="{:.1%}".format, na_rep="-"))
 
 
 if __name__ == "__main__":

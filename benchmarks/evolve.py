@@ -3,13 +3,10 @@
 import argparse
 import itertools
 import multiprocessing
-import os
-import pickle
 import resource
 import signal
-import subprocess
-import sys
 import time
+import tracemalloc
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -25,7 +22,7 @@ from threadpoolctl import threadpool_limits
 import tirc
 from tirc._search.threads import score_children
 
-from .datasets import LARGE, SEEDS, cached_names, load, scores, split
+from .datasets import SEEDS, scores, split
 from .jobs import read_records, record_path, run_jobs, write_record
 
 # From 80 to 750 training rows and from 4 to 50 features; half real, half synthetic.
@@ -33,14 +30,12 @@ VARIED_SETS = [
     "210_cloud", "195_auto_price", "1027_ESL", "547_no2",
     "635_fri_c0_250_10", "582_fri_c1_500_25", "612_fri_c1_1000_5", "622_fri_c2_1000_50",
 ]  # fmt: skip
-DEFAULT, WIDE, OPERON, FORMER = "default auto", "wide auto", "pyoperon 500000", "former auto"
-FULL = "default 500"  # as many generations as the former release runs
+DEFAULT, WIDE, OPERON = "default auto", "wide auto", "pyoperon 500000"
 # Each is a system and its budget: generations for tirc, and evaluations for pyoperon.
 METHODS = [
-    "default 10", "default 30", DEFAULT, FULL, "wide 10", "wide 30", WIDE,
+    "default 10", "default 30", DEFAULT, "default 500", "wide 10", "wide 30", WIDE,
     "pyoperon 15000", "pyoperon 100000", OPERON,
 ]  # fmt: skip
-FORMER_METHODS = ["former 30", FORMER]
 
 
 def friedman(rows: int, features: int = 10) -> tuple[np.ndarray, np.ndarray]:
@@ -76,70 +71,33 @@ def run_method(method: str, dataset: str, seed: int, args: argparse.Namespace, o
         predict = fit_operon(data.X, data.y, seed, int(budget))
         spent, predictions = time.process_time() - started, predict(data.X_test)
     else:
-        options = {"seed": seed, "generations": None if budget == "auto" else int(budget)}
-        options["preset"] = "wide" if system == "wide" else "default"
-        folder = args.former if system == "former" else Path(tirc.__file__).parents[1]
-        spent, predictions = search_in(folder, data[:3], options)
+        generations = None if budget == "auto" else int(budget)
+        run = search((data.X, data.y), preset=system, seed=seed)
+        run(population=2, generations=0)  # the imports
+        started = time.process_time()
+        result = run(generations=generations)
+        spent, predictions = time.process_time() - started, result.predict(data.X_test)
     r2 = scores(data.y_test, predictions)["r2"]
     write_record(out, {"method": method, "dataset": dataset, "seed": seed, "cpu": spent, "r2": r2})
 
 
-def run_methods(
-    methods: list[str], sets: list[str], seeds: int, args: argparse.Namespace, out: Path
-) -> pd.DataFrame:
+def against_operon(args: argparse.Namespace) -> None:
     jobs = [
-        (method, dataset, seed, args, out)
-        for seed, dataset, method in itertools.product(SEEDS[:seeds], sets, methods)
-        if not record_path(out, method, dataset, seed).exists()
+        (method, dataset, SEEDS[0], args, args.out)
+        for dataset, method in itertools.product(VARIED_SETS, METHODS)
+        if not record_path(args.out, method, dataset, SEEDS[0]).exists()
     ]
     run_jobs(run_method, jobs, workers=1)
-    return read_records(out)
-
-
-def search_in(folder: Path, data: tuple, options: dict) -> tuple[float, np.ndarray]:
-    """The CPU seconds and the test predictions of the tirc that is built in the folder."""
-    code = (
-        "import pickle, sys, time, tirc; (X, X_test, y), options = pickle.load(sys.stdin.buffer); "
-        "tirc.evolve(X, y, population=2, generations=0); started = time.process_time(); "
-        "result = tirc.evolve(X, y, n_threads=1, **options); "
-        "spent = time.process_time() - started; "
-        "pickle.dump((spent, result.predict(X_test)), sys.stdout.buffer)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", code], input=pickle.dumps((data, options)), cwd=folder,
-        capture_output=True, check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-    )  # fmt: skip
-    return pickle.loads(done.stdout)
-
-
-def against_operon(args: argparse.Namespace) -> None:
-    methods = METHODS + FORMER_METHODS * bool(args.former)
-    records = run_methods(methods, VARIED_SETS, 1, args, args.out / "varied")
+    records = read_records(args.out)
     cpu = records.pivot(index="dataset", columns="method", values="cpu")
     table = cpu[[DEFAULT, WIDE, OPERON]].assign(
         over_default=cpu[OPERON] / cpu[DEFAULT], over_wide=cpu[OPERON] / cpu[WIDE]
     )
-    if args.former:
-        table["former_over_default"] = cpu[FORMER] / cpu[DEFAULT]
-        table["former_over_full"] = cpu[FORMER] / cpu[FULL]
     table.loc["median"] = table.median()
     print(table.round(2).to_string())
-    medians = records.groupby("method")[["cpu", "r2"]].median().loc[methods]
+    medians = records.groupby("method")[["cpu", "r2"]].median().loc[METHODS]
     print(medians.round(3).to_string())
     draw_tradeoff(medians, args.out / "tradeoff.png")
-
-
-def large_sets(args: argparse.Namespace) -> None:
-    """Against the earlier release."""
-    if not args.former:
-        return
-    sets = [name for name in cached_names(args.data) if len(load(name, args.data)[1]) > LARGE]
-    records = run_methods([DEFAULT, FORMER], sets, args.large_seeds, args, args.out / "large")
-    table = records.pivot_table(["cpu", "r2"], "dataset", "method", "median")
-    table["faster"] = table["cpu", FORMER] / table["cpu", DEFAULT]
-    total = table["cpu"].sum()
-    table.loc["median"] = table.median()
-    print(table.round(4).to_string(), f"\nIn all: {total[FORMER] / total[DEFAULT]:.2f}")
 
 
 def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
@@ -169,6 +127,49 @@ def constraints(args: argparse.Namespace) -> None:
             search(friedman(300), preset=preset, generations=100, **own) for own in ({}, known)
         )
         print(f"{preset}, constrained / free:", ratio(held, free))
+
+
+def decays(groups: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rng, labels = np.random.default_rng(0), np.arange(groups).repeat(rows)
+    t = rng.uniform(0, 6, len(labels))
+    return (
+        t,
+        rng.uniform(1, 3, groups)[labels] * np.exp(-t / 2) + rng.normal(0, 0.05, len(t)),
+        labels,
+    )
+
+
+def groups(args: argparse.Namespace) -> None:
+    def searched(count: int) -> Callable[[], object]:
+        *data, labels = decays(count, 100)
+        return search(data, groups=labels)
+
+    def fitted(count: int) -> Callable[[], object]:
+        *data, labels = decays(count, 20)
+        return partial(tirc.fit, "A*exp(-k*x)", *data, groups=labels, shared=["k"])
+
+    plain = search(decays(1, 1000)[:2], preset="wide")
+    print("10 groups of 100 rows / 1,000 plain rows:", ratio(searched(10), plain))
+    for name, call, count in (("search", searched, 10), ("fit", fitted, 100)):
+        many, few = call(10 * count), call(count)
+        print(f"{name}, {10 * count} groups / {count}:", ratio(many, few), end="; ")
+        print(f"Python's memory {traced_bytes(many) / traced_bytes(few):.1f}")
+
+
+def traced_bytes(action: Callable[[], object]) -> int:
+    tracemalloc.start()
+    action()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def counts(args: argparse.Namespace) -> None:
+    (X, y), rng = friedman(750), np.random.default_rng(0)
+    targets = {"poisson": rng.poisson(y.clip(0.1)), "binomial": y > np.median(y)}
+    for preset, (loss, own) in itertools.product(("default", "wide"), targets.items()):
+        counted, plain = (search((X, own), preset=preset, loss=name) for name in (loss, None))
+        print(f"{preset}, {loss} / squared:", ratio(counted, plain))
 
 
 def scaling(args: argparse.Namespace) -> None:
@@ -211,7 +212,7 @@ def million(args: argparse.Namespace) -> None:
 def phases(args: argparse.Namespace) -> None:
     """Where a generation's time goes."""
     for rows in (100, 750, 10_000):
-        engine = tirc.Search(*friedman(rows), seed=0, n_threads=1)._populations.all[0].engine
+        engine = tirc.Search(*friedman(rows), seed=0, n_threads=1)._islands.all[0].engine
         spent: Counter[str] = Counter()
         for generation in range(1, 501):
             spent["variation"] += seconds(partial(engine.breed, 0, generation))
@@ -223,7 +224,7 @@ def phases(args: argparse.Namespace) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (against_operon, large_sets, threads, constraints, scaling, million, phases)
+    for part in (against_operon, threads, constraints, groups, counts, scaling, million, phases)
 }
 
 
@@ -231,8 +232,6 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.evolve", description=__doc__)
     parser.add_argument("data", type=Path, help="the cache folder of the pmlb package")
     parser.add_argument("--out", type=Path, default=Path("results/evolve"))
-    parser.add_argument("--former", type=Path, help="a built checkout of an earlier release")
-    parser.add_argument("--large-seeds", type=int, default=3)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     with threadpool_limits(1):

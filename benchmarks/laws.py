@@ -21,6 +21,7 @@ from .equations import (
     with_idle_columns,
 )
 from .jobs import read_records, record_path, run_jobs, write_record
+from .presets import changed
 
 OUTLIER_SIZES = (3, 10)  # in y's standard deviations
 BASE_UNITS = ("m", "s", "kg", "K", "V")
@@ -35,6 +36,7 @@ class Trial(NamedTuple):
     idle: int
     rows: int | None
     units: bool
+    without_catalogue: bool
 
     def __str__(self) -> str:
         details = (f"{name} {value}" for name, value in list(self._asdict().items())[2:] if value)
@@ -81,9 +83,10 @@ def run_trial(trial: Trial, equation: Equation, units: dict, seed: int, out: Pat
     else:
         # Relative errors have no meaning for a y of both signs.
         loss = None if trial.loss == "relative" and y.min() * y.max() <= 0 else trial.loss
-        best = tirc.evolve(
-            X, y, preset=trial.system, seed=seed, n_threads=1, loss=loss, **units
-        ).best
+        with changed(trial.system, **{"catalogue": False} if trial.without_catalogue else {}):
+            best = tirc.evolve(
+                X, y, preset=trial.system, seed=seed, n_threads=1, loss=loss, **units
+            ).best
     record = {"method": str(trial), "dataset": equation.name, "seed": seed}
     record["seconds"] = time.process_time() - started
     is_clean = np.array_equal(y, clean) and trial.system != "pyoperon"
@@ -105,12 +108,14 @@ def main() -> None:
     add("--idle", type=int, default=0, help="columns that have no effect")
     add("--rows", type=int, help="in place of 300, or of 200 for curves")
     add("--units", type=Path, help="TSV: name, units, target_units")
+    add("--without-catalogue", action="store_true", help="no standard curve competes")
     add("--seeds", nargs="+", type=int, default=SEEDS[:1])
     add("--every", type=int, default=1, help="takes every so many equations")
     add("--jobs", type=int, default=1)
     args = parser.parse_args()
     out, units = args.out / args.equations.stem, read_units(args.units) if args.units else {}
     details = args.proportional, args.outliers, args.loss, args.idle, args.rows, bool(units)
+    details += (args.without_catalogue,)
     jobs = [
         (trial, equation, units.get(equation.name, {}), seed, out)
         for seed in args.seeds

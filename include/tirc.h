@@ -10,7 +10,7 @@
  *     int status = tirc->pareto_ranks(F, rows, 2, ranks, scratch);
  *
  * The caller owns all memory. Scratch sizes are in bytes, and malloc's alignment is enough.
- * Inputs are never written, and must not overlap the outputs. Data matrices (X, A, P, Q, out)
+ * Only fit_trees writes to an input. Inputs must not overlap the outputs. Data matrices (X, A, P, Q, out)
  * are column-major; `exponents` and F are row-major. `weights` may be NULL.
  */
 #ifndef TIRC_H
@@ -24,7 +24,7 @@ extern "C" {
 #endif
 
 /* Later versions only append to the table, so code built now runs with any later tirc. */
-#define TIRC_API_VERSION 1
+#define TIRC_API_VERSION 2
 
 enum tirc_status {
     TIRC_OK = 0,
@@ -42,10 +42,29 @@ enum tirc_function {
     TIRC_EXP = 5,
     TIRC_SQRT = 6,
     TIRC_ATAN = 7,
-    TIRC_TAN = 8
+    TIRC_TAN = 8,
+    /* The rest are for trees only. */
+    TIRC_ABS, TIRC_LOG10, TIRC_ASIN, TIRC_ACOS, TIRC_SINH, TIRC_COSH, TIRC_ASINH, TIRC_ACOSH,
+    TIRC_ATANH, TIRC_ERF, TIRC_STEP
 };
 
-enum tirc_limit { TIRC_MAX_EXPONENT = 100, TIRC_MAX_COLUMNS = 5000 };
+/* A token's kind is one of these, or a tirc_function. */
+enum tirc_kind {
+    TIRC_COLUMN = 100, TIRC_CONSTANT,
+    /* Of two values. aq is a / sqrt(1 + b*b), and pdiv is 1 where b is 0. */
+    TIRC_ADD, TIRC_SUB, TIRC_MUL, TIRC_DIV, TIRC_POW, TIRC_MIN, TIRC_MAX, TIRC_AQ, TIRC_PDIV,
+    /* Of one. plog is log|a|, or 0 where a is 0, and psqrt is sqrt|a|. */
+    TIRC_NEG, TIRC_SQUARE, TIRC_PLOG, TIRC_PSQRT
+};
+
+/* A tree is its tokens in postfix order. */
+typedef struct tirc_token {
+    int kind;
+    int column;   /* of a TIRC_COLUMN */
+    double value; /* of a TIRC_CONSTANT */
+} tirc_token;
+
+enum tirc_limit { TIRC_MAX_EXPONENT = 100, TIRC_MAX_COLUMNS = 5000, TIRC_MAX_TOKENS = 2000 };
 
 typedef struct tirc_api {
     int version;
@@ -77,6 +96,24 @@ typedef struct tirc_api {
     /* The k survivors, best first. */
     int (*nsga2_select)(const double *F, Py_ssize_t rows, Py_ssize_t objectives, Py_ssize_t k,
                         Py_ssize_t *chosen, void *scratch);
+
+    /* Since version 2. Tree j is tokens[starts[j]] up to before tokens[starts[j + 1]].
+     * A malformed tree gives TIRC_BAD_ARGUMENT, before anything is written. */
+    size_t (*trees_scratch)(Py_ssize_t longest_tree);
+    /* -1 for a sound tree. Else the place of the first token at fault, or `length` if the tokens
+     * do not leave exactly one value. */
+    Py_ssize_t (*tree_fault)(const tirc_token *tokens, Py_ssize_t length, Py_ssize_t features);
+    /* out[:, j] = the values of tree j. */
+    int (*evaluate_trees)(const double *X, Py_ssize_t rows, Py_ssize_t features,
+                          const tirc_token *tokens, const Py_ssize_t *starts, Py_ssize_t trees,
+                          double *out, void *scratch);
+    /* y ~ intercept + slope tree, or without `scale` y ~ tree. The fitted constants replace those
+     * in `tokens`, and fits[3 j] to fits[3 j + 2] get the slope, the intercept and the sum of
+     * squares, which is infinite for a tree without a value on some row. `root_weights` are the
+     * square roots of the weights, or NULL. */
+    int (*fit_trees)(const double *X, Py_ssize_t rows, Py_ssize_t features, const double *y,
+                     const double *root_weights, tirc_token *tokens, const Py_ssize_t *starts,
+                     Py_ssize_t trees, int steps, int scale, double *fits, void *scratch);
 } tirc_api;
 
 static inline const tirc_api *tirc_import(void) {

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy.special import erf
 
 FUNCTIONS = {
     "id": lambda x: x,
@@ -79,14 +80,24 @@ def size(model):
     return 2 + sum(3 + 3 * len(t.exponents) for t in model.p + model.q) + 2 * bool(model.q)
 
 
+MATHS = (
+    vars(np)
+    | {"a" + name[3:]: getattr(np, name) for name in dir(np) if name.startswith("arc")}
+    | {"erf": erf, "step": lambda u: np.heaviside(u, 1), "min": np.minimum, "max": np.maximum}
+)
+
+
 def texts(functions):
     """A strategy for formulas in the columns x and z and the constants a, b and c."""
+    of_two = [name for name in functions if name in ("min", "max")]
+    of_one = [name for name in functions if name not in of_two]
     return st.recursive(
         st.sampled_from(["x", "z", "a", "b", "c", "2.0", "0.5", "1.0", "pi"]),
         lambda part: st.one_of(
             st.builds("({}){}({})".format, part, st.sampled_from([*"+-*/", "**"]), part),
             st.builds("{}{}{}".format, part, st.sampled_from("+-*/"), part),
-            st.builds("{}({})".format, st.sampled_from([*functions, "-"]), part),
+            st.builds("{}({})".format, st.sampled_from([*of_one, "-"]), part),
+            *(st.builds("{}({}, {})".format, st.just(name), part, part) for name in of_two),
             st.builds("({})**{}".format, part, st.integers(-3, 3)),
         ),
         max_leaves=8,
@@ -95,10 +106,9 @@ def texts(functions):
 
 @np.errstate(all="ignore")
 def text_value(text, X, constants):
-    inverses = {"a" + name[3:]: getattr(np, name) for name in dir(np) if name.startswith("arc")}
     numbers = {name: np.full(len(X), value) for name, value in constants.items()}
     code = re.sub(r"\d\.\d+(e-\d+)?|pi", r"np.float64(\g<0>)", text)
-    names = vars(np) | inverses | {"np": np, "x": X[:, 0], "z": X[:, 1]} | numbers
+    names = MATHS | {"np": np, "x": X[:, 0], "z": X[:, 1]} | numbers
     return eval(code, names) + np.zeros(len(X))
 
 

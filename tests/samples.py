@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,15 @@ import tirc
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 FIXTURES = TESTS / "fixtures"
+# Treloar (1974), as in R's `datasets`: an enzyme's rate with and without the drug.
+PUROMYCIN = {
+    "conc": np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1] * 2, 2)[:23],
+    "state": ["treated"] * 12 + ["untreated"] * 11,
+    "rate": [
+        76, 47, 97, 107, 123, 139, 159, 152, 191, 201, 207, 200,
+        67, 51, 84, 86, 98, 115, 131, 124, 144, 158, 160,
+    ],
+}  # fmt: skip
 QUICK = {"seed": 0, "population": 100, "generations": 15}
 
 
@@ -32,6 +42,15 @@ def rough(rows=300, features=5, seed=0):
     X = rng.uniform(0, 1, (rows, features))
     y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3]
     return X, y + rng.normal(0, 0.3, rows)
+
+
+def noise(size, rows, seed=0):
+    return np.random.default_rng(seed).normal(0, size, rows)
+
+
+def fit_quietly(*arguments, **options):
+    with warnings.catch_warnings(action="ignore"):
+        return tirc.fit(*arguments, **options)
 
 
 def quick(X, y, **options):

@@ -68,8 +68,8 @@ def test_ablation_changes_the_search_in_its_workers(tmp_path):
     (tmp_path / "laws.tsv").write_text(LAWS)
     options = "--out", tmp_path / "out", "--seeds", 1, "--jobs", 2
     benchmark("ablation", tmp_path, tmp_path / "laws.tsv", *options)
-    records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/594*.json")]
-    assert len(records) == 7
+    records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/*/594*.json")]
+    assert len(records) == 6
     assert len({record["r2"] for record in records}) > 2
 
 

@@ -17,6 +17,7 @@ from tirc._formula.functions import CODES
 EXAMPLES = ROOT / "examples" / "embedding"
 HEADER = Path(tirc.get_include(), "tirc.h").read_text()
 IN, OUT, SIZE, CODE = "double const *", "double *", "Py_ssize_t", "int const *"
+TOKEN = "struct __pyx_t_4tirc_14cython_kernels_Token"
 FIT = f"{OUT}, {OUT}, {OUT}"
 
 # In the order of the table. Entries may be appended, and never changed.
@@ -30,6 +31,15 @@ SIGNATURES = {
     "pareto_ranks": f"int ({IN}, {SIZE}, {SIZE}, {SIZE} *, void *)",
     "crowding_distance": f"int ({IN}, {SIZE}, {SIZE}, {SIZE} const *, {OUT}, void *)",
     "nsga2_select": f"int ({IN}, {SIZE}, {SIZE}, {SIZE}, {SIZE} *, void *)",
+    "trees_scratch": f"size_t ({SIZE})",
+    "tree_fault": f"{SIZE} ({TOKEN} const *, {SIZE}, {SIZE})",
+    "evaluate_trees": (
+        f"int ({IN}, {SIZE}, {SIZE}, {TOKEN} const *, {SIZE} const *, {SIZE}, {OUT}, void *)"
+    ),
+    "fit_trees": (
+        f"int ({IN}, {SIZE}, {SIZE}, {IN}, {IN}, {TOKEN} *, {SIZE} const *, {SIZE}, int, int, "
+        f"{OUT}, void *)"
+    ),
 }
 STATUSES = ["OK", "BAD_ARGUMENT", "NOT_FINITE", "OUTSIDE_DOMAIN"]
 FUNCTIONS = ["ID", "TANH", "SIN", "COS", "LOG", "EXP", "SQRT", "ATAN", "TAN"]
@@ -50,7 +60,7 @@ TABLE = Table.from_address(capsule_pointer(cython_kernels._C_API, "tirc.cython_k
 
 
 def test_the_signatures_and_the_tables_layout_are_pinned():
-    assert TABLE.version == 1
+    assert TABLE.version == 2
     assert set(cython_kernels.__pyx_capi__) == set(SIGNATURES)
     assert re.findall(r"\(\*(\w+)\)", HEADER) == list(SIGNATURES)
     for name, signature in SIGNATURES.items():
@@ -65,7 +75,7 @@ def test_the_codes_are_pinned():
         assert CODES.get(name.lower(), value) == value
 
 
-@pytest.mark.parametrize("name", [name for name in SIGNATURES if "scratch" not in name])
+@pytest.mark.parametrize("name", [name for name in SIGNATURES if SIGNATURES[name][:3] == "int"])
 @pytest.mark.parametrize("size", [-1, 2])
 def test_null_pointers_and_negative_sizes_are_a_status(name, size):
     kinds = SIGNATURES[name].removeprefix("int (").removesuffix(")").split(", ")
@@ -111,7 +121,7 @@ try:
 except ImportError as error:
     print(error)
 """
-    assert "built for version 1 of tirc's C API, but the installed tirc has version 0" in built(
+    assert "built for version 2 of tirc's C API, but the installed tirc has version 0" in built(
         code
     )
 
@@ -125,6 +135,6 @@ def test_the_header_is_clean_c_and_cpp(compiler):
     assert run([*compiler.split(), *flags, *includes, EXAMPLES / "c_example.c"]) == ""
 
 
-@pytest.mark.parametrize("script", ["deap_multigene.py", "islands.py"])
+@pytest.mark.parametrize("script", ["deap_multigene.py", "deap_trees.py", "islands.py"])
 def test_the_host_programs_fit_their_data(script):
     assert float(run([sys.executable, EXAMPLES / script]).split("R2:")[1]) > 0.99

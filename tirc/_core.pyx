@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._formula.functions import CODES, TERM_FUNCTIONS
+from ._kernels.functions import CODES
 
 cimport cython
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
@@ -14,11 +14,11 @@ from ._engine cimport compound, drafting, genes, proving, scoring, store, tuning
 from ._engine cimport population as lifecycle
 from ._engine.assembly cimport Weights
 from ._engine.compound cimport Compound
-from ._engine.description cimport genome_nats, weight_unit_nats
+from ._engine.description cimport genome_nats
 from ._engine.genome cimport Genome, append_gene, start_genome
 from ._engine.population cimport Individual, Population, Worker
 from ._engine.problem cimport GENOME_CAPACITY, MOST_TERMS, PROBES, Choices, Data, Rules
-from ._engine.problem cimport BASE_UNITS, Monomials
+from ._engine.problem cimport BASE_UNITS, MOST_OPERATORS, Monomials
 from ._engine.products cimport Entry, ProductTable
 from ._engine.screening cimport SCREENED_ROWS
 from ._kernels cimport functions as elementary
@@ -263,6 +263,16 @@ cdef int read_choices(codes, Choices *out) except -1:
     return check(kernels.OK if out.count else kernels.BAD_ARGUMENT)
 
 
+cdef int read_odds(odds, int *out) except -1:
+    cdef int i
+    check(kernels.OK if (
+        len(odds) <= MOST_OPERATORS and 0 <= min(odds) and 0 < max(odds) < 10_000
+    ) else kernels.BAD_ARGUMENT)
+    for i in range(len(odds)):
+        out[i] = odds[i]
+    return 0
+
+
 cdef bint read_compound(parts, int features, Compound *out) except -1:
     """False if it is too large."""
     cdef int kind, parent, which
@@ -287,7 +297,7 @@ cdef genes.Gene *read_gene(term, genes.GenePool *pool) except? NULL:
     if term[0] != COMPOUND:
         read_term(term, pool.data.features, &pool.draft)
         return genes.intern_draft(pool) if pool.draft.count else NULL
-    if pool.rules.wide_share and read_compound(term[1], pool.data.features, &draft):
+    if pool.rules.wide and read_compound(term[1], pool.data.features, &draft):
         return genes.intern_compound(pool, &draft)
     return NULL
 
@@ -400,8 +410,8 @@ cdef class Engine:
         match("dimensions", exponents.shape[0], BASE_UNITS * (self.data.features + 1), "exponents")
         self.arrays.append(exponents)
         self.data.dimensions = &exponents[0]
-        self.read_monomials(dimensions.groups, &self.data.groups)
-        return self.read_monomials(dimensions.carriers, &self.data.carriers)
+        self.read_monomials(dimensions.pure_numbers, &self.data.pure_numbers)
+        return self.read_monomials(dimensions.like_y, &self.data.like_y)
 
     cdef int read_monomials(self, list monomials, Monomials *out) except -1:
         cdef Scratch scratch = Scratch(
@@ -420,7 +430,7 @@ cdef class Engine:
 
     cdef int read_settings(self, settings) except -1:
         cdef Rules *rules = &self.rules
-        plain = [f for f in settings.functions if f in TERM_FUNCTIONS] or ["id"]
+        plain = [f for f in settings.functions if CODES[f] <= kernels.SQRT] or ["id"]
         read_choices([CODES[f] for f in plain], &rules.functions)
         read_choices([CODES[f] for f in settings.outer_functions], &rules.outers)
         read_choices(
@@ -430,9 +440,15 @@ cdef class Engine:
         rules.max_terms, rules.largest_term = settings.max_terms, settings.largest_term
         rules.crossover_rate, rules.mutation_rate = settings.crossover_rate, settings.mutation_rate
         rules.penalty, rules.structure_weight = settings.penalty, settings.structure_weight
-        rules.constant_nats, rules.wide_share = settings.constant_nats, settings.wide_share
+        rules.constant_nats = settings.constant_nats
+        rules.unit_bound_nats = settings.unit_bound_nats
+        rules.wide, rules.tuned_share = settings.wide, settings.tuned_share
+        read_odds(settings.move_odds, rules.move_odds)
+        read_odds(settings.edit_odds, rules.edit_odds)
+        read_odds(settings.shape_odds, rules.shape_odds)
         rules.rational, rules.intercept = settings.rational, settings.intercept
-        rules.generational, rules.refine = settings.generational, settings.refine
+        rules.generational = settings.generational
+        rules.centred_regression = settings.centred_regression
         rules.growth_operators, rules.prune_terms = settings.growth_operators, settings.prune_terms
         rules.charge_risks = settings.charge_risks
         rules.screening = settings.screening and self.data.rows >= 2 * SCREENED_ROWS
@@ -474,7 +490,7 @@ cdef class Engine:
         for worker in self.population.workers[:self.threads]:
             if self.data.constraints != NULL and not proving.open_prover(&worker.prover):
                 raise MemoryError()
-            if self.rules.wide_share and not (
+            if self.rules.wide and not (
                 genes.open_pool(&worker.pool, &self.data, &self.rules, 0)
                 and drafting.open_drafter(&worker.drafter, &worker.pool)
                 and tuning.open_tuner(&worker.tuner, &worker.scorer, &worker.pool)
@@ -568,10 +584,10 @@ cdef class Engine:
         cdef const Individual *champion = &self.population.champion
         return [structure_of(&champion.genome)] if champion.loss < INFINITY else []
 
-    def front(self):
-        """The structures that no member dominates, smallest first.
+    def front(self, int rivals):
+        """The structures that no member dominates, smallest first, and then some `rivals`.
 
-        Each comes with its nats, its risk, its loss, and the weights of p and of q, the intercept
+        Each comes with its price, its risk, its loss, and the weights of p and of q, the intercept
         and the denominator's constant that its cached solve gives.
         """
         cdef scoring.Scorer *scorer = &self.population.workers.scorer
@@ -580,7 +596,7 @@ cdef class Engine:
         cdef Weights fit
         cdef int i, j
         front = []
-        for i in range(lifecycle.list_front(&self.population)):
+        for i in range(lifecycle.list_front(&self.population, rivals)):
             member = self.population.listed[i]
             genome = &member.genome
             scoring.solve_genome(scorer, genome)
@@ -590,7 +606,6 @@ cdef class Engine:
                 [fit.weights[j] * fit.origins[j] for j in range(genome.p_count, genome.count)]
             )
             nats = genome_nats(genome, self.data.features, scorer.seen)
-            nats += weight_unit_nats(genome, &self.data)
             coefficients = (*weights, fit.intercept, 1 - shift)
             front.append((structure_of(genome), nats, member.risk, member.loss, coefficients))
         return front

@@ -33,6 +33,7 @@ class Fitter:
         root_weights: Floats | None,
         unit: float,
         rounding: float,
+        bounds: Floats | None = None,
     ) -> Fitter: ...
     def refine(
         self,

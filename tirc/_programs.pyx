@@ -3,7 +3,6 @@
 import numpy as np
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memcpy
 
@@ -11,21 +10,33 @@ from ._kernels cimport codes, enclosure, fitter, program, vecmath
 from ._kernels.intervals cimport Interval
 from ._kernels.triangle cimport Triangle, column_squares
 
+cdef extern from "Python.h":
+    int check_signals "PyErr_CheckSignals" () noexcept  # leaves any exception set
+
 OPERATIONS = {
     "column": codes.COLUMN, "constant": codes.CONSTANT, "number": codes.NUMBER,
     "add": codes.ADD, "subtract": codes.SUBTRACT, "multiply": codes.MULTIPLY,
     "divide": codes.DIVIDE, "power": codes.POWER, "negate": codes.NEGATE,
     "whole power": codes.WHOLE_POWER, "call": codes.CALL,
+    "min": codes.MINIMUM, "max": codes.MAXIMUM,
 }
 
 cdef enum:
     MOST_BLOCK_ROWS = 512
     BLOCK_VALUES = 1 << 20  # of all steps together
-    VALUES_BETWEEN_PAUSES = 1 << 24
 
 
 cdef void *address(unsigned char[::1] memory):
     return &memory[0]
+
+
+cdef bint has_signal() noexcept nogil:
+    with gil:
+        return check_signals() != 0
+
+
+cdef int raise_pending() except -1:
+    return -1
 
 
 cdef allocate(size_t size):
@@ -59,17 +70,23 @@ cdef class Program:
     cdef Py_ssize_t columns
 
     def __cinit__(self, list steps not None, int constants):
-        cdef int operation, a, b, unused = 0
+        cdef int operation, a, b
+        cdef set unused = set()
         cdef double number
         self.memory = allocate(len(steps) * sizeof(program.Step))
         self.plain = program.Program(<program.Step *>address(self.memory), 0, constants)
         for operation, a, b, number in steps:
             if not self.is_sound(operation, a, b):
                 raise ValueError(f"step {self.plain.count} is out of range")
-            unused += 1 - (operation > codes.NUMBER) - (codes.ADD <= operation <= codes.POWER)
+            taken = (operation > codes.NUMBER) + (codes.ADD <= operation <= codes.POWER)
+            for operand in (a, b)[:taken]:
+                if operand not in unused:
+                    raise ValueError("the steps do not form one tree")
+                unused.remove(operand)
+            unused.add(self.plain.count)
             self.columns = max(self.columns, a + 1 if operation == codes.COLUMN else 0)
             program.add_step(&self.plain, operation, a, b, number)
-        if unused != 1 or constants < 0:
+        if len(unused) != 1 or constants < 0:
             raise ValueError("the steps do not form one tree")
 
     cdef bint is_sound(self, int operation, int a, int b) noexcept:
@@ -153,13 +170,14 @@ cdef class Fitter:
     def __cinit__(
         self, Program formula not None, bytes is_linear not None, const double[:, :] X not None,
         const double[::1] y not None, const double[::1] root_weights, double unit, double rounding,
+        const double[:, ::1] bounds=None,
     ):
         cdef Py_ssize_t block = formula.block_for(X.shape[0])
         formula.check(X.shape[1], len(is_linear))
         if len(y) != len(X) or (root_weights is not None and len(root_weights) != len(X)):
             raise ValueError("X, y and the weights differ in length")
         memory = allocate(fitter.fitter_bytes(formula.plain.count, len(is_linear), block))
-        self.program, self.kept = formula, [X, y, root_weights, memory]
+        self.program, self.kept = formula, [X, y, root_weights, memory, bounds]
         cdef fitter.Target target = fitter.Target(&y[0], NULL, unit, rounding)
         if root_weights is not None:
             target.root_weights = &root_weights[0]
@@ -167,20 +185,23 @@ cdef class Fitter:
             &self.plain, &formula.plain, is_linear, formula.rows_of(X), target, block,
             address(memory),
         )
-        self.plain.error = INFINITY
+        self.plain.error, self.plain.is_wary, self.plain.is_interrupted = INFINITY, True, has_signal
+        if bounds is not None and len(is_linear):
+            if (bounds.shape[0], bounds.shape[1]) != (len(is_linear), 2):
+                raise ValueError("the bounds need two ends for each constant")
+            self.plain.bounds = &bounds[0, 0]
 
     def refine(
         self, double[:, ::1] starts not None, int steps, double tolerance,
         Constraints constraints=None, bint project=True,
     ):
         """Improves each row of constants in place, and returns their errors."""
-        cdef Py_ssize_t i, _, work = 0
-        cdef Py_ssize_t work_per_step = self.plain.evaluator.rows.count * self.program.plain.count
+        cdef Py_ssize_t i, _
         self.program.check(
             self.program.columns if constraints is None else len(constraints.domain),
             starts.shape[1]
         )
-        self.plain.constraints = NULL
+        self.plain.constraints, self.plain.was_interrupted = NULL, False
         if constraints is not None:
             self.plain.constraints = &constraints.plain
         result = np.empty(starts.shape[0])
@@ -189,16 +210,13 @@ cdef class Fitter:
             for i in range(starts.shape[0]):
                 fitter.begin_fit(&self.plain, &starts[i, 0], project)
                 for _ in range(steps):
-                    work += work_per_step
-                    if work > VALUES_BETWEEN_PAUSES:
-                        work = 0
-                        with gil:
-                            PyErr_CheckSignals()
                     if not fitter.improve(&self.plain, tolerance):
                         break
                 errors[i] = self.plain.error
                 if errors[i] < INFINITY:
                     memcpy(&starts[i, 0], self.plain.constants, 8 * starts.shape[1])
+        if self.plain.was_interrupted:
+            raise_pending()
         return result
 
     @property

@@ -46,3 +46,27 @@ cdef int nsga2_select(
     const double *F, Py_ssize_t rows, Py_ssize_t objectives, Py_ssize_t k,
     Py_ssize_t *chosen, void *scratch,
 ) noexcept nogil
+
+# A token is a `tirc_token`. Its kind is a function, from ID to STEP, or one from COLUMN on.
+cdef enum:
+    ABS = 9, LOG10, ASIN, ACOS, SINH, COSH, ASINH, ACOSH, ATANH, ERF, STEP
+    COLUMN = 100, CONSTANT, ADD, SUB, MUL, DIV, POW, MIN, MAX, AQ, PDIV, NEG, SQUARE, PLOG, PSQRT
+
+cdef struct Token:
+    int kind
+    int column
+    double value
+
+cdef size_t trees_scratch(Py_ssize_t longest_tree) noexcept nogil
+cdef Py_ssize_t tree_fault(
+    const Token *tokens, Py_ssize_t length, Py_ssize_t features
+) noexcept nogil
+cdef int evaluate_trees(
+    const double *X, Py_ssize_t rows, Py_ssize_t features, const Token *tokens,
+    const Py_ssize_t *starts, Py_ssize_t trees, double *out, void *scratch,
+) noexcept nogil
+cdef int fit_trees(
+    const double *X, Py_ssize_t rows, Py_ssize_t features, const double *y,
+    const double *root_weights, Token *tokens, const Py_ssize_t *starts, Py_ssize_t trees,
+    int steps, int scale, double *fits, void *scratch,
+) noexcept nogil

@@ -1,15 +1,19 @@
 """The stable face of the kernels: argument checks, and the table that C callers import."""
 
 from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport isfinite
 
-from ._kernels cimport crowding, dominance, nsga2, ols, rational
+from ._kernels cimport crowding, dominance, nsga2, ols, rational, vecmath
 from ._kernels cimport terms as term_kernels
+from ._kernels cimport trees as tree_kernels
+from ._kernels.trees cimport Forest, tirc_token
 
 cdef extern from "tirc.h":
     enum:
         TIRC_API_VERSION
         TIRC_MAX_EXPONENT
         TIRC_MAX_COLUMNS
+        TIRC_MAX_TOKENS
 
     ctypedef struct tirc_api:
         pass
@@ -126,6 +130,65 @@ cdef int nsga2_select(
     return OK
 
 
+cdef size_t trees_scratch(Py_ssize_t longest_tree) noexcept nogil:
+    return tree_kernels.trees_scratch(min(max(longest_tree, 0), <Py_ssize_t>TIRC_MAX_TOKENS))
+
+
+cdef Py_ssize_t tree_fault(
+    const Token *tokens, Py_ssize_t length, Py_ssize_t features
+) noexcept nogil:
+    if length > TIRC_MAX_TOKENS:
+        return TIRC_MAX_TOKENS
+    if not holds(tokens, length, 1):
+        return 0
+    return tree_kernels.find_fault(<const tirc_token *>tokens, length, features)
+
+
+cdef bint is_sound(const Forest *forest, const Token *tokens, const void *scratch) noexcept nogil:
+    cdef const Py_ssize_t *start
+    if not (
+        holds(forest.X, forest.rows, forest.features) and holds(forest.starts, forest.count, 1)
+        and holds(tokens, forest.count, 1) and scratch != NULL
+    ):
+        return False
+    for start in forest.starts[:forest.count]:
+        if not 0 <= start[0] < start[1]:
+            return False
+        if tree_fault(tokens + start[0], start[1] - start[0], forest.features) >= 0:
+            return False
+    return True
+
+
+cdef int evaluate_trees(
+    const double *X, Py_ssize_t rows, Py_ssize_t features, const Token *tokens,
+    const Py_ssize_t *starts, Py_ssize_t trees, double *out, void *scratch,
+) noexcept nogil:
+    cdef Forest forest = Forest(X, rows, features, starts, trees)
+    if not (is_sound(&forest, tokens, scratch) and holds(out, rows, trees)):
+        return BAD_ARGUMENT
+    tree_kernels.evaluate_trees(&forest, <const tirc_token *>tokens, out, scratch)
+    return OK
+
+
+cdef int fit_trees(
+    const double *X, Py_ssize_t rows, Py_ssize_t features, const double *y,
+    const double *root_weights, Token *tokens, const Py_ssize_t *starts, Py_ssize_t trees,
+    int steps, int scale, double *fits, void *scratch,
+) noexcept nogil:
+    cdef Forest forest = Forest(X, rows, features, starts, trees)
+    if not (
+        is_sound(&forest, tokens, scratch) and can_fit(rows, 0, y, root_weights, NULL)
+        and holds(fits, trees, 3) and steps >= 0
+    ):
+        return BAD_ARGUMENT
+    if not isfinite(vecmath.largest_magnitude(y, rows)):
+        return NOT_FINITE
+    tree_kernels.fit_trees(
+        &forest, <tirc_token *>tokens, y, root_weights, steps, scale, fits, scratch
+    )
+    return OK
+
+
 cdef extern from *:
     # Filled in C, so that the compiler holds each function to its signature in the header.
     """
@@ -133,8 +196,21 @@ cdef extern from *:
     """
     tirc_api tirc_table(...)
 
+# The same functions, with the header's name for a token.
+ctypedef Py_ssize_t (*FaultFinder)(const tirc_token *, Py_ssize_t, Py_ssize_t) noexcept nogil
+ctypedef int (*TreeEvaluator)(
+    const double *, Py_ssize_t, Py_ssize_t, const tirc_token *, const Py_ssize_t *, Py_ssize_t,
+    double *, void *,
+) noexcept nogil
+ctypedef int (*TreeFitter)(
+    const double *, Py_ssize_t, Py_ssize_t, const double *, const double *, tirc_token *,
+    const Py_ssize_t *, Py_ssize_t, int, int, double *, void *,
+) noexcept nogil
+
 cdef tirc_api table = tirc_table(
     &terms_scratch, &evaluate_terms, &fit_scratch, &solve_ols, &fit_rational,
     &ranking_scratch, &pareto_ranks, &crowding_distance, &nsga2_select,
+    &trees_scratch, <FaultFinder>&tree_fault, <TreeEvaluator>&evaluate_trees,
+    <TreeFitter>&fit_trees,
 )
 _C_API = PyCapsule_New(&table, "tirc.cython_kernels._C_API", NULL)

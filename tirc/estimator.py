@@ -1,5 +1,6 @@
-"""tirc as a scikit-learn regressor."""
+"""tirc as a scikit-learn regressor and classifier."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
@@ -9,34 +10,40 @@ import numpy as np
 
 try:
     import joblib
-    from sklearn.base import BaseEstimator, RegressorMixin, clone
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
     from sklearn.utils import check_random_state
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
-    raise ImportError("TIRRegressor needs scikit-learn: pip install 'scikit-learn>=1.6'") from error
+    raise ImportError(
+        "the estimators need scikit-learn: pip install 'scikit-learn>=1.6'"
+    ) from error
 
 from ._data import limits
 from ._data.arrays import Floats
-from ._data.columns import as_array, read_column, read_weights, unit_of
-from ._data.inputs import find_features
+from ._data.columns import as_array, missing_in, read_column, read_weights
+from ._data.inputs import Features, find_features, frame_columns
+from ._data.labels import find_categories
+from ._data.quantities import unit_of
+from ._data.reading import ROW_OPTIONS
 from ._model.formula import Formula
+from ._model.result import Result
 from ._model.storage import FilePath
-from ._search.evolve import run_search
-from ._search.search import Search
+from ._run.evolve import run_search
+from ._run.search import Search
 from ._search.threads import available_cores
 
-__all__ = ["TIRRegressor"]
+__all__ = ["TIRClassifier", "TIRRegressor"]
 
 _MOST_REPEATS = 10_000
+_LEAST_CHANCE = 1e-15
+# Left at None, these are no part of a checkpoint's name, so that older files are still found.
+_LATER = ("exposure", "trials", "groups", "missing")
 _PASSING = ("callback", "executor", "generations", "max_time", "n_threads", "progress", "select")
 
 
-class TIRRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Symbolic regression by `tirc.evolve`, whose options it takes.
-
-    `seed` is spelled `random_state`, and `n_threads` is `n_jobs`: None is one thread and -1 is
-    all cores. After `fit`, `result_` is the `Result` and `model_` its best `Model`.
-    """
+class _Searcher(BaseEstimator):  # type: ignore[misc]
+    """What the estimators share: the options of `tirc.evolve`, and scikit-learn's ways with data."""
 
     def __init__(
         self,
@@ -58,6 +65,10 @@ class TIRRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         guesses: Iterable[Formula | str] | None = None,
         loss: str | None = None,
         sigma: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+        groups: Any = None,
+        missing: str | None = None,
         intercept: bool | None = None,
         domain: Mapping[Any, tuple[float, float]] | None = None,
         y_range: tuple[float | None, float | None] | None = None,
@@ -76,37 +87,69 @@ class TIRRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             if name != "self":
                 setattr(self, name, value)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """As scikit-learn expects, whole weights that total up to 10,000 are repeated rows."""
-        options = self.get_params(deep=False)
-        given = _units_of(X, y)
+    def _validated(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Categories, gaps and quantities stay as they are, for tirc to read."""
+        if self._is_rich(X):
+            validate_data(self, X, y, skip_check_array=True)
+            return find_features(X), y
+        if unit_of(y) is not None:
+            return validate_data(self, _unmasked("X", X), dtype=np.float64), y
+        is_numeric = isinstance(self, RegressorMixin)
         X, y = validate_data(
-            self, _unmasked("X", X), _unmasked("y", y), dtype=np.float64, y_numeric=True
+            self, _unmasked("X", X), _unmasked("y", y), dtype=np.float64, y_numeric=is_numeric
         )
-        weights = read_weights(sample_weight, len(y))
-        if weights is not None and not (weights % 1).any() and weights.sum() <= _MOST_REPEATS:
-            rows = np.repeat(np.arange(len(y)), weights.astype(int))
-            X, y, weights = X[rows], y[rows], None
+        return X, y
+
+    def _new_rows(self, X: Any) -> Any:
+        check_is_fitted(self, "n_features_in_")
+        if self._is_rich(X):
+            validate_data(self, X, skip_check_array=True, reset=False)
+            return find_features(X)
+        return validate_data(self, _unmasked("X", X), dtype=np.float64, reset=False)
+
+    def _is_rich(self, X: Any) -> bool:
+        if self.missing == "drop" or isinstance(self.groups, str) or unit_of(X) is not None:
+            return True
+        if frame_columns(X) is None and not (
+            isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU" and X.size
+        ):
+            return False
+        features = find_features(X)
+        return any(features.units) or bool(
+            find_categories(features, range(len(features.names)), None)
+        )
+
+    def _search(self, X: Any, y: Any, **given: Any) -> Result:
+        """As scikit-learn expects, whole weights that total up to 10,000 are repeated rows."""
+        options = self.get_params(deep=False) | {
+            n: own for n, own in given.items() if own is not None
+        }
+        per_row = [name for name in (*ROW_OPTIONS, "groups") if _is_per_row(options.get(name))]
+        if per_row == ["sample_weight"] and not isinstance(X, Features) and unit_of(y) is None:
+            weights = read_weights(options["sample_weight"], len(y))
+            if weights is not None and not (weights % 1).any() and weights.sum() <= _MOST_REPEATS:
+                rows = np.repeat(np.arange(len(y)), weights.astype(int))
+                X, y, options["sample_weight"] = X[rows], y[rows], None
+        options.setdefault("sample_weight", None)
         seed = options.pop("random_state")
-        options |= {name: units for name, units in given.items() if options[name] is None}
         options["seed"] = check_random_state(None) if seed is None and not self.checkpoint else seed
-        options["sample_weight"], options["n_threads"] = weights, _threads(options.pop("n_jobs"))
+        options["n_threads"] = _threads(options.pop("n_jobs"))
         if options["feature_names"] is None:
             options["feature_names"] = getattr(self, "feature_names_in_", None)
-        if self.checkpoint and getattr(self, "_is_clone", False):
-            # Each fold and each setting of a cross-validation needs a file of its own.
-            own = {name: value for name, value in options.items() if name not in _PASSING}
+        if self.checkpoint and (
+            getattr(self, "_is_clone", False) or isinstance(self, ClassifierMixin)
+        ):
+            # Each class, fold and setting of a cross-validation needs a file of its own.
+            own = {
+                name: value
+                for name, value in options.items()
+                if name not in _PASSING and (value is not None or name not in _LATER)
+            }
             options["checkpoint"] = f"{os.fspath(self.checkpoint)}.{joblib.hash((X, y, own))[:12]}"
         result = run_search(X, y, options)
         if result.stop_reason == "interrupted":
             raise KeyboardInterrupt  # so that a cross-validation stops too
-        self.result_, self.model_ = result, result.best
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        check_is_fitted(self, "model_")
-        matrix = validate_data(self, _unmasked("X", X), dtype=np.float64, reset=False)
-        return self.model_.predict(X if _units_of(X, None) else matrix)
+        return result
 
     def __sklearn_clone__(self) -> Self:
         """The copy shares the executor, which cannot be copied."""
@@ -125,19 +168,102 @@ class TIRRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return {**super().__getstate__(), "executor": None}
 
 
+class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
+    """Symbolic regression by `tirc.evolve`, whose options it takes.
+
+    `seed` is spelled `random_state`, and `n_threads` is `n_jobs`: None is one thread and -1 is
+    all cores. After `fit`, `result_` is the `Result` and `model_` its best formula.
+    """
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sigma: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """What differs from row to row is given here, so that a cross-validation can split it."""
+        per_row = {name: own for name, own in locals().items() if name not in ("self", "X", "y")}
+        self.result_ = self._search(*self._validated(X, y), **per_row)
+        self.model_ = self.result_.best
+        return self
+
+    def predict(self, X: Any, groups: Any = None) -> Floats:
+        rows = self._new_rows(X)
+        return self.model_.predict(rows, groups)
+
+
+class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
+    """A classifier that can be read. It takes the options of `TIRRegressor`, but no other `loss`.
+
+    After `fit`, `models_` has a formula for the probability of the second of two `classes_`, or
+    for more classes one for each against the rest. `results_` has their searches.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        if self.loss not in (None, "binomial"):
+            raise ValueError(f'a classifier has loss="binomial", not {self.loss!r}')
+        X, y = self._validated(X, y)
+        y = column_or_1d(y)
+        known = ~missing_in(y)
+        if not known.all() and self.missing != "drop":
+            raise ValueError(
+                f'y has a missing label in row {known.argmin()}; missing="drop" leaves out such rows'
+            )
+        check_classification_targets(y[known] if y.dtype.kind != "O" else y[known].tolist())
+        self.classes_ = np.unique(y[known])
+        weights = read_weights(sample_weight, len(y)) if known.all() else None
+        present = np.unique(y[known if weights is None else weights > 0])
+        if len(present) < 2:
+            raise ValueError(
+                f"y has only one class, {present.tolist()}; a classifier needs two or more"
+            )
+        is_each = [
+            np.where(known, np.where(known, y, present[0]) == label, np.nan)
+            for label in self.classes_
+        ]
+        self._present = np.isin(self.classes_, present)
+        searched = (
+            is_each[1:] if len(is_each) == 2 else list(itertools.compress(is_each, self._present))
+        )
+        self.results_ = [
+            self._search(X, own, loss="binomial", sample_weight=sample_weight, groups=groups)
+            for own in searched
+        ]
+        self.models_ = [result.best for result in self.results_]
+        return self
+
+    def predict_proba(self, X: Any, groups: Any = None) -> Floats:
+        """Where a formula has no value, which it warns of, the classes are taken to be even."""
+        rows = self._new_rows(X)
+        found = np.column_stack([model.predict(rows, groups) for model in self.models_])
+        found = np.clip(np.nan_to_num(found, nan=0.5), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        chances = np.zeros((len(found), len(self.classes_)))
+        chances[:, self._present] = (
+            np.column_stack([1 - found, found]) if len(self.classes_) == 2 else found
+        )
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Any, groups: Any = None) -> Any:
+        places = self.predict_proba(X, groups).argmax(axis=1)
+        return self.classes_[places]
+
+
+def _is_per_row(option: Any) -> bool:
+    return option is not None and np.asarray(getattr(option, "magnitude", option)).ndim > 0
+
+
 def _unmasked(name: str, values: Any) -> Any:
     """scikit-learn would drop a mask, and read the values that it hides."""
-    if not (hasattr(values, "mask") and isinstance(values, np.ndarray)) and unit_of(values) is None:
+    if not (hasattr(values, "mask") and isinstance(values, np.ndarray)):
         return values
     array = as_array(name, values)
     for column in array.reshape(len(array), -1).T:
         read_column(name, column)
     return np.asarray(array)
-
-
-def _units_of(X: Any, y: Any) -> dict[str, Any]:
-    own = None if unit_of(X) is None else dict(enumerate(find_features(X).units))
-    return {name: units for name, units in {"units": own, "y_units": unit_of(y)}.items() if units}
 
 
 def _threads(n_jobs: int | None) -> int:

@@ -4,13 +4,15 @@ Arrays may have any layout and any real type, and are never written. The GIL is 
 any number of threads may call at once. Objectives are minimised.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
+from . import _core, _trees
 from ._data import limits
 from ._data.arrays import Floats
 from ._data.columns import read_weights
@@ -19,7 +21,9 @@ from ._formula.functions import CODES, OUTER_FUNCTIONS, TERM_FUNCTIONS
 __all__ = [
     "crowding_distance",
     "evaluate_terms",
+    "evaluate_trees",
     "fit_rational",
+    "fit_trees",
     "nsga2_select",
     "pareto_ranks",
     "solve_ols",
@@ -27,6 +31,7 @@ __all__ = [
 
 
 _FUNCTIONS = tuple(dict.fromkeys(TERM_FUNCTIONS + OUTER_FUNCTIONS))
+_PARTS_PER_THREAD = 8
 
 
 class _LinearFit(NamedTuple):
@@ -41,6 +46,54 @@ class _RationalFit(NamedTuple):
     q_coef: Floats
     intercept: float
     sse: float
+
+
+class _TreeFits(NamedTuple):
+    constants: list[Floats]
+    slope: Floats
+    intercept: Floats
+    sse: Floats
+
+
+def evaluate_trees(X: ArrayLike, trees: Iterable[Sequence[str | float]]) -> Floats:
+    """Column j has the values of tree j, such as ``["x0", 1.5, "mul", "sin"]`` in postfix order."""
+    return _read_trees(_array("X", X, 2, "F"), trees).evaluate()
+
+
+def fit_trees(
+    X: ArrayLike,
+    y: ArrayLike,
+    trees: Iterable[Sequence[str | float]],
+    *,
+    steps: int = 10,
+    scale: bool = True,
+    sample_weight: ArrayLike | None = None,
+    n_threads: int = 1,
+) -> _TreeFits:
+    """Fits ``y ≈ intercept + slope*tree`` for each tree, by up to so many steps in its constants.
+
+    Returns ``(constants, slope, intercept, sse)``. Without `scale`, the slope is 1 and the
+    intercept 0. A tree without a value on some row keeps its constants, and its `sse` is infinite.
+    """
+    rows, target = _array("X", X, 2, "F"), _array("y", y, 1, "C")
+    weights = _check_fit(len(rows), 0, sample_weight)
+    steps = limits.whole_number("steps", steps, 0, 10**6)
+    threads = limits.whole_number("n_threads", n_threads, 1, limits.THREADS)
+    if weights is not None and not weights.all() and len(target) == len(rows):
+        rows, target, weights = (
+            np.asfortranarray(rows[weights > 0]),
+            target[weights > 0],
+            weights[weights > 0],
+        )
+    forest, roots = _read_trees(rows, trees), None if weights is None else np.sqrt(weights)
+    fit = partial(forest.fit, target, roots, steps, bool(scale))
+    if threads == 1:
+        fits = fit(0, forest.count)
+    else:
+        ends = np.linspace(0, forest.count, _PARTS_PER_THREAD * threads + 1).astype(int).tolist()
+        with ThreadPoolExecutor(threads) as pool:
+            fits = np.vstack(list(pool.map(fit, ends[:-1], ends[1:])))
+    return _TreeFits(forest.constants(), *fits.T.copy())
 
 
 def evaluate_terms(X: ArrayLike, exponents: ArrayLike, functions: Sequence[str]) -> Floats:
@@ -116,6 +169,17 @@ def _array(name: str, values: Any, dimensions: int, order: Literal["C", "F"]) ->
     if array.ndim != dimensions:
         raise ValueError(f"{name} must be {dimensions}-D, but has shape {array.shape}")
     return np.require(array, np.float64, [order, "ALIGNED"])
+
+
+def _read_trees(X: Floats, trees: Iterable[Sequence[str | float]]) -> _trees.Trees:
+    listed = []
+    for place, tree in enumerate(trees):
+        if not isinstance(tree, list | tuple) and (
+            isinstance(tree, str | bytes) or not isinstance(tree, Iterable)
+        ):
+            raise TypeError(f"tree {place} must be a sequence of tokens, not {tree!r:.60}")
+        listed.append(tuple(tree))
+    return _trees.Trees(X, listed, dict(_trees.OPERATORS))
 
 
 def _objectives(F: ArrayLike) -> Floats:

@@ -5,14 +5,32 @@ import math
 import numpy as np
 import oracles
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import noise
 
 import tirc
 from tirc._data.table import Table, widened
-from tirc._fit.assumptions import Assumptions
-from tirc._fit.evidence import left_out_nats
 from tirc._formula.functions import CODES
+from tirc._formula.parsing import parse
+from tirc._formula.products import to_expression, to_parts
+from tirc._formula.tree import Expression
+from tirc._model.selection import description_length
+from tirc._score.left_out import Slopes, refitted
+from tirc._score.likelihoods import SQUARED
+from tirc._score.prior import plain_terms, structure_nats
+from tirc._score.smooth_errors import smooth_share
+from tirc._score.worth import row_worth
+from tirc._search.compounds import to_products
 
 X = np.random.default_rng(0).uniform(1, 3, (60, 4))
+
+
+def left_out_nats(design, y):
+    """Less those of the fit's own residuals."""
+    table, predictions = Table(X, y, None), design @ np.linalg.lstsq(design, y, rcond=None)[0]
+    nats = SQUARED.left_out_nats(table, predictions, Slopes(design.T.copy()))
+    return nats - 30 * np.log(table.squared_error(predictions) / 60)
 
 
 def left_out_by_refits(design, y):
@@ -21,11 +39,11 @@ def left_out_by_refits(design, y):
     return np.abs(y - [row @ fit for row, fit in zip(design, fits, strict=True)])
 
 
-@pytest.mark.parametrize("noise", ["gauss", "heavy tails", "growing"])
-def test_left_out_residuals_in_the_shortest_code(noise):
+@pytest.mark.parametrize("kind", ["gauss", "heavy tails", "growing"])
+def test_left_out_residuals_in_the_shortest_code(kind):
     rng, curve = np.random.default_rng(1), X[:, 0] ** 4
     draws = {"gauss": rng.uniform(-1, 1, 60), "heavy tails": rng.standard_t(2, 60)}
-    y = curve + 5 * (draws | {"growing": 0.05 * curve * draws["gauss"]})[noise]
+    y = curve + 5 * (draws | {"growing": 0.05 * curve * draws["gauss"]})[kind]
     law = tirc.fit("a*x0**4 + b", X, y)
     design, predictions = np.column_stack([curve, np.ones(60)]), law.predict(X)
     plain = left_out_by_refits(design, y)
@@ -37,29 +55,103 @@ def test_left_out_residuals_in_the_shortest_code(noise):
         "growing": 30 * np.log(2 * np.pi * np.e * np.mean(relative**2)) + np.log(sizes).sum(),
     }
     fitted = 30 * np.log(2 * np.pi * np.e * np.mean((y - predictions) ** 2))
-    assert min(codes, key=codes.get) == noise
+    assert min(codes, key=codes.get) == kind
     assert law.r2 < 0.99
-    assert left_out_nats(law._expression, Table(X, y, None), Assumptions()) == pytest.approx(
-        codes[noise] - fitted
-    )
+    assert left_out_nats(design, y) == pytest.approx(codes[kind] - fitted)
+
+
+def test_the_pulls_of_rows_in_groups_are_those_of_the_whole_design():
+    groups = np.arange(60) % 5
+    design = np.column_stack([*(X[:, :2] * (groups == g)[:, None] for g in range(5)), X[:, 2]])
+    hat = design @ np.linalg.pinv(design)
+    residuals, pulls = refitted(X[:, 3], Slopes(X.T[:3].copy(), groups, 2))
+    np.testing.assert_allclose([residuals, pulls], [X[:, 3] - hat @ X[:, 3], np.diag(hat)])
 
 
 def engine_costs(structure, y):
-    engine = tirc.Search(X, y, population=1, seed=0)._populations.all[0].engine
+    engine = tirc.Search(X, y, population=1, seed=0)._islands.all[0].engine
     engine.adopt([structure])
     engine.score(0, 0, 1, 0)
     engine.survive(True)
-    return next(costs for found, *costs in engine.front() if found == structure)
+    return next(costs for found, *costs in engine.front(0) if found == structure)
 
 
 def test_the_nats_that_name_a_structure():
     terms = (CODES["id"], ((0, 2), (1, -1))), (CODES["sin"], ((0, 1),))
     y = X[:, 0] ** 2 / X[:, 1] + 5 * np.sin(X[:, 0]) + np.random.default_rng(0).normal(0, 0.1, 60)
-    bits = 2 + 3 + 3 + 2  # plain or not, and each factor with its exponent
-    choices = 6 * math.comb(4, 2) * 2**3  # the function, the variables in use, each factor's
+    # Two terms; x0², 1/x1 and x0, with a bit for the variable, each unit of power and a minus.
+    bits, sine = 2 + 3 + 3 + 2, 3
+    choices = math.comb(4, 2) * 2**3  # the variables in use, and each factor's
     orders = 2 * 2  # of the terms, and of the first one's factors
     nats = engine_costs((CODES["id"], terms, ()), y)[0]
-    assert nats == pytest.approx(math.log(2**bits * choices / orders))
+    assert nats == pytest.approx(math.log(2**bits * choices / orders) + sine)
+
+
+def _parts(terms):
+    return sorted(len(to_parts(term)) for term in terms)
+
+
+def price(text):
+    tree, names = parse(text, ["x", "z"])
+    return structure_nats(plain_terms(Expression(tree, (1.5,) * len(names))), 2)[0]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("a*x*x/z", "a/z*x^2", "x^2*a*z^-1", "a*x/(z/x)"),
+        ("a*sin(x) + b*z + c", "c + z*b + sin(x)*a"),
+        ("a*sqrt(x)", "a*x^0.5"),
+        ("a*x/(b + x)", "x*a*(x + b)^-1"),
+    ],
+)
+def test_a_formula_has_one_price_however_it_is_written(texts):
+    assert list(map(price, texts)) == pytest.approx([price(texts[0])] * len(texts))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 2**32), st.sampled_from(["default", "wide"]))
+def test_the_engine_and_python_agree_on_the_price_of_random_formulas(seed, preset):
+    y = np.exp(-X[:, 0] * X[:, 1]) + np.sin(X[:, 2]) / X[:, 3]
+    search = tirc.Search(X, y, preset=preset, population=60, seed=seed, outer_functions=["id"])
+    for _ in range(5):
+        search.step()
+    population = search._islands.all[0]
+    for structure, nats, _, _, coefficients in population.engine.front(60):
+        found = to_products(structure, coefficients, population.variables)
+        terms = plain_terms(to_expression(found)[0])
+        # Terms that simplify, such as x and sqrt(x²), are another formula by then.
+        if not structure[2] and _parts(terms) == _parts(found):
+            assert structure_nats(terms, 4)[0] == pytest.approx(nats, abs=1e-4), structure
+
+
+@pytest.mark.parametrize("preset", ["default", "wide"])
+def test_a_score_follows_from_the_printed_formula_and_the_rows(preset):
+    y = 2 * X[:, 0] / X[:, 1] + np.sin(3 * X[:, 2]) + noise(0.1, 60)
+    search = tirc.Search(X, y, preset=preset, seed=0, population=300)
+    for _ in range(40):
+        search.step()
+    result, judge = search.result(), search._final_fit().judge
+    best = result._candidates[result._pick]
+    text = best.model._described()
+    again = tirc.fit(text, X, y, start=best.model.constants)
+    length = judge.evidence(again, again.r2, None, False).length(result._row_worth)
+    assert length == pytest.approx(description_length(best, 60), abs=0.05)
+
+
+def test_rows_that_err_alike_are_worth_less():
+    x, white = np.arange(400.0)[:, None], noise(1, 400)
+    assert row_worth(x, white) > 0.75
+    assert row_worth(x, white.cumsum()) < 0.05
+    assert row_worth(x // 10, white + white[:40].repeat(10)) < 0.25
+
+
+def test_smooth_residuals_have_a_shorter_code_and_white_ones_do_not():
+    x = np.linspace(0, 1, 200)
+    table, white = Table(x[:, None], x, None), noise(1, 200)
+    assert smooth_share(table, white, 2, 0.99) == 1
+    assert 0.3 < smooth_share(table, white + 4 * np.sin(12 * x), 2, 0.99) < 0.6
+    assert smooth_share(table, white + 4 * np.sin(12 * x), 2, 0) == 1
 
 
 def test_the_risk_of_a_term():
@@ -82,6 +174,4 @@ def test_in_a_close_fit_the_residuals_are_only_brought_to_one_variance():
     hat = design @ np.linalg.pinv(design)
     squares = (y - hat @ y) ** 2
     expected = 30 * np.log(np.sum(squares / (1 - np.diag(hat))) / squares.sum())
-    law = tirc.fit("a*x0 + b", X, y)
-    found = left_out_nats(law._expression, Table(X, y, None), Assumptions())
-    assert found == pytest.approx(expected, rel=1e-4)
+    assert left_out_nats(design, y) == pytest.approx(expected, rel=1e-4)

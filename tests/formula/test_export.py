@@ -6,6 +6,7 @@ import shutil
 import warnings
 
 import numpy as np
+import oracles
 import pandas as pd
 import pytest
 import sympy
@@ -42,7 +43,15 @@ def by_hand():
             X_AWKWARD, 1 / (2 * np.cos(1 / X_AWKWARD[:, 1]) + X_AWKWARD[:, 0])
         ),
         fit("a*x0**b - (x1 - pi)**2/(x2/x1)**-1.5 + 2**-x0", X_AWKWARD, angles),
-        *(fit(f"a*{f}({1 + (f == 'acosh')} - x0/4)", X_AWKWARD, angles) for f in FUNCTIONS),
+        *(
+            fit(
+                f"a*{f}({1 + (f == 'acosh')} - x0/4{', x1/2' * (own.arguments - 1)})",
+                X_AWKWARD,
+                angles,
+            )
+            for f, own in FUNCTIONS.items()
+        ),
+        fit("a*step(x0 - 1) + b*step(x1 - x1)", X_AWKWARD, angles),
         AWKWARD,
     ]
 
@@ -99,9 +108,7 @@ def test_text(case):
         assert not re.search(r"0\.000|id\(|\*\*1(?![\d.])|\+ -|/\(1\)|(?<![\w.])1\*|e\+100", text)
         if model is not AWKWARD:
             variables = {f"x{i}": column for i, column in enumerate(X.T)}
-            values = eval(
-                text, vars(np) | {n: getattr(np, f.numpy) for n, f in FUNCTIONS.items()} | variables
-            ) + np.zeros(len(X))
+            values = eval(text, oracles.MATHS | variables) + np.zeros(len(X))
             assert_predicts(values, model, X, tolerance=1e-3)
 
 

@@ -79,7 +79,7 @@ def test_spellings(text, printed):
         ("a*(x + b", r"character 3: '\(' was never closed"),
         ("2x", "character 2: an operator such as \\* is missing"),
         ("a(x + 1)", "character 1: 'a' is no function"),
-        ("x²", "character 1: x² is no column"),
+        ("min(x)", "character 1: min takes two arguments"),
         ("a*`temp C`", "character 3: `temp C` is no column"),
         ("exp + 1", "exp needs an argument"),
         ("exp()", "a value is missing"),

@@ -37,7 +37,8 @@ def test_columns_too_alike_for_normal_equations_are_fitted():
     t = 1.7e9 + np.linspace(0, 86_400, 300)[:, None]
     y = np.square((t[:, 0] - t.mean()) / 86_400)
     fitter = Fitter(program("a*x**2 + b*x + c")[0], b"\1\1\1", t, y, None, 1, 0)
-    assert fitter.refine(np.zeros((1, 3)), 5, 0)[0] < 1e-10
+    fitter.refine(constants := np.zeros((1, 3)), 5, 0)
+    assert np.square(np.polyval(constants[0], t[:, 0]) - y).sum() < 1e-10
 
 
 def test_no_step_crosses_a_constraint():

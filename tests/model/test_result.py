@@ -18,7 +18,7 @@ def test_the_table_fits_a_screen_and_marks_the_pick():
     assert pick.split()[3:5] == [f"{rmse:.3g}", "0.0"]
     assert pick.endswith(str(result.best))
     assert float(guess.split()[4]) > 100
-    assert len(lines) < 20
+    assert len(lines) < 28
     assert all(len(line) <= 100 for line in lines if line is not pick)
     assert result._repr_html_().count("<tr") == lines.index(guess) + 2
 

@@ -110,7 +110,7 @@ def test_version_1_checkpoint_resumes(tmp_path):
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: '{"weights": []}', "not a tirc file"),
         (lambda text: "[1]", "not a tirc file"),
-        (lambda text: text.replace('"version":1', '"version":3'), "version 3, from a newer tirc"),
+        (lambda text: text.replace('"version":1', '"version":4'), "version 4, from a newer tirc"),
         (lambda text: text.replace("tirc.model", "tirc.checkpoint"), "'tirc.checkpoint'"),
         (lambda text: text.replace('"intercept"', '"offset"'), "'intercept' is missing"),
         (lambda text: text.replace('"cos"', '"eval"'), "damaged: unknown function 'eval'"),
@@ -173,8 +173,8 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(preset, tmp_path):
 def test_sigkill_during_a_write_loses_nothing(tmp_path):
     path = tmp_path / "state"
     code = f"""
-import os, signal, samples, tirc._search.checkpoint
-tirc._search.checkpoint.SHORTEST_INTERVAL = tirc._search.checkpoint.WORK_PER_WRITE = 0
+import os, signal, samples, tirc._run.checkpoint
+tirc._run.checkpoint.SHORTEST_INTERVAL = tirc._run.checkpoint.WORK_PER_WRITE = 0
 writes = iter(range(20, -1, -1))  # of the file and of its folder
 os.fsync = lambda descriptor: next(writes) or os.kill(os.getpid(), signal.SIGKILL)
 samples.quick(*samples.rough(), checkpoint={str(path)!r})

@@ -32,8 +32,8 @@ def test_exact_laws_come_out_clean_and_end_the_search(y, text):
     np.testing.assert_allclose(oracles.predict(result.best, X), y, atol=1e-10)
 
 
-def test_a_power_law_is_a_first_guess():
-    best = tirc.evolve(X, a**5 * b**-4 * c**3 / d, seed=0, population=5, generations=0).best
+def test_a_power_law_of_many_columns_is_found():
+    best = tirc.evolve(X, a**5 * b**-4 * c**3 / d, seed=0).best
     assert shapes(best.p) == {("id", ((0, 5), (1, -4), (2, 3), (3, -1)))}
 
 

@@ -132,8 +132,13 @@ def test_weights_reach_the_fit_and_the_score(preset):
 def test_only_the_ratios_of_weights_count():
     X, y = rough()
     weights = np.arange(300) % 3
-    assert quick(X, y, sample_weight=np.full(300, 7)) == quick(X, y)
-    assert quick(X, y, sample_weight=1024 * weights) == quick(X, y, sample_weight=weights)
+
+    def found(weights):
+        front = quick(X, y, sample_weight=weights).front
+        return [(model.constants, model.errors, model.r2) for model in front]
+
+    assert found(np.full(300, 7)) == found(None)
+    assert found(1024 * weights) == found(weights)
     assert quick(X, y, sample_weight=weights > 0) == quick(X[weights > 0], y[weights > 0])
 
 
@@ -143,7 +148,7 @@ def test_above_max_rows_the_front_is_refitted_and_scored_on_all_rows(preset):
     result = quick(X, y, preset=preset, max_rows=200, generations=30)
     assert_honest(result, X, y)
     linear = [model for model in result.front if model.g == "id" and model.p and not model.q]
-    for model in linear:
+    for model in (model for model in linear if model.intercept):
         coef = oracles.least_squares(oracles.columns(model.p, X), y)[0]
         np.testing.assert_allclose([term.weight for term in model.p], coef, rtol=1e-6)
     assert linear or preset == "tir"

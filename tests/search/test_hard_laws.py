@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import oracles
 import pytest
+from samples import noise
 
 import tirc
 
@@ -13,10 +14,6 @@ BOTH = pytest.mark.parametrize("preset", ["default", "wide"])
 
 def search(X, y, preset, **options):
     return tirc.evolve(X, y, preset=preset, seed=0, population=400, **options)
-
-
-def noise(size, count, seed=0):
-    return np.random.default_rng(seed).normal(0, size, count)
 
 
 def assert_text_is_the_model(model, X, y):
@@ -176,3 +173,38 @@ def test_a_tiny_correction_is_found_before_the_fit_counts_as_exact(preset):
     result = search(X, y, preset)
     assert result.stop_reason == "exact"
     np.testing.assert_allclose(result.predict(X), y, rtol=1e-13)
+
+
+def test_no_intercept_means_none():
+    x = np.linspace(0, 10, 60)
+    for formula in search(x, 1 + 3 * np.exp(-0.4 * x), "wide", intercept=False).front:
+        assert not formula.to_sympy().as_independent(*formula.to_sympy().free_symbols, as_Add=True)[
+            0
+        ]
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("x", "law"), [(np.arange(1.0, 129), np.exp2), (np.rint(np.linspace(5, 95, 50)), np.exp)]
+)
+def test_growth_over_forty_decades(preset, x, law):
+    best = search(x, law(x), preset).best
+    np.testing.assert_allclose(best.predict(x + 0.5), law(x + 0.5), rtol=1e-6)
+
+
+def test_a_guess_is_fitted_as_it_was_given():
+    x = np.linspace(0, 5, 40)
+    y, guess = 3 * np.exp(-x) + 1, "a*exp(-k*x0) + a"
+    result = search(x, y, "wide", guesses=[guess], generations=0)
+    row = next(line for line in str(result).splitlines() if line.startswith("g0"))
+    assert row.endswith(str(tirc.fit(guess, x, y)))
+
+
+@pytest.mark.parametrize(("rule", "price"), [("aic", 1), ("bic", np.log(50) / 2)])
+def test_a_line_through_the_origin_has_one_coefficient(rule, price):
+    x = np.linspace(1, 10, 50)
+    result = search(x, 2 * x + noise(0.1, 50), "default", select=rule, max_terms=1)
+    rows = [line.lstrip("* ").split() for line in str(result).splitlines()[1:3]]
+    gain = -25 * np.log(1 - result.front[1].r2) - price * (len(result.front[1].constants) - 1)
+    assert len(result.front[1].constants) == 1
+    assert float(rows[0][3]) - float(rows[1][3]) == pytest.approx(gain, abs=0.11)

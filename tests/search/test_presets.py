@@ -23,7 +23,7 @@ def test_table_1(preset):
             settings.growth_operators,
             settings.prune_terms,
             settings.charge_risks,
-            settings.refine,
+            not settings.paper_fit,
             settings.first_guesses,
         ]
     )
@@ -72,7 +72,7 @@ def test_fitness_is_fitted_on_the_first_nine_tenths_and_scored_on_the_last(rows,
     X, y = search._sample.X, search._sample.y
     fitted, scored = slice(0, rows - edge), slice(edge, rows)
     scores = []
-    for member in search._populations.all[0].members():
+    for member in search._islands.all[0].members():
         P, Q = oracles.columns(member.p, X), oracles.columns(member.q, X)
         predict = oracles.rational_fit(P[fitted], Q[fitted], y[fitted], g)[3]
         scores.append(oracles.r2(y[scored], predict(P[scored], Q[scored])))
@@ -92,7 +92,7 @@ def test_nsga2_counts_equal_individuals_once_and_replacement_does_not():
         search = tirc.Search(*rough(), preset=preset, population=200, seed=0)
         for _ in range(30):
             search.step()
-        return search._populations.all[0].engine.members()
+        return search._islands.all[0].engine.members()
 
     assert len(set(members("tirmoo"))) == 200
     assert len(set(members("tir"))) < 190

@@ -51,7 +51,7 @@ def test_laws_are_found_and_written_as_a_scientist_would(law, ends, noise, writt
 def test_units_and_origins_change_only_the_constants():
     hours, minutes, dates = (wide(t, COOLING).best for t in (T / 60, T, T + 1.7e9))
     assert outline(hours) == outline(minutes) == "c + c*exp(-c*x0)"
-    assert hours.constants["c2"] == pytest.approx(60 * minutes.constants["c2"], rel=1e-4)
+    assert hours.constants["k"] == pytest.approx(60 * minutes.constants["k"], rel=1e-4)
     assert dates.predict([1.7e9 + 9000]) == pytest.approx(20, abs=0.1)
 
 
@@ -84,7 +84,7 @@ def test_a_search_is_stepped_copied_and_given_formulas():
 def test_guesses_compete_and_are_shown():
     guesses = ["a + b*exp(-t/tau)", "a*sinh(t/b)", tirc.Model([tirc.Term("log", {0: 1})])]
     result = wide(pd.DataFrame({"t": T}), COOLING, population=5, generations=0, guesses=guesses)
-    assert outline(result.best) == "c + c*exp(-c*t)"
+    assert result.best.name == "exponential_offset"
     assert re.findall(r"^g\d", str(result), re.MULTILINE) == ["g0", "g1", "g2"]
 
 

@@ -8,16 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats
+from .quantities import magnitude_of, unit_of
 
 Flags: TypeAlias = NDArray[np.bool_]
+
+DROP_HINT = '; in a fit or a search, missing="drop" leaves out such rows'
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:
     """Without units, but with any mask."""
     if hasattr(values, "nnz"):
         raise TypeError(f"{name} is sparse; pass a dense array, such as {name}.toarray()")
-    if unit_of(values) is not None:
-        values = getattr(values, "magnitude", values)
+    values = magnitude_of(values)
+    if type(values).__module__.startswith("pyarrow") and getattr(values, "null_count", False):
+        values = values.to_pylist()  # NumPy would give a null of a dictionary some entry's value
     if hasattr(type(values), "unmasked"):  # astropy's
         return np.ma.array(np.asarray(values.unmasked), mask=values.mask)
     if isinstance(values, np.ma.MaskedArray):
@@ -34,19 +38,18 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
     return np.asarray(values, object) if array.dtype.kind in "USc" else array
 
 
-def unit_of(values: Any) -> str | None:
-    """That of a pint or astropy quantity, as text that pint reads."""
-    if hasattr(type(values), "magnitude") and hasattr(type(values), "units"):
-        return f"{values.units:~C}"
-    if not hasattr(type(values), "unit") or not hasattr(values.unit, "bases"):
-        return None
-    powers = zip(values.unit.bases, values.unit.powers, strict=True)
-    factors = [f"{base}" if power == 1 else f"{base}**{float(power):g}" for base, power in powers]
-    scale = [] if values.unit.scale == 1 else [repr(float(values.unit.scale))]
-    return "*".join(scale + factors).replace("deg_C", "degC")
+def _is_missing(value: Any) -> bool:
+    is_nan = isinstance(value, float | np.floating) and np.isnan(value)
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
-def read_vector(name: str, values: Any, rows: int, kept: Flags | None = None) -> Floats:
+def missing_in(column: NDArray[Any]) -> Flags:
+    plain, kind = np.asarray(column), column.dtype.kind
+    found: Flags = np.ma.getmaskarray(column) | (np.isnan(plain) if kind in "fmM" else False)
+    return found | np.array([_is_missing(value) for value in plain]) if kind == "O" else found
+
+
+def as_vector(name: str, values: Any, rows: int) -> NDArray[Any]:
     array = as_array(name, values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -54,13 +57,31 @@ def read_vector(name: str, values: Any, rows: int, kept: Flags | None = None) ->
         raise ValueError(f"{name} must be 1-D or a single column, but has shape {array.shape}")
     if len(array) != rows:
         raise ValueError(f"lengths differ: X has {rows} rows, but {name} has {len(array)}")
-    return np.require(read_column(name, array, kept), requirements=["C", "ALIGNED"])
+    return array
 
 
-def read_weights(sample_weight: Any, rows: int) -> Floats | None:
+def one_or_each(name: str, values: Any, rows: int) -> NDArray[Any]:
+    """A vector, from one value for all rows or from one for each."""
+    array = as_array(name, values)
+    return as_vector(name, array.repeat(rows) if array.ndim == 0 else array, rows)
+
+
+def read_vector(name: str, values: Any, rows: int, kept: Flags | None = None) -> Floats:
+    column = read_column(name, as_vector(name, values, rows), kept)
+    return np.require(column, requirements=["C", "ALIGNED"])
+
+
+def read_positive(name: str, values: Any, rows: int, kept: Flags | None = None) -> Floats:
+    found = read_column(name, one_or_each(name, values, rows), kept)
+    if len(found) and found.min() <= 0:
+        raise ValueError(f"{name} must be positive, but is {found.min()} in row {found.argmin()}")
+    return found
+
+
+def read_weights(sample_weight: Any, rows: int, kept: Flags | None = None) -> Floats | None:
     if sample_weight is None:
         return None
-    weights = read_vector("sample_weight", sample_weight, rows)
+    weights = read_vector("sample_weight", sample_weight, rows, kept)
     if weights.min() < 0:
         row = np.argmax(weights < 0)
         raise ValueError(f"sample_weight is negative in row {row}: {weights[row]}")
@@ -78,10 +99,12 @@ def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> 
     column = column if kept is None else column[kept]
     if np.ma.is_masked(column):
         raise ValueError(
-            f"{label} has a masked value in row {row(np.argmax(np.ma.getmask(column)))}"
+            f"{label} has a masked value in row {row(np.argmax(np.ma.getmask(column)))}{DROP_HINT}"
         )
     if column.dtype.kind not in "biuf":
         for place, value in enumerate(column):
+            if _is_missing(value):
+                raise ValueError(f"{label} has a missing value in row {row(place)}{DROP_HINT}")
             if isinstance(value, np.timedelta64) or not isinstance(
                 value, Real | Decimal | np.bool_
             ):
@@ -96,6 +119,7 @@ def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> 
         raise ValueError(f"{label} has a number too large for float64") from error
     if not (finite := np.isfinite(values)).all():
         bad = int(np.argmin(finite))
-        kind = "NaN or a missing value" if np.isnan(values[bad]) else "infinity"
-        raise ValueError(f"{label} has {kind} in row {row(bad)}")
+        if np.isnan(values[bad]):
+            raise ValueError(f"{label} has NaN or a missing value in row {row(bad)}{DROP_HINT}")
+        raise ValueError(f"{label} has infinity in row {row(bad)}")
     return values

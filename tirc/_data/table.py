@@ -1,6 +1,6 @@
 """Training rows, and the sample of them that a search works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from .arrays import Floats, quietly
 
 EPSILON = float(np.finfo(np.float64).eps)
 EXACT = 1e-22  # of 1 − R²; normal equations seldom do better
+DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for relative errors
 TAIL = 0.05  # of the rows
 ROUNDED = 0.5  # a column with fewer distinct values, as a share of its rows, counts as rounded
 FINGERPRINT_ROWS = 2000  # by which columns that may be equal are found
@@ -24,22 +25,52 @@ class Table:
     X: Floats
     y: Floats
     weights: Floats | None
+    sigma: float = 1.0  # the user's own weights are `weights` over its square
+    is_absolute: bool = False  # `sigma` is the noise of a row with weight 1, and not just a scale
+    groups: NDArray[np.intp] | None = None  # each row's, numbered from 0
 
     def take(self, rows: slice | NDArray[Any]) -> "Table":
         weights = None if self.weights is None else self.weights[rows]
-        return Table(self.X[rows], self.y[rows], weights)
+        groups = None if self.groups is None else self.groups[rows]
+        return Table(self.X[rows], self.y[rows], weights, self.sigma, self.is_absolute, groups)
 
     def reweighted(self, factors: Floats) -> "Table":
-        return make_table(
-            self.X, self.y, factors if self.weights is None else factors * self.weights
+        """With each weight multiplied by a positive factor."""
+        weights = factors if self.weights is None else factors * self.weights
+        largest = float(weights.max())
+        weights = np.maximum(weights / largest, np.finfo(float).tiny)
+        return replace(
+            self, weights=None if weights.min() == 1 else weights, sigma=self.sigma / largest**0.5
         )
 
+    def with_deviations(self, deviations: Floats) -> "Table":
+        """For rows whose noise is larger by these positive factors."""
+        least = float(deviations.min())
+        return replace(self, sigma=self.sigma * least).reweighted(np.square(least / deviations))
+
     def thinned(self, most_rows: int) -> "Table":
-        """Up to so many rows, in no rhythm that a wave could share."""
+        """Up to so many rows, drawn at random, since a wave could share any rhythm."""
         if len(self.y) <= most_rows:
             return self
-        steps = np.arange(most_rows) * (np.sqrt(5) - 1) / 2 % 1
-        return self.take(np.sort((steps * len(self.y)).astype(np.intp)))
+        rows = np.random.default_rng(0).choice(len(self.y), most_rows, replace=False, shuffle=False)
+        return self.take(np.sort(rows))
+
+    @cached_property
+    def levels(self) -> NDArray[np.intp] | None:
+        """Without groups, and if only one column varies, each row's place among its distinct values."""
+        varying = np.flatnonzero(self.box[:, 0] < self.box[:, 1])
+        if len(varying) != 1 or self.groups is not None:
+            return None
+        return np.unique(self.X[:, varying[0]], return_inverse=True)[1]
+
+    @cached_property
+    def by_group(self) -> list["Table"]:
+        """A table for each group; one, if there are no groups."""
+        if self.groups is None:
+            return [self]
+        order = np.argsort(self.groups, kind="stable")
+        ends = np.cumsum(np.bincount(self.groups))[:-1]
+        return [replace(self.take(rows), groups=None) for rows in np.split(order, ends)]
 
     @cached_property
     def root_weights(self) -> Floats | None:
@@ -74,7 +105,7 @@ class Table:
 
     @property
     def spans_decades(self) -> bool:
-        return self.decile_ratio > 100
+        return self.decile_ratio > DECADES
 
     @cached_property
     def rounding(self) -> float:
@@ -92,6 +123,16 @@ class Table:
         total = float((squares if self.weights is None else squares * self.weights[rows]).sum())
         return np.inf if np.isnan(total) else total
 
+    def residuals(self, predictions: Floats) -> Floats:
+        """Weighted, and in the table's unit."""
+        residuals = self.y / self.unit - predictions / self.unit
+        return residuals if self.root_weights is None else residuals * self.root_weights
+
+    def chi_squared(self, squared_error: float) -> float:
+        """The squared error in y's units, under the user's own weights."""
+        root = squared_error**0.5 * self.unit / self.sigma
+        return min(root * root, 1e300)
+
     def is_exact(self, squared_error: float) -> bool:
         return self.relative_error(squared_error) <= self.exact_error
 
@@ -100,29 +141,27 @@ class Table:
         return squared_error / self.variation if self.variation else float(squared_error > 0)
 
 
-def make_table(X: Floats, y: Floats, weights: Floats | None) -> Table:
-    """From weights of any positive scale."""
-    if weights is None:
-        return Table(X, y, None)
-    weights = np.maximum(weights / weights.max(), np.finfo(float).tiny)
-    return Table(X, y, None if weights.min() == 1 else weights)
-
-
 def relative_view(table: Table) -> Table:
     """With weights that make errors relative to y, down to a floor for a y that crosses zero."""
     sizes = np.abs(table.y) / table.unit
     sizes += max(np.quantile(sizes[sizes > 0], TAIL), SMALLEST_SHARE)
-    return table.reweighted(np.square(sizes.min() / sizes))
+    return replace(table.with_deviations(sizes), is_absolute=False)
 
 
 def draw_sample(table: Table, max_rows: int, rng: np.random.Generator) -> Table:
     """Up to `max_rows` shuffled rows. If that is all rows, their given order has no effect."""
     if len(table.y) > max_rows:
         return table.take(rng.choice(len(table.y), max_rows, replace=False))
-    order = np.lexsort([table.y] if table.weights is None else [table.weights, table.y])
+    return table.take(rng.permutation(canonical_order(table)))
+
+
+def canonical_order(table: Table) -> NDArray[np.intp]:
+    """Of the rows, by their content alone."""
+    order = np.lexsort(
+        [keys for keys in (table.groups, table.weights, table.y) if keys is not None]
+    )
     rows_as_bytes = np.ascontiguousarray(table.X[order]).view(f"V{8 * table.X.shape[1]}")
-    order = order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
-    return table.take(rng.permutation(order))
+    return order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
 
 
 @quietly
@@ -153,13 +192,13 @@ def _may_round_to_zero(column: Floats) -> bool:
 
 def distinct_columns(table: Table, sample: Table) -> dict[int, int]:
     """Maps each column that varies to the first column that equals it."""
-    stand_ins: dict[int, int] = {}
+    firsts: dict[int, int] = {}
     alike: dict[int, list[int]] = {}
     rows = np.ascontiguousarray(sample.X[:FINGERPRINT_ROWS].T) + 0.0
     for column in np.flatnonzero(table.box[:, 0] < table.box[:, 1]).tolist():
         earlier = alike.setdefault(hash(rows[column].tobytes()), [])
         equal = (i for i in earlier if np.array_equal(table.X[:, i], table.X[:, column]))
-        stand_ins[column] = next(equal, column)
-        if stand_ins[column] == column:
+        firsts[column] = next(equal, column)
+        if firsts[column] == column:
             earlier.append(column)
-    return stand_ins
+    return firsts

@@ -1,11 +1,13 @@
-"""The units of the columns and of y, kept as text. Only working with them needs pint."""
+"""The units of the columns and of y, and conversions between units."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .arrays import Floats
 from .inputs import Features, by_column
+from .quantities import in_known_units, is_foreign, parse_unit, registry, to_astropy
 
 
 class Units(NamedTuple):
@@ -15,36 +17,32 @@ class Units(NamedTuple):
     y: str | None
 
 
-@cache
-def registry() -> Any:
-    try:
-        import pint
-    except ImportError as error:
-        raise ImportError("units need pint: pip install pint") from error
-    return pint.get_application_registry()
-
-
-def parse_unit(text: str) -> Any:
-    units = registry()
-    if not isinstance(text, str):
-        raise TypeError(f'a unit must be text, such as "m/s", not {text!r}')
-    try:
-        return units.parse_units(text)
-    except Exception as error:  # pint's parser raises errors of many kinds
-        raise ValueError(f"pint cannot read the unit {text!r}: {error}") from error
-
-
 def converted(values: Floats, source: str | None, target: str | None, name: str) -> Floats:
     """Plain numbers are taken to be in the `target` unit already."""
     if source is None or target is None or source == target:
         return values
-    own, wanted = parse_unit(source), parse_unit(target)
-    if own.dimensionality != wanted.dimensionality:
+    try:
+        (factor, old), (divisor, new) = in_known_units(source), in_known_units(target)
+        if is_foreign(old) or is_foreign(new):
+            found = to_astropy(old).to(to_astropy(new), values * factor)
+        else:
+            found = registry().Quantity(values * factor, parse_unit(old)).to(new).magnitude
+        return np.asarray(found / divisor)
+    except (TypeError, ValueError) as error:
         raise ValueError(
             f"{name} is in {source or 'no unit'}, which cannot be converted to {target}"
-        )
-    result: Floats = registry().Quantity(values, own).to(wanted).magnitude
-    return result
+        ) from error
+
+
+def converted_differences(
+    values: Floats, source: str | None, target: str | None, name: str
+) -> Floats:
+    """As `converted`, but without the offset of a temperature's scale."""
+    if source is None or target is None:
+        return values
+    source, target = (text.replace("delta_", "").replace("Δ", "") for text in (source, target))
+    zero, one = converted(np.array([0.0, 1.0]), source, target, name)
+    return values * float(one - zero)
 
 
 def in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) -> Floats:

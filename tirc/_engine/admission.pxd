@@ -1,6 +1,5 @@
 # Whether the rules admit a compound, and what the search needs to know of it then.
 
-from .._kernels.intervals cimport Interval
 from .._kernels.program cimport Program
 from .compound cimport Compound
 from .problem cimport Data, Rules
@@ -13,6 +12,3 @@ cdef bint admit_compound(
     const Data *data, const Rules *rules, Compound *compound, Profile *profile, Program *program,
     void *scratch,
 ) noexcept nogil
-
-# The cost of using a function's argument as it is, with no fitted scale.
-cdef double unscaled_nats(const Data *data, int function, Interval argument) noexcept nogil

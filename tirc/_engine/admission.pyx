@@ -1,11 +1,11 @@
 """Checks a compound against the options, and measures it on the boxes."""
 
-from libc.math cimport INFINITY, M_LN2, M_PI, ceil, fabs, isfinite, log
+from libc.math cimport INFINITY, M_PI, fabs, isfinite
 from libc.string cimport memset
 
-from .._kernels.codes cimport ABS, ATAN, COS, EXP, ID, SIN, TANH
+from .._kernels.codes cimport COS, ID, SIN
 from .._kernels.enclosure cimport Constraints, enclose, enclosure_bytes
-from .._kernels.intervals cimport is_finite, undefined
+from .._kernels.intervals cimport Interval, is_finite, undefined
 from .._kernels.program cimport (
     Evaluator,
     Rows,
@@ -17,31 +17,21 @@ from .._kernels.program cimport (
 from .compiling cimport COMPOUND_STEPS, Compiler, compile_product, compile_sum
 from .compound cimport (
     FACTOR,
-    NO_PART,
     PRODUCT,
     VARIABLE,
     Part,
     child_count,
-    constant_of,
-    first_child,
     is_whole,
-    nesting,
 )
-from .description cimport unit_nats
+from .description cimport unit_nats, wave_nats
 from .dimensions cimport compound_dimension
+from .prior cimport term_price
 from .problem cimport FEWEST_ROWS_PER_PERIOD, PROBES, includes
 
 cdef enum:
     PROOF_BOXES = 24
 
 cdef double HIGHEST_FACTOR_POWER = 16
-cdef double FREE_POWER_NATS = 1.5  # beyond those of a constant
-cdef double SUMMAND_NATS = 0.3
-cdef double ODD_POWER_NATS = 4  # of a function, other than its square
-cdef double WARPED_AXIS_NATS = 4
-cdef double NESTING_NATS = 1.5  # for a function within another
-cdef double UNREPEATED_WAVE_NATS = 10  # for a sine that imitates a curve which never repeats
-cdef Interval PURE_NUMBER = Interval(0.5, 20)  # how far a plausible angle or exponent reaches
 
 
 cdef size_t admission_bytes() noexcept nogil:
@@ -50,99 +40,46 @@ cdef size_t admission_bytes() noexcept nogil:
     )
 
 
-cdef double function_nats(int function) noexcept nogil:
-    if function == ID or function == EXP:
-        return 0.5
-    return 6 if function == ATAN or function == ABS else 3.5 if function == TANH else 2.5
-
-
-cdef double exponent_nats(const Part *part) noexcept nogil:
-    """Whole exponents cost what they do in the TIR form, and odd halves as much as free ones."""
-    cdef double size = fabs(part.value)
-    if part.kind == FACTOR and part.which != ID and (part.fitted or part.value != 1):
-        return 1.5 if part.value == 2 and not part.fitted else ODD_POWER_NATS + size
-    if part.fitted:
-        return FREE_POWER_NATS + log(max(size, 1.0))
-    if part.kind == FACTOR:
-        return 0.5 * (part.value != -1) if size <= 2 and size != 1.5 else 1 + size
-    if is_whole(part):
-        return M_LN2 * (size + (part.value < 0))
-    return 2.5 + 2 * ceil(size - 1) + M_LN2 * (part.value < 0)
-
-
-cdef double unscaled_nats(const Data *data, int function, Interval argument) noexcept nogil:
-    cdef double largest = max(fabs(argument.low), fabs(argument.high))
-    if not (function == SIN or function == COS or function == EXP or function == TANH):
-        return 0
-    return 0 if PURE_NUMBER.low <= largest <= PURE_NUMBER.high else 4 + log(data.rows)
-
-
 cdef Interval bounds_on(const Program *program, const Interval *box, void *scratch) noexcept nogil:
     cdef Constraints finite = Constraints(box, Interval(-INFINITY, INFINITY), NULL)
     return enclose(program, NULL, &finite, PROOF_BOXES, scratch)
 
 
-cdef bint price_argument(
+cdef bint measure_wave(
     const Data *data, Compound *compound, int factor, Profile *profile, Step *steps
 ) noexcept nogil:
+    """False if the rows are too few to tell it from a slower one."""
     cdef Compiler compiler = Compiler(Program(steps, 0, 0), NULL, NULL, NULL)
-    cdef int i, function = compound.parts[factor].which
-    cdef bint is_wave = function == SIN or function == COS, is_scaled = False
-    for i in range(factor, compound.count):
-        if compound.parts[i].parent == factor and first_child(compound, i) != NO_PART:
-            is_scaled |= compound.parts[i].fitted
-    if function == ID or (is_scaled and not is_wave):
-        return True
+    cdef bint is_tuned = False
+    cdef int i
+    for i in range(factor + 1, compound.count):
+        is_tuned |= compound.parts[compound.parts[i].parent].parent == factor and (
+            compound.parts[compound.parts[i].parent].fitted
+        )
     compile_sum(&compiler, compound, factor)
-    cdef Interval argument = bounds_on(&compiler.program, data.box, steps + COMPOUND_STEPS)
-    cdef double periods = (argument.high - argument.low) / (2 * M_PI)
-    profile.nats += 0 if is_scaled else unscaled_nats(data, function, argument)
-    if is_wave:
-        profile.periods = max(profile.periods, periods)
-        if is_scaled:
-            profile.nats += log(periods) if periods > 1 else UNREPEATED_WAVE_NATS
-    return not is_wave or periods * FEWEST_ROWS_PER_PERIOD <= data.rows
+    cdef Interval angle = bounds_on(&compiler.program, data.box, steps + COMPOUND_STEPS)
+    cdef double periods = (angle.high - angle.low) / (2 * M_PI)
+    profile.periods = max(profile.periods, periods)
+    profile.data_nats += wave_nats(periods) if is_tuned else 0
+    return periods * FEWEST_ROWS_PER_PERIOD <= data.rows
 
 
-cdef bint warps_an_axis(const Compound *compound, int variable) noexcept nogil:
-    """Whether it is a lone power, other than the first, along which a peak or a wave runs."""
-    cdef const Part *part = compound.parts + variable
-    cdef const Part *product = compound.parts + part.parent
-    if part.parent == 0 or (part.value == 1 and not part.fitted):
-        return False
-    if child_count(compound, part.parent) > 1:
-        return False
-    cdef const Part *factor = compound.parts + product.parent
-    if factor.which == SIN or factor.which == COS:
-        return product.fitted
-    return (
-        factor.which == ID and factor.value == 2
-        and constant_of(compound, product.parent) != NO_PART
-    )
-
-
-cdef bint price_parts(
+cdef bint admit_parts(
     const Data *data, const Rules *rules, Compound *compound, Profile *profile, Step *steps
 ) noexcept nogil:
     cdef const Part *part
     cdef int i
     for i in range(1, compound.count):
         part = compound.parts + i
-        profile.constants += part.fitted
-        profile.nats += SUMMAND_NATS if part.kind == PRODUCT else M_LN2 + exponent_nats(part)
         if part.kind == VARIABLE:
             if not rules.lowest_exponent <= part.value <= rules.highest_exponent:
                 return False
-            profile.occurrences += 1
-            profile.nats += WARPED_AXIS_NATS * warps_an_axis(compound, i)
-        elif part.kind == FACTOR:
-            if not (
-                (part.which == ID or includes(&rules.factor_functions, part.which))
-                and fabs(part.value) <= HIGHEST_FACTOR_POWER
-                and price_argument(data, compound, i, profile, steps)
-            ):
-                return False
-            profile.nats += function_nats(part.which) + NESTING_NATS * nesting(compound, i)
+        elif part.kind == FACTOR and not (
+            (part.which == ID or includes(&rules.factor_functions, part.which))
+            and fabs(part.value) <= HIGHEST_FACTOR_POWER
+            and (part.which not in (SIN, COS) or measure_wave(data, compound, i, profile, steps))
+        ):
+            return False
     return True
 
 
@@ -192,9 +129,10 @@ cdef bint admit_compound(
         carriers = compound_dimension(data, compound, &profile.dimension)
     if carriers < 0:
         return False
-    profile.nats, profile.size = M_LN2 + unit_nats(carriers), product_size(compound, 0)
+    profile.data_nats, profile.size = unit_nats(carriers), product_size(compound, 0)
+    profile.price = term_price(compound.parts, compound.count, NULL)
     profile.reach = undefined()
-    if not price_parts(data, rules, compound, profile, steps):
+    if not admit_parts(data, rules, compound, profile, steps):
         return False
     compile_product(&compiler, compound, 0)
     program[0], scratch = compiler.program, steps + COMPOUND_STEPS

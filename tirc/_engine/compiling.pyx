@@ -11,6 +11,10 @@ from .._kernels.codes cimport (
     EXP,
     ID,
     LOG,
+    MAX,
+    MAXIMUM,
+    MIN,
+    MINIMUM,
     MULTIPLY,
     NEGATE,
     NUMBER,
@@ -19,7 +23,7 @@ from .._kernels.codes cimport (
     WHOLE_POWER,
 )
 from .._kernels.program cimport add_step
-from .compound cimport NO_PART, VARIABLE, Part, first_child, is_whole, next_child
+from .compound cimport NO_PART, VARIABLE, Part, chooses, first_child, is_whole, next_child
 
 
 cdef inline int number(Compiler *compiler, double value) noexcept nogil:
@@ -79,7 +83,8 @@ cdef int compile_product(Compiler *compiler, Compound *compound, int product) no
             step = add_step(&compiler.program, COLUMN, part.which, 0, 0)
         else:
             step = compile_sum(compiler, compound, child)
-            step = step if part.which == ID else apply(compiler, CALL, step, part.which)
+            if part.which != ID and not chooses(part.which):
+                step = apply(compiler, CALL, step, part.which)
         doubled = part[0]
         if not is_whole(part):
             doubled.value *= 2
@@ -100,6 +105,8 @@ cdef int compile_product(Compiler *compiler, Compound *compound, int product) no
 
 cdef int compile_sum(Compiler *compiler, Compound *compound, int factor) noexcept nogil:
     cdef int step, total = NO_STEP, child = first_child(compound, factor)
+    cdef int function = compound.parts[factor].which
+    cdef int operation = MINIMUM if function == MIN else MAXIMUM if function == MAX else ADD
     cdef Part *part
     while child != NO_PART:
         part = compound.parts + child
@@ -110,6 +117,6 @@ cdef int compile_sum(Compiler *compiler, Compound *compound, int factor) noexcep
         else:
             step = compile_product(compiler, compound, child)
             step = step if part.value > 0 else apply(compiler, NEGATE, step, 0)
-        total = join(compiler, ADD, total, step)
+        total = join(compiler, operation, total, step)
         child = next_child(compound, factor, child)
     return number(compiler, 0) if total == NO_STEP else total

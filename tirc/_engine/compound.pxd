@@ -1,9 +1,11 @@
 # The wide search's terms. A compound is a product; a product has a coefficient, powers of
 # variables and powers of factors; and a factor is a function of a sum of products.
+# MIN and MAX take the least or the greatest of those products, and not their sum.
 
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
+from .._kernels.codes cimport ABS, ID, MAX, MIN
 from .._kernels.terms cimport Term
 
 cdef enum:
@@ -45,9 +47,6 @@ cdef bint as_term(const Compound *compound, Term *out) noexcept nogil
 cdef int child_count(const Compound *compound, int part) noexcept nogil
 cdef bint is_attached(const Compound *compound, int part) noexcept nogil
 
-# How many functions are around a factor's function. A plain sum counts as none.
-cdef int nesting(const Compound *compound, int factor) noexcept nogil
-
 # The product without variables in a factor's sum, if there is one.
 cdef int constant_of(const Compound *compound, int factor) noexcept nogil
 
@@ -77,3 +76,12 @@ cdef inline void copy_compound(const Compound *source, Compound *out) noexcept n
 
 cdef inline bint is_whole(const Part *part) noexcept nogil:
     return not part.fitted and -100 <= part.value <= 100 and part.value == <int>part.value
+
+
+cdef inline bint chooses(int function) noexcept nogil:
+    return function == MIN or function == MAX
+
+
+cdef inline bint is_homogeneous(int function) noexcept nogil:
+    """Whether a positive factor on its argument is one on its value."""
+    return function == ID or function == ABS or chooses(function)

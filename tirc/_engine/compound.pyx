@@ -38,7 +38,8 @@ cdef void add_term(Compound *compound, int product, const Term *term) noexcept n
     if term.function != ID and term.function != SQRT:
         product = add_part(compound, FACTOR, product, term.function, 1, False)
         product = add_part(compound, PRODUCT, product, 0, 1, False)
-    elif term.function == SQRT and term.count > 1:  # whose variables may all be negative
+    elif term.function == SQRT and (term.count > 1 or term.factors[0].exponent % 2 == 0):
+        # Its variables may be negative.
         product, power = add_part(compound, FACTOR, product, ID, 0.5, False), 1
         product = add_part(compound, PRODUCT, product, 0, 1, False)
     for j in range(term.count):
@@ -79,14 +80,6 @@ cdef bint is_attached(const Compound *compound, int part) noexcept nogil:
     while 0 < part < compound.count:
         part = compound.parts[part].parent
     return part == 0
-
-
-cdef int nesting(const Compound *compound, int factor) noexcept nogil:
-    cdef int count = 0, part = compound.parts[factor].parent
-    while part > 0 and compound.parts[factor].which != ID:
-        count += compound.parts[part].kind == FACTOR and compound.parts[part].which != ID
-        part = compound.parts[part].parent
-    return count
 
 
 cdef int constant_of(const Compound *compound, int factor) noexcept nogil:

@@ -1,17 +1,16 @@
 # What a model costs in nats: to name its structure, and for the risks that it runs on new rows.
 
-from .._kernels.terms cimport Term
 from .genome cimport Genome
 from .problem cimport Data
 
-# The function and the exponents, but not which variables.
-cdef double term_nats(const Term *term) noexcept nogil
-
-# `seen` holds one zero per feature, and does so again afterwards.
+# Its price under the prior. `seen` holds one zero per feature, and does so again afterwards.
 cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept nogil
 
+# For a wave with a fitted frequency, of which the rows span so many periods.
+cpdef double wave_nats(double periods) noexcept nogil
+
 # For so many constants that carry units.
-cdef double unit_nats(int carriers) noexcept nogil
+cpdef double unit_nats(int carriers) noexcept nogil
 
 # For the weights that must carry units.
 cdef double weight_unit_nats(const Genome *genome, const Data *data) noexcept nogil
@@ -20,10 +19,10 @@ cdef double weight_unit_nats(const Genome *genome, const Data *data) noexcept no
 cdef double usual_spread(double deviation, double extent) noexcept nogil
 
 # For a value that can stray `reach` times as far on the wide box as it typically does.
-cdef double reach_risk(double reach) noexcept nogil
+cpdef double reach_risk(double reach) noexcept nogil
 
 # For a term that may have no value somewhere between the rows.
-cdef double pole_risk(Py_ssize_t rows) noexcept nogil
+cpdef double pole_risk(Py_ssize_t rows) noexcept nogil
 
 # For a column with this share of its variance in one row.
 cdef double leverage_risk(double leverage) noexcept nogil

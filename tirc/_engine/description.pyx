@@ -1,15 +1,14 @@
-"""The description lengths of structures, and the prices of risks."""
+"""Adds up a genome's price, and prices what depends on the data: units, waves and risks."""
 
-from libc.math cimport M_LN2, log, sqrt
+from libc.math cimport log, sqrt
 
 from .._kernels.codes cimport ID, SQRT
+from .._kernels.terms cimport Term
 from .dimensions cimport is_power_of_y
+from .prior cimport frame_nats, naming_nats
 
-# Half of all terms are plain products, and six functions share the other half.
-cdef double FUNCTION_NATS = log(6)
-cdef double OUTER_NATS = 3
-cdef double DENOMINATOR_NATS = 1
 cdef double UNIT_NATS = 6
+cdef double UNREPEATED_WAVE_NATS = 10  # for a sine that imitates a curve which never repeats
 
 cdef double RISK = 3  # nats; the one scale of all the risks
 cdef double TAME_REACH = 3
@@ -19,44 +18,34 @@ cdef double ROWS_PER_PERIOD = 20
 cdef double CLOSE_FIT = 0.01  # of 1 − R²; the closer a fit, the likelier that it is the law
 
 
-cdef double term_nats(const Term *term) noexcept nogil:
-    cdef double nats = M_LN2 if term.function == ID else M_LN2 + FUNCTION_NATS
-    cdef int j, exponent
-    for j in range(term.count):
-        exponent = term.factors[j].exponent
-        # One bit says whether a factor follows, and the exponent is in unary.
-        nats += M_LN2 * (1 + (exponent if exponent > 0 else 1 - exponent)) - log(j + 1)
-    return nats
-
-
 cdef double genome_nats(const Genome *genome, int features, char *seen) noexcept nogil:
-    """The variables in use are named once; each factor then picks among those alone."""
-    cdef double nats = OUTER_NATS * (genome.g != ID)
-    cdef double choices = 1
-    cdef int i, j, variable, used = 0, factors = 0
+    cdef double nats = 0
+    cdef int i, j, used = 0, occurrences = 0, calls = 0
     cdef const Term *term
     if genome.count == 0:
         return 0
-    nats += DENOMINATOR_NATS * (genome.count > genome.p_count)
     for i in range(genome.count):
         term = &genome.genes[i].term
-        nats += genome.genes[i].profile.nats
-        factors += genome.genes[i].profile.occurrences
-        choices /= i + 1 if i < genome.p_count else i + 1 - genome.p_count  # order is free
+        nats += genome.genes[i].profile.price.nats
+        occurrences += genome.genes[i].profile.price.occurrences
+        calls += genome.genes[i].profile.price.calls
         for j in range(term.count):
-            variable = term.factors[j].variable
-            if not seen[variable]:
-                seen[variable] = True
-                used += 1
-                choices *= (features - used + 1.0) / used
+            used += not seen[term.factors[j].variable]
+            seen[term.factors[j].variable] = True
     for i in range(genome.count):
         term = &genome.genes[i].term
         for j in range(term.count):
             seen[term.factors[j].variable] = False
-    return nats + factors * log(used) + log(min(choices, 1e300))
+    nats += frame_nats(genome.g, genome.p_count, genome.count - genome.p_count, calls)
+    return nats + naming_nats(features, used, occurrences)
 
 
-cdef double unit_nats(int carriers) noexcept nogil:
+cpdef double wave_nats(double periods) noexcept nogil:
+    """Each further period is another frequency to choose from."""
+    return log(periods) if periods > 1 else UNREPEATED_WAVE_NATS
+
+
+cpdef double unit_nats(int carriers) noexcept nogil:
     return UNIT_NATS * carriers
 
 
@@ -73,13 +62,13 @@ cdef double usual_spread(double deviation, double extent) noexcept nogil:
     return max(deviation, extent / TAME_PEAK)
 
 
-cdef double reach_risk(double reach) noexcept nogil:
+cpdef double reach_risk(double reach) noexcept nogil:
     if reach <= TAME_REACH:
         return 0
     return RISK * log((reach if reach < WILDEST_REACH else WILDEST_REACH) / TAME_REACH) ** 2
 
 
-cdef double pole_risk(Py_ssize_t rows) noexcept nogil:
+cpdef double pole_risk(Py_ssize_t rows) noexcept nogil:
     """As much as a third more error, which only the law itself makes up for."""
     return 10 * RISK + rows / 7.0
 

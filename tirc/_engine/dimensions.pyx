@@ -3,8 +3,8 @@
 from libc.math cimport NAN, fabs
 from libc.string cimport memset
 
-from .._kernels.codes cimport ABS, ID, SQRT
-from .compound cimport NO_PART, VARIABLE, Part, first_child, next_child
+from .._kernels.codes cimport ID, SQRT
+from .compound cimport NO_PART, VARIABLE, Part, first_child, is_homogeneous, next_child
 
 
 cdef inline void clear(Dimension *dimension) noexcept nogil:
@@ -49,7 +49,7 @@ cdef bint sum_dimension(
 ) noexcept nogil:
     """A plain sum has the dimension of its terms without a fitted coefficient."""
     cdef int function = compound.parts[factor].which, child
-    cdef bint fitted, is_known = function != ID and function != ABS
+    cdef bint fitted, is_known = not is_homogeneous(function)
     cdef Dimension own
     clear(out)
     for fitted in range(2):

@@ -103,8 +103,8 @@ cdef void add_monomial(Drafter *drafter, int product) noexcept nogil:
     cdef Rng *rng = drafter.rng
     cdef Term borrowed
     cdef int variable, exponent
-    cdef int sign = 1 if drafter.pool.data.groups.count == 0 or chance(rng, 0.5) else -1
-    if add_consistent(drafter, product, &drafter.pool.data.groups, sign):
+    cdef int sign = 1 if drafter.pool.data.pure_numbers.count == 0 or chance(rng, 0.5) else -1
+    if add_consistent(drafter, product, &drafter.pool.data.pure_numbers, sign):
         return
     if drafter.pool.data.features > 1 and chance(rng, BORROWED_MONOMIAL):
         borrowed = parent.genes[below(rng, parent.count)].term

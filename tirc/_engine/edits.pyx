@@ -45,7 +45,6 @@ cdef enum Edit:
 cdef enum:
     MOST_FREED = 10  # variables
 
-cdef int[<int>EDITS] EDIT_ODDS = [16, 12, 10, 12, 12, 12, 5, 3, 9, 8, 2, 3]
 cdef double NEUTRAL_EXPONENT = 1e-3  # not 0, which a variable that reaches zero has no value at
 cdef double NEAR_HALF = 0.1
 
@@ -97,7 +96,9 @@ cdef bint change_product(Drafter *drafter, int edit, int part) noexcept nogil:
         if not add_factor(drafter, product):
             return False
     elif edit == ADD_VARIABLE:
-        if add_consistent(drafter, product, &drafter.pool.data.groups, <int>any_sign(rng)):
+        if add_consistent(
+            drafter, product, &drafter.pool.data.pure_numbers, <int>any_sign(rng)
+        ):
             return True
         variable = any_variable(drafter)
         if drafter.pool.data.box[variable].low >= 0 and chance(rng, 0.2):
@@ -207,7 +208,7 @@ cdef int part_to_toggle(Drafter *drafter, bint fitted) noexcept nogil:
 
 cdef bint edit_compound(Drafter *drafter) noexcept nogil:
     cdef Compound *draft = &drafter.draft
-    cdef int part, edit = by_odds(drafter.rng, EDIT_ODDS, EDITS)
+    cdef int part, edit = by_odds(drafter.rng, drafter.pool.rules.edit_odds, EDITS)
     if draft.overflowed:
         return False
     if edit == WRAP:

@@ -4,7 +4,7 @@ from libc.math cimport M_PI, M_PI_2, fabs, isfinite
 from libc.string cimport memcpy
 
 from .._kernels cimport vecmath
-from .._kernels.codes cimport ABS, ATAN, COS, EXP, ID, LOG, SIN, TANH
+from .._kernels.codes cimport ABS, ATAN, COS, EXP, ID, LOG, MAX, MIN, SIN, TANH
 from .._kernels.periodogram cimport Wave, strongest_wave
 from .compound cimport (
     FACTOR,
@@ -29,13 +29,13 @@ cdef enum Shape:
     LOGISTIC  # 1/(1 + exp(c·u + d))
     SATURATION  # (exp(c·u) − 1)^±1
     SHIFTED  # h(c·u + d) or log(1 + c·u)
+    KINK  # min or max of u, and of c or c·v
     SHAPES
 
 cdef enum:
     DRAWS = 5  # of a factor's constants, of which the best is kept
     MOST_FREQUENCIES = 4096
 
-cdef int[<int>SHAPES] SHAPE_ODDS = [26, 24, 12, 10, 7, 3, 5, 7, 6]
 cdef double[8] POWERS = [-1, -1, -1, -0.5, -0.5, 0.5, 1, -2]
 cdef int[8] SHIFTED_FUNCTIONS = [TANH, TANH, TANH, ATAN, LOG, LOG, ABS, SIN]
 cdef double FREE_POWER = 0.15
@@ -136,6 +136,18 @@ cdef void add_feature(Drafter *drafter, int product, const Argument *u, int shap
     add_summand(draft, factor, -centre, True)
 
 
+cdef void add_kink(Drafter *drafter, int product, const Argument *u) noexcept nogil:
+    """Its two sides meet at some row."""
+    cdef Compound *draft = &drafter.draft
+    cdef int row = below(drafter.rng, <int>drafter.rows)
+    cdef int factor = add_sum(draft, product, MIN if chance(drafter.rng, 0.5) else MAX, 1)
+    add_multiple(draft, factor, u, 1, False)
+    cdef int other = add_summand(draft, factor, drafter.argument[row], True)
+    if drafter.pool.data.features > 1 and chance(drafter.rng, 0.5):
+        add_monomial(drafter, other)
+        draft.parts[other].value /= 1 if draft.overflowed else product_values(drafter, other)[row]
+
+
 cdef void add_shape(
     Drafter *drafter, int product, const Argument *u, int shape, int function
 ) noexcept nogil:
@@ -150,6 +162,8 @@ cdef void add_shape(
         add_wave(drafter, product, u)
     elif shape == ANGLE:
         add_angle(drafter, product, u)
+    elif shape == KINK:
+        add_kink(drafter, product, u)
     elif shape == SATURATION:
         factor = add_sum(draft, product, ID, any_sign(drafter.rng))
         add_summand(draft, factor, -1, False)
@@ -180,7 +194,7 @@ cdef bint draw_argument(Drafter *drafter, Argument *u) noexcept nogil:
 cdef bint add_factor(Drafter *drafter, int product) noexcept nogil:
     cdef Compound before, best
     cdef Argument u
-    cdef int _, shape = by_odds(drafter.rng, SHAPE_ODDS, SHAPES)
+    cdef int _, shape = by_odds(drafter.rng, drafter.pool.rules.shape_odds, SHAPES)
     cdef int function = SHIFTED_FUNCTIONS[below(drafter.rng, 8)] if shape == SHIFTED else ID
     cdef double gain, highest = -1
     cdef bint has_argument = False

@@ -9,7 +9,7 @@ from .._kernels.functions cimport function_bounds
 from .._kernels.intervals cimport Interval
 from .._kernels.program cimport Step
 from .._kernels.terms cimport Factor, product_bounds
-from .admission cimport admission_bytes, admit_compound, unscaled_nats
+from .admission cimport admission_bytes, admit_compound
 from .compound cimport (
     MOST_PARTS,
     VARIABLE,
@@ -20,8 +20,8 @@ from .compound cimport (
     part_key,
     start_compound,
 )
-from .description cimport term_nats
 from .dimensions cimport Dimension, term_dimension
+from .prior cimport term_price
 from .problem cimport FEWEST_ROWS_PER_PERIOD, includes
 from .rng cimport mix
 from .tidying cimport tidy
@@ -106,7 +106,7 @@ cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
     cdef Dimension dimension
     if pool.data.dimensions != NULL and not term_dimension(pool.data, term, &dimension):
         return False
-    if not (pool.rules.wide_share or expands(pool.data, term)):
+    if not (pool.rules.wide or expands(pool.data, term)):
         return False
     cdef Interval product = product_bounds(term, pool.data.box, pool.data.gaps)
     if pool.rules.charge_risks and periods(term, product) * FEWEST_ROWS_PER_PERIOD > pool.data.rows:
@@ -160,14 +160,15 @@ cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
         draft.function, product_bounds(draft, data.wide_box, data.gaps)
     )
     cdef Profile *profile = &gene.profile
-    profile.nats = term_nats(draft) + origin_nats(data, draft)
+    cdef Compound compound
+    start_compound(&compound)
+    add_term(&compound, 0, draft)
+    profile.price = term_price(compound.parts, compound.count, NULL)
+    profile.price.occurrences, profile.data_nats = draft.count, origin_nats(data, draft)
     profile.periods, profile.bounds, profile.reach = periods(draft, argument), bounds, bounds
-    profile.has_pole, profile.constants = False, 0
-    profile.occurrences, profile.size = draft.count, 3 + 3 * draft.count
+    profile.has_pole, profile.size = False, 3 + 3 * draft.count
     if data.dimensions != NULL:
         term_dimension(data, draft, &profile.dimension)
-    if pool.rules.wide_share:
-        profile.nats += unscaled_nats(data, draft.function, argument) + (draft.function != ID)
     return gene
 
 
@@ -206,7 +207,7 @@ cdef Gene *intern_compound(GenePool *pool, Compound *draft) noexcept nogil:
     gene = new_gene(pool, key, step_bytes + compound_bytes(&compound))
     if gene != NULL:
         gene.form, gene.profile, gene.program = part_key(&compound, 0, False), profile, program
-        gene.profile.nats += origin_nats(pool.data, &gene.term)
+        gene.profile.data_nats += origin_nats(pool.data, &gene.term)
         gene.program.steps = <Step *>(gene.term.factors + gene.term.count)
         gene.compound = <Compound *>(gene.program.steps + program.count)
         memcpy(gene.program.steps, program.steps, step_bytes)

@@ -59,7 +59,7 @@ cdef inline void remove_gene(Genome *genome, int place) noexcept nogil:
 cdef inline int occurrences(const Genome *genome) noexcept nogil:
     cdef int j, total = 0
     for j in range(genome.count):
-        total += genome.genes[j].profile.occurrences
+        total += genome.genes[j].profile.price.occurrences
     return total
 
 
@@ -67,7 +67,7 @@ cdef inline int fitted_constants(const Genome *genome) noexcept nogil:
     """Those inside its terms."""
     cdef int j, total = 0
     for j in range(genome.count):
-        total += genome.genes[j].profile.constants
+        total += genome.genes[j].profile.price.constants
     return total
 
 

@@ -120,7 +120,7 @@ cdef Gene *fresh_gene(GenePool *pool, Rng *rng, const Genome *model) noexcept no
     cdef int variable
     pool.draft.function, pool.draft.count = plain_or_any(rng, &pool.rules.functions), 0
     cdef const Term *consistent = any_monomial(
-        rng, &pool.data.carriers if pool.draft.function == ID else &pool.data.groups
+        rng, &pool.data.like_y if pool.draft.function == ID else &pool.data.pure_numbers
     )
     if consistent != NULL and multiply_by_term(pool.rules, &pool.draft, consistent, 1):
         return intern_draft(pool)
@@ -135,7 +135,7 @@ cdef bint edit_draft(GenePool *pool, Rng *rng, const Genome *model) noexcept nog
     cdef const Rules *rules = pool.rules
     cdef Factor factor = any_factor(rng, draft)
     cdef int sign = 1 if chance(rng, 0.5) else -1
-    cdef const Term *group = any_monomial(rng, &pool.data.groups)
+    cdef const Term *group = any_monomial(rng, &pool.data.pure_numbers)
     if group != NULL:
         return multiply_by_term(rules, draft, group, sign)
     cdef int variable, edit = by_odds(rng, EDIT_ODDS, EDITS)

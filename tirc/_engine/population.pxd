@@ -76,5 +76,5 @@ cdef const Individual *most_accurate(const Population *population) noexcept nogi
 
 # Puts in `listed`, by rising complexity, those of the members and the champion that none
 # dominates, and the best of each other size that is at least more accurate than those before.
-# A few close rivals follow.
-cdef int list_front(Population *population) noexcept nogil
+# Unless `rivals` is 0, the best of each kind follow, and so many members of the lowest loss.
+cdef int list_front(Population *population, int rivals) noexcept nogil

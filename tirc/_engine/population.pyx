@@ -13,6 +13,7 @@ from .genes cimport sweep
 from .genome cimport copy_genome, fitted_constants, genome_form, genome_size
 from .prefetching cimport prefetch
 from .problem cimport Rules
+from .profile cimport Profile
 from .proving cimport obeys
 from .rng cimport Rng, below, chance, log_uniform, mix, stream
 from .scoring cimport Score, prefetch_score, score_genome
@@ -157,19 +158,18 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
     cdef Individual *child
     cdef Rng rng
     cdef int slot
-    cdef double wide_share = pool.rules.wide_share
     population.child_count, population.is_bred, population.generation = 0, True, generation
     if is_crowded(population):
         forget_unused_genes(population)
     for slot in range(population.capacity):
         rng, child = stream(seed, generation, slot), add_child(population)
-        if population.member_count and wide_share and chance(&rng, wide_share):
+        if population.member_count and pool.rules.wide and chance(&rng, pool.rules.tuned_share):
             plan_widening(population, &rng, child)
         elif population.member_count:
             vary(population, &rng, child)
         elif pool.rules.growth_operators:
             growth.small_genome(pool, &rng, &child.genome)
-            if child.genome.count and wide_share and chance(&rng, FIRST_WIDE_SHARE):
+            if child.genome.count and pool.rules.wide and chance(&rng, FIRST_WIDE_SHARE):
                 child.error, child.widening = INFINITY, rng.state | 1
         else:
             variation.random_genome(pool, &rng, &child.genome)
@@ -179,6 +179,8 @@ cdef void score_child(Worker *worker, Scorer *screen, Individual *individual) no
     cdef Scorer *scorer = &worker.scorer
     cdef const Rules *rules = scorer.store.rules
     cdef Rng rng = Rng(individual.widening)
+    cdef const Profile *profile
+    cdef int j
     if individual.widening:
         individual.widening = 0
         individual.drops = widen(
@@ -205,11 +207,15 @@ cdef void score_child(Worker *worker, Scorer *screen, Individual *individual) no
         rules.constant_nats * (individual.genome.count + fitted_constants(&individual.genome))
     )
     description += weight_unit_nats(&individual.genome, scorer.store.data)
-    individual.complexity = <int>description if rules.wide_share else individual.size
+    for j in range(individual.genome.count):
+        profile = &individual.genome.genes[j].profile
+        description += rules.structure_weight * profile.data_nats
+        description += rules.unit_bound_nats * profile.price.unit_bound
+    individual.complexity = <int>description if rules.wide else individual.size
     nats += description - score.saving
     if nats:  # a monotone form of the description length, n/2 · log(error) + nats
         loss *= exp(min(2 * nats / scorer.store.data.rows, 80.0))
-    individual.loss = <float>loss
+    individual.loss = <float>max(loss, 1e-37)
 
 
 cdef void enforce_constraints(
@@ -318,7 +324,7 @@ cdef int list_candidates(Population *population, int start) noexcept nogil:
     """Moves the valid individuals to the head; under NSGA-II, one of each kind."""
     cdef Individual **ranked = population.ranked
     cdef int i, count = 0
-    if population.pool.rules.wide_share:
+    if population.pool.rules.wide:
         keep_best_of_rivals(population, start, True)
         keep_best_of_rivals(population, start, False)
     memset(population.seen, 0, population.seen_count * sizeof(uint64_t))
@@ -385,6 +391,15 @@ cdef inline Individual *member_or_champion(Population *population, Py_ssize_t i)
     return population.ranked[i] if i < population.member_count else &population.champion
 
 
+cdef int list_once(Population *population, int count, Individual *member) noexcept nogil:
+    cdef int j
+    for j in range(count):
+        if population.listed[j].loss == member.loss:
+            return count
+    population.listed[count] = member
+    return count + 1
+
+
 cdef int list_rivals(Population *population, int count) noexcept nogil:
     """Adds the best two of each kind of model, and the front of the plain sums.
 
@@ -393,7 +408,7 @@ cdef int list_rivals(Population *population, int count) noexcept nogil:
     """
     cdef int found[2 * <int>FUNCTION_COUNT]
     cdef Individual *member
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i
     cdef int kind, plainest = population.champion.complexity + 1
     memset(found, 0, sizeof(found))
     order_by_loss(population, population.member_count)
@@ -410,16 +425,11 @@ cdef int list_rivals(Population *population, int count) noexcept nogil:
         elif kind == 0 or found[kind] == 2 or member.complexity > population.champion.complexity:
             continue
         found[kind] += 1
-        j = 0
-        while j < count and population.listed[j].loss != member.loss:
-            j += 1
-        if j == count:
-            population.listed[count] = member
-            count += 1
+        count = list_once(population, count, member)
     return count
 
 
-cdef int list_front(Population *population) noexcept nogil:
+cdef int list_front(Population *population, int rivals) noexcept nogil:
     cdef Item *items = <Item *>population.scratch
     cdef Individual *individual
     cdef int i, count = 0, candidates = population.member_count + 1
@@ -440,4 +450,9 @@ cdef int list_front(Population *population) noexcept nogil:
             lowest, least_error = min(lowest, individual.loss), min(least_error, individual.error)
             count += 1
         complexity = individual.complexity
-    return list_rivals(population, count) if population.pool.rules.refine else count
+    if not rivals:
+        return count
+    count = list_rivals(population, count)
+    for i in range(min(rivals, population.member_count)):
+        count = list_once(population, count, population.ranked[population.chosen[i]])
+    return count

@@ -10,6 +10,7 @@ cdef enum:
     GENOME_CAPACITY = 2 * MOST_TERMS + 4
     PROBES = 64
     BASE_UNITS = 8
+    MOST_OPERATORS = 16  # of one kind
     FEWEST_ROWS_PER_PERIOD = 2  # with fewer, a wave cannot be told from a slower one
 
 cdef struct Choices:
@@ -33,10 +34,15 @@ cdef struct Rules:
     bint growth_operators  # tirc's own; otherwise the paper's
     bint prune_terms  # that depend on the others, or whose weight is rounding error
     bint charge_risks  # against terms and models that may go wild on new rows
-    bint refine  # the regression fixes the denominator's mean; otherwise its constant
+    bint centred_regression  # it fixes the denominator's mean; otherwise its constant
     double structure_weight  # of a structure's nats in the loss
     double constant_nats  # in the loss, for each fitted constant and each weight
-    double wide_share  # of the children, whose terms are drafted as compounds and tuned
+    double unit_bound_nats  # likewise, for each held coefficient that suits only one unit
+    bint wide  # terms may be compounds
+    double tuned_share  # of the children, whose terms are drafted as compounds and tuned
+    int move_odds[<int>MOST_OPERATORS]  # in the order of `widening.pyx`,
+    int edit_odds[<int>MOST_OPERATORS]  # of `edits.pyx`
+    int shape_odds[<int>MOST_OPERATORS]  # and of `factors.pyx`
     bint intercept
     bint screening  # a child must first show promise on a few rows
 
@@ -51,7 +57,7 @@ cdef struct Data:
     Py_ssize_t held_out  # the fit leaves out the last so many rows, and the score the first
     const double *X  # column-major
     const double *y
-    const double *root_weights  # square root_weights of the weights
+    const double *root_weights  # square roots of the weights
     const Interval *box
     const Interval *wide_box  # where new rows may fall
     const double *probes  # so many rows in the wide box, column-major
@@ -59,8 +65,8 @@ cdef struct Data:
     const double *gaps  # the least magnitude of a variable that has both signs but avoids zero
     const Constraints *constraints  # or NULL
     const float *dimensions  # of each variable and of y, in base units; or NULL
-    Monomials groups  # small products that have no dimension
-    Monomials carriers  # and those that have y's
+    Monomials pure_numbers  # small products that have no dimension
+    Monomials like_y  # and those that have y's
     double spread  # root of y's weighted sum of squares about its mean, on the scored rows
     double headroom  # the factor by which new rows may well exceed the largest y
     double noise  # the 1 − R² that the user's error bars amount to, or 0

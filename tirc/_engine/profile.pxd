@@ -2,14 +2,14 @@
 
 from .._kernels.intervals cimport Interval
 from .dimensions cimport Dimension
+from .prior cimport Price
 
 cdef struct Profile:
-    double nats
+    Price price
+    double data_nats  # for what depends on the data: its waves, units and origins
     double periods  # of its fastest wave, on the box
     Interval bounds  # on the wide box; undefined if it may have no value somewhere there
     Interval reach  # the values that it was seen to take there
     bint has_pole  # it may have no value somewhere between the rows
-    int constants  # that are fitted
-    int occurrences  # of variables
     int size
     Dimension dimension

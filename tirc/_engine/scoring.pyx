@@ -197,7 +197,7 @@ cdef Interval sum_bounds(
 
 
 cdef double residual_error(Store *store, int g, const Sum *above, const Sum *below) noexcept nogil:
-    """1 − R² from the model's predictions. Both sums carry the root_weights, which cancel."""
+    """1 − R² from the model's predictions. Both sums carry the root weights, which cancel."""
     cdef const Data *data = store.data
     cdef double x[<int>BLOCK]
     cdef double divisor[<int>BLOCK]
@@ -274,7 +274,8 @@ cdef double fraction_error(Scorer *scorer, const Genome *genome, double regressi
         if lowest > POLE or regression < CLOSE_TO_A_POLE else INFINITY
     )
     if not (
-        store.rules.refine and genome.g == ID and genome.count <= MOST_REWEIGHTED_TERMS
+        store.rules.centred_regression and genome.g == ID
+        and genome.count <= MOST_REWEIGHTED_TERMS
         and lowest < STEEP and regression < WORTH_MENDING and error > store.data.exact
     ):
         return error

@@ -67,7 +67,7 @@ cdef inline double q_origin(const Store *store, const Column *term) noexcept nog
     """The paper fixes the denominator's constant at 1. Fixing its mean at 1 spans the same
     models, but leaves the regression no way to gain by shrinking the whole denominator.
     """
-    return term.average if store.rules.refine else 0
+    return term.average if store.rules.centred_regression else 0
 
 
 cdef inline uint64_t product_key(const Column *a, const Column *b) noexcept nogil:

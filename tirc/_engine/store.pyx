@@ -171,9 +171,10 @@ cdef const Column *target_column(Store *store, int g) noexcept nogil:
     cdef const Data *data = store.data
     cdef uint64_t key = mix(~<uint64_t>g) | 1
     cdef Column *column = find(store, key)
-    cdef bint is_logged = g == EXP and store.rules.refine
+    cdef bint is_logged = g == EXP and store.rules.centred_regression
     cdef Py_ssize_t i
-    store.weighting = &store.weightings[is_logged + 2 * (g == SQRT and store.rules.refine)]
+    cdef bint is_squared = g == SQRT and store.rules.centred_regression
+    store.weighting = &store.weightings[is_logged + 2 * is_squared]
     if column == NULL:
         column = claim(store, key)
         for i in range(data.rows):

@@ -3,7 +3,7 @@
 from libc.math cimport exp, fabs, isfinite, pow, rint
 from libc.stdint cimport uint64_t
 
-from .._kernels.codes cimport ABS, EXP, ID, LOG
+from .._kernels.codes cimport EXP, ID, LOG
 from .compound cimport (
     DEEPEST,
     FACTOR,
@@ -14,9 +14,11 @@ from .compound cimport (
     Part,
     add_part,
     child_count,
+    chooses,
     constant_of,
     content_key,
     first_child,
+    is_homogeneous,
     next_child,
     part_key,
     start_compound,
@@ -102,7 +104,7 @@ cdef bint simplify_factor(Compound *draft, int factor) noexcept nogil:
     cdef Part *product = draft.parts + own.parent
     cdef int constant = constant_of(draft, factor)
     cdef bint has_free_scale = own.parent == 0 or product.fitted
-    if child_count(draft, factor) == (constant != NO_PART):
+    if child_count(draft, factor) <= (constant != NO_PART or chooses(own.which)):
         own.parent = NO_PART
         return True
     if own.which == EXP and (own.fitted or own.value != 1):
@@ -113,14 +115,16 @@ cdef bint simplify_factor(Compound *draft, int factor) noexcept nogil:
         product.value *= exp(draft.parts[constant].value)
         draft.parts[constant].parent = NO_PART
         return True
-    if constant != NO_PART and not draft.parts[constant].fitted and own.which not in (ID, LOG, ABS):
+    cdef bint has_phase = constant != NO_PART and own.which != LOG
+    has_phase &= not is_homogeneous(own.which)
+    if has_phase and not draft.parts[constant].fitted:
         draft.parts[constant].fitted = True  # no phase is plainly 1
         return True
     if own.which == ID and simplify_plain_factor(draft, factor):
         return True
     if own.which == LOG:  # whose scale the intercept can stand in for
         has_free_scale = own.parent == 0 and own.value == 1 and child_count(draft, 0) == 1
-    elif own.which != ID and own.which != ABS:
+    elif not is_homogeneous(own.which):
         return False
     return has_free_scale and fix_scale(draft, factor)
 

@@ -107,7 +107,7 @@ cdef bint put_together(Tuner *tuner, Genome *out) noexcept nogil:
     start_genome(out, before.g)
     for j in range(before.count):
         gene = before.genes[j]
-        if gene.profile.constants:
+        if gene.profile.price.constants:
             gene = intern_compound(tuner.pool, assembly.terms + j)
         if gene == NULL:
             return False

@@ -38,7 +38,6 @@ cdef enum:
     ATTEMPTS = 4
     FAILED = -1
 
-cdef int[<int>MOVES] MOVE_ODDS = [42, 4, 14, 12, 7, 5, 8, 6, 2]
 cdef double FURTHER_EDIT = 0.25
 cdef double WITH_MONOMIAL = 0.25  # a new term's factor has powers beside it
 cdef double WITH_FREE_EXPONENTS = 0.15
@@ -95,7 +94,7 @@ cdef bint draft_term(
     cdef Rng *rng = drafter.rng
     if move == ADD_NEW_TERM or move == REPLACE_TERM:
         start_compound(&drafter.draft)
-        if not add_consistent(drafter, 0, &drafter.pool.data.carriers, 1):
+        if not add_consistent(drafter, 0, &drafter.pool.data.like_y, 1):
             if chance(rng, WITH_MONOMIAL):
                 add_monomial(drafter, 0)
         return add_factor(drafter, 0)
@@ -157,7 +156,7 @@ cdef int widen(
     Drafter *drafter, Tuner *tuner, Rng *rng, Genome *genome, double parent_error
 ) noexcept nogil:
     cdef Genome parent
-    cdef int j, drops = 0, move = by_odds(rng, MOVE_ODDS, MOVES)
+    cdef int j, drops = 0, move = by_odds(rng, drafter.pool.rules.move_odds, MOVES)
     cdef bint freed = False
     cdef Py_ssize_t rows = drafter.rows
     copy_genome(genome, &parent)

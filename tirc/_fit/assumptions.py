@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from .._data import limits
 from .._data.arrays import Floats
 from .._data.inputs import by_column
-from .._data.reading import Data
+from .._data.reading import SIZE_OPTIONS, Data
 from .._programs import Constraints
-from .losses import LOSSES, SQUARED, Loss
+from .._score.gaussian import Likelihood
+from .._score.likelihoods import LIKELIHOODS, SQUARED
 
 CONSTRAINTS = ("domain", "y_range", "monotonic")
 
@@ -22,7 +23,7 @@ class Requirements(NamedTuple):
     domain: Floats  # the two ends of each column
     y_range: tuple[float, float]
     slopes: NDArray[np.int8]  # the sign of each column's, or 0
-    text: str  # as the user gave them
+    text: str  # as the user gave them; empty if they are only the likelihood's
 
     def compiled(self) -> Constraints:
         return Constraints(self.domain, self.y_range, self.slopes if self.slopes.any() else None)
@@ -30,47 +31,52 @@ class Requirements(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Assumptions:
-    loss: Loss = SQUARED
-    sigma: float | None = None  # the error bar of a row with weight 1
+    likelihood: Likelihood = SQUARED
     intercept: bool = True
     requirements: Requirements | None = None
 
     @property
     def constraints_text(self) -> str:
-        own = [self.requirements.text] if self.requirements else []
+        own = (
+            [self.requirements.text or f'loss="{self.likelihood.name}"']
+            if self.requirements
+            else []
+        )
         return ", ".join(own if self.intercept else ["intercept=False", *own])
 
 
-def read_assumptions(options: Mapping[str, Any], data: Data) -> Assumptions:
-    """Options that are None count as not given."""
-    loss = LOSSES[limits.one_of("loss", _given(options, "loss", "squared"), LOSSES)]
-    if loss.name == "relative" and data.sigma:
-        raise ValueError('sigma already gives the size of each error, so loss="relative" cannot')
-    loss.check(data.table)
+def read_assumptions(options: Mapping[str, Any], data: Data) -> tuple[Data, Assumptions]:
+    """And the data as the likelihood needs them. Options that are None count as not given."""
+    likelihood = LIKELIHOODS[limits.one_of("loss", _given(options, "loss", "squared"), LIKELIHOODS)]
+    for name in SIZE_OPTIONS:
+        if options.get(name) is not None and name != likelihood.size_option:
+            suited = next(own.name for own in LIKELIHOODS.values() if own.size_option == name)
+            raise ValueError(f'{name} needs loss="{suited}"')
+    data = likelihood.prepared(data)
     intercept = _given(options, "intercept", True)
     if not isinstance(intercept, bool | np.bool_):
         raise TypeError(f"intercept must be True or False, not {intercept!r}")
     given = {name: options[name] for name in CONSTRAINTS if options.get(name) is not None}
-    return Assumptions(
-        loss, data.sigma, bool(intercept), _requirements(given, data) if given else None
-    )
+    is_bounded = given or np.isfinite(likelihood.mean_range).any()
+    requirements = _requirements(given, data, likelihood) if is_bounded else None
+    return data, Assumptions(likelihood, bool(intercept), requirements)
 
 
 def _given(options: Mapping[str, Any], name: str, default: object) -> Any:
     return default if options.get(name) is None else options[name]
 
 
-def _requirements(given: Mapping[str, Any], data: Data) -> Requirements:
-    table, names = data.table, data.names
+def _requirements(given: Mapping[str, Any], data: Data, likelihood: Likelihood) -> Requirements:
+    table, names = data.table, data.layout.columns
     domain, slopes = table.box.copy(), np.zeros(len(names), np.int8)
     for index, ends in by_column("domain", given.get("domain", {}), names).items():
         label = f"domain[{names[index]!r}]"
-        domain[index] = _ends(label, ends)
+        domain[index] = read_ends(label, ends)
         if not np.isfinite(domain[index]).all():
             raise ValueError(f"{label} needs two finite ends, since a proof must cover all of it")
     for index, sign in by_column("monotonic", given.get("monotonic", {}), names).items():
         slopes[index] = limits.whole_number(f"monotonic[{names[index]!r}]", sign, -1, 1)
-    low, high = _ends("y_range", given.get("y_range", (None, None)))
+    low, high = read_ends("y_range", given.get("y_range", (None, None)))
     if (
         (low > table.y.max() or high < table.y.min())
         and (domain[:, 0] <= table.box[:, 0]).all()
@@ -83,10 +89,11 @@ def _requirements(given: Mapping[str, Any], data: Data) -> Requirements:
     if low == high and slopes.any():
         raise ValueError("y_range allows only a constant, which contradicts monotonic")
     text = ", ".join(f"{name}={value!r}" for name, value in given.items())
-    return Requirements(domain, (low, high), slopes, text)
+    least, most = likelihood.mean_range
+    return Requirements(domain, (max(low, least), min(high, most)), slopes, text)
 
 
-def _ends(label: str, pair: Any) -> tuple[float, float]:
+def read_ends(label: str, pair: Any) -> tuple[float, float]:
     ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
     if len(ends) != 2:
         raise TypeError(f"{label} must be (low, high), not {pair!r}")

@@ -9,67 +9,60 @@ import math
 import numpy as np
 
 from .._data.arrays import Floats, quietly
-from .._formula.tree import indices
+from .._formula.tree import Expression, indices
 from .assumptions import Requirements
-from .driver import Fit, Solver
+from .driver import Solver, Values, open_bounds
+from .proofs import NUDGE, domain_points, is_proved, nudged
 from .uncertainty import decompose
 
-PROOF_BOXES = 20_000
-POINTS = 2000
 WATCHED = 60  # of the conditions, those nearest to failing
 MARGINS = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2)  # of y's spread, or of that over the domain's width
 EXCHANGES = 3
-NUDGE = 1e-5  # of the domain's width, over which a slope is measured
 OPTIMISED_ROWS = 5000
 
 
-def obeys(solver: Solver, values: tuple[float, ...], requirements: Requirements) -> bool:
-    return solver.program.obeys(np.array(values, float), requirements.compiled(), PROOF_BOXES)
-
-
 @quietly
-def constrained(fit: Fit, solver: Solver, requirements: Requirements) -> Fit | None:
-    """From the best fit without constraints. None if no such constants were found."""
-    if obeys(solver, fit.expression.values, requirements):
-        return fit
-    problem = _Problem(fit, solver, requirements)
+def constrained(solver: Solver, values: Values, requirements: Requirements) -> Values | None:
+    """From the best values without constraints. None if no such constants were found."""
+    problem = _Problem(solver, values, requirements)
     step = np.zeros(problem.directions.shape[1])
     if not (len(step) and np.isfinite(problem.conditions(step)).all()):
         return None
     for margin in MARGINS:
         step = problem.solve(step, margin)
-        values = tuple(problem.constants(step).tolist())
+        found = tuple(np.clip(problem.constants(step), *problem.bounds.T).tolist())
         if not problem.conditions(step).min() > -MARGINS[-1]:
             return None
-        if obeys(solver, values, requirements):
-            return solver.measure(values)
+        if is_proved(Expression(solver.tree, found), requirements):
+            return found
     return None
 
 
 class _Problem:
     """In coordinates where the error is near its least value plus the step's squared length."""
 
-    def __init__(self, fit: Fit, solver: Solver, requirements: Requirements) -> None:
+    def __init__(self, solver: Solver, values: Values, requirements: Requirements) -> None:
         table = solver.table
         self.program, self.table = solver.program, table.thinned(OPTIMISED_ROWS)
-        self.origin = np.array(fit.expression.values)
+        self.origin = np.array(values)
+        self.bounds = open_bounds(len(values)) if solver.bounds is None else solver.bounds
+        is_free = self.bounds[:, 0] < self.bounds[:, 1]
         self.scale = math.sqrt(max(table.variation, table.rounding)) * table.unit
-        self.directions = decompose(fit.jacobian_root)[0] * self.scale
+        self.directions = decompose(solver.measure(values).jacobian_root * is_free)[0] * self.scale
+        self.directions[~is_free] = 0
         self.share = len(table.y) / len(self.table.y)
         spread = float(np.ptp(table.y)) or table.unit
         # Condition i is (f(first[i])·first_sign[i] + f(second[i])·second_sign[i]) − levels[i] ≥ 0.
-        points = _points(requirements.domain, indices(fit.expression.tree, "column"))
+        points = domain_points(requirements.domain, indices(solver.tree, "column"))
         parts = [
             (points, points, sign / spread, 0.0, sign * end / spread)
             for sign, end in zip((1, -1), requirements.y_range, strict=True)
             if math.isfinite(end)
         ]
-        for column in np.flatnonzero(requirements.slopes):
+        for column in np.flatnonzero(requirements.slopes).tolist():
             low, high = requirements.domain[column]
-            before, after = points.copy(), points.copy()
-            before[:, column] = np.minimum(points[:, column], high - NUDGE * (high - low))
-            after[:, column] = before[:, column] + NUDGE * (high - low)
-            if column in indices(fit.expression.tree, "column") and high > low:
+            before, after = nudged(points, column, requirements.domain)
+            if column in indices(solver.tree, "column") and high > low:
                 sign = requirements.slopes[column] / (NUDGE * spread)
                 parts.append((after, before, sign, -sign, 0.0))
         # Without parts there is only a pole, which no margin mends.
@@ -97,9 +90,13 @@ class _Problem:
         return slopes.T
 
     def solve(self, step: Floats, margin: float) -> Floats:
-        from scipy.optimize import minimize
+        from scipy.optimize import LinearConstraint, minimize
 
-        watched = np.zeros(0, int)
+        watched, lengths = np.zeros(0, int), np.hypot.reduce(self.directions, axis=1)
+        limited = np.isfinite(self.bounds).any(axis=1) & (lengths > 0)
+        ends = (self.bounds.T - self.origin)[:, limited] / lengths[limited]
+        rows = self.directions[limited] / lengths[limited, None]
+        within = [LinearConstraint(rows, *ends)] if limited.any() else []
         for _ in range(EXCHANGES):
             values = self.conditions(step)
             failing = np.flatnonzero(values < margin / 2)
@@ -116,7 +113,12 @@ class _Problem:
             }
             options = {"maxiter": 40, "ftol": 1e-13}
             step = minimize(
-                self._error, step, jac=True, method="SLSQP", constraints=held, options=options
+                self._error,
+                step,
+                jac=True,
+                method="SLSQP",
+                constraints=[held, *within],
+                options=options,
             ).x  # type: ignore[call-overload]
         return step
 
@@ -134,15 +136,3 @@ class _Problem:
         return values, np.einsum(
             "ij,ik->jk", self.directions, np.where(np.isfinite(gradient), gradient, 0)
         )
-
-
-def _points(domain: Floats, used: list[int]) -> Floats:
-    """Many of them at or near the ends, where constraints most often bind."""
-    rng = np.random.default_rng(0)
-    shares = rng.random((POINTS, len(used)))
-    shares = np.choose(
-        rng.integers(6, size=shares.shape), [0, 1, shares**6, 1 - shares**6, shares, shares]
-    )
-    points = np.tile(domain[:, 0], (POINTS, 1))
-    points[:, used] = domain[used, 0] * (1 - shares) + domain[used, 1] * shares
-    return points

@@ -1,45 +1,111 @@
 """Drives the compiled fitter: from given constants to the nearest optimum, and its statistics."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .._data.arrays import Floats, row_blocks
+from .._data.arrays import Floats
 from .._data.table import Table
 from .._formula.compiling import compile_tree, linear_constants
-from .._formula.tree import Expression
-from .._programs import Constraints, Fitter
+from .._formula.tree import Expression, Node
+from .._programs import Constraints, Fitter, Program
+from .._score.risks import PROOF_BOXES
+from .uncertainty import decompose
 
 MOST_STEPS = 500
 TOLERANCE = 1e-13  # a gain below this share of the error ends a fit
-PROOF_BOXES = 200
+CLEARLY_INDEPENDENT = 1e-5  # a Jacobian whose `independence` is above this has full rank
+
+Values = tuple[float, ...]
 
 
 class Fit(NamedTuple):
-    expression: Expression
+    solver: "AnySolver"
+    values: Values
     error: float  # squared, in the table's unit
     jacobian_root: Floats
     remaining_gain: float  # the share of the error that a further step promised to remove
     independence: float  # from 0, where some constant's effect is that of the others, to 1
 
+    @property
+    def expression(self) -> Expression:
+        return Expression(self.solver.tree, self.values)
 
-class Solver:
-    """One tree, compiled, on one table."""
 
-    def __init__(self, expression: Expression, table: Table) -> None:
-        self.tree, self.table, count = expression.tree, table, len(expression.values)
-        self.program = compile_tree(self.tree, count)
-        linear = linear_constants(self.tree)
-        self.nonlinear = [index for index in range(count) if not linear >> index & 1]
-        flags = bytes(linear >> index & 1 for index in range(count))
-        self.fitter = Fitter(
-            self.program, flags, table.X, table.y, table.root_weights, table.unit, table.rounding
-        )
+class AnySolver(Protocol):
+    """One tree on one table. With groups, the values are those of each group in turn."""
+
+    tree: Node
+    table: Table
+    bounds: Floats | None  # the two ends of each value
+
+    def on(self, table: Table) -> "AnySolver": ...
+
+    def within(self, bounds: Floats | None) -> "AnySolver": ...
+
+    def predict(self, values: Values, table: Table) -> Floats: ...
 
     def refine(
         self,
-        values: tuple[float, ...],
+        values: Values,
+        steps: int = MOST_STEPS,
+        tolerance: float = TOLERANCE,
+        constraints: Constraints | None = None,
+    ) -> Fit: ...
+
+    def measure(self, values: Values) -> Fit: ...
+
+    def pole_guard(self, values: Values, *boxes: Floats) -> Constraints | None: ...
+
+    def curves(self, values: Values) -> Iterator[tuple["Solver", Values]]:
+        """Each group's solver, in which only its own constants are free, and its values."""
+
+    def rank(self, fit: Fit) -> int:
+        """How many constants the rows determine."""
+
+
+class Solver:
+    """One tree, compiled, on one table, whose groups it ignores."""
+
+    def __init__(
+        self,
+        expression: Expression,
+        table: Table,
+        bounds: Floats | None = None,
+        like: "Solver | None" = None,
+    ) -> None:
+        """`like` is a solver of the same tree, whose program it shares."""
+        self.tree, self.table, self.count = expression.tree, table, len(expression.values)
+        self.program: Program = like.program if like else compile_tree(self.tree, self.count)
+        self.linear: int = like.linear if like else linear_constants(self.tree)
+        is_open = (
+            [True] * self.count
+            if bounds is None
+            else (np.isinf(bounds[:, 0]) & np.isinf(bounds[:, 1])).tolist()
+        )
+        self.bounds = None if bounds is None or all(is_open) else np.ascontiguousarray(bounds)
+        flags = bytes(self.linear >> index & is_open[index] for index in range(self.count))
+        self.nonlinear = [index for index, flag in enumerate(flags) if not flag]
+        self.fitter = Fitter(
+            self.program, flags, table.X, table.y, table.root_weights, table.unit, table.rounding,
+            self.bounds,
+        )  # fmt: skip
+
+    def on(self, table: Table) -> "Solver":
+        blank = Expression(self.tree, (0.0,) * self.count)
+        return self if table is self.table else Solver(blank, table, self.bounds, self)
+
+    def within(self, bounds: Floats | None) -> "Solver":
+        return Solver(Expression(self.tree, (0.0,) * self.count), self.table, bounds, self)
+
+    def predict(self, values: Values, table: Table) -> Floats:
+        return self.program.evaluate(table.X, np.array(values, float))
+
+    def refine(
+        self,
+        values: Values,
         steps: int = MOST_STEPS,
         tolerance: float = TOLERANCE,
         constraints: Constraints | None = None,
@@ -48,32 +114,49 @@ class Solver:
         constants = np.array([values], float)
         return self._fit(constants, self.fitter.refine(constants, steps, tolerance, constraints))
 
-    def measure(self, values: tuple[float, ...]) -> Fit:
+    def measure(self, values: Values) -> Fit:
         """Leaves the constants as they are."""
         constants = np.array([values], float)
         return self._fit(constants, self.fitter.refine(constants, 0, 0, project=False))
 
-    def pole_guard(self, values: tuple[float, ...], *boxes: Floats) -> Constraints | None:
+    def pole_guard(self, values: Values, *boxes: Floats) -> Constraints | None:
         """The first of the boxes on which the formula is finite, as a constraint to keep."""
         guards = (Constraints(box) for box in boxes)
         constants = np.array(values, float)
         return next((g for g in guards if self.program.obeys(constants, g, PROOF_BOXES)), None)
 
+    def curves(self, values: Values) -> Iterator[tuple["Solver", Values]]:
+        yield self, values
+
+    def rank(self, fit: Fit) -> int:
+        if fit.independence > CLEARLY_INDEPENDENT:
+            return self.count
+        return len(decompose(fit.jacobian_root)[0].T)
+
     def _fit(self, constants: Floats, errors: Floats) -> Fit:
+        root = self.fitter.jacobian_root()
         return Fit(
-            Expression(self.tree, tuple(constants[0].tolist())),
+            self,
+            tuple(constants[0].tolist()),
             float(errors[0]),
-            self.fitter.jacobian_root(),
+            np.where(np.isfinite(root), root, 0),
             self.fitter.remaining_gain,
             self.fitter.independence,
         )
 
 
-def squared_error(expression: Expression, table: Table) -> float:
-    """Of the formula's own predictions; infinite if any of them is not finite."""
-    program = compile_tree(expression.tree, len(expression.values))
-    constants = np.array(expression.values, float)
-    return math.fsum(
-        table.squared_error(program.evaluate(table.X[rows], constants), rows)
-        for rows in row_blocks(len(table.y))
-    )
+def open_bounds(count: int) -> Floats:
+    return np.tile([-np.inf, np.inf], (count, 1))
+
+
+def holding(bounds: Floats | None, values: Values, places: list[int]) -> Floats:
+    """Bounds that keep the values in these places as they are."""
+    held = open_bounds(len(values)) if bounds is None else bounds.copy()
+    held[places] = np.array(values)[places, None]
+    return held
+
+
+def nats_lost(error: float, best: float, table: Table) -> float:
+    """From one squared error to another. Differences within rounding do not count."""
+    floor = max(table.exact_error * table.variation, 1e4 * table.rounding, 1e-300)
+    return len(table.y) / 2 * (math.log(max(error, floor)) - math.log(max(best, floor)))

@@ -6,108 +6,149 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import quietly
+from .._data.arrays import Floats, quietly
 from .._data.table import Table
-from .._formula.compiling import evaluate
-from .._formula.tree import Expression
-from .assumptions import Assumptions
+from .._formula.tree import Expression, indices
+from .._score.gaussian import Likelihood
+from .assumptions import Assumptions, Requirements
 from .constrained import constrained
-from .driver import Fit, Solver, squared_error
-from .losses import HUBER_BEND, SQUARED, standardised
-from .uncertainty import Statistics, statistics_of
+from .driver import Fit
+from .jumps import with_jump_errors
+from .proofs import is_proved, seems_to_obey
+from .uncertainty import Statistics, as_rows, text_tolerance
 
-MOST_REWEIGHTINGS = 40
-SETTLED = 1e-4  # standard errors, by which a reweighting moves the constants
+MOST_REWEIGHTINGS, MOST_HALVINGS = 80, 10
+PRECISION = 1e-6  # standard errors, by which the last reweighting moves the constants
 
 
 class Finished(NamedTuple):
-    expression: Expression
-    statistics: Statistics | None  # its root has a column for each constant of the expression
+    fit: Fit
+    statistics: tuple[Statistics, ...]  # for each group, with a column for each of the constants
+    predictions: Floats
     r2: float
     score: float  # 1, less the loss as a share of that of the best constant; R² for squared errors
-    may_be_undetermined: bool = False
+    is_proved: bool  # to obey the constraints
+    free_predictions: Floats | None  # without the constraints, if those moved the constants
 
 
 @quietly
-def finish(fit: Fit, table: Table, assumptions: Assumptions) -> Finished | None:
-    """`fit` is on the loss's first view of the table. None if it cannot meet the constraints."""
-    loss, view = assumptions.loss, table
-    if loss is not SQUARED and fit.error < math.inf:
-        fit, view = _reweighted(fit, table, assumptions)
+def finish(
+    fit: Fit,
+    table: Table,
+    assumptions: Assumptions,
+    needs_proof: bool = True,
+    precision: float = PRECISION,
+) -> Finished | None:
+    """`fit` is on the likelihood's first view. None if it has no value, or breaks a constraint."""
+    likelihood, free_predictions, proved = assumptions.likelihood, None, True
+    if fit.error == math.inf:
+        return None
+    fit = reweighted(fit, table, likelihood, precision)
     if assumptions.requirements:
-        found = fit.error < math.inf and constrained(
-            fit, Solver(fit.expression, view), assumptions.requirements
-        )
-        if not found:
+        held, proved = obeying(fit, assumptions.requirements, needs_proof)
+        if held is None:
             return None
-        fit = found
-    error = squared_error(fit.expression, table)
-    r2 = 1 - table.relative_error(error)
-    if error == math.inf:
-        return Finished(fit.expression, None, r2, r2)
-    statistics = statistics_of(fit.jacobian_root, error, table)
-    if assumptions.sigma:
-        chi = math.sqrt(error) * table.unit / assumptions.sigma
-        scale = assumptions.sigma / statistics.noise if statistics.noise else 1.0
-        typical = statistics.new_row_noise * scale if statistics.noise else assumptions.sigma
-        statistics = replace(
-            statistics,
-            noise=assumptions.sigma,
-            new_row_noise=typical,
-            chi_squared=min(chi * chi, 1e300),
+        free_predictions, fit = None if held is fit else fit.solver.predict(fit.values, table), held
+    predictions = fit.solver.predict(fit.values, table)
+    r2, score = scores(table, predictions, likelihood)
+    if score == -math.inf:
+        return None
+    if likelihood.weights_follow_fit:
+        fit = (
+            fit.solver.on(likelihood.information_view(table, predictions))
+            .measure(fit.values)
+            ._replace(remaining_gain=fit.remaining_gain)
         )
-    if loss is SQUARED:
-        return Finished(fit.expression, statistics, r2, r2)
-    predictions = evaluate(fit.expression, table.X)
-    level = np.full(len(table.y), table.mean if loss.name == "relative" else np.median(table.y))
-    own, plain = (loss.error(table, values) for values in (predictions, level))
-    describe = _relative_statistics if loss.name == "relative" else _huber_statistics
-    statistics = describe(statistics, fit, table, view)
-    return Finished(fit.expression, statistics, r2, 1 - own / plain if plain else r2)
+    statistics = _statistics(fit, table, predictions, likelihood)
+    return Finished(fit, statistics, predictions, r2, score, proved, free_predictions)
 
 
-def _reweighted(fit: Fit, table: Table, assumptions: Assumptions) -> tuple[Fit, Table]:
-    view = table
+def scores(table: Table, predictions: Floats, likelihood: Likelihood) -> tuple[float, float]:
+    """R², and its like under the likelihood."""
+    r2 = 1 - table.relative_error(table.squared_error(predictions))
+    if r2 == -math.inf or not np.isfinite(predictions).all():
+        return -math.inf, -math.inf
+    if not likelihood.weights_follow_fit:
+        return r2, r2
+    plain = likelihood.error(table, np.full(len(table.y), likelihood.level(table)))
+    return r2, 1 - likelihood.error(table, predictions) / plain if plain else r2
+
+
+@quietly
+def reweighted(fit: Fit, table: Table, likelihood: Likelihood, precision: float = PRECISION) -> Fit:
+    """Steps under weights that follow the fit, each cut back until it lowers the loss itself."""
+    if not likelihood.weights_follow_fit:
+        return fit
+    before = fit.solver.predict(fit.values, table)
     for _ in range(MOST_REWEIGHTINGS):
-        before = fit.expression
-        view = assumptions.loss.view(table, evaluate(before, table.X))
-        solver = Solver(before, view)
-        guard = solver.pole_guard(before.values, table.box)
-        fit = solver.refine(before.values, 10, 1e-10, guard)
-        moved = (fit.jacobian_root * np.subtract(fit.expression.values, before.values)).sum(axis=1)
-        if (
-            not np.square(moved / table.unit).sum()
-            > SETTLED**2 * fit.error / len(table.y) + view.rounding
-        ):
+        solver, start = fit.solver.on(likelihood.view(table, before)), np.array(fit.values)
+        trial = solver.refine(fit.values, 2, 1e-15, solver.pole_guard(fit.values, table.box))
+        for _ in range(MOST_HALVINGS):
+            after = solver.predict(trial.values, table)
+            if np.isfinite(after).all() and not likelihood.rise(table, after, before) > 0:
+                break
+            trial = solver.measure(tuple(((start + trial.values) / 2).tolist()))
+        else:
+            return solver.measure(fit.values)._replace(remaining_gain=0)
+        view = solver.table
+        moved = float(np.square(view.residuals(after) - view.residuals(before)).sum())
+        fit, before = trial, after
+        if not moved > precision**2 * fit.error / len(
+            table.y
+        ) + view.rounding or likelihood.is_separated(table, after):
             break
-    return fit, view
+    return fit
 
 
-def _relative_statistics(plain: Statistics, fit: Fit, table: Table, view: Table) -> Statistics:
-    own = statistics_of(fit.jacobian_root, fit.error, view)
-    sizes = np.abs(evaluate(fit.expression, table.X))
-    deviations = own.noise / (1 if view.root_weights is None else view.root_weights)
-    share = float(np.sqrt(np.mean(np.square(deviations / np.maximum(sizes, 1e-300)))))
-    return replace(own, rmse=plain.rmse, new_row_noise=min(share, 1e300), loss="relative")
+def obeying(fit: Fit, requirements: Requirements, needs_proof: bool) -> tuple[Fit | None, bool]:
+    """The fit itself if it obeys, or else the best that does; and whether that was proved."""
+    values: list[float] = []
+    proved = True
+    for solver, own in fit.solver.curves(fit.values):
+        expression = Expression(solver.tree, own)
+        if is_proved(expression, requirements):
+            values += own
+        elif not needs_proof and seems_to_obey(expression, requirements):
+            values, proved = [*values, *own], False
+        elif (held := constrained(solver, own, requirements)) is not None:
+            values += held
+        else:
+            return None, False
+    if tuple(values) == fit.values:
+        return fit, proved
+    return fit.solver.measure(tuple(values))._replace(remaining_gain=0), proved
 
 
-def _huber_statistics(plain: Statistics, fit: Fit, table: Table, view: Table) -> Statistics:
-    """Huber's sandwich estimate, on the user's own weights."""
-    own = statistics_of(
-        Solver(fit.expression, table).measure(fit.expression.values).jacobian_root, fit.error, table
+def _statistics(
+    fit: Fit, table: Table, predictions: Floats, likelihood: Likelihood
+) -> tuple[Statistics, ...]:
+    rows, view = len(table.y), fit.solver.table
+    noise = likelihood.noise(table, predictions, degrees := rows - fit.solver.rank(fit))
+    roots = with_jump_errors(fit, noise.scale)
+    if len(roots) > roots.shape[-1] and roots.ndim == 2:
+        noise = likelihood.noise(
+            table, predictions, degrees := degrees - len(roots) + roots.shape[-1]
+        )
+    error, used = table.squared_error(predictions), indices(fit.solver.tree, "column")
+    has_bars = table.is_absolute and not likelihood.size_option
+    common = Statistics(
+        (),
+        rows,
+        math.sqrt(error / (rows if table.weights is None else table.weights.sum())) * table.unit,
+        noise.scale,
+        noise.new_row,
+        text_tolerance(fit.error, view),
+        likelihood.name,
+        table.chi_squared(error) if has_bars else None,
+        degrees,
+        noise.is_known,
+        likelihood.sse(table, predictions),
+        noise.dispersion,
+        likelihood.nats(table, predictions),
+        table.weights is not None,
+        tuple(table.box[used[0]].tolist()) if len(used) == 1 else None,
     )
-    residuals, scale = standardised(table, evaluate(fit.expression, table.X))
-    influences = np.square(np.clip(residuals, -HUBER_BEND, HUBER_BEND)).sum()
-    inside = np.mean(np.abs(residuals) < HUBER_BEND)
-    noise = (
-        scale * table.unit * math.sqrt(influences / max(own.degrees_of_freedom, 1)) / float(inside)
-    )
-    typical = noise * own.new_row_noise / own.noise if own.noise else 0.0
-    return replace(
-        own,
-        rmse=plain.rmse,
-        noise=noise,
-        new_row_noise=typical,
-        chi_squared=plain.chi_squared,
-        loss="huber",
+    return tuple(
+        replace(common, jacobian_root=as_rows(root))
+        for root in (roots if roots.ndim == 3 else [roots])
     )

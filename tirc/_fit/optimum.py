@@ -1,134 +1,229 @@
-"""The best constants of a formula, with or without starting values."""
+"""The best constants of a formula by least squares, with or without starting values."""
 
 import math
 from collections.abc import Mapping
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, quietly
 from .._data.table import Table
 from .._formula.compiling import evaluate
-from .._formula.tree import Expression, Node, nodes, number, replaced
+from .._formula.tree import Expression, nodes
 from .._programs import Constraints
-from .driver import MOST_STEPS, PROOF_BOXES, TOLERANCE, Fit, Solver
+from .._score.risks import PROOF_BOXES
+from .driver import MOST_STEPS, TOLERANCE, Fit, Solver, Values, holding, nats_lost
+from .jumps import with_located_jumps
 from .starts import draw_starts
+from .twins import plainest
 
 SCREENED_ROWS = 1000
+EXTREME_ROWS = 10  # at each end of y, which join those, so that a narrow peak is among them
 ROUGH_ROWS = 4000  # a larger table is fitted on so many rows first
-DRAWS, REDRAWS = 2000, 600
 # Each stage keeps the best share of the draws, and gives them so many steps.
 STAGES = ((0.08, 6), (0.01, 60))
-MOST_ROUNDS, FRUITLESS_ROUNDS = 12, 2
-SETTLED = 1e-7  # a fit whose next step promises more has not converged
+FRUITLESS_ROUNDS = 2
+CONVERGED = 1e-7  # a fit whose next step promises more of its error has not
 INDEPENDENT = 1e-9
-TIED = 1e-9
-POLE_NATS = 10  # by which a pole between the rows must earn its place
+TIED_NATS = 1e-3
+CLEAR_NATS = 10  # a difference that is not chance; a pole between the rows must earn as much
+POOR = 0.5  # of 1 − R²
+
+
+class Effort(NamedTuple):
+    draws: int
+    rounds: int  # in which a few constants of the best are drawn again
+
+
+THOROUGH = Effort(2000, 12)
+QUICK = Effort(250, 0)
+
+
+class Optimum(NamedTuple):
+    fit: Fit
+    twin: Values | None = None  # another solution that fits as well
+    better: Fit | None = None  # than the optimum that the start led to
 
 
 def find_optimum(
-    tree: Node, count: int, start: Mapping[int, float], table: Table, seed: int
-) -> Fit:
-    """A start is followed to the nearest optimum, unless that is not a sound one."""
-    given = Expression(tree, tuple(start.get(index, 0.0) for index in range(count)))
-    solver, followed = Solver(given, table), None
-    known = {index: start[index] for index in solver.nonlinear if index in start}
-    if len(known) == len(solver.nonlinear):
-        followed = _polished(solver, given.values)
-    elif known:
-        held = replaced(tree, "constant", {index: number(v) for index, v in known.items()})
-        others = _search(Expression(held, given.values), table, seed)
-        followed = _polished(solver, tuple(known.get(i, value) for i, value in enumerate(others)))
-    if followed and (not solver.nonlinear or _is_sound(followed)):
-        return followed
-    found = _polished(solver, _search(given, table, seed))
-    return followed if followed and followed.error <= found.error * (1 + TIED) else found
+    solver: Solver,
+    start: Mapping[int, float],
+    seed: int = 0,
+    keeps_start: bool = True,
+    effort: Effort = THOROUGH,
+) -> Optimum:
+    """With `keeps_start`, a start that leads to a sound optimum spares the search for the best."""
+    followed = _followed(solver, start, effort)
+    if followed and not solver.nonlinear:
+        return Optimum(followed)
+    table = solver.table
+    is_kept = bool(followed and keeps_start and _is_sound(solver, followed))
+    if followed and is_kept and table.relative_error(followed.error) < POOR:
+        return Optimum(followed)
+    # Another seed counts only where it does better, so that ties end alike for all seeds.
+    found = _searched(solver, 0, effort)
+    if (
+        seed
+        and _behind(solver, found.fit, (other := _searched(solver, seed, effort)).fit) > TIED_NATS
+    ):
+        found = other
+    if followed is None:
+        return found
+    behind = _behind(solver, followed, found.fit)
+    if behind <= 0 or (
+        behind <= TIED_NATS
+        and followed.error <= found.fit.error * (1 + 1e-9) + table.rounding * 1e4
+    ):
+        return Optimum(followed)
+    if is_kept and table.relative_error(followed.error) < 1:
+        return Optimum(followed, better=found.fit if behind > CLEAR_NATS else None)
+    return found
 
 
-def search_within(expression: Expression, table: Table, constraints: Constraints) -> Fit | None:
+def search_within(solver: Solver, constraints: Constraints) -> Fit | None:
     """The best fit that steps reach from random starts without ever leaving the constraints."""
-    solver = Solver(expression, table.thinned(SCREENED_ROWS))
-    starts = draw_starts(expression, solver.table, DRAWS, np.random.default_rng(0))
-    starts = starts[np.argsort(solver.fitter.refine(starts, 0, 0), kind="stable")]
+    screen, blank = (
+        solver.on(_screened(solver.table)),
+        Expression(solver.tree, (0.0,) * solver.count),
+    )
+    starts = draw_starts(blank, solver.table, THOROUGH.draws, np.random.default_rng(0))
+    starts = starts[np.argsort(screen.fitter.refine(starts, 0, 0), kind="stable")]
     feasible = (row for row in starts if solver.program.obeys(row, constraints, PROOF_BOXES))
-    solver = Solver(expression, table)
     fits = (solver.refine(tuple(row), constraints=constraints) for row in islice(feasible, 20))
     obeying = (
-        f
-        for f in fits
-        if solver.program.obeys(np.array(f.expression.values), constraints, PROOF_BOXES)
+        f for f in fits if solver.program.obeys(np.array(f.values), constraints, PROOF_BOXES)
     )
     return min(obeying, key=lambda fit: fit.error, default=None)
 
 
-def _is_sound(fit: Fit) -> bool:
-    return fit.remaining_gain < SETTLED and fit.independence > INDEPENDENT
+@quietly
+def is_wild(solver: Solver, values: Values) -> bool:
+    """Whether it has a pole between the rows, or a wave that is faster than they are."""
+    for node in nodes(solver.tree):
+        if node.kind in ("sin", "cos"):
+            angles = evaluate(Expression(node.children[0], values), solver.table.X)
+            if np.ptp(angles) > np.pi * len(np.unique(angles)):
+                return True
+    return solver.pole_guard(values, solver.table.box) is None
 
 
-def _polished(solver: Solver, values: tuple[float, ...]) -> Fit:
-    rows, expression = len(solver.table.y), Expression(solver.tree, values)
+def _followed(solver: Solver, start: Mapping[int, float], effort: Effort) -> Fit | None:
+    """Constants without a start are searched for while the others are held."""
+    values = tuple(start.get(index, 0.0) for index in range(solver.count))
+    unknown = [i for i in solver.nonlinear if i not in start and not solver.linear >> i & 1]
+    known = [index for index in solver.nonlinear if index in start]
+    if unknown and not known:
+        return None
+    if unknown or not start.keys() >= set(solver.nonlinear):
+        held = solver.within(holding(solver.bounds, values, known))
+        values = _searched(held, 0, effort).fit.values if unknown else held.refine(values).values
+    fit = _polished(solver, values)
+    if len(start) < solver.count or fit.error < solver.table.variation * POOR:
+        return fit
+    return min(fit, solver.measure(values), key=lambda own: own.error)
+
+
+def _is_sound(solver: Solver, fit: Fit) -> bool:
+    is_settled = fit.remaining_gain < CONVERGED and fit.independence > INDEPENDENT
+    return is_settled and not is_wild(solver, fit.values)
+
+
+def _behind(solver: Solver, fit: Fit, other: Fit) -> float:
+    """In nats."""
+    if math.inf in (fit.error, other.error):
+        return 0 if fit.error == other.error else fit.error - other.error
+    wildness = is_wild(solver, fit.values) - is_wild(solver, other.values)
+    return nats_lost(fit.error, other.error, solver.table) + CLEAR_NATS * wildness
+
+
+def _polished(solver: Solver, values: Values) -> Fit:
+    rows = len(solver.table.y)
     if rows <= 2 * ROUGH_ROWS or not solver.nonlinear:
-        return solver.refine(values)
-    rough = Solver(expression, solver.table.thinned(ROUGH_ROWS)).refine(values, tolerance=1e-6)
+        return with_located_jumps(solver, solver.refine(values))
+    rough = solver.on(_screened(solver.table, ROUGH_ROWS)).refine(values, tolerance=1e-6)
     # The last step is then under a hundredth of a standard error.
-    fit = solver.refine(rough.expression.values, tolerance=1e-4 / rows)
-    return fit if fit.error < math.inf else solver.refine(values)
+    fit = solver.refine(rough.values, tolerance=1e-4 / rows)
+    is_good = fit.error < solver.table.variation * POOR
+    fit = fit if is_good else min(fit, solver.refine(values), key=lambda own: own.error)
+    return with_located_jumps(solver, fit)
 
 
-def _search(expression: Expression, table: Table, seed: int) -> tuple[float, ...]:
-    """Screens many draws, and then redraws a few constants of the best until that stops helping."""
-    rng, count = np.random.default_rng(seed), len(expression.values)
-    solver = Solver(expression, table.thinned(SCREENED_ROWS))
-    pool = draw_starts(expression, solver.table, DRAWS, rng)
-    best, cost = _best_of(solver, pool.copy())
-    fruitless = 0
-    for _ in range(MOST_ROUNDS):
-        redrawn = np.zeros((REDRAWS, count), bool)
-        for chosen in rng.choice(solver.nonlinear, (3, REDRAWS)):
-            redrawn[np.arange(REDRAWS), chosen] |= ~redrawn.any(axis=1) | (
-                rng.random(REDRAWS) < 0.4
-            )
-        trial, trial_cost = _best_of(solver, np.where(redrawn, rng.choice(pool, REDRAWS), best))
-        fruitless = 0 if trial_cost < cost * (1 - 1e-6) else fruitless + 1
-        if trial_cost < cost * (1 - TIED):
+def _screened(table: Table, rows: int = SCREENED_ROWS) -> Table:
+    if len(table.y) <= rows:
+        return table
+    ends = np.argpartition(table.y, [EXTREME_ROWS, -EXTREME_ROWS])
+    drawn = np.random.default_rng(0).choice(len(table.y), rows, replace=False, shuffle=False)
+    return table.take(np.union1d(drawn, np.append(ends[:EXTREME_ROWS], ends[-EXTREME_ROWS:])))
+
+
+def _searched(solver: Solver, seed: int, effort: Effort) -> Optimum:
+    """Bounds that the free optimum obeys do not move it."""
+    rng, blank = np.random.default_rng(seed), Expression(solver.tree, (0.0,) * solver.count)
+    pool = draw_starts(blank, solver.table, effort.draws, rng)
+    if solver.bounds is not None:
+        free = solver.within(None)
+        found = find_optimum(free, {}, seed, effort=effort)
+        inside = [
+            own for own in (found.fit.values, found.twin) if own and _is_within(own, solver.bounds)
+        ]
+        if inside:
+            return Optimum(solver.measure(inside[0]), inside[1] if len(inside) > 1 else None)
+        pool[2] = found.fit.values
+        _spread_within(pool[len(pool) // 2 :], solver.bounds, rng)
+        free.on(_screened(solver.table)).fitter.refine(pool, 0, 0)
+    screen = solver.on(_screened(solver.table))
+    best, cost = _best_of(screen, solver, pool.copy())
+    fruitless, count = 0, effort.draws * 3 // 10
+    for _ in range(effort.rounds):
+        redrawn = np.zeros((count, solver.count), bool)
+        for chosen in rng.choice(solver.nonlinear, (3, count)):
+            redrawn[np.arange(count), chosen] |= ~redrawn.any(axis=1) | (rng.random(count) < 0.4)
+        trial, trial_cost = _best_of(
+            screen, solver, np.where(redrawn, rng.choice(pool, count), best)
+        )
+        fruitless = 0 if trial_cost < cost - TIED_NATS else fruitless + 1
+        if trial_cost < cost - TIED_NATS / 1000:
             best, cost = trial, trial_cost
         if fruitless == FRUITLESS_ROUNDS:
             break
-    return _with_positive_signs(solver, best)
+    values, twin = plainest(screen, tuple(best.tolist()))
+    fit = _polished(solver, values)
+    return Optimum(fit, twin and _polished(solver, twin).values)
 
 
-def _best_of(solver: Solver, starts: Floats) -> tuple[Floats, float]:
-    total, errors = len(starts), solver.fitter.refine(starts, 0, 0)
+def _is_within(values: Values, bounds: Floats) -> bool:
+    return bool(((bounds[:, 0] <= values) & (values <= bounds[:, 1])).all())
+
+
+@quietly
+def _spread_within(draws: Floats, bounds: Floats, rng: np.random.Generator) -> None:
+    """Those outside go anywhere between two finite ends, or are mirrored in the one."""
+    low, high = bounds.T
+    mirrored = np.where(draws < low, 2 * low - draws, 2 * high - draws)
+    inside = np.where(
+        np.isfinite(high - low), low + rng.random(draws.shape) * (high - low), mirrored
+    )
+    draws[:] = np.where((draws < low) | (draws > high), inside, draws)
+
+
+def _best_of(screen: Solver, solver: Solver, starts: Floats) -> tuple[Floats, float]:
+    """And its cost in nats."""
+    total, errors = len(starts), screen.fitter.refine(starts, 0, 0)
     for share, steps in STAGES:
-        starts = starts[np.argsort(errors, kind="stable")[: int(share * total)]]
-        errors = solver.fitter.refine(starts, steps, 1e-7)
-    starts = starts[np.argsort(errors, kind="stable")[:5]]
-    errors = solver.fitter.refine(starts, MOST_STEPS, TOLERANCE)
-    floor = solver.table.rounding * 1e4
-    costs = [max(e, floor) * _handicap(solver, row) for e, row in zip(errors, starts, strict=True)]
-    return starts[np.argmin(costs)], float(min(costs))
-
-
-def _handicap(solver: Solver, constants: Floats) -> float:
-    """A factor on the error, against poles between the rows and waves faster than them."""
-    values, table = tuple(constants.tolist()), solver.table
-    faults = solver.pole_guard(values, table.box) is None
-    for node in nodes(solver.tree):
-        if node.kind in ("sin", "cos"):
-            angles = evaluate(Expression(node.children[0], values), table.X)
-            with np.errstate(all="ignore"):
-                faults |= bool(np.ptp(angles) > np.pi * len(np.unique(angles)))
-    return math.exp(2 * POLE_NATS * faults / len(table.y))
-
-
-def _with_positive_signs(solver: Solver, constants: Floats) -> tuple[float, ...]:
-    """Of optima that differ only in signs, such as a width's, the one with the fewest minuses."""
-    best = solver.refine(tuple(constants.tolist()))
-    negative = [index for index in solver.nonlinear if constants[index] < 0]
-    for flipped in [negative, *([index] for index in negative)]:
-        values = np.array(best.expression.values)
-        values[flipped] = np.abs(values[flipped])
-        trial = solver.refine(tuple(values.tolist()), steps=0)
-        if trial.error <= best.error * (1 + TIED) + 1e4 * solver.table.rounding:
-            best = trial
-    return best.expression.values
+        starts = starts[np.argsort(errors, kind="stable")[: max(int(share * total), 3)]]
+        errors = screen.fitter.refine(starts, steps, 1e-7)
+    # The wild ones are judged last, so that they cannot crowd out a sound optimum.
+    order = np.argsort(errors, kind="stable")
+    finalists = starts[order[: 1 + len(order) // 5]]
+    if is_wild(solver, tuple(finalists[0].tolist())):
+        tame = (row for row in starts[order] if not is_wild(solver, tuple(row.tolist())))
+        finalists = np.array([*finalists, *islice(tame, 2)])
+    errors = screen.fitter.refine(finalists, MOST_STEPS, TOLERANCE)
+    costs = [nats_lost(error, 1, screen.table) for error in errors]
+    best, cost = 0, math.inf
+    for place in np.argsort(costs, kind="stable"):
+        if costs[place] < cost:
+            own = costs[place] + CLEAR_NATS * is_wild(solver, tuple(finalists[place].tolist()))
+            best, cost = (place, own) if own < cost else (best, cost)
+    return finalists[best], cost

@@ -1,7 +1,7 @@
 """Holds the constants of a wide formula at plain values, wherever the data allow that."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -9,13 +9,13 @@ from .._data.arrays import Floats
 from .._data.table import Table
 from .._formula.products import Call, Product, Value, calls, constant_term, sums, to_expression
 from .._formula.simplifying import simplify
-from .driver import Fit, Solver
-from .uncertainty import statistics_of
+from .driver import Fit, Solver, nats_lost
+from .uncertainty import standard_errors
 
-MOST_STEPS = 60
-SETTLED = 1e-9
+STEPS, TOLERANCE = 60, 1e-9  # of each refit
 # How much likelier a plain value is beforehand than a stretch of other values one unit long.
-WHOLE_ODDS, HALF_ODDS, UNIT_ODDS, PHASE_ODDS = 1.5, 0.2, 2.0, 1.5
+WHOLE_ODDS, HALF_ODDS, UNIT_ODDS, PHASE_ODDS = 1.5, 0.2, 0.5, 1.5
+PINNED = 0.02
 IDLE_TERM_NATS = 2  # that a term saves beyond its coefficient
 EXACT_SLACK = 1e4  # standard errors; those of an exact fit measure only rounding
 
@@ -32,23 +32,30 @@ def fit_products(terms: list[Product], table: Table, boxes: Sequence[Floats]) ->
     expression, values = to_expression(terms)
     solver = Solver(expression, table)
     guard = solver.pole_guard(expression.values, *boxes)
-    fit = solver.refine(expression.values, MOST_STEPS, SETTLED, guard)
+    fit = solver.refine(expression.values, STEPS, TOLERANCE, guard)
     for value, number in zip(values, fit.expression.values, strict=True):
         value.number = number
     return fit
 
 
-def snapped(terms: list[Product], table: Table, boxes: Sequence[Floats]) -> list[Product]:
-    fit, rows = fit_products(terms, table, boxes), len(table.y)
-    floor = table.exact_error * table.variation
+def snapped(
+    terms: list[Product],
+    table: Table,
+    boxes: Sequence[Floats],
+    is_allowed: Callable[[list[Product]], bool],
+    worth: float,
+) -> list[Product]:
+    """`worth` is how much a row counts."""
+    fit = fit_products(terms, table, boxes)
     while fit.error < math.inf:
-        for snap in sorted(_snaps(terms, fit, table), reverse=True):
+        for snap in sorted(_snaps(terms, fit, table, worth), reverse=True):
             trial = deepcopy(terms)
             _hold(trial, snap)
             trial_fit = fit_products(trial, table, boxes)
-            cost = rows / 2 * math.log(max(trial_fit.error, floor) / max(fit.error, floor))
-            if cost <= snap.allowance and len(trial_fit.expression.values) < len(
-                fit.expression.values
+            is_plainer = len(trial_fit.values) < len(fit.values) and is_allowed(trial)
+            if (
+                is_plainer
+                and worth * nats_lost(trial_fit.error, fit.error, table) <= snap.allowance
             ):
                 terms, fit = trial, trial_fit
                 break
@@ -57,11 +64,11 @@ def snapped(terms: list[Product], table: Table, boxes: Sequence[Floats]) -> list
     return terms
 
 
-def _snaps(terms: list[Product], fit: Fit, table: Table) -> Iterator[_Snap]:
+def _snaps(terms: list[Product], fit: Fit, table: Table, worth: float) -> Iterator[_Snap]:
     """Those that the constants' standard errors do not rule out."""
     values = to_expression(terms)[1]
     places = {id(value): index for index, value in enumerate(values)}
-    errors = statistics_of(fit.jacobian_root, fit.error, table).errors.tolist()
+    errors = standard_errors(fit.jacobian_root, fit.error / worth, table).tolist()
     is_exact = table.is_exact(fit.error)
     for value, plain, odds in _plain_values(terms):
         if not value.fitted:
@@ -73,7 +80,9 @@ def _snaps(terms: list[Product], fit: Fit, table: Table) -> Iterator[_Snap]:
         else:
             allowance = max(math.log(odds / math.sqrt(2 * math.pi)) - math.log(error), 0.5)
         distance = min(abs(value.number - plain) / error, 1e3)
-        if distance**2 / 2 < 2 * allowance:
+        # A 1 inside a function suits only one unit, so the data must pin it down.
+        is_pinned = odds != UNIT_ODDS or error < PINNED
+        if is_pinned and distance**2 / 2 < 2 * allowance:
             yield _Snap(allowance - distance**2 / 2, allowance, index, plain)
 
 

@@ -1,57 +1,63 @@
 """The fit of one given formula under the user's assumptions, as `fit` and `refit` ask for it."""
 
 import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 
 from .._data.table import Table
-from .._formula.compiling import evaluate
 from .assumptions import Assumptions
-from .driver import Fit
+from .driver import Fit, Solver, Values
 from .finishing import Finished, finish
-from .optimum import SETTLED, search_within
-
-CLEARLY_INDEPENDENT = 1e-5  # above this, working out the errors can wait until they are wanted
+from .optimum import Optimum, search_within
 
 
 def solve(
-    least_squares: Callable[[Table], Fit], table: Table, assumptions: Assumptions
-) -> Finished:
+    least_squares: Callable[[Table], Optimum],
+    table: Table,
+    assumptions: Assumptions,
+    start: Values | None = None,
+) -> tuple[Finished, Optimum]:
     """`least_squares` gives the formula's best fit to the table with some weights."""
-    view = assumptions.loss.first_view(table)
-    fit = least_squares(view)
-    check_finite(fit, table)
-    finished = finish(fit, table, assumptions)
-    if finished and assumptions.loss.name == "huber":
-        # Outliers may have led to the wrong optimum, so look again without them.
-        factors = assumptions.loss.search_factors(table, evaluate(finished.expression, table.X))
-        second = least_squares(table if factors is None else table.reweighted(factors))
-        again = finish(second, table, assumptions)
-        fit, finished = (
-            (second, again) if again and again.score > finished.score else (fit, finished)
+    likelihood = assumptions.likelihood
+    optimum = least_squares(likelihood.first_view(table))
+    fit = optimum.fit
+    check_finite(fit)
+    found = finish(fit, table, assumptions, needs_proof=False)
+    others: list[Fit | None] = []
+    if likelihood.weights_follow_fit:
+        # The first weights may have led to the wrong optimum, so look again with better ones.
+        predictions = found.predictions if found else fit.solver.predict(fit.values, table)
+        working = likelihood.working(table, predictions)
+        is_robust = working and working.targets is None
+        view = (
+            table.reweighted(working.factors)
+            if working and is_robust
+            else likelihood.view(table, predictions)
         )
-    if not finished and assumptions.requirements:
-        within = search_within(fit.expression, view, assumptions.requirements.compiled())
-        finished = within and finish(within, table, assumptions)
-    elif fit.remaining_gain > max(SETTLED, 0.1 / len(table.y)) and not view.is_exact(fit.error):
-        warnings.warn(
-            "the fit stopped short of an optimum, so its errors do not hold; a constant may "
-            "be running off to zero or infinity, which calls for a simpler formula",
-            stacklevel=4,
-        )
-    if not finished:
-        raise ValueError(
-            f"no constants were found with which the formula obeys {assumptions.constraints_text}"
-        )
-    may_lack = fit.independence < CLEARLY_INDEPENDENT or len(table.y) <= len(fit.expression.values)
-    return finished._replace(may_be_undetermined=may_lack)
+        others.append(least_squares(view).fit)
+    if (
+        assumptions.requirements
+        and isinstance(fit.solver, Solver)
+        and (not found or found.free_predictions is not None)
+    ):
+        others.append(search_within(fit.solver, assumptions.requirements.compiled()))
+    if start is not None and (others or not found):
+        others.append(fit.solver.measure(start))
+    for other in others:
+        rival = other and finish(other, table, assumptions, needs_proof=False)
+        if rival and (not found or rival.score > found.score + 1e-7 * (1 - found.score)):
+            free = found and found.free_predictions
+            found = rival if free is None else rival._replace(free_predictions=free)
+    if not found:
+        aim = assumptions.constraints_text or f'loss="{likelihood.name}"'
+        raise ValueError(f"no constants were found with which the formula obeys {aim}")
+    return found, optimum
 
 
-def check_finite(fit: Fit, table: Table) -> None:
+def check_finite(fit: Fit) -> None:
     if fit.error == math.inf:
-        undefined = ~np.isfinite(evaluate(fit.expression, table.X))
+        undefined = ~np.isfinite(fit.solver.predict(fit.values, fit.solver.table))
         raise ValueError(
             f"no constants were found with which the formula has a value on every row; with the "
             f"last ones tried it has none on {undefined.sum()} of {len(undefined)} rows"

@@ -11,7 +11,9 @@ from .._data.arrays import Floats
 from .._data.table import Table
 from .._formula.compiling import evaluate
 from .._formula.tree import Expression, Node, column, indices, replaced, total
+from .waves import strongest_frequencies
 
+FASTEST_DRAWN = 1000  # rows; on more, only the periodogram finds faster waves
 POSITIVE_SHARE = 0.4  # of the draws; scientists write their signs out
 
 
@@ -22,7 +24,9 @@ def draw_starts(
     draws = _Draws(expression, table, count, rng)
     with np.errstate(all="ignore"):
         draws.aim(expression.tree, table.y[draws.rows])
-    return np.ascontiguousarray(draws.here[:, : draws.constant_count])
+    starts = np.ascontiguousarray(draws.here[:, : draws.constant_count])
+    starts[:2] = [[0], [1]]  # with which many formulas are a constant, and so fit as the mean does
+    return starts
 
 
 class _Draws:
@@ -31,7 +35,7 @@ class _Draws:
     def __init__(
         self, expression: Expression, table: Table, count: int, rng: np.random.Generator
     ) -> None:
-        self.rng, self.count, self.table_rows = rng, count, len(table.y)
+        self.rng, self.count, self.table = rng, count, table
         self.constant_count = len(expression.values)
         self.undrawn = set(range(self.constant_count))
         used = indices(expression.tree, "column")
@@ -69,9 +73,39 @@ class _Draws:
             case "abs":
                 self.aim(node.children[0], wanted)
             case "sin" | "cos":
-                self.aim(node.children[0], self._sized(0.3, 2 * self.table_rows))
+                self._aim_wave(node.children[0])
+            case "min" | "max":
+                self._aim_choice(node, wanted)
             case _:
                 self.aim(node.children[0], self._signed(0.03, 30))
+
+    def _aim_wave(self, angle: Node) -> None:
+        """Half of the draws get one of y's strongest frequencies, or for a square half of one."""
+        drawn = [index for index in indices(angle, "constant") if index in self.undrawn]
+        self.aim(angle, self._sized(0.3, 2 * min(len(self.table.y), FASTEST_DRAWN)))
+        if len(used := indices(angle, "column")) != 1:
+            return
+        x = self.places[used[0]].index
+        run = self.there[:, x] - self.here[:, x]
+        wanted = self.rng.choice(strongest_frequencies(self.table, used[0]), self.count)
+        wanted *= self.rng.choice([1, 1, 1, 0.5], self.count)
+
+        def frequencies() -> Floats:
+            rise = self._value(angle, self.there) - self._value(angle, self.here)
+            return np.asarray(np.abs(rise / run))
+
+        for index in drawn:
+            before, values = frequencies(), self.here[:, index].copy()
+            self._assign(index, 2 * values)
+            power = np.rint(np.log2(frequencies() / before))
+            is_tuned = (np.abs(power) == 1) & (np.arange(self.count) % 2 == 0)
+            self._assign(index, values * np.where(is_tuned, (wanted / before) ** power, 1))
+
+    def _aim_choice(self, node: Node, wanted: Floats) -> None:
+        """The two sides meet at a row."""
+        first, second = sorted(node.children, key=self._freedom)
+        self.aim(first, wanted * self._sized(0.3, 3))
+        self.aim(second, self._value(first, self.there))
 
     def _aim_sum(self, node: Node, wanted: Floats) -> None:
         known = [term for term in node.children if not self._is_open(term)]

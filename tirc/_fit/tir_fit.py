@@ -12,10 +12,10 @@ from .._data.arrays import Floats, row_blocks
 from .._data.table import EPSILON, Table
 from .._formula.functions import CODES
 from .._formula.tir import Columns, Tir, from_structure, term_columns
-from .driver import Fit, Solver, squared_error
+from .driver import Fit, Solver
 
-MOST_STEPS = 30
-SETTLED = 1e-3  # squared standard errors; a shorter step is not worth a pass
+STEPS = 30
+SHORTEST_STEP = 1e-3  # squared standard errors; a shorter step is not worth a pass
 
 
 class TirFit(NamedTuple):
@@ -89,7 +89,7 @@ class TirFitter:
 
     def _refined(self, solver: Solver, start: tuple[float, ...], has_poles: bool) -> Fit:
         guard = solver.pole_guard(start, *self.boxes) if has_poles else None
-        return solver.refine(start, MOST_STEPS, SETTLED / len(solver.table.y), guard)
+        return solver.refine(start, STEPS, SHORTEST_STEP / len(solver.table.y), guard)
 
     def _centred_regression(self, tir: Tir, origins: Sequence[float]) -> tuple[float, ...]:
         """Holds the denominator's mean at 1, so that shrinking all of it gains nothing."""
@@ -109,10 +109,6 @@ class TirFitter:
 def measured(tir: Tir, table: Table) -> TirFit:
     expression = tir.expression()
     return TirFit(tir, Solver(expression, table).measure(expression.values))
-
-
-def tir_error(tir: Tir, table: Table) -> float:
-    return squared_error(tir.expression(), table)
 
 
 def tidied(tir: Tir) -> Tir:

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from .._data.arrays import Floats
 from .._data.table import Table
+from .._score.gaussian import Likelihood, Noise
+from .._score.likelihoods import LIKELIHOODS
 
-SINGULAR = 1e-12  # of the largest singular value, for columns of unit length
+SINGULAR = 1e-11  # of the largest singular value, for columns of unit length
 FEWEST_DIGITS = 6
 # How far rounded constants may move the predictions: as a share of the residuals, or for an
 # exact fit of y's spread.
@@ -30,22 +32,47 @@ class Statistics:
     noise: float  # the standard deviation of a row with weight 1
     new_row_noise: float  # that of a typical row
     text_tolerance: float  # for the length of R·(change in the constants)
-    loss: str = "squared"  # if "relative", `new_row_noise` is a share of the prediction
-    chi_squared: float | None = None  # given error bars, which are then the `noise`
+    loss: str
+    chi_squared: float | None  # given error bars
+    degrees_of_freedom: int
+    is_noise_known: bool  # from error bars or from counting, and not from the residuals
+    sse: float
+    dispersion: float = 1.0
+    nats: float | None = None  # minus the log-likelihood
+    is_weighted: bool = False
+    span: tuple[float, float] | None = None  # of the rows, for a formula of one column
 
     @property
-    def degrees_of_freedom(self) -> int:
-        return self.rows - len(self._decomposition[0].T)
+    def likelihood(self) -> Likelihood:
+        return LIKELIHOODS[self.loss]
+
+    @property
+    def noise_model(self) -> Noise:
+        return Noise(self.noise, self.new_row_noise, self.is_noise_known, self.dispersion)
 
     @property
     def _lacks_noise(self) -> bool:
-        return self.degrees_of_freedom <= 0 and self.chi_squared is None
+        return self.degrees_of_freedom <= 0 and not self.is_noise_known
+
+    def aicc(self, dispersion: float = 1.0) -> float:
+        """An unknown noise counts as one more constant. `dispersion` is that of counts."""
+        is_counted = bool(self.likelihood.size_option)
+        has_scale = dispersion != 1 if is_counted else not self.is_noise_known
+        constants = self.rows - self.degrees_of_freedom + has_scale
+        if (spare := self.rows - constants - 1) <= 0:
+            return math.inf
+        nats = self.nats
+        if nats is None:  # in a file of version 2
+            nats = (
+                self.rows / 2 * math.log(2 * math.pi * math.e * max(self.sse / self.rows, 1e-300))
+            )
+        return 2 * nats / (dispersion if is_counted else 1) + 2 * constants * self.rows / spare
 
     def quantile(self, probability: float) -> float:
-        """Student's, unless error bars gave the noise."""
+        """Student's, unless the noise is known."""
         from scipy.special import ndtri, stdtrit
 
-        if self.chi_squared is not None and self.loss == "squared":
+        if self.is_noise_known:
             return float(ndtri(probability))
         return float(stdtrit(max(self.degrees_of_freedom, 1), probability))
 
@@ -86,6 +113,15 @@ class Statistics:
         lengths: Floats = np.hypot.reduce(self._decomposition[0].T @ gradient, axis=0, initial=0.0)
         return self.noise * lengths
 
+    def error_along(self, gradient: Floats) -> float:
+        """Of a function of the constants; infinite if it moves with an undetermined direction."""
+        spread, root = self._decomposition[0], self._root
+        lengths = np.maximum(np.hypot.reduce(root, axis=0, initial=0.0), 1e-290)
+        left = (gradient - root.T @ (root @ (spread @ (spread.T @ gradient)))) / lengths
+        if self.undetermined.any() and np.abs(left).max() > 1e-5 * np.abs(gradient / lengths).max():
+            return math.inf
+        return float(self.curve_errors(gradient[:, None])[0])
+
     def digits(self, values: Sequence[float]) -> int:
         """The fewest with which the written formula still is the fitted one."""
         for digits in range(FEWEST_DIGITS, 17):
@@ -107,29 +143,25 @@ def reordered(statistics: Statistics, order: Sequence[int]) -> Statistics:
     return replace(statistics, jacobian_root=root)
 
 
-def statistics_of(jacobian_root: Floats, error: float, table: Table) -> Statistics:
-    """From a fit's squared error in the table's unit."""
-    rows, weights = len(table.y), table.weights
-    root = np.where(np.isfinite(jacobian_root), jacobian_root, 0)
+def as_rows(root: Floats) -> tuple[tuple[float, ...], ...]:
+    """Without its rows of zeros."""
     is_pivot = root.any(axis=1)
-    residual = math.sqrt(error) * table.unit
-    noise = residual / math.sqrt(max(rows - int(is_pivot.sum()), 1))
-    is_exact = table.is_exact(error)
-    spread = math.sqrt(table.variation) * table.unit
-    return Statistics(
-        tuple(
-            map(
-                tuple, (root[is_pivot] if is_pivot.any() else np.zeros((1, root.shape[1]))).tolist()
-            )
-        ),
-        rows,
-        residual / math.sqrt(rows if weights is None else weights.sum()),
-        noise,
-        noise
-        if weights is None
-        else noise * float(np.hypot.reduce(weights**-0.5)) / math.sqrt(rows),
-        EXACT_ROUNDING_SHARE * spread if is_exact else ROUNDING_SHARE * residual,
+    return tuple(
+        map(tuple, (root[is_pivot] if is_pivot.any() else np.zeros((1, root.shape[1]))).tolist())
     )
+
+
+def text_tolerance(error: float, table: Table) -> float:
+    if table.is_exact(error):
+        return EXACT_ROUNDING_SHARE * math.sqrt(table.variation) * table.unit
+    return ROUNDING_SHARE * math.sqrt(error) * table.unit
+
+
+def standard_errors(root: Floats, error: float, table: Table) -> Floats:
+    """Of a fit by least squares, from its squared error in the table's unit."""
+    spread, undetermined = decompose(root)
+    noise = math.sqrt(error / max(len(table.y) - spread.shape[1], 1)) * table.unit
+    return np.where(undetermined, np.inf, noise * np.hypot.reduce(spread, axis=1, initial=0.0))
 
 
 def decompose(root: Floats) -> tuple[Floats, NDArray[np.bool_]]:

@@ -35,7 +35,7 @@ def compile_tree(tree: Node, constants: int) -> Program:
             return result if exponent > 0 else step("divide", step("number", value=1.0), result)
         for child in children[1:]:
             minus, child = unsigned(child) if kind == "sum" else (False, child)
-            result = step("subtract" if minus else _JOINS[kind], result, add(child))
+            result = step("subtract" if minus else _JOINS.get(kind, kind), result, add(child))
         return result
 
     add(tree)

@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._data.units import Units, parse_unit
+from .._data.quantities import is_foreign, parse_unit, pint_text, registry
+from .._data.units import Units
 from .compiling import evaluate
 from .tree import Expression, Node, indices
+
+OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max")  # their operands' unit is theirs
 
 
 def constant_units(expression: Expression, units: Units) -> dict[int, str]:
@@ -14,34 +17,56 @@ def constant_units(expression: Expression, units: Units) -> dict[int, str]:
     inference = _Inference(expression, units)
     for _ in range(len(expression.values) + 1):
         known = len(inference.found)
-        inference.require(expression.tree, None if units.y is None else parse_unit(units.y))
+        inference.require(expression.tree, None if units.y is None else inference.read(units.y))
         if len(inference.found) == known and not inference.choose_pure_number():
             break
-    return {index: _text(unit) for index, unit in inference.found.items()}
+    return {index: inference.text(unit) for index, unit in inference.found.items()}
 
 
-def _text(unit: Any) -> str:
-    return f"{unit:~C}".replace("**", "^")
+def factors_of(node: Node, values: tuple[float, ...]) -> list[tuple[Node, float]]:
+    """With their powers. A function of a pure number has none."""
+    if node.kind == "power" and not indices(node.children[1], "column"):
+        exponent = evaluate(Expression(node.children[1], values), np.zeros((1, 1)))
+        return [(node.children[0], round(float(exponent[0]), 4))]
+    powers = {"product": [1.0] * len(node.children), "quotient": [1.0, -1.0], "sqrt": [0.5]}
+    return list(zip(node.children, powers.get(node.kind, []), strict=False))
 
 
 class _Inference:
     def __init__(self, expression: Expression, units: Units) -> None:
         self.expression, self.pure = expression, parse_unit("")
-        self.columns = [parse_unit(unit or "") for unit in units.columns]
+        self.foreign: set[str] = set()
+        self.columns = dict(enumerate(self.read(unit or "") for unit in units.columns))
         self.found: dict[int, Any] = {}
-        self.open: list[
-            int
-        ] = []  # constants that share a unit with others, which none of them fixes
+        self.open: list[int] = []  # constants that share a unit, which none of them fixes
+
+    def read(self, text: str) -> Any:
+        """A unit that pint lacks is a symbol that it multiplies, and never looks up."""
+        if not is_foreign(text):
+            return parse_unit(text)
+        self.foreign.add(name := text[1:-1] if text[1:-1].isidentifier() else f"({text[1:-1]})")
+        return registry().Unit(registry().UnitsContainer({name: 1}))
+
+    def text(self, unit: Any) -> str:
+        if self.foreign.isdisjoint(unit._units):
+            return pint_text(unit).replace("**", "^")
+        names = (n if n in self.foreign else pint_text(parse_unit(n)) for n in unit._units)
+        powers = (f"^{power:g}" * (power != 1) for power in unit._units.values())
+        return "*".join(name + power for name, power in zip(names, powers, strict=True))
+
+    def is_alike(self, a: Any, b: Any) -> bool:
+        is_known = self.foreign.isdisjoint([*a._units, *b._units])
+        return bool(a.dimensionality == b.dimensionality) if is_known else False
 
     def unit(self, node: Node) -> Any:
         """None while it is not known."""
         if not node.children:
-            own = self.columns[node.index] if node.kind == "column" else self.pure
+            own = self.columns.get(node.index, self.pure) if node.kind == "column" else self.pure
             return self.found.get(node.index) if node.kind == "constant" else own
-        if node.kind in ("sum", "negative", "abs"):
+        if node.kind in OF_ONE_UNIT:
             return next((u for u in map(self.unit, node.children) if u is not None), None)
         result = self.pure
-        for child, power in self._factors(node):
+        for child, power in factors_of(node, self.expression.values):
             if (own := self.unit(child)) is None:
                 return None
             result = result * own**power
@@ -50,11 +75,12 @@ class _Inference:
     def require(self, node: Node, wanted: Any) -> None:
         if node.kind == "constant" and wanted is not None:
             self.found.setdefault(node.index, wanted)
-        elif node.kind in ("sum", "negative", "abs"):
+        elif node.kind in OF_ONE_UNIT:
             own = self.unit(node)
+            is_wanted = own is None or (wanted is not None and self.is_alike(own, wanted))
             for child in node.children:
-                self.require(child, wanted if own is None else own)
-        elif factors := self._factors(node):
+                self.require(child, wanted if is_wanted else own)
+        elif factors := factors_of(node, self.expression.values):
             self._require_product(factors, wanted)
             if node.kind == "power":
                 self.require(node.children[1], self.pure)
@@ -78,13 +104,3 @@ class _Inference:
             self.require(unknown[0][0], wanted ** (1 / unknown[0][1]))
         elif wanted is not None:
             self.open += (index for child, _ in unknown for index in indices(child, "constant"))
-
-    def _factors(self, node: Node) -> list[tuple[Node, float]]:
-        """With their powers. A function of a pure number has none."""
-        if node.kind == "power" and not indices(node.children[1], "column"):
-            exponent = evaluate(
-                Expression(node.children[1], self.expression.values), np.zeros((1, 1))
-            )
-            return [(node.children[0], round(float(exponent[0]), 4))]
-        powers = {"product": [1.0] * len(node.children), "quotient": [1.0, -1.0], "sqrt": [0.5]}
-        return list(zip(node.children, powers.get(node.kind, []), strict=False))

@@ -1,7 +1,4 @@
-"""The functions that a formula may hold, and their names in each language.
-
-To add one, give it a row here, and a code and a row in the table of `_kernels/functions.pyx`.
-"""
+"""The functions that a formula may hold, and their names in each language."""
 
 from typing import NamedTuple
 
@@ -9,16 +6,19 @@ from .._kernels.functions import CODES as CODES
 
 
 class Function(NamedTuple):
+    """Each has the arguments in place of #, but for SymPy's name."""
+
     numpy: str
     c: str
-    latex: str  # with the argument in place of #
+    latex: str
     sympy: str
+    arguments: int = 1
 
 
 def _usual(name: str, latex: str | None = None) -> Function:
-    numpy = name.replace("a", "arc", 1) if name.startswith("a") else name
-    operator = latex or f"\\{numpy}"
-    return Function(numpy, name, rf"{operator}\left(#\right)", name)
+    long = name.replace("a", "arc", 1) if name.startswith("a") else name
+    operator = latex or f"\\{long}"
+    return Function(f"np.{long}(#)", f"{name}(#)", rf"{operator}\left(#\right)", name)
 
 
 FUNCTIONS = {
@@ -27,10 +27,10 @@ FUNCTIONS = {
     "cos": _usual("cos"),
     "log": _usual("log"),
     "exp": _usual("exp"),
-    "sqrt": Function("sqrt", "sqrt", r"\sqrt{#}", "sqrt"),
+    "sqrt": Function("np.sqrt(#)", "sqrt(#)", r"\sqrt{#}", "sqrt"),
     "atan": _usual("atan"),
     "tan": _usual("tan"),
-    "abs": Function("abs", "fabs", r"\left|#\right|", "Abs"),
+    "abs": Function("np.abs(#)", "fabs(#)", r"\left|#\right|", "Abs"),
     "log10": _usual("log10", r"\log_{10}"),
     "asin": _usual("asin"),
     "acos": _usual("acos"),
@@ -39,12 +39,23 @@ FUNCTIONS = {
     "asinh": _usual("asinh", r"\mathrm{arsinh}"),
     "acosh": _usual("acosh", r"\mathrm{arcosh}"),
     "atanh": _usual("atanh", r"\mathrm{artanh}"),
+    "erf": _usual("erf", r"\mathrm{erf}")._replace(numpy="np.vectorize(math.erf, 'd')(#)"),
+    "step": Function(
+        "np.heaviside(#, 1.0)", "(double)(# >= 0)", r"\Theta\left(#\right)", "Heaviside"
+    ),
+    "min": Function("np.minimum(#)", "fmin(#)", r"\min\left(#\right)", "Min", 2),
+    "max": Function("np.maximum(#)", "fmax(#)", r"\max\left(#\right)", "Max", 2),
 }
+CHOICES = ("min", "max")
 NAMES = {code: name for name, code in CODES.items()}
-SPELLINGS = {"ln": "log"} | {
-    spelling: name for name, function in FUNCTIONS.items() for spelling in (name, function.numpy)
-}
+SPELLINGS = (
+    {name: name for name in FUNCTIONS}
+    | {f"arc{name[1:]}": name for name in FUNCTIONS if name.startswith("a") and name != "abs"}
+    | {"ln": "log", "minimum": "min", "maximum": "max"}
+)
+# Without a bracket after them, these are ordinary names.
+UNRESERVED = ("erf", "step", "min", "max", "minimum", "maximum")
 
 TERM_FUNCTIONS = ("id", "tanh", "sin", "cos", "log", "exp", "sqrt")
 OUTER_FUNCTIONS = ("id", "atan", "tan", "tanh", "log", "exp", "sqrt")
-WIDE_FUNCTIONS = (*TERM_FUNCTIONS, "atan", "abs")
+WIDE_FUNCTIONS = (*TERM_FUNCTIONS, "atan", "abs", *CHOICES)

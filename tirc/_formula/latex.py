@@ -15,7 +15,13 @@ _ESCAPES = {
     "^": r"{\wedge}",
     "~": r"{\sim}",
 }
-_SIGNS = {"ħ": r"{\hbar}", "ℏ": r"{\hbar}", "ℓ": r"{\ell}", "°": r"{}^{\circ}", "∞": r"{\infty}"}
+_SIGNS = dict.fromkeys("\u00c5\u212b", r"\mathring{A}") | {
+    "ħ": r"{\hbar}",
+    "ℏ": r"{\hbar}",
+    "ℓ": r"{\ell}",
+    "°": r"{}^{\circ}",
+    "∞": r"{\infty}",
+}
 _ACCENTS = {
     unicodedata.lookup(f"COMBINING {mark}"): command
     for mark, command in {

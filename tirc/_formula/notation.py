@@ -71,7 +71,7 @@ class Notation:
                 return self.quotient(*node.children)
             case "power":
                 return self.power(*node.children)
-        return self.call(node.kind, self.write(node.children[0]))
+        return self.call(node.kind, ", ".join(map(self.write, node.children)))
 
 
 def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -> str:

@@ -1,23 +1,34 @@
 """Reads a formula as a scientist types it. Python parses only its outline, and runs nothing."""
 
 import ast
-import difflib
 import math
-import re
 import warnings
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 from .._data import limits
+from .._data.inputs import are_placeholders
 from . import tree as trees
-from .functions import FUNCTIONS, SPELLINGS
+from .curves import CURVES
+from .functions import FUNCTIONS, SPELLINGS, UNRESERVED
+from .misreadings import misreadings
 from .notation import text_symbol
+from .tokens import tokenise
 from .tree import Node
 
-_TOKEN = re.compile(
-    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    r"|(?P<name>`(?:[^`]|``)*`|[^\s\x00-/:-@\[-^`{-\x7f−×]+)"
-    r"|(?P<sign>\*\*|[-+*/^()=])|(?P<other>\S)"
+_BACKTICKS = "an odd name goes in backticks"
+_ADVICE = (
+    dict.fromkeys("[]{}", f"write round brackets, and {_BACKTICKS}")
+    | dict.fromkeys("=~", "write the right side alone")
+    | dict.fromkeys("<>", "for a condition such as x > c, write step(x - c)")
+    | {
+        "|": "write abs(...)",
+        "\\": "write exp(x) and a/b, not LaTeX",
+        ".": "write exp(x), not lib.exp(x)",
+    }
 )
 _CONTEXT = 40  # characters shown on each side of an error
 
@@ -35,28 +46,26 @@ def parse(text: str, columns: Sequence[str]) -> Parsed:
         raise ValueError(f"a formula has at most {limits.TEXT_LENGTH:,} characters")
     reader = _Reader(text, columns)
     tree = reader.read()
-    for name in reader.constants:
-        if similar := _similar_column(name, columns):
-            warnings.warn(
-                f"{name!r} is no column, so it is fitted as a constant; did you mean {similar!r}?",
-                stacklevel=3,
-            )
+    for message in misreadings(reader.tokens, list(reader.typed), columns):
+        warnings.warn(message, stacklevel=3)
     return Parsed(tree, tuple(reader.constants))
 
 
-def _similar_column(name: str, columns: Sequence[str]) -> str | None:
-    def bare(text: str) -> str:
-        return re.sub(r"[\W_]", "", text.casefold())
+def parse_quietly(text: str, columns: Sequence[str]) -> Parsed:
+    reader = _Reader(text, columns)
+    return Parsed(reader.read(), tuple(reader.constants))
 
-    own = bare(name)
-    for other in columns:
-        plain = bare(other)
-        if own == plain or (
-            min(len(own), len(plain)) > 2
-            and difflib.SequenceMatcher(None, own, plain).ratio() > 0.74
-        ):
-            return other
-    return None
+
+@cache
+def parse_curve(name: str) -> Parsed:
+    """A standard curve, of column 0."""
+    return parse_quietly(CURVES[name].text, ["x"])
+
+
+def free_name(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 class _Reader:
@@ -66,9 +75,18 @@ class _Reader:
         self.columns |= {name: i for i, name in enumerate(columns)}
         self.columns |= {text_symbol(name): i for i, name in enumerate(columns)}
         self.constants: dict[str, int] = {}
-        self.tokens = list(_TOKEN.finditer(text))
-        if len(self.tokens) > 1 and self.tokens[0].lastgroup == "name" and self.tokens[1][0] == "=":
-            del self.tokens[:2]
+        self.typed: dict[str, None] = {}  # the constants that no standard curve brought
+        self.tokens = tokenise(text, self.columns)
+        self.words = [token.text for token in self.tokens]
+        if (
+            len(columns) == 1
+            and are_placeholders(columns)
+            and self.columns.keys().isdisjoint(self.words)
+        ):
+            self.columns["x"] = 0
+        curves = [a for a, b in pairwise(self.words) if a in CURVES and b == "("]
+        self.uses = Counter(name for curve in curves for name in parse_curve(curve).constants)
+        self.numbered: Counter[str] = Counter()
 
     def read(self) -> Node:
         # In the outline, token i stands at 3·i, so that each part of it leads back to the text.
@@ -85,14 +103,16 @@ class _Reader:
 
     def _outline(self, i: int) -> str:
         token = self.tokens[i]
-        if token.lastgroup == "other" or token[0] == "=":
-            self._fail(i, f"{token[0]!r} has no meaning here; an odd name goes in backticks")
+        if token.kind == "other":
+            self._fail(
+                i, f"{token.text!r} has no meaning here; {_ADVICE.get(token.text, _BACKTICKS)}"
+            )
         before = self.tokens[i - 1] if i else None
-        follows_value = before and (before.lastgroup != "sign" or before[0] == ")")
-        is_call = before and before.lastgroup == "name" and token[0] == "("
-        if follows_value and (token.lastgroup != "sign" or token[0] == "(") and not is_call:
+        follows_value = before and (before.kind != "sign" or before.text == ")")
+        is_call = before and before.kind == "name" and token.text == "("
+        if follows_value and (token.kind != "sign" or token.text == "(") and not is_call:
             self._fail(i, "an operator such as * is missing before this")
-        return "v" if token.lastgroup != "sign" else token[0].replace("^", "**")
+        return "v" if token.kind != "sign" else token.text.replace("^", "**")
 
     def _convert(self, part: ast.expr, depth: int) -> Node:
         if depth > limits.DEPTH:
@@ -110,13 +130,40 @@ class _Reader:
             case ast.BinOp(op=ast.Div() | ast.Pow() as sign):
                 join = trees.quotient if isinstance(sign, ast.Div) else trees.power
                 return join(*(self._convert(side, depth + 1) for side in (part.left, part.right)))
-            case ast.Call(func=ast.Name(), args=[argument]):
-                name = self.tokens[part.func.col_offset // 3][0]
-                if name not in SPELLINGS:
-                    known = f"a product needs a *, and the functions are {', '.join(FUNCTIONS)}"
-                    self._fail(part.col_offset // 3, f"{name!r:.60} is no function; {known}")
-                return trees.call(SPELLINGS[name], self._convert(argument, depth + 1))
+            case ast.Call(func=ast.Name(), args=[_, *_], keywords=[]):
+                arguments = [self._convert(argument, depth + 1) for argument in part.args]
+                return self._call(part.func.col_offset // 3, arguments)
+            case ast.Tuple():
+                self._fail(
+                    part.col_offset // 3, "only min and max take a comma; decimals take a point"
+                )
         return self._fail(part.col_offset // 3, "a value is missing")
+
+    def _call(self, i: int, arguments: list[Node]) -> Node:
+        name = self.words[i]
+        function = SPELLINGS.get(name.lower())
+        if not (function or name in CURVES):
+            known = f"the functions are {', '.join(FUNCTIONS)}, and those of tirc.curves"
+            self._fail(i, f"{name!r:.60} is no function; a product needs a *, and {known}")
+        if len(arguments) != (count := FUNCTIONS[function].arguments if function else 1):
+            self._fail(i, f"{name} takes {'one argument' if count == 1 else 'two arguments'}")
+        return trees.call(function, *arguments) if function else self._curve(i, arguments[0])
+
+    def _curve(self, i: int, argument: Node) -> Node:
+        """A constant whose name stands elsewhere in the text too gets a number."""
+        tree, names = parse_curve(self.words[i])
+        leaves = {}
+        for place, name in enumerate(names):
+            if self.uses[name] > 1 or (name in self.words and name not in self.columns):
+                self.numbered[name] += 1
+                name += f"{'_' * name[-1].isdigit()}{self.numbered[name]}"
+            leaves[place] = self._constant(
+                i, free_name(name, [*self.names, *self.words, *self.constants])
+            )
+        tree = trees.replaced(trees.replaced(tree, "constant", leaves), "column", {0: argument})
+        if sum(1 for _ in trees.nodes(tree)) > limits.TEXT_LENGTH // 10:
+            self._fail(i, "these curves within curves make the formula too long")
+        return tree
 
     def _chain(self, part: ast.expr, signs: tuple[type, ...], depth: int) -> list[Node]:
         """A long sum or product leans left, and is read without recursion."""
@@ -131,25 +178,29 @@ class _Reader:
         return found
 
     def _leaf(self, i: int) -> Node:
-        word = self.tokens[i][0]
-        if self.tokens[i].lastgroup == "number":
+        word = self.words[i]
+        if self.tokens[i].kind == "number":
             if not math.isfinite(float(word)):
                 self._fail(i, "this number is too large")
             return trees.number(float(word))
         if word in self.columns:
             return trees.column(self.columns[word])
-        if word == "pi":
+        if word in ("pi", "π"):
             return trees.number(math.pi)
-        if word in SPELLINGS:
+        if word in SPELLINGS and word not in UNRESERVED:
             self._fail(i, f"the function {word} needs an argument in brackets")
         if not word.isidentifier():
             self._fail(i, f"{word:.60} is no column; they are {list(self.names[:20])}")
-        if self.constants.setdefault(word, len(self.constants)) >= limits.CONSTANTS:
+        self.typed[word] = None
+        return self._constant(i, word)
+
+    def _constant(self, i: int, name: str) -> Node:
+        if self.constants.setdefault(name, len(self.constants)) >= limits.CONSTANTS:
             self._fail(i, f"a formula has at most {limits.CONSTANTS} constants")
-        return trees.constant(self.constants[word])
+        return trees.constant(self.constants[name])
 
     def _fail(self, token: int, cause: str) -> NoReturn:
-        place = self.tokens[token].start() if token < len(self.tokens) else len(self.text.rstrip())
+        place = self.tokens[token].place if token < len(self.tokens) else len(self.text.rstrip())
         start = max(place - _CONTEXT, 0)
         shown = "".join(c if c.isprintable() else " " for c in self.text[start : place + _CONTEXT])
         raise ValueError(

@@ -1,13 +1,18 @@
 """A formula as a sum of products of powers, as the wide search finds and tidies it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial, reduce
 
 import numpy as np
 
+from .._core import FACTOR, PRODUCT, VARIABLE
 from . import tree as trees
 from .compiling import evaluate
+from .functions import CHOICES, CODES
 from .tree import Expression, Node, indices
+
+Part = tuple[int, int, int, bool, float]
 
 
 @dataclass
@@ -18,7 +23,7 @@ class Value:
 
 @dataclass
 class Call:
-    """A function of a sum. With "id" it is the sum itself."""
+    """A function of a sum. With "id" it is the sum itself; "min" and "max" choose among its terms."""
 
     function: str
     terms: list["Product"]
@@ -47,7 +52,7 @@ def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
 
 
 def sums(terms: list[Product]) -> list[list[Product]]:
-    return [*(call.terms for _, _, call in calls(terms)), terms]
+    return [*(call.terms for _, _, call in calls(terms) if call.function not in CHOICES), terms]
 
 
 def constant_term(terms: Sequence[Product]) -> Product | None:
@@ -66,11 +71,13 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
 
     def write_power(power: Power) -> Node:
         own = power.base
-        base = (
-            trees.column(own)
-            if isinstance(own, int)
-            else trees.call(own.function, write(own.terms))
-        )
+        if isinstance(own, int):
+            base = trees.column(own)
+        elif own.function in CHOICES:
+            choices = sorted(own.terms, key=lambda term: not term.powers)
+            base = reduce(partial(trees.call, own.function), map(write_product, choices))
+        else:
+            base = trees.call(own.function, write(own.terms))
         if power.exponent.fitted:
             return trees.power(base, leaf(power.exponent))
         size = abs(power.exponent.number)
@@ -131,14 +138,38 @@ def from_expression(expression: Expression) -> list[Product]:
             node = node.children[0]
         if node.kind == "column":
             return Power(node.index, exponent)
+        if node.kind in CHOICES:
+            return Power(Call(node.kind, [*map(read_product, node.children)]), exponent)
         if len(node.children) == 1 and node.kind not in ("negative", "sqrt"):
             return Power(Call(node.kind, read(node.children[0])), exponent)
         return Power(Call("id", read(node)), exponent)
 
+    def read_product(node: Node) -> Product:
+        multiply(term := Product(), node, 1)
+        return term
+
     def read(node: Node) -> list[Product]:
-        terms = [Product() for _ in trees.parts(node, "sum")]
-        for term, part in zip(terms, trees.parts(node, "sum"), strict=True):
-            multiply(term, part, 1)
-        return terms
+        return [*map(read_product, trees.parts(node, "sum"))]
 
     return read(expression.tree)
+
+
+def to_parts(term: Product, places: Mapping[int, int] | None = None) -> list[tuple[Part, Value]]:
+    """As the engine's compounds list them, each with its `Value`. `places` renumbers columns."""
+    found: list[tuple[Part, Value]] = []
+
+    def add(kind: int, parent: int, which: int, value: Value) -> int:
+        found.append(((kind, parent, which, value.fitted, value.number), value))
+        return len(found)
+
+    def add_powers(product: Product, parent: int) -> None:
+        for power in product.powers:
+            if isinstance(base := power.base, int):
+                add(VARIABLE, parent, base if places is None else places[base], power.exponent)
+                continue
+            factor = add(FACTOR, parent, CODES[base.function], power.exponent)
+            for inner in base.terms:
+                add_powers(inner, add(PRODUCT, factor, 0, inner.coefficient))
+
+    add_powers(term, 0)
+    return found

@@ -90,10 +90,12 @@ def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]
         return False
     if product.coefficient.fitted and sum(not term.coefficient.fitted for term in call.terms) > 1:
         return False  # that would take more constants
+    around = next((own for own in sums(outermost) if any(t is product for t in own)), None)
+    if around is None:  # it is one of the choices of a min or a max
+        return False
     for term in call.terms:
         multiply(term, product.coefficient)
         term.powers += deepcopy(beside)
-    around = next(own for own in sums(outermost) if any(term is product for term in own))
     around[:] = [*(term for term in around if term is not product), *call.terms]
     return True
 

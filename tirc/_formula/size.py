@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .functions import OUTER_FUNCTIONS
+from .functions import CHOICES, OUTER_FUNCTIONS
 from .tree import Node, indices, number_in, parts, unsigned
 
 
@@ -31,6 +31,8 @@ def _term_size(term: Node) -> int:
         has_numerator |= is_above
         if len(base.children) == 1:
             size += 2 + _sum_size(base.children[0]) + _coefficients(base.children[0])
+        elif base.kind in CHOICES:
+            size += 2 + sum(_sum_size(own) + _coefficients(own) for own in base.children)
         elif base.children:
             size += 2 + _sum_size(base) + (_coefficients(base) if base is not factor else 0)
     return size + (3 + 3 * variables if variables else -2 * has_numerator)

@@ -86,8 +86,8 @@ def power(base: Node, exponent: Node) -> Node:
     return base if exponent == ONE else Node("power", (base, exponent))
 
 
-def call(function: str, argument: Node) -> Node:
-    return argument if function == "id" else Node(function, (argument,))
+def call(function: str, *arguments: Node) -> Node:
+    return arguments[0] if function == "id" else Node(function, arguments)
 
 
 def rebuilt(kind: str, children: Sequence[Node]) -> Node:

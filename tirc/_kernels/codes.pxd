@@ -26,6 +26,11 @@ cdef enum Function:
     ASINH
     ACOSH
     ATANH
+    ERF
+    STEP
+    MIN  # in a compound, of its summands; of one value, that value
+    MAX
+    PROTECTED_LOG
     FUNCTION_COUNT
 
 # The steps of a program; `program.pxd` says what their operands are.
@@ -37,6 +42,9 @@ cdef enum Operation:
     SUBTRACT
     MULTIPLY
     DIVIDE
+    MINIMUM
+    MAXIMUM
+    PROTECTED_DIVIDE
     POWER
     NEGATE
     WHOLE_POWER

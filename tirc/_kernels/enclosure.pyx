@@ -1,26 +1,34 @@
 """Bounds a program's values forwards and its slopes backwards, on ever smaller boxes."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, rint, sqrt
 from libc.stdint cimport UINT64_MAX, uint64_t
 
 from .codes cimport (
+    ABS,
     ADD,
     CALL,
     COLUMN,
     CONSTANT,
     DIVIDE,
     LOG,
+    MAXIMUM,
+    MINIMUM,
     MULTIPLY,
     NEGATE,
     NUMBER,
     POWER,
+    SQRT,
     SUBTRACT,
     WHOLE_POWER,
 )
 from .functions cimport function_bounds, slope_bounds
 from .intervals cimport (
     add,
+    computed_product,
+    computed_quotient,
+    computed_sum,
     is_finite,
+    is_undefined,
     multiply,
     negate,
     point,
@@ -28,11 +36,15 @@ from .intervals cimport (
     reciprocal,
     undefined,
     whole_power,
+    with_slack,
 )
 from .program cimport Step
 
 cdef enum:
     DEEPEST = 60
+
+# The errors of a vector function, and of a power, as shares of the value.
+cdef double FUNCTION_SLACK = 1.2e-15, POWER_SLACK = 1e-12
 
 cdef enum:  # the places where values are bounded
     BOX
@@ -72,11 +84,23 @@ cdef inline uint64_t bit(Py_ssize_t variable) noexcept nogil:
     return 2ULL << variable % 63
 
 
+cdef Interval lesser(Interval x, Interval y) noexcept nogil:
+    if is_undefined(x) or is_undefined(y):
+        return undefined()
+    return Interval(min(x.low, y.low), min(x.high, y.high))
+
+
+cdef inline Interval share_of_lesser(Interval x, Interval y) noexcept nogil:
+    """The slope of min(x, y) by x."""
+    return Interval(x.high < y.low, x.low <= y.high)
+
+
 cdef Interval bound_values(Proof *proof, int place) noexcept nogil:
     cdef Interval *values = proof.values[place]
     cdef uint64_t moved = proof.moved[place]
     cdef const Step *step
     cdef Interval x
+    cdef bint is_broken
     cdef int i
     proof.moved[place] = 0
     for i in range(proof.program.count):
@@ -91,25 +115,32 @@ cdef Interval bound_values(Proof *proof, int place) noexcept nogil:
                 proof.constants[step.a] if step.operation == CONSTANT else step.number
             )
         elif step.operation == ADD:
-            values[i] = add(values[step.a], values[step.b])
+            values[i] = computed_sum(values[step.a], values[step.b])
         elif step.operation == SUBTRACT:
-            values[i] = add(values[step.a], negate(values[step.b]))
+            values[i] = computed_sum(values[step.a], negate(values[step.b]))
         elif step.operation == MULTIPLY:
-            values[i] = multiply(values[step.a], values[step.b])
+            values[i] = computed_product(values[step.a], values[step.b])
         elif step.operation == DIVIDE:
-            x = values[step.b]
-            values[i] = (
-                multiply(values[step.a], reciprocal(x)) if x.low > 0 or x.high < 0 else undefined()
-            )
+            values[i] = computed_quotient(values[step.a], values[step.b])
+        elif step.operation == MINIMUM:
+            values[i] = lesser(values[step.a], values[step.b])
+        elif step.operation == MAXIMUM:
+            values[i] = negate(lesser(negate(values[step.a]), negate(values[step.b])))
         elif step.operation == POWER:
-            x = power(values[step.a], values[step.b])
-            values[i] = x if is_finite(x) else undefined()
+            x = with_slack(power(values[step.a], values[step.b]), POWER_SLACK)
+            # Only a whole power of −0.0 can be −∞.
+            is_broken = values[step.b].low == values[step.b].high != rint(values[step.b].low)
+            values[i] = x if is_finite(x) or is_broken else undefined()
         elif step.operation == NEGATE:
             values[i] = negate(values[step.a])
         elif step.operation == WHOLE_POWER:
-            values[i] = whole_power(values[step.a], step.b)
+            x = whole_power(values[step.a], step.b)
+            values[i] = with_slack(x, FUNCTION_SLACK * step.b) if step.b > 3 else x
+        elif step.operation == CALL:
+            x = function_bounds(step.b, values[step.a])
+            values[i] = x if step.b == SQRT or step.b == ABS else with_slack(x, FUNCTION_SLACK)
         else:
-            values[i] = function_bounds(step.b, values[step.a])
+            values[i] = undefined()
     return values[proof.program.count - 1]
 
 
@@ -139,6 +170,11 @@ cdef void bound_slopes(Proof *proof, const Interval *values) noexcept nogil:
         elif step.operation == DIVIDE:
             by_a = reciprocal(values[step.b])
             by_b = negate(multiply(values[i], by_a))
+        elif step.operation == MINIMUM or step.operation == MAXIMUM:
+            by_a = share_of_lesser(values[step.a], values[step.b])
+            by_b = share_of_lesser(values[step.b], values[step.a])
+            if step.operation == MAXIMUM:
+                by_a, by_b = by_b, by_a
         elif step.operation == POWER:
             by_a = multiply(values[step.b], power(values[step.a], add(values[step.b], point(-1))))
             by_b = multiply(values[i], function_bounds(LOG, values[step.a]))

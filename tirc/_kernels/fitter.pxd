@@ -15,10 +15,17 @@ cdef struct Fitter:
     Evaluator evaluator
     Target target
     const Constraints *constraints  # if not NULL, no step leaves the formulas that obey them
+    const double *bounds  # if not NULL, the two ends of each constant; open for the linear ones
+    bint is_wary  # of constants whose predictions are rounding error; off for a fit that is rescored
+    bint (*is_interrupted)() noexcept nogil  # if not NULL, it is asked now and then
+    bint was_interrupted  # since then, every error is infinite
+    Py_ssize_t work  # since it was last asked
     int linear  # how many constants
     int *order  # the constant in each column of a triangle; the linear ones come first
     double *constants  # the best so far
     double error  # theirs; infinite if the formula has no value on some row
+    double doubt  # the part of `error` that is charged for steps which cancel
+    double trial_doubt
     double damping
     Triangle best  # the Jacobian and the residuals at `constants`
     Triangle latest
@@ -41,7 +48,7 @@ cdef void start_fitter(
 cdef void begin_fit(Fitter *fitter, const double *constants, bint project) noexcept nogil
 
 # The error that an undamped step promises.
-cdef double promised_error(const Fitter *fitter) noexcept nogil
+cdef double promised_error(Fitter *fitter) noexcept nogil
 
 # Takes one step that lowers the error. False if it found none, or if the most that it could
 # gain was under `tolerance` of the error.

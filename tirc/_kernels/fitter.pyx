@@ -1,12 +1,13 @@
 """Fits a program's constants, with memory for one block of rows."""
 
-from libc.math cimport INFINITY, isfinite, sqrt
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 from . cimport intervals, vecmath
 from .codes cimport MULTIPLY, SUBTRACT
 from .enclosure cimport enclose, enclosure_bytes
-from .program cimport differentiate, evaluate, evaluator_bytes, start_evaluator
+from .program cimport differentiate, evaluate, evaluator_bytes, start_evaluator, step_squares
 from .triangle cimport (
     absorb,
     clear_triangle,
@@ -20,10 +21,17 @@ from .triangle cimport (
 cdef enum:
     TRIALS = 12  # of ever more damped steps
     PROOF_BOXES = 200
+    WORK_BETWEEN_PAUSES = 1 << 26
 
 cdef double FIRST_DAMPING = 1e-4
 # A constant whose effect fades keeps this share of its scale, or it would run off to infinity.
 cdef double SCALE_MEMORY = 0.5
+# Where steps cancel, this share of their size is charged as error. It is some 10,000 roundings,
+# so that no fit gains by rounding error. Steps up to FREE_SIZE times y are not charged.
+cdef double CANCELLATION = 1e-12, FREE_SIZE = 1e3
+cdef double LINEAR_CANCELLATION = 1e-14  # a fit that takes no steps cannot hunt for such gains
+cdef double NEARLY_DEPENDENT = 1e-8  # distance of a unit column from those before it
+cdef double HELD = 1e100  # as a damping
 
 
 cdef size_t fitter_bytes(Py_ssize_t steps, Py_ssize_t constants, Py_ssize_t block) noexcept nogil:
@@ -41,6 +49,8 @@ cdef void start_fitter(
 ) noexcept nogil:
     cdef int j, count = program.constants, width = count + 1
     fitter.target, fitter.constraints, fitter.linear = target, NULL, 0
+    fitter.bounds, fitter.is_wary, fitter.work = NULL, False, 0
+    fitter.is_interrupted, fitter.was_interrupted = NULL, False
     fitter.block = <double *>memory
     fitter.constants = fitter.block + 2 * block
     fitter.trial = fitter.constants + width
@@ -67,6 +77,17 @@ cdef void start_fitter(
     fitter.proof_scratch = <char *>free + evaluator_bytes(program.count, count, block)
 
 
+cdef inline bint may_go_on(Fitter *fitter, Py_ssize_t rows) noexcept nogil:
+    fitter.work += rows * (8 * fitter.evaluator.program.count + fitter.best.width ** 2)
+    if fitter.work > WORK_BETWEEN_PAUSES and fitter.is_interrupted and not fitter.was_interrupted:
+        fitter.work, fitter.was_interrupted = 0, fitter.is_interrupted()
+    return not fitter.was_interrupted
+
+
+cdef inline double cancellation(const Fitter *fitter) noexcept nogil:
+    return CANCELLATION if fitter.linear < fitter.best.width - 1 else LINEAR_CANCELLATION
+
+
 cdef bint linearise(Fitter *fitter) noexcept nogil:
     """Factorises the Jacobian and the residuals at `trial`. False if a residual is not finite."""
     cdef Evaluator *evaluator = &fitter.evaluator
@@ -75,6 +96,7 @@ cdef bint linearise(Fitter *fitter) noexcept nogil:
     cdef const double *scales = ones
     cdef Py_ssize_t n, start = 0
     cdef int j, count = evaluator.program.constants
+    cdef double sizes = 0
     clear_triangle(&fitter.latest)
     if fitter.target.root_weights == NULL:
         vecmath.fill(1, evaluator.block, ones)
@@ -87,15 +109,44 @@ cdef bint linearise(Fitter *fitter) noexcept nogil:
         if fitter.target.root_weights != NULL:
             scales = fitter.target.root_weights + start
             vecmath.arithmetic(MULTIPLY, residuals, scales, n, residuals)
-        if not isfinite(vecmath.largest_magnitude(residuals, n)):
+        if not (isfinite(vecmath.largest_magnitude(residuals, n)) and may_go_on(fitter, n)):
             return False
         differentiate(evaluator, scales, n)
+        sizes += step_squares(evaluator, n, fitter.target.unit) if fitter.is_wary else 0
         for j in range(count):
             load_column(&fitter.latest, j, evaluator.gradient[fitter.order[j]], n)
         load_column(&fitter.latest, count, residuals, n)
         absorb(&fitter.latest, n)
         start += n
+    sizes -= fitter.target.rounding * (FREE_SIZE / DBL_EPSILON) ** 2
+    fitter.trial_doubt = cancellation(fitter) ** 2 * max(sizes, 0.0)
     return True
+
+
+cdef inline bint is_within(const Triangle *triangle, int j, int count, double share) noexcept nogil:
+    """Whether column j is that close to the span of the first `count` columns."""
+    cdef double whole = column_squares(triangle, j, 0, j + 1)
+    return column_squares(triangle, j, count, j + 1) <= share * share * whole
+
+
+cdef void restrain_linear(Fitter *fitter) noexcept nogil:
+    """Where linear constants could cancel, adds the rows that charge for their size."""
+    cdef Triangle *latest = &fitter.latest
+    cdef int i, j, last = latest.width - 1
+    cdef double weight
+    for j in range(fitter.linear):
+        if latest.R[j * latest.width + j] and is_within(latest, j, j, NEARLY_DEPENDENT):
+            break
+    else:
+        return
+    for j in range(fitter.linear):
+        weight = cancellation(fitter) * sqrt(column_squares(latest, j, 0, j + 1))
+        for i in range(last):
+            latest.rows[i * latest.block] = weight * (i == j)
+        latest.rows[last * latest.block] = (
+            -weight * fitter.trial[fitter.order[j]] * latest.unit[j] / latest.unit[last]
+        )
+        absorb(latest, 1)
 
 
 cdef double error_beyond(const Fitter *fitter, const Triangle *triangle, int start) noexcept nogil:
@@ -105,13 +156,38 @@ cdef double error_beyond(const Fitter *fitter, const Triangle *triangle, int sta
     return column_squares(triangle, last, start, last + 1) * unit * unit
 
 
+cdef void keep_in_bounds(Fitter *fitter) noexcept nogil:
+    cdef int j
+    for j in range(fitter.best.width - 1 if fitter.bounds != NULL else 0):
+        fitter.trial[j] = min(max(fitter.trial[j], fitter.bounds[2 * j]), fitter.bounds[2 * j + 1])
+
+
 cdef bint move_trial(Fitter *fitter, const Triangle *triangle) noexcept nogil:
     """By `step`, whose linear part is yet to be solved for."""
     cdef int j, last = triangle.width - 1
     substitute(triangle, fitter.linear, fitter.step)
     for j in range(last):
         fitter.trial[fitter.order[j]] += fitter.step[j] * triangle.unit[last] / triangle.unit[j]
+    keep_in_bounds(fitter)
     return isfinite(vecmath.largest_magnitude(fitter.trial, last))
+
+
+cdef bint grew_much(const Fitter *fitter) noexcept nogil:
+    """Whether the latest move made a linear constant much larger, and with it any rounding."""
+    cdef const Triangle *latest = &fitter.latest
+    cdef double move
+    cdef int j
+    for j in range(fitter.linear):
+        move = fitter.step[j] * latest.unit[latest.width - 1] / latest.unit[j]
+        if fabs(fitter.trial[fitter.order[j]]) > 3 * fabs(fitter.trial[fitter.order[j]] - move):
+            return True
+    return False
+
+
+cdef double measure_trial(Fitter *fitter) noexcept nogil:
+    if not linearise(fitter):
+        return INFINITY
+    return error_beyond(fitter, &fitter.latest, 0) + fitter.trial_doubt
 
 
 cdef double project_trial(Fitter *fitter, double to_beat) noexcept nogil:
@@ -127,6 +203,8 @@ cdef double project_trial(Fitter *fitter, double to_beat) noexcept nogil:
     for _ in range(3):
         if not linearise(fitter):
             return INFINITY
+        if fitter.is_wary:
+            restrain_linear(fitter)
         error = error_beyond(fitter, latest, fitter.linear)
         gain = error_beyond(fitter, latest, 0) - error - fitter.target.rounding
         moved_far = gain > max(error - error_beyond(fitter, latest, last), settled * error)
@@ -135,30 +213,44 @@ cdef double project_trial(Fitter *fitter, double to_beat) noexcept nogil:
             return INFINITY
         for j in range(fitter.linear):
             latest.R[j * latest.width + last] = 0
+        moved_far |= fitter.is_wary and grew_much(fitter)
         if not moved_far or to_beat < error < INFINITY:
-            break
-    return error
+            return error + fitter.trial_doubt
+    return measure_trial(fitter) if fitter.is_wary else error
 
 
 cdef void accept_trial(Fitter *fitter, double error) noexcept nogil:
     memcpy(fitter.constants, fitter.trial, (fitter.best.width - 1) * sizeof(double))
     fitter.best, fitter.latest, fitter.error = fitter.latest, fitter.best, error
+    fitter.doubt = fitter.trial_doubt
 
 
 cdef void begin_fit(Fitter *fitter, const double *constants, bint project) noexcept nogil:
-    cdef double error
     memcpy(fitter.trial, constants, (fitter.best.width - 1) * sizeof(double))
     memset(fitter.scales, 0, fitter.best.width * sizeof(double))
     fitter.damping = FIRST_DAMPING
-    if project:
-        error = project_trial(fitter, INFINITY)
-    else:
-        error = error_beyond(fitter, &fitter.latest, 0) if linearise(fitter) else INFINITY
+    keep_in_bounds(fitter)
+    cdef double error = project_trial(fitter, INFINITY) if project else measure_trial(fitter)
     accept_trial(fitter, error if error < INFINITY else INFINITY)
 
 
-cdef double promised_error(const Fitter *fitter) noexcept nogil:
-    return error_beyond(fitter, &fitter.best, fitter.best.width - 1)
+cdef double promised_error(Fitter *fitter) noexcept nogil:
+    if fitter.bounds != NULL:
+        return damped_step(fitter, 0)
+    return error_beyond(fitter, &fitter.best, fitter.best.width - 1) + fitter.doubt
+
+
+cdef bint is_held(const Fitter *fitter, int j) noexcept nogil:
+    """Whether column j's constant presses on a bound, or only does what the linear ones do."""
+    cdef const Triangle *best = &fitter.best
+    cdef int i, constant = fitter.order[j]
+    cdef double pull = 0
+    if fitter.bounds != NULL:
+        for i in range(j + 1):
+            pull += best.R[i * best.width + j] * best.R[(i + 1) * best.width - 1]
+        if fitter.constants[constant] == fitter.bounds[2 * constant + (pull > 0)]:
+            return True
+    return is_within(best, j, fitter.linear, CANCELLATION)
 
 
 cdef void update_scales(Fitter *fitter) noexcept nogil:
@@ -171,7 +263,7 @@ cdef void update_scales(Fitter *fitter) noexcept nogil:
         fitter.scales[j] = max(effect, SCALE_MEMORY * fitter.scales[j])
 
 
-cdef double damped_step(Fitter *fitter) noexcept nogil:
+cdef double damped_step(Fitter *fitter, double damping) noexcept nogil:
     """Sets the nonlinear part of `step`, and returns the error that it should leave."""
     cdef const Triangle *best = &fitter.best
     cdef Triangle *damped = &fitter.damped
@@ -184,18 +276,20 @@ cdef double damped_step(Fitter *fitter) noexcept nogil:
         row = best.R + (first + i) * best.width + first
         memcpy(damped.R + i * damped.width, row, damped.width * sizeof(double))
     for j in range(count):
-        damped.rows[j * damped.block + j] = min(
-            sqrt(fitter.damping) * fitter.scales[first + j] / best.unit[first + j], 1e100
+        damped.rows[j * damped.block + j] = HELD if is_held(fitter, first + j) else min(
+            sqrt(damping) * fitter.scales[first + j] / best.unit[first + j], HELD
         )
     absorb(damped, count)
     substitute(damped, count, step)
+    for j in range(count):
+        step[j] = 0 if fabs(damped.R[j * damped.width + j]) > HELD / 2 else step[j]
     for i in range(count + 1):
         row = best.R + (first + i) * best.width + first
         left = row[count]
         for j in range(i, count):
             left -= row[j] * step[j]
         squares += left * left
-    return squares * unit * unit
+    return squares * unit * unit + fitter.doubt
 
 
 cdef bint trial_obeys(Fitter *fitter) noexcept nogil:
@@ -214,7 +308,7 @@ cdef bint improve(Fitter *fitter, double tolerance) noexcept nogil:
         return False
     update_scales(fitter)
     for _ in range(TRIALS):
-        expected = damped_step(fitter)
+        expected = damped_step(fitter, fitter.damping)
         memcpy(fitter.trial, fitter.constants, (fitter.best.width - 1) * sizeof(double))
         error = INFINITY
         if move_trial(fitter, &fitter.best):

@@ -88,6 +88,18 @@ cdef double acosh_slope(double x) noexcept nogil:
 cdef double atanh_slope(double x) noexcept nogil:
     return 1 / (1 - x * x)
 
+cdef double erf_slope(double x) noexcept nogil:
+    return math.M_2_SQRTPI * math.exp(-x * x)
+
+cdef double step(double x) noexcept nogil:
+    return 1 if x >= 0 else 0 if x < 0 else x
+
+cdef double step_slope(double x) noexcept nogil:
+    return INFINITY if x == 0 else 0
+
+cdef double protected_log(double x) noexcept nogil:
+    return math.log(math.fabs(x)) if x else 0
+
 
 cdef void define(
     int code, str name, Scalar value, Course course, Scalar slope, Course slope_course,
@@ -109,7 +121,7 @@ define(codes.LOG, "log", math.log, MONOTONE, log_slope, MONOTONE, 0, INFINITY, c
 define(codes.EXP, "exp", math.exp, MONOTONE, math.exp, MONOTONE, -INFINITY, INFINITY, codes.LOG)
 define(codes.SQRT, "sqrt", math.sqrt, MONOTONE, sqrt_slope, MONOTONE, 0)
 define(codes.ATAN, "atan", math.atan, MONOTONE, atan_slope, EVEN, -INFINITY, INFINITY, codes.TAN)
-define(codes.TAN, "tan", math.tan, MONOTONE, tan_slope, EVEN, -M_PI_2, M_PI_2, codes.ATAN)
+define(codes.TAN, "tan", math.tan, MONOTONE, tan_slope, EVEN, -INFINITY, INFINITY, codes.ATAN)
 define(codes.ABS, "abs", math.fabs, EVEN, abs_slope, MONOTONE)
 define(codes.LOG10, "log10", math.log10, MONOTONE, log10_slope, MONOTONE, 0)
 define(codes.ASIN, "asin", math.asin, MONOTONE, asin_slope, EVEN, -1, 1)
@@ -119,6 +131,12 @@ define(codes.COSH, "cosh", math.cosh, EVEN, math.sinh, MONOTONE)
 define(codes.ASINH, "asinh", math.asinh, MONOTONE, asinh_slope, EVEN)
 define(codes.ACOSH, "acosh", math.acosh, MONOTONE, acosh_slope, MONOTONE, 1)
 define(codes.ATANH, "atanh", math.atanh, MONOTONE, atanh_slope, EVEN, -1, 1)
+define(codes.ERF, "erf", math.erf, MONOTONE, erf_slope, EVEN)
+define(codes.STEP, "step", step, MONOTONE, step_slope, EVEN)
+define(codes.MIN, "min", identity, MONOTONE, one, MONOTONE)
+define(codes.MAX, "max", identity, MONOTONE, one, MONOTONE)
+# Only other people's trees have it, and they are never bounded.
+define(codes.PROTECTED_LOG, "plog", protected_log, EVEN, log_slope, MONOTONE, 0, 0)
 
 # How many values exp, log, sin and cos take at a time.
 LANES = lanes if table[<int>codes.EXP].vector != NULL else 1
@@ -130,6 +148,13 @@ cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil:
         return
     if function == codes.SQRT:
         vecmath.square_root(x, n)
+    elif function == codes.ABS:
+        for i in range(n):
+            x[i] = math.fabs(x[i])
+    elif function == codes.PROTECTED_LOG:
+        for i in range(n):
+            x[i] = math.fabs(x[i]) if x[i] else 1
+        apply(codes.LOG, x, n)
     elif table[function].vector == NULL:
         for i in range(n):
             x[i] = table[function].value(x[i])
@@ -166,7 +191,7 @@ cdef void slope(
     elif function == codes.TANH:
         for i in range(n):
             out[i] = 1 - value[i] * value[i]
-    elif function == codes.LOG:
+    elif function == codes.LOG or function == codes.PROTECTED_LOG:
         vecmath.divide(NULL, x, n, out)
     elif function == codes.SQRT:
         vecmath.divide(NULL, value, n, out)
@@ -181,10 +206,17 @@ cdef inline bint reaches(Interval x, double phase) noexcept nogil:
     return math.ceil((x.low - phase) / (2 * M_PI)) <= (x.high - phase) / (2 * M_PI)
 
 
+cdef inline bint may_hold_a_pole(Interval x) noexcept nogil:
+    """No double is a pole of tan, so two boxes that meet next to one must both be refused."""
+    cdef double margin = 1e-12 * (1 + math.fabs(x.low))
+    x = Interval(x.low - margin, x.high + margin)
+    return not intervals.is_finite(x) or reaches(x, M_PI_2) or reaches(x, -M_PI_2)
+
+
 cdef Interval curve_bounds(int function, Scalar curve, Course course, Interval x) noexcept nogil:
     cdef double a, b, crest
-    if function == codes.TAN:  # onto the branch through zero
-        x = intervals.add(x, intervals.point(-M_PI * math.rint(x.low / M_PI)))
+    if function == codes.TAN and may_hold_a_pole(x):
+        return intervals.undefined()
     if not (table[function].domain.low <= x.low and x.high <= table[function].domain.high):
         return intervals.undefined()
     if course == PERIODIC and not x.high - x.low < 2 * M_PI:
@@ -192,6 +224,8 @@ cdef Interval curve_bounds(int function, Scalar curve, Course course, Interval x
     a = curve(x.low)
     b = a if x.high == x.low else curve(x.high)
     a, b = min(a, b), max(a, b)
+    if function == codes.TAN and course == EVEN:  # about the middle of its branch
+        x = intervals.add(x, intervals.point(-M_PI * math.rint(x.low / M_PI)))
     if course == EVEN and x.low < 0 < x.high:
         return Interval(min(a, curve(0)), max(b, curve(0)))
     if course == PERIODIC:
@@ -205,4 +239,6 @@ cdef Interval function_bounds(int function, Interval x) noexcept nogil:
 
 
 cdef Interval slope_bounds(int function, Interval x) noexcept nogil:
+    if x.low == 0 or x.high == 0:  # at −0.0, the slope of sqrt or log would have the wrong sign
+        x = Interval(x.low if x.low else 0.0, x.high if x.high else 0.0)
     return curve_bounds(function, table[function].slope, table[function].slope_course, x)

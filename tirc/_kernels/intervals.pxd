@@ -1,5 +1,5 @@
-# Interval arithmetic. NaN bounds mean "undefined somewhere". Ends are rounded to the nearest
-# double and not outwards, so a bound holds up to rounding.
+# Interval arithmetic. NaN bounds mean "undefined somewhere". IEEE's arithmetic is monotone,
+# so ends that are rounded as the evaluator rounds bound what it computes.
 
 from libc.math cimport NAN, isfinite, isnan
 
@@ -8,6 +8,14 @@ cdef struct Interval:
     double high
 
 cdef Interval multiply(Interval x, Interval y) noexcept nogil
+
+# Of the values that the evaluator computes: undefined where they may be 0·∞, ∞ − ∞, ∞/∞ or x/0.
+cdef Interval computed_product(Interval x, Interval y) noexcept nogil
+cdef Interval computed_sum(Interval x, Interval y) noexcept nogil
+cdef Interval computed_quotient(Interval x, Interval y) noexcept nogil
+
+# Wider by this share, for a function that is not correctly rounded. No end crosses 0 or ±1.
+cdef Interval with_slack(Interval x, double share) noexcept nogil
 
 # 1/x. Where x ends at zero, one side is infinite.
 cdef Interval reciprocal(Interval x) noexcept nogil

@@ -16,6 +16,36 @@ cdef Interval multiply(Interval x, Interval y) noexcept nogil:
     return Interval(min(a, b, c, d), max(a, b, c, d))
 
 
+cdef inline bint holds_zero(Interval x) noexcept nogil:
+    return x.low <= 0 <= x.high
+
+
+cdef Interval computed_product(Interval x, Interval y) noexcept nogil:
+    if (holds_zero(x) and not is_finite(y)) or (holds_zero(y) and not is_finite(x)):
+        return undefined()
+    return multiply(x, y)
+
+
+cdef Interval computed_sum(Interval x, Interval y) noexcept nogil:
+    return undefined() if math.isnan(x.low + y.high) or math.isnan(x.high + y.low) else add(x, y)
+
+
+cdef Interval computed_quotient(Interval x, Interval y) noexcept nogil:
+    if is_undefined(x) or is_undefined(y) or holds_zero(y) or not (is_finite(x) or is_finite(y)):
+        return undefined()
+    cdef double a = x.low / y.low, b = x.low / y.high, c = x.high / y.low, d = x.high / y.high
+    return Interval(min(a, b, c, d), max(a, b, c, d))
+
+
+cdef inline double raised(double x, double share) noexcept nogil:
+    cdef double moved = x * (1 + share if x > 0 else 1 - share)
+    return 1 if x <= 1 < moved else -1 if x <= -1 < moved else moved
+
+
+cdef Interval with_slack(Interval x, double share) noexcept nogil:
+    return Interval(-raised(-x.low, share), raised(x.high, share))
+
+
 cdef Interval reciprocal(Interval x) noexcept nogil:
     if x.low < 0 < x.high or x.low == 0 == x.high:
         return undefined()

@@ -3,7 +3,7 @@
 
 cdef struct Step:
     # COLUMN: column a. CONSTANT: constant a. NUMBER: `number`. NEGATE: −step a.
-    # ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER: of steps a and b.
+    # ADD to POWER: of steps a and b. PROTECTED_DIVIDE is 1 where b is 0.
     # WHOLE_POWER: step a to the power b ≥ 1. CALL: function b of step a.
     int operation
     int a
@@ -50,3 +50,7 @@ cdef const double *evaluate(
 
 # After `evaluate`: sets `gradient`, with each row multiplied by its `scales`.
 cdef void differentiate(Evaluator *evaluator, const double *scales, Py_ssize_t n) noexcept nogil
+
+# After `differentiate`: over the rows, the squares of how far the result moves, in `unit`s, if one
+# step's value changes by its own size. Far above the result's own, they show that steps cancel.
+cdef double step_squares(const Evaluator *evaluator, Py_ssize_t n, double unit) noexcept nogil

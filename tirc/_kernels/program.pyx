@@ -1,6 +1,6 @@
 """Evaluates a program forwards, and its derivatives backwards."""
 
-from libc.math cimport pow
+from libc.math cimport isfinite, pow
 from libc.string cimport memcpy
 
 from . cimport functions, vecmath
@@ -12,10 +12,13 @@ from .codes cimport (
     DIVIDE,
     EXP,
     LOG,
+    MAXIMUM,
+    MINIMUM,
     MULTIPLY,
     NEGATE,
     NUMBER,
     POWER,
+    PROTECTED_DIVIDE,
     SUBTRACT,
     WHOLE_POWER,
 )
@@ -160,6 +163,18 @@ cdef const double *evaluate(
     return on_each_row(evaluator, count - 1, n, spare_place(evaluator, 0))
 
 
+cdef void pass_where(
+    Evaluator *evaluator, int i, bint first_won, Py_ssize_t n, double *out
+) noexcept nogil:
+    """A minimum or a maximum hands its adjoint to the operand that it took."""
+    cdef int a = evaluator.program.steps[i].a
+    cdef const double *x = on_each_row(evaluator, a, n, spare_place(evaluator, 0))
+    cdef const double *taken = on_each_row(evaluator, i, n, spare_place(evaluator, 1))
+    cdef Py_ssize_t row
+    for row in range(n):
+        out[row] = evaluator.adjoints[i][row] if (x[row] == taken[row]) == first_won else 0
+
+
 cdef const double *first_adjoint(Evaluator *evaluator, int i, Py_ssize_t n) noexcept nogil:
     """Of step i's operand a."""
     cdef const Step *steps = evaluator.program.steps
@@ -175,7 +190,9 @@ cdef const double *first_adjoint(Evaluator *evaluator, int i, Py_ssize_t n) noex
         scale(adjoint, -1, n, out)
     elif step.operation == MULTIPLY:
         multiply(adjoint, evaluator.values[step.b], steps[step.b].varies, n, out)
-    elif step.operation == DIVIDE:
+    elif step.operation == MINIMUM or step.operation == MAXIMUM:
+        pass_where(evaluator, i, True, n, out)
+    elif step.operation == DIVIDE or step.operation == PROTECTED_DIVIDE:
         vecmath.arithmetic(DIVIDE, adjoint, on_each_row(evaluator, step.b, n, spare), n, out)
     elif step.operation == POWER:
         multiply(adjoint, evaluator.values[step.b], steps[step.b].varies, n, out)
@@ -204,7 +221,9 @@ cdef const double *second_adjoint(Evaluator *evaluator, int i, Py_ssize_t n) noe
         scale(adjoint, -1, n, out)
     elif step.operation == MULTIPLY:
         multiply(adjoint, evaluator.values[step.a], a_varies, n, out)
-    elif step.operation == DIVIDE:
+    elif step.operation == MINIMUM or step.operation == MAXIMUM:
+        pass_where(evaluator, i, False, n, out)
+    elif step.operation == DIVIDE or step.operation == PROTECTED_DIVIDE:
         multiply(adjoint, evaluator.values[i], step.varies, n, out)
         vecmath.arithmetic(DIVIDE, out, on_each_row(evaluator, step.b, n, spare), n, out)
         scale(out, -1, n, out)
@@ -249,3 +268,17 @@ cdef void differentiate(Evaluator *evaluator, const double *scales, Py_ssize_t n
         if evaluator.gradient[i] == NULL:  # a constant that no step uses
             vecmath.fill(0, n, spare_place(evaluator, 1))
             evaluator.gradient[i] = spare_place(evaluator, 1)
+
+
+cdef double step_squares(const Evaluator *evaluator, Py_ssize_t n, double unit) noexcept nogil:
+    cdef const Step *step
+    cdef Py_ssize_t row, stride = 1 + n // 24  # only the magnitude matters
+    cdef double shift, total = 0, scale = 1 / unit
+    cdef int i
+    for i in range(evaluator.program.count):
+        step, row = evaluator.program.steps + i, 0
+        while step.fitted and step.operation > NUMBER and row < n:
+            shift = evaluator.adjoints[i][row] * evaluator.values[i][row * step.varies] * scale
+            total += shift * shift if isfinite(shift) else 0
+            row += stride
+    return total * stride

@@ -3,7 +3,7 @@
 cdef void square_root(double *x, Py_ssize_t n) noexcept nogil
 cdef void zeros_to_nan(double *x, Py_ssize_t n) noexcept nogil
 
-# out = x + y, x − y, x · y or x / y. Either may be `out`.
+# out = x and y, joined by an operation from ADD to PROTECTED_DIVIDE. Either may be `out`.
 cdef void arithmetic(
     int operation, const double *x, const double *y, Py_ssize_t n, double *out
 ) noexcept nogil

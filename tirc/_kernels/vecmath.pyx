@@ -4,7 +4,7 @@ from libc cimport math
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
 
-from .codes cimport ADD, MULTIPLY, SUBTRACT
+from .codes cimport ADD, DIVIDE, MAXIMUM, MINIMUM, MULTIPLY, SUBTRACT
 
 cdef extern from "simd.h" nogil:
     # As a return type, it compiles the function once for each instruction set.
@@ -44,9 +44,18 @@ cdef cloned pairwise(
     elif operation == MULTIPLY:
         for i in range(n):
             out[i] = x[i] * y[i]
-    else:
+    elif operation == DIVIDE:
         for i in range(n):
             out[i] = x[i] / y[i]
+    elif operation == MINIMUM:
+        for i in range(n):
+            out[i] = x[i] if x[i] <= y[i] or x[i] != x[i] else y[i]
+    elif operation == MAXIMUM:
+        for i in range(n):
+            out[i] = x[i] if x[i] >= y[i] or x[i] != x[i] else y[i]
+    else:
+        for i in range(n):
+            out[i] = 1 if y[i] == 0 else x[i] / y[i]
 
 
 cdef void arithmetic(

@@ -1,18 +1,22 @@
 """`fit`: the constants of a formula that the user wrote."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._data import limits
-from .._data.inputs import find_features, renamed
-from .._data.reading import read_data, warn_if_misaligned
+import numpy as np
+
+from .._data.columns import Flags, missing_in
+from .._data.inputs import Features, are_placeholders, find_features, renamed
+from .._data.labels import find_categories, sources
+from .._data.reading import Layout, read_data, warn_if_misaligned
 from .._fit.assumptions import read_assumptions
-from .._fit.optimum import find_optimum
-from .._fit.solving import solve
+from .._fit.request import fit_tree
+from .._formula.converting import with_conversions
 from .._formula.parsing import parse
-from .._formula.tree import constant, indices, number, replaced
-from .formula import Formula, warn_of_undetermined
+from .._formula.tokens import tokenise
+from .._formula.tree import indices
+from .formula import Ends, Formula
 
 
 def fit(
@@ -22,18 +26,24 @@ def fit(
     *,
     start: Mapping[str, float] | None = None,
     fixed: Mapping[str, float] | None = None,
+    bounds: Mapping[str, Ends] | None = None,
     feature_names: Iterable[object] | None = None,
     seed: int = 0,
     sample_weight: Any = None,
     loss: str | None = None,
     sigma: Any = None,
+    exposure: Any = None,
+    trials: Any = None,
+    groups: Any = None,
+    shared: Iterable[str] | str | None = None,
+    missing: str | None = None,
     domain: Mapping[Any, tuple[float, float]] | None = None,
-    y_range: tuple[float | None, float | None] | None = None,
+    y_range: Ends | None = None,
     monotonic: Mapping[Any, int] | None = None,
     units: Mapping[Any, str] | None = None,
     y_units: str | None = None,
 ) -> Formula:
-    """Fits a formula such as ``"Vmax*S/(Km + S)"`` by least squares. It needs no starting values.
+    """Fits a formula such as ``"Vmax*S/(Km + S)"`` or ``"hill(dose)"``, without starting values.
 
     A name that is no column of X is a constant to fit, and numbers are held fixed. The text is
     parsed, and never run.
@@ -42,49 +52,51 @@ def fit(
     ----------
     start : Values of some or all constants, which lead to the optimum nearest to them.
     fixed : Values of constants that are not to be fitted.
+    bounds : Limits on constants, such as {"k": (0, None)}.
     feature_names : In place of a frame's columns, or of x0, x1, ...
-    seed : For the random starting values.
+    seed : For further random starting values.
     sample_weight : Relative weights of the rows.
-    loss : "squared", "relative" for errors in proportion to y, or "huber" against outliers.
+    loss : "squared", "relative" for errors in proportion to y, "huber" against outliers,
+        "poisson" for counts or "binomial" for successes.
     sigma : Absolute error bars: a number, or one for each row.
+    exposure, trials : What each count is out of.
+    groups, shared : A column's name or each row's label, and the constants that all groups have in
+        common, or "auto".
+    missing : "drop" leaves out the rows with a missing value.
     domain, y_range, monotonic : Where the formula will be used, and its bounds and the signs of
         its slopes there, such as {"S": (0, 50)}, (0, None) and {"S": 1}.
     units, y_units : Text that pint reads, such as {"r": "m"} and "N".
     """
     options = dict(locals())
-    features = renamed(find_features(X), feature_names)
-    names = features.names
-    tree, constants = parse(formula, names)
+    features, text = renamed(find_features(X), feature_names), str(formula)
+    if len(features.names) == 1 and are_placeholders(features.names) and "x" in text:
+        words = {token.text for token in tokenise(text[:1000], ())}
+        features = (
+            renamed(features, ["x"]) if "x" in words and features.names[0] not in text else features
+        )
+    labelled = [i for i, name in enumerate(features.names) if "[" in text and f"{name}[" in text]
+    present = None if missing is None else _present(features, labelled)
+    layout = Layout(features.names, None, find_categories(features, labelled, present))
+    tree, constants = parse(formula, layout.columns)
     if not indices(tree, "column") and len(constants) > 1:
         raise ValueError(
-            f"the formula uses none of the columns, which are {list(names[:20])}; "
+            f"the formula uses none of the columns, which are {list(features.names[:20])}; "
             "name them as it does, with feature_names"
         )
-    data = read_data(features, y, options)
-    warn_if_misaligned(X, y=y, sample_weight=sample_weight, sigma=sigma)
-    starts, held = _read_values("start", start, constants), _read_values("fixed", fixed, constants)
-    free = [name for name in constants if name not in held]
-    if held:
-        leaves = (number(held[n]) if n in held else constant(free.index(n)) for n in constants)
-        tree = replaced(tree, "constant", dict(enumerate(leaves)))
-    given = {place: starts[name] for place, name in enumerate(free) if name in starts}
-    optimum = partial(
-        find_optimum, tree, len(free), given, seed=limits.whole_number("seed", seed, 0, limits.SEED)
-    )
-    finished = solve(optimum, data.table, read_assumptions(options, data))
-    fitted = Formula._from_finished(finished, data, free)
-    if finished.may_be_undetermined:
-        warn_of_undetermined(fitted)
-    return fitted
+    source = sources(len(features.names), layout.categories)
+    used = {source[index] for index in indices(tree, "column")}
+    data, assumptions = read_assumptions(options, read_data(features, y, options, used, layout))
+    warn_if_misaligned(X, y=y, sample_weight=sample_weight, sigma=sigma, groups=groups)
+    if data.layout.units:
+        tree = with_conversions(tree, data.layout.units, layout.columns, constants)
+    outcome = fit_tree(tree, constants, data, assumptions, options)
+    for doubt in outcome.doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return Formula._from_outcome(outcome, data, assumptions, options)
 
 
-def _read_values(
-    option: str, values: Mapping[str, float] | None, constants: Sequence[str]
-) -> dict[str, float]:
-    if values is None:
-        return {}
-    if not isinstance(values, Mapping):
-        raise TypeError(f'{option} must map names to values, such as {{"Km": 0.1}}')
-    if unknown := [name for name in values if name not in constants]:
-        raise ValueError(f"{option} names {unknown}, but the constants are {list(constants)}")
-    return {name: limits.real_number(f"{option}[{name!r}]", v) for name, v in values.items()}
+def _present(features: Features, columns: list[int]) -> Flags:
+    present = np.ones(features.rows, bool)
+    for i in columns:
+        present &= ~missing_in(features.columns[i])
+    return present

@@ -1,8 +1,8 @@
 """`Model`: a `Formula` of the TIR form, which shows its terms."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,19 +10,22 @@ from .. import _core
 from .._data import limits
 from .._data.arrays import Floats, row_blocks
 from .._data.inputs import read_names
-from .._data.reading import Data
+from .._data.reading import Data, Layout
 from .._data.table import Table
-from .._data.units import Units
 from .._fit.assumptions import Assumptions
+from .._fit.doubts import doubts
+from .._fit.driver import Solver
 from .._fit.finishing import Finished
+from .._fit.optimum import Optimum
 from .._fit.solving import solve
 from .._fit.tir_fit import TirFitter
 from .._fit.tir_forms import is_as_good, without_noise
-from .._fit.uncertainty import Statistics
+from .._fit.uncertainty import Statistics, reordered
 from .._formula.functions import CODES, OUTER_FUNCTIONS
 from .._formula.notation import to_text
 from .._formula.tir import Term, Tir, make_term, term_columns, term_tree, used_columns
 from .._formula.tree import in_reading_order, nodes, parts
+from .call import Call, remember
 from .encoding import encode_tir
 from .formula import Formula
 from .storage import Document
@@ -38,7 +41,7 @@ NOISE_BELOW_ZERO = 0.2  # of the largest y
 class Model(Formula):
     """The immutable formula ``g((intercept + sum(p)) / (1 + sum(q)))``."""
 
-    _tir: Tir
+    _tir: Tir = field(kw_only=True)
 
     def __init__(
         self,
@@ -55,7 +58,7 @@ class Model(Formula):
             limits.real_number("intercept", intercept) or None,
         )
         names = None if feature_names is None else read_names(feature_names)
-        vars(self).update(vars(self._from_tir(tir, names)))
+        vars(self).update(vars(self._from_tir(tir, None if names is None else Layout(names))))
 
     @property
     def p(self) -> tuple[Term, ...]:
@@ -82,10 +85,6 @@ class Model(Formula):
     def _scale(self) -> float:
         return 1.0 if self._tir.q_constant else LIMIT_SCALE
 
-    @property
-    def _coefficient_count(self) -> int:
-        return 1 + len(self._tir.shapes)
-
     def _shown(self, terms: tuple[Term, ...]) -> tuple[Term, ...]:
         return tuple(make_term(term._shape, term.weight * self._scale) for term in terms)
 
@@ -102,13 +101,18 @@ class Model(Formula):
             values[(X[:, index] == 0) & np.isfinite(values)] = np.nan
         return values
 
-    def _refitted(self, data: Data, assumptions: Assumptions) -> Self:
+    def _refitted(
+        self, data: Data, assumptions: Assumptions, options: Mapping[str, Any]
+    ) -> tuple[Formula, list[str]]:
+        """With groups, bounds or counts, the result is a plain `Formula`."""
+        if data.grouping or options["bounds"] is not None or assumptions.likelihood.size_option:
+            return super()._refitted(data, assumptions, options)
         table, own = data.table, self._tir
         tir = replace(own, intercept=own.intercept or 0.0 if assumptions.intercept else None)
-        _check_defined(tir, table, data.names)
+        _check_defined(tir, table, data.layout.columns)
         # The best fit may take the argument of these to the edge of their domain.
         boxes = [] if tir.g in ("log", "sqrt") else [table.box]
-        fitter = TirFitter(assumptions.loss.first_view(table.thinned(STARTING_ROWS)), boxes)
+        fitter = TirFitter(assumptions.likelihood.first_view(table.thinned(STARTING_ROWS)), boxes)
         fitted = without_noise(fitter.fit(tir, from_own=True), fitter)
         if self.r2 is not None and own.intercept is None and fitted.tir.p:
             bare = fitter.polish(replace(fitted.tir, intercept=None))
@@ -118,38 +122,47 @@ class Model(Formula):
         tir = min(
             fitted, fitter.polish(tir), key=lambda own: own.fit.error * (1 if own is fitted else 2)
         ).tir
-        finished = solve(lambda view: fitter.polish(tir, view).fit, table, assumptions)
-        return self._from_finished_tir(tir, finished, data)
+        finished, _ = solve(lambda view: Optimum(fitter.polish(tir, view).fit), table, assumptions)
+        model = self._from_finished_tir(tir, finished, data, remember(data, options))
+        # The form has its own order of constants, and unused ones.
+        read = finished._replace(
+            fit=Solver(model._expression, finished.fit.solver.table).measure(
+                model._expression.values
+            ),
+            statistics=(model._fitted_statistics("refit"),),
+        )
+        names = model._constant_names
+        model._with_cautions(table, assumptions)
+        return model, list(doubts(read, Optimum(read.fit), table, assumptions, names))
 
     def _encode(self) -> Document:
-        shared = super()._encode()
-        return encode_tir(self._tir) | {field: shared[field] for field in ("r2", "fit", "units")}
+        return encode_tir(self._tir) | self._encode_fit()
 
     @classmethod
     def _from_tir(
         cls,
         tir: Tir,
-        names: tuple[str, ...] | None,
+        layout: Layout | None,
         statistics: Statistics | None = None,
         r2: float | None = None,
-        units: Units | None = None,
     ) -> Self:
         if len(tir.shapes) > limits.MODEL_TERMS:
             raise ValueError(f"a model has at most {limits.MODEL_TERMS:,} terms")
         last = max(used_columns(tir.shapes), default=-1)
-        if names is not None and last >= len(names):
-            raise ValueError(f"a term uses column {last}, but there are {len(names)} feature_names")
-        model = cls._make(in_reading_order(tir.expression())[0], names, None, statistics, r2, units)
-        vars(model).update(_tir=tir)
-        return model
+        if layout and last >= (count := len(layout.columns)):
+            raise ValueError(f"a term uses column {last}, but there are {count} feature_names")
+        expression = in_reading_order(tir.expression())[0]
+        return cls._make(expression, layout, None, statistics, r2)._with(_tir=tir)
 
     @classmethod
-    def _from_finished_tir(cls, tir: Tir, finished: Finished, data: Data) -> Self:
+    def _from_finished_tir(cls, tir: Tir, finished: Finished, data: Data, call: Call) -> Self:
         """The constants of `finished` are the form's coefficients."""
-        tir = tir.with_coefficients(finished.expression.values)
-        model = cls._from_finished(finished._replace(expression=tir.expression()), data)
-        vars(model).update(_tir=tir)
-        return model
+        tir = tir.with_coefficients(finished.fit.values)
+        expression, order = in_reading_order(tir.expression())
+        statistics = reordered(finished.statistics[0], order)
+        return cls._make(expression, data.layout, None, statistics, finished.r2)._with(
+            _tir=tir, _call=call
+        )
 
 
 def term_text(term: Term, names: Sequence[str]) -> str:

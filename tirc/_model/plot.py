@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats
+from .._data.labels import Codes, Label
 
 MANY_POINTS = 5000
+CURVE_POINTS = 600
+MOST_NAMED = 10  # groups in a legend
 
 
 class Curve(NamedTuple):
@@ -16,6 +19,7 @@ class Curve(NamedTuple):
     x: Floats
     values: Floats
     bands: dict[str, tuple[Floats, Floats]]  # by their labels, the widest first
+    rivals: Sequence[tuple[Floats, float]] = ()  # their values and their weights
 
 
 class Points(NamedTuple):
@@ -24,10 +28,17 @@ class Points(NamedTuple):
     y_label: str
     x: Floats | None = None  # where one column is in use
     x_label: str = ""
+    groups: Codes | None = None
+    labels: Sequence[Label] = ()
 
 
 def plot_front(
-    sizes: Sequence[int], errors: Sequence[float], pick: int, label: str, points: Points | None
+    sizes: Sequence[int],
+    errors: Sequence[float],
+    pick: int,
+    label: str,
+    points: Points | None,
+    curves: Sequence[Curve],
 ) -> Any:
     """`pick` is the place of the best model, and `label` that of the errors."""
     panels = 1 if points is None else 2
@@ -39,40 +50,54 @@ def plot_front(
     axes.plot(sizes[pick], errors[pick], "*", color="C3", markersize=15, label="best")
     axes.set(xlabel="size", ylabel=label, yscale="log", title="Accuracy against size")
     axes.xaxis.get_major_locator().set_params(integer=True)
-    figure.legend(loc="outside lower left", ncols=2, frameon=False)
-    if points is not None:
+    if points is not None and curves:
+        _draw_curves(grid[0, 1], points, curves, "pick")
+        grid[0, 1].set_title("The pick and its rivals")
+        grid[0, 1].set_xlabel(points.x_label, parse_math=False)
+        margin = np.ptp(points.observed) * 0.6 or 1
+        low, high = grid[0, 1].get_ylim()
+        grid[0, 1].set_ylim(
+            max(low, points.observed.min() - margin), min(high, points.observed.max() + margin)
+        )
+    elif points is not None:
         _draw_predictions(grid[0, 1], points)
         grid[0, 1].set_title("The best model")
+    _add_legend(figure, "outside lower center")
     return figure
 
 
-def plot_fit(points: Points, curve: Curve | None) -> Any:
+def plot_fit(points: Points, curves: Sequence[Curve]) -> Any:
     residuals = points.observed - points.predicted
-    if curve is None or points.x is None:
+    if not curves or points.x is None:
         figure, (top, bottom) = _pyplot().subplots(1, 2, figsize=(9.6, 4), layout="constrained")
         _draw_predictions(top, points)
-        _draw_points(bottom, points.predicted, residuals)
+        _draw_points(bottom, points.predicted, residuals, points)
         bottom.set_xlabel("predicted")
     else:
         figure, (top, bottom) = _pyplot().subplots(
             2, figsize=(6, 5), layout="constrained", sharex=True, height_ratios=[3, 1]
         )
-        for shade, (label, band) in enumerate(curve.bands.items(), 1):
-            top.fill_between(curve.x, *band, color="C1", alpha=0.18 * shade, lw=0, label=label)
-        _draw_points(top, points.x, points.observed, label="data")
-        top.plot(curve.x, curve.values, color="C3", linewidth=1.3, label="formula")
-        top.set_ylabel(points.y_label, parse_math=False)
-        figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize="small")
-        _draw_points(bottom, points.x, residuals)
+        _draw_curves(top, points, curves, "formula")
+        _add_legend(figure, "outside upper center")
+        _draw_points(bottom, points.x, residuals, points)
         bottom.set_xlabel(points.x_label, parse_math=False)
-        if spans_decades(points.x):
-            bottom.set_xscale("log")
     bottom.axhline(0, color="grey", linewidth=1)
     bottom.set_ylabel("residual")
     return figure
 
 
-def spans_decades(x: Floats) -> bool:
+def grid_for(x: Floats, beyond: float = 0.0) -> Floats:
+    """Across x, and this share of its span further, but not across zero."""
+    if _wants_log_axis(x):
+        factor = (x.max() / x.min()) ** (beyond / 2)
+        return np.geomspace(x.min() / factor, x.max() * factor, CURVE_POINTS)
+    margin = beyond * np.ptp(x)
+    return np.linspace(
+        max(x.min() - margin, 0 if x.min() >= 0 else -np.inf), x.max() + margin, CURVE_POINTS
+    )
+
+
+def _wants_log_axis(x: Floats) -> bool:
     return bool(x.min() > 0 and np.median(x) < x.max() / 10 > 10 * x.min())
 
 
@@ -84,11 +109,55 @@ def _pyplot() -> Any:
     return pyplot
 
 
-def _draw_points(axes: Any, x: Floats, y: Floats, label: str | None = None) -> None:
-    axes.plot(x, y, ".", color="C0", alpha=0.7, rasterized=len(x) > MANY_POINTS, label=label)
+def _add_legend(figure: Any, place: str) -> None:
+    for text in figure.legend(loc=place, ncols=6, frameon=False, fontsize="small").get_texts():
+        text.set_parse_math(False)
+
+
+def _draw_points(axes: Any, x: Floats, y: Floats, points: Points, is_named: bool = False) -> None:
+    """Each group has a colour."""
+    for group, label in enumerate(points.labels or ["data"]):
+        rows = slice(None) if points.groups is None else points.groups == group
+        # A space keeps matplotlib from hiding a label that starts with an underscore.
+        name = f" {label}" if is_named and group < MOST_NAMED else None
+        axes.plot(
+            x[rows],
+            y[rows],
+            ".",
+            color=f"C{group}",
+            alpha=0.7,
+            rasterized=len(x) > MANY_POINTS,
+            label=name,
+        )
+
+
+def _draw_curves(axes: Any, points: Points, curves: Sequence[Curve], name: str) -> None:
+    x = np.asarray(points.x)
+    _draw_points(axes, x, points.observed, points, is_named=True)
+    for group, curve in enumerate(curves):
+        line, shade = (f"C{group}",) * 2 if points.labels else ("C3", "C1")
+        named = (lambda label: None) if points.labels else str
+        for depth, (label, band) in enumerate(curve.bands.items(), 1):
+            axes.fill_between(
+                curve.x,
+                *band,
+                color=shade,
+                alpha=0.18 * depth / len(curves) ** 0.5,
+                lw=0,
+                label=named(label),
+            )
+        for place, (values, weight) in enumerate(curve.rivals):
+            colour, title = line if points.labels else "grey", None if place else named("rivals")
+            axes.plot(
+                curve.x, values, color=colour, lw=0.7, alpha=min(0.2 + 3 * weight, 0.8), label=title
+            )
+        axes.plot(curve.x, curve.values, color=line, linewidth=1.5, label=named(name))
+    axes.set_ylabel(points.y_label, parse_math=False)
+    if _wants_log_axis(x):
+        axes.set_xscale("log")
 
 
 def _draw_predictions(axes: Any, points: Points) -> None:
-    _draw_points(axes, points.observed, points.predicted)
+    _draw_points(axes, points.observed, points.predicted, points)
     axes.axline((points.observed.mean(),) * 2, slope=1, color="grey", linewidth=1)
     axes.set(xlabel="observed", ylabel="predicted")

@@ -7,9 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .formula import Formula
 from .selection import COSTS, Candidate
+from .shortlist import Rival, agreed_range
 
 BEFORE, BEYOND = 9, 3  # models shown on each side of the pick
+RIVALS = 5
+DECIDED = 0.75  # a pick with less weight has rivals that the data cannot tell from it
 WIDTH = 100  # of a line; only the pick is never cut short
 FEWEST_SPARE_ROWS = 6  # beyond the pick's constants; with fewer, chance fits are common
 HEADER = ("", "size", "R2", "RMSE", "behind", "formula")
@@ -20,12 +24,10 @@ class Report(NamedTuple):
     notes: list[str]
 
     def text(self) -> str:
-        rows = [HEADER, *self.rows]
-        widths = [max(len(row[i]) for row in rows) for i in range(len(HEADER) - 1)]
-        lines = []
-        for row in rows:
-            line = "  ".join([*map(str.rjust, row[:-1], widths), row[-1]])
-            lines.append(line if row[0] == "*" or len(line) <= WIDTH else line[: WIDTH - 2] + " …")
+        lines = [
+            own if own.lstrip().startswith("*") else _shortened(own)
+            for own in aligned([HEADER, *self.rows])
+        ]
         return "\n".join(lines + self.notes)
 
     def html(self) -> str:
@@ -43,8 +45,24 @@ class Report(NamedTuple):
         )
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lines in which all cells but the last stand to the right."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= WIDTH else line[: WIDTH - 2] + " …"
+
+
 def report(
-    front: Sequence[Candidate], pick: int, guesses: Sequence[Candidate | None], rule: str, rows: int
+    front: Sequence[Candidate],
+    pick: int,
+    guesses: Sequence[Candidate | None],
+    rule: str,
+    rows: int,
+    shortlist: Sequence[Rival],
+    worth: float,
 ) -> Report:
     """A guess is None if it could not meet the constraints."""
     best, scoring = front[pick], rule if rule in COSTS else "mdl"
@@ -77,7 +95,52 @@ def report(
     ]
     if len(shown) < len(front):
         notes.append(f"{len(shown)} of {len(front)} models are shown; result.front has them all.")
-    return Report(table, notes + advice(best, rows))
+    return Report(
+        table,
+        _of_the_pick(best.model) + _of_rivals(shortlist, worth, rows) + notes + advice(best, rows),
+    )
+
+
+def _of_the_pick(pick: Formula) -> list[str]:
+    notes = (
+        [f"The pick is the standard curve {pick.name}: {pick._described()}"] if pick.name else []
+    )
+    if pick.groups:
+        notes.append(
+            f"Named constants are each of {len(pick.groups):,} groups' own; result.best.summary() has them."
+        )
+    return notes
+
+
+def _of_rivals(shortlist: Sequence[Rival], worth: float, rows: int) -> list[str]:
+    notes = []
+    if len(shortlist) > 1:
+        is_decided = shortlist[0].weight >= DECIDED
+        notes.append(
+            f"The data {'favour one of' if is_decided else 'cannot decide between'} "
+            f"{len(shortlist)} formulas. The likeliest in result.shortlist, with their weights:"
+        )
+        for formula, weight in shortlist[:RIVALS]:
+            notes.append(
+                _shortened(
+                    f"  {weight:4.0%}  {formula.name + ': ' if formula.name else ''}{formula:.4}"
+                )
+            )
+    if agreed := agreed_range(shortlist):
+        name, low, high = agreed
+        ends = [
+            f"{word} {name} = {end:.3g}"
+            for word, end in (("below", low), ("above", high))
+            if np.isfinite(end)
+        ]
+        notes += [_shortened(f"They part {' and '.join(ends)}; rows there would decide.")] * bool(
+            ends
+        )
+    if worth < 0.5:
+        notes.append(
+            f"Neighbouring rows may err alike, so the {rows:,} rows count as {worth * rows:,.0f}."
+        )
+    return notes
 
 
 def advice(best: Candidate, rows: int) -> list[str]:

@@ -14,22 +14,41 @@ class Candidate(NamedTuple):
     model: Formula
     score: float  # R², or its like under another loss
     nats: float  # what the model costs to describe, beyond its residuals
+    residuals: float = 0.0  # in its score, before they are weighed by the worth of a row
+    worth: float = 1.0
+
+    def at_worth(self, worth: float) -> "Candidate":
+        return self._replace(nats=self.nats + (worth - self.worth) * self.residuals, worth=worth)
 
 
 def _residual_nats(candidate: Candidate, rows: int) -> float:
     return rows / 2 * math.log(max(1 - candidate.score, RESOLUTION))
 
 
+def scored(
+    model: Formula, score: float, residuals: float, description: float, rows: int
+) -> Candidate:
+    """The candidate whose description length is the sum of those two, in nats."""
+    plain = _residual_nats(Candidate(model, score, 0), rows)
+    return Candidate(model, score, residuals + description - plain, residuals)
+
+
 def description_length(candidate: Candidate, rows: int) -> float:
     return _residual_nats(candidate, rows) + candidate.nats
 
 
+def _likelihood_nats(candidate: Candidate, rows: int) -> float:
+    """Counts know their noise, so for them it is no matter of shares."""
+    fit = candidate.model._statistics
+    return fit.sse / 2 if fit and fit.likelihood.size_option else _residual_nats(candidate, rows)
+
+
 def _aic(candidate: Candidate, rows: int) -> float:
-    return _residual_nats(candidate, rows) + candidate.model._coefficient_count
+    return _likelihood_nats(candidate, rows) + len(candidate.model.constants)
 
 
 def _bic(candidate: Candidate, rows: int) -> float:
-    return _residual_nats(candidate, rows) + candidate.model._coefficient_count / 2 * math.log(rows)
+    return _likelihood_nats(candidate, rows) + len(candidate.model.constants) / 2 * math.log(rows)
 
 
 COSTS = {"aic": _aic, "bic": _bic, "mdl": description_length}

@@ -15,7 +15,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Document: TypeAlias = dict[str, Any]
 Content = TypeVar("Content")
 
-VERSION = 2
+VERSION = 3
 
 
 def write(path: FilePath, kind: str, content: Document) -> None:

@@ -2,11 +2,14 @@
 
 import html
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
+from .._fit.constants import Constants
 from .._fit.uncertainty import Statistics
 from .._formula.latex import latex_symbol, latex_unit
+from .._formula.notation import text_symbol
 
 STRONG_CORRELATION = 0.9
 MOST_CORRELATIONS = 5
@@ -19,16 +22,22 @@ class Summary(str):
     _formula: str
     _constants: dict[str, tuple[str, str, int]]  # digits of value and error, and a power of ten
     _units: Mapping[str, str]
+    _table: list[list[str]]
     _notes: list[str]
 
     def to_latex(self, symbols: Mapping[str, str] | None = None) -> str:
         """The constants with their errors, as an array for maths mode."""
         lines = []
-        for name, (value, error, exponent) in self._constants.items():
-            text = rf"{value} \pm {error}".replace("inf", r"\infty") if error else value
+        for full_name, (value, error, exponent) in self._constants.items():
+            name, bracket, label = full_name.partition("[")
+            text = _latex_number(value) + (
+                rf" \pm {_latex_number(error)}" if error not in ("", "0") else ""
+            )
             text = rf"\left({text}\right) \cdot 10^{{{exponent}}}" if exponent else text
             text += rf"\;{latex_unit(unit)}" if (unit := self._units.get(name)) else ""
-            lines.append(f"{(symbols or {}).get(name) or latex_symbol(name)} & = & {text}")
+            symbol = (symbols or {}).get(name) or latex_symbol(name)
+            symbol = f"{{{symbol}}}_{{{latex_symbol(label[:-1])}}}" if bracket else symbol
+            lines.append(f"{symbol} & = & {text}")
         return r"\begin{array}{rcl}" + r" \\ ".join(lines) + r"\end{array}"
 
     def __repr__(self) -> str:
@@ -38,52 +47,99 @@ class Summary(str):
         def cell(text: str, span: int = 1) -> str:
             return f'<td colspan="{span}" style="text-align:left">{html.escape(text)}</td>'
 
-        rows = [
-            cell(name) + cell(_text(*digits, self._units.get(name)))
-            for name, digits in self._constants.items()
-        ]
-        rows = [cell(self._formula, 2), *rows, *(cell(note, 2) for note in self._notes)]
+        width = max(map(len, self._table), default=2)
+        rows = ["".join(map(cell, row)) for row in self._table]
+        rows = [cell(self._formula, width), *rows, *(cell(note, width) for note in self._notes)]
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
 
 def summarise(
     formula: str,
-    constants: Mapping[str, float],
+    constants: Constants,
+    values: Sequence[float],
+    errors: Mapping[str, float] | None,
     units: Mapping[str, str],
+    bounds: Mapping[str, Any],
     statistics: Statistics | None,
     r2: float | None,
+    cautions: Sequence[str],
 ) -> Summary:
-    errors = statistics.errors.tolist() if statistics else [None] * len(constants)
-    digits = dict(zip(constants, map(_digits, constants.values(), errors), strict=True))
-    notes = _notes(list(constants), statistics, r2)
-    width = max(map(len, constants), default=0)
-    lines = [f"  {name:{width}} = {_text(*own, units.get(name))}" for name, own in digits.items()]
+    found = {name: values[places[0]] for name, places in constants.places().items()}
+    digits = {
+        name: _digits(value, errors[name] if errors else None) for name, value in found.items()
+    }
+
+    def text(full_name: str) -> str:
+        name = full_name.partition("[")[0]
+        low, high = bounds.get(full_name) or bounds.get(name) or (None, None)
+        end = {low: " (at its lower bound)", high: " (at its upper bound)"}.get(
+            found[full_name], ""
+        )
+        return _text(*digits[full_name], units.get(name)) + end
+
+    common, own = (
+        [name for name in constants.names if (name in found) == is_common]
+        for is_common in (True, False)
+    )
+    width = max(map(len, common), default=0)
+    table, lines = (
+        [[name, text(name)] for name in common],
+        [f"  {name:{width}} = {text(name)}" for name in common],
+    )
+    if own:
+        rows = [["group", *own]] + [
+            [
+                f"{label}" if f"{label}".isprintable() else text_symbol(f"{label}"),
+                *(text(f"{name}[{label}]") for name in own),
+            ]
+            for label in constants.labels
+        ]
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        table, lines = (
+            table + rows,
+            lines + ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows],
+        )
+    notes = [*_notes([] if own else common, statistics, r2), *cautions]
     summary = Summary("\n".join([formula, *lines, *notes]))
     summary._formula, summary._constants, summary._notes = formula, digits, notes
-    summary._units = units
+    summary._units, summary._table = units, table
     return summary
 
 
-def _notes(names: list[str], statistics: Statistics | None, r2: float | None) -> list[str]:
+def _notes(names: list[str], statistics: Statistics | None, r2: float | None) -> Iterator[str]:
     if statistics is None:
-        score = [] if r2 is None else [f"R² {r2:.6g}"]
-        return [*score, "The errors are not known; refit(X, y) gives them."]
+        yield from [] if r2 is None else [f"R² {r2:.6g}"]
+        yield "The errors are not known; refit(X, y) gives them."
+        return
     correlations, known = statistics.correlations, ~statistics.undetermined
     pairs = [(i, j) for i, j in combinations(range(len(names)), 2) if known[i] and known[j]]
     pairs.sort(key=lambda pair: -abs(correlations[pair]))
-    strong = [
+    if strong := [
         f"{names[i]} with {names[j]} {correlations[i, j]:+.3f}"
         for i, j in pairs[:MOST_CORRELATIONS]
         if abs(correlations[i, j]) > STRONG_CORRELATION
-    ]
-    return [
-        *([f"Strong correlations: {', '.join(strong)}"] if strong else []),
-        f"{statistics.rows:,} rows, RMSE {statistics.rmse:.4g}, R² {r2:.6g}"
-        + ("" if statistics.loss == "squared" else f", {statistics.loss} loss"),
-        *_chi_squared_notes(statistics),
-        "± is one standard error, if the formula's structure is right.",
-    ]
+    ]:
+        yield f"Strong correlations: {', '.join(strong)}"
+    weighted, degrees = "weighted " * statistics.is_weighted, statistics.degrees_of_freedom
+    yield (
+        f"{statistics.rows:,} rows, {weighted}RMSE {statistics.rmse:.4g}, {weighted}R² {r2 or 0:.6g}"
+        + ("" if statistics.loss == "squared" else f", {statistics.loss} loss")
+    )
+    yield from _chi_squared_notes(statistics)
+    if statistics.likelihood.size_option:
+        yield f"Deviance {statistics.sse:.4g} on {degrees:,} degrees of freedom"
+        if statistics.dispersion > 1:
+            yield (
+                f"The counts are overdispersed: their variance is {statistics.dispersion:.3g} times "
+                "that of chance alone, and the errors are widened to match."
+            )
+    yield "± is one standard error, if the formula's structure is right."
+
+
+def _latex_number(text: str) -> str:
+    digits, _, exponent = text.partition("e")
+    return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else text.replace("inf", r"\infty")
 
 
 def _chi_squared_notes(statistics: Statistics) -> list[str]:

@@ -1,1 +1,1 @@
-"""The search for formulas: its options, its generations and its final front."""
+"""One search's problem, settings and populations."""

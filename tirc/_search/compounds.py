@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .._core import COMPOUND, FACTOR, PRODUCT, VARIABLE
+from .._core import COMPOUND, PRODUCT, VARIABLE
 from .._formula.functions import CODES, NAMES
-from .._formula.products import Call, Power, Product, Value
+from .._formula.products import Call, Power, Product, Value, to_parts
 from .._formula.tir import Shape, Structure, Tir, from_structure
 from .engine_rows import Variable
 
@@ -35,26 +35,12 @@ def to_products(
 
 def to_structure(terms: Sequence[Product], places: Mapping[int, int]) -> Structure | None:
     """`places` maps columns to the engine's variables. None if one of them has no place."""
-
-    def add(powers: Sequence[Power], parent: int, parts: list[Any]) -> list[Any]:
-        for base, exponent in ((power.base, power.exponent) for power in powers):
-            kind, which = (
-                (VARIABLE, places[base])
-                if isinstance(base, int)
-                else (FACTOR, CODES[base.function])
-            )
-            parts.append((kind, parent, which, exponent.fitted, exponent.number))
-            factor = len(parts)
-            for term in () if isinstance(base, int) else base.terms:
-                parts.append((PRODUCT, factor, 0, term.coefficient.fitted, term.coefficient.number))
-                add(term.powers, len(parts), parts)
-        return parts
-
     try:
-        p = tuple((COMPOUND, tuple(add(term.powers, 0, []))) for term in terms if term.powers)
+        listed = (to_parts(term, places) for term in terms if term.powers)
+        p = tuple((COMPOUND, tuple(part for part, _ in own)) for own in listed)
     except KeyError:
         return None
-    return CODES["id"], p, ()
+    return CODES["id"], p, ()  # type: ignore[return-value]
 
 
 def _powers(term: Any, variables: Sequence[Variable]) -> list[Power]:

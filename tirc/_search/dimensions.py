@@ -9,7 +9,8 @@ import numpy as np
 
 from .._core import MAX_BASE_UNITS
 from .._data.arrays import Floats
-from .._data.units import Units, parse_unit
+from .._data.quantities import parse_unit
+from .._data.units import Units
 from .._formula.tir import Factors
 
 MOST_SUBSETS = 4000
@@ -19,13 +20,14 @@ HIGHEST_POWER = 6
 
 class Dimensions(NamedTuple):
     exponents: Floats  # of the base units, in a row for each variable and then one for y
-    groups: list[Factors]  # products without a dimension, the smallest first
-    carriers: list[Factors]  # products with y's
+    pure_numbers: list[Factors]  # products without a dimension, the smallest first
+    like_y: list[Factors]  # products with y's
 
 
-def base_exponents(units: Units) -> Floats:
+def base_exponents(units: Units, columns: int) -> Floats:
     """A row for each column, and one for y. One without a unit counts as a pure number."""
-    found = [parse_unit(unit or "").dimensionality for unit in (*units.columns, units.y)]
+    texts = [*units.columns, *[None] * (columns - len(units.columns)), units.y]
+    found = [parse_unit(text or "").dimensionality for text in texts]
     bases = sorted({base for own in found for base in own})
     if len(bases) > MAX_BASE_UNITS:
         raise ValueError(
@@ -39,16 +41,16 @@ def base_exponents(units: Units) -> Floats:
 def dimensions_of(exponents: Floats, columns: Sequence[int], plain: int) -> Dimensions:
     """For the engine's variables, of which only the first `plain` enter products."""
     own = exponents[[*columns, -1]]
-    groups, carriers = [], []
+    pure_numbers, like_y = [], []
     for subset, powers in _circuits(own[[*range(plain), -1]]):
         factors = tuple(zip(subset, powers, strict=True))
         if subset[-1] < plain:
-            groups.append(factors)
+            pure_numbers.append(factors)
         elif len(subset) > 1 and abs(powers[-1]) == 1:
-            carriers.append(tuple((i, -power * powers[-1]) for i, power in factors[:-1]))
+            like_y.append(tuple((i, -power * powers[-1]) for i, power in factors[:-1]))
     smallest = (
         sorted(found, key=lambda factors: sum(abs(power) for _, power in factors))[:MOST_MONOMIALS]
-        for found in (groups, carriers)
+        for found in (pure_numbers, like_y)
     )
     return Dimensions(own, *smallest)
 

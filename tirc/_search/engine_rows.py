@@ -8,9 +8,9 @@ import numpy as np
 
 from .._core import PROBE_ROWS
 from .._data.arrays import Floats
-from .._data.table import TAIL, Table, widened
-from .._fit.assumptions import Requirements
-from .._fit.losses import SQUARED
+from .._data.table import Table, widened
+from .._fit.assumptions import Assumptions, Requirements
+from .._score.risks import headroom, probes_in
 from .dimensions import Dimensions, dimensions_of
 from .presets import Settings
 from .problem import Problem
@@ -19,7 +19,6 @@ FEWEST_ROWS_TO_SPLIT = 51
 FAR = 5  # ranges from zero, beyond which a column is also searched from an origin of its own
 FAR_FOR_POWERS = 2  # the same, where there is no constant inside a term to do that
 MOST_ORIGINS = 20
-MOST_HEADROOM = 10
 GAP_RATIO = 0.4  # of the least magnitude to the tenth percentile
 
 
@@ -54,26 +53,22 @@ class EngineRows(NamedTuple):
 def search_variables(columns: Sequence[int], box: Floats, settings: Settings) -> list[Variable]:
     variables = [Variable(column) for column in columns]
     lows, highs = box[columns].T
-    distance = FAR if settings.wide_share else FAR_FOR_POWERS
+    distance = FAR if settings.wide else FAR_FOR_POWERS
     is_far = np.minimum(np.abs(lows), np.abs(highs)) / distance > highs - lows
     for place in np.flatnonzero(is_far & settings.own_origins)[:MOST_ORIGINS]:
         low, high = float(lows[place]), float(highs[place])
-        origin = low if settings.wide_share else low / 2 + high / 2
+        origin = low if settings.wide else low / 2 + high / 2
         variables.append(
             Variable(
                 columns[place],
-                round(origin, 1 - math.ceil(math.log10(high - low)) + (not settings.wide_share)),
+                round(origin, 1 - math.ceil(math.log10(high - low)) + (not settings.wide)),
             )
         )
     return variables
 
 
 def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
-    box, settings, requirements = (
-        problem.table.box,
-        problem.settings,
-        problem.assumptions.requirements,
-    )
+    box, settings, requirements = problem.table.box, problem.settings, _linked(problem.assumptions)
     columns, origins = (list(values) for values in zip(*variables, strict=True))
     X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
     own_box, wide_box = box[columns], widened(box[columns], X)
@@ -87,16 +82,16 @@ def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) 
         np.ones(rows) if sample.root_weights is None else sample.root_weights,
         own_box,
         wide_box,
-        _probes(X, wide_box),
+        probes_in(wide_box, X, PROBE_ROWS),
         np.log(np.where(X == 0, np.abs(own_box).max(axis=1), np.abs(X))).mean(axis=0)
-        if settings.wide_share
+        if settings.wide
         else zeros,
         _gaps(X, own_box) if settings.charge_risks else zeros,
         origins.count(0),
         held_out,
         math.sqrt(scored.variation) * scored.unit,
-        _headroom(sample),
-        _noise(sample, problem),
+        headroom(sample),
+        _noise(sample),
         sample.exact_error,
         requirements
         and requirements._replace(
@@ -108,27 +103,23 @@ def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) 
     )
 
 
-def _headroom(sample: Table) -> float:
-    """Where y spans decades, it grows by a ratio as far again as its upper tail is long."""
-    if not sample.spans_decades:
-        return 1.0
-    inner, largest = np.quantile(np.abs(sample.y), [1 - TAIL, 1]).tolist()
-    return float(min(largest / inner, MOST_HEADROOM))
+def _linked(assumptions: Assumptions) -> Requirements | None:
+    """The user's own, on the scale that is searched."""
+    requirements = assumptions.requirements
+    if not (requirements and requirements.text):
+        return None
+    with np.errstate(all="ignore"):
+        low, high = assumptions.likelihood.linked(np.array(requirements.y_range)).tolist()
+    return requirements._replace(y_range=(low, high))
 
 
-def _noise(sample: Table, problem: Problem) -> float:
-    """Only where the sample has the weights that the error bars gave it."""
-    sigma, is_squared = problem.assumptions.sigma, problem.assumptions.loss is SQUARED
-    if not (sigma and is_squared) or (sample.weights is not None and problem.table.weights is None):
+def _noise(sample: Table) -> float:
+    """The 1 − R² that a known noise amounts to."""
+    if not sample.is_absolute:
         return 0.0
-    return min(sample.relative_error(len(sample.y) * (sigma / sample.unit) ** 2), 1.0)
-
-
-def _probes(X: Floats, wide_box: Floats) -> Floats:
-    """Rows in which each variable is at one end of the wide box, or as in some row of X."""
-    ends = np.random.default_rng(0).integers(3, size=(PROBE_ROWS, X.shape[1]))
-    probes: Floats = np.choose(ends, [*wide_box.T, X[np.arange(PROBE_ROWS) % len(X)]])
-    return probes
+    return min(
+        sample.relative_error(len(sample.y) * min(sample.sigma / sample.unit, 1e100) ** 2), 1.0
+    )
 
 
 def _gaps(X: Floats, box: Floats) -> Floats:

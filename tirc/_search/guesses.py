@@ -9,34 +9,38 @@ from .. import _core
 from .._data.inputs import are_placeholders
 from .._data.reading import Data
 from .._data.table import Table
+from .._fit.driver import Solver
 from .._fit.optimum import find_optimum
 from .._fit.solving import check_finite
+from .._formula.converting import with_conversions
 from .._formula.parsing import parse
 from .._formula.products import Product, from_expression
 from .._formula.recognising import as_tir
 from .._formula.tir import Tir, renumbered
-from .._formula.tree import Node, column, indices, replaced
+from .._formula.tree import Expression, column, indices, replaced
 from .._model.formula import Formula
 from .._model.model import Model, can_reach, term_text
+from .._score.gaussian import Likelihood
 from .presets import Settings
 
-FITTED_ROWS = 2000  # on which a guess outside the TIR form gets its first constants
+FITTED_ROWS = 2000  # on which a guess gets its first constants
 
 Form = Tir | list[Product]
 
 
 class Guess(NamedTuple):
-    form: Form
-    tree: Node | None = None  # of one outside the TIR form; it has no fitted values in it
+    form: Form | None  # for the population, if the search can breed from it
+    given: Expression | None = None  # unless it was a `Model`
+    names: tuple[str, ...] = ()  # of its constants
 
 
 def read_guesses(
-    guesses: Sequence[Formula | str], data: Data, settings: Settings
+    guesses: Sequence[Formula | str], data: Data, settings: Settings, likelihood: Likelihood
 ) -> tuple[Guess, ...]:
     found = []
     for place, guess in enumerate(guesses):
         try:
-            found.append(_read(guess, data.table, data.names, settings))
+            found.append(_read(guess, data, settings, likelihood))
         except ValueError as error:
             raise ValueError(
                 f"guess {place}, {guess!s:.200}, is invalid on this data: {error}"
@@ -44,36 +48,41 @@ def read_guesses(
     return tuple(found)
 
 
-def _read(guess: Formula | str, table: Table, names: tuple[str, ...], settings: Settings) -> Guess:
-    if isinstance(guess, Model):
-        tir = renumbered(guess._tir, _match_columns(guess, names))
-        return Guess(_checked(tir, table, names, settings))
-    tree = _tree(guess, names)
-    if settings.wide_share:
-        start = dict(enumerate(guess._expression.values)) if isinstance(guess, Formula) else {}
-        rows = table.thinned(FITTED_ROWS)
-        fit = find_optimum(tree, len(indices(tree, "constant")), start, rows, seed=0)
-        check_finite(fit, rows)
-        return Guess(from_expression(fit.expression), tree)
-    if (recognised := as_tir(tree)) is None:
-        raise ValueError('it is not of the TIR form, so it needs preset="wide"')
-    return Guess(_checked(recognised, table, names, settings))
-
-
-def _tree(guess: Formula | str, names: tuple[str, ...]) -> Node:
+def _read(guess: Formula | str, data: Data, settings: Settings, likelihood: Likelihood) -> Guess:
+    table, columns, is_linked = data.table, data.layout.columns, likelihood.is_linked
+    if isinstance(guess, Model) and not is_linked:
+        tir = renumbered(guess._tir, _match_columns(guess, columns))
+        return Guess(_checked(tir, table, columns, settings))
     if isinstance(guess, str):
-        tree = parse(guess, names).tree
+        (tree, names), start = parse(guess, columns), {}
         if not indices(tree, "column"):
-            raise ValueError(f"it uses none of the columns, which are {list(names[:20])}")
-        return tree
-    columns = {own: column(index) for own, index in _match_columns(guess, names).items()}
-    return replaced(guess._expression.tree, "column", columns)
+            raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")
+        tree = (
+            with_conversions(tree, data.layout.units, columns, names)
+            if data.layout.units and settings.wide
+            else tree
+        )
+    else:
+        places = {own: column(index) for own, index in _match_columns(guess, columns).items()}
+        tree, names = replaced(guess._expression.tree, "column", places), guess._constant_names
+        start = dict(enumerate(guess._expression.values))
+    form: Form | None = None
+    if not (settings.wide or is_linked):
+        if (recognised := as_tir(tree)) is None:
+            raise ValueError('it is not of the TIR form, so it needs preset="wide"')
+        form = _checked(recognised, table, columns, settings)
+    rows = likelihood.first_view(table.thinned(FITTED_ROWS))
+    fit = find_optimum(Solver(Expression(tree, (0.0,) * len(names)), rows), start).fit
+    check_finite(fit)
+    return Guess(
+        None if is_linked else form or from_expression(fit.expression), fit.expression, names
+    )
 
 
 def _checked(guess: Tir, table: Table, names: tuple[str, ...], settings: Settings) -> Tir:
     if max(len(guess.p), len(guess.q)) > settings.max_terms:
         raise ValueError(f"it has more terms than max_terms, which is {settings.max_terms}")
-    if not can_reach(guess.g, table, settings.refine):
+    if not can_reach(guess.g, table, settings.centred_regression):
         raise ValueError(f"y has values that its outer function {guess.g} cannot reach")
     for term in guess.p + guess.q:
         if not np.isfinite(_core.term_bounds(term._shape, table.box)).all():
@@ -90,7 +99,7 @@ def _checked(guess: Tir, table: Table, names: tuple[str, ...], settings: Setting
 
 def _match_columns(guess: Formula, names: tuple[str, ...]) -> dict[int, int]:
     """By name where the data has the guess's names, or both have real ones; else by position."""
-    used, own = indices(guess._expression.tree, "column"), guess.feature_names
+    used, own = indices(guess._expression.tree, "column"), guess.feature_names and guess._names
     if isinstance(guess, Model):
         used = sorted({index for term in guess.p + guess.q for index in term.exponents})
     has_names = own is not None and set(own) <= set(names)

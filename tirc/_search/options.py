@@ -19,7 +19,19 @@ from .._model.formula import Formula
 from .._model.selection import RULES
 from .presets import PRESETS
 
-KNOWLEDGE = ("loss", "sigma", "intercept", "domain", "y_range", "monotonic", "units", "y_units")
+KNOWLEDGE = (
+    "loss",
+    "sigma",
+    "intercept",
+    "domain",
+    "y_range",
+    "monotonic",
+    "units",
+    "y_units",
+    "groups",
+    "exposure",
+    "trials",
+)
 
 
 def draw_seed() -> int:
@@ -87,6 +99,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(
         ["sample_weight", *KNOWLEDGE], lambda name, value: value
     ),  # checked with the data
+    "missing": partial(one_of, allowed=("refuse", "drop")),
     "feature_names": lambda name, names: read_names(names),
     "guesses": read_formulas,
     "max_rows": partial(whole_number, low=10, high=limits.ROWS),

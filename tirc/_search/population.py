@@ -26,8 +26,6 @@ class Share(NamedTuple):
 
 class Survivor(NamedTuple):
     form: Form
-    nats: float = 0.0  # to name its structure
-    risk: float = 0.0  # in nats too
     rows: Table | None = None  # that it was found on, with the weights of its population
     loss: float = 0.0
 
@@ -37,17 +35,17 @@ class Population:
         self,
         sample: Table,
         problem: Problem,
-        stand_ins: dict[int, int],
+        first_equal: dict[int, int],
         threads: int | None,
         share: Share,
     ) -> None:
-        """`stand_ins` maps each column that may be used to the one that is searched for it."""
+        """`first_equal` maps each column that may be used to the one that is searched for it."""
         size = len(range(share.place, problem.settings.population, share.of))
         self.settings, self.sample = replace(problem.settings, population=size), sample
-        self.columns = sorted(set(stand_ins.values()))
+        self.columns = sorted(set(first_equal.values()))
         self.variables = search_variables(self.columns, problem.table.box, self.settings)
         places = {column: place for place, column in enumerate(self.columns)}
-        self.to_engine = {column: places[stand_in] for column, stand_in in stand_ins.items()}
+        self.to_engine = {column: places[first] for column, first in first_equal.items()}
         self.engine = _core.Engine(
             engine_rows(sample, problem, self.variables),
             self.settings,
@@ -94,8 +92,8 @@ class Population:
 
     def front(self) -> list[Survivor]:
         return [
-            Survivor(self.form(structure, coefficients), nats, risk, self.sample, loss)
-            for structure, nats, risk, loss, coefficients in self.engine.front()
+            Survivor(self.form(structure, coefficients), self.sample, loss)
+            for structure, _, _, loss, coefficients in self.engine.front(self.settings.rivals)
             if self._keeps_to_options(structure)
         ]
 
@@ -106,14 +104,14 @@ class Population:
             for function, factors in p + q
         ):
             return renumbered(from_structure(structure), dict(enumerate(self.columns)))
-        if not self.settings.wide_share:
+        if not self.settings.wide:
             return expanded(structure, self.variables)
         blank = [1.0] * len(p) + [0.0] * len(q) + [float(self.settings.intercept), 1.0]
         return to_products(structure, coefficients or blank, self.variables)
 
     def _keeps_to_options(self, structure: Structure) -> bool:
         """Expanding a variable that has its own origin adds terms, and changes exponents."""
-        if self.settings.wide_share or all(
+        if self.settings.wide or all(
             i < len(self.columns) for _, own in structure[1] + structure[2] for i, _ in own
         ):
             return True

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .._formula.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS, WIDE_FUNCTIONS
+from .operators import Edits, Moves, Shapes
 
 MANY_ROWS = 2500
 
@@ -33,10 +34,12 @@ class Settings:
     growth_operators: bool = False  # start small, and grow by the neighbours of useful terms
     prune_terms: bool = False  # that depend on the others, or whose weight is rounding error
     stop_when_exact: bool = False
-    offer_constant: bool = False  # the mean competes for the front
     charge_risks: bool = False  # against models that may go wild on new rows
-    refine: bool = False  # coefficients that minimise the true error
-    first_guesses: bool = False  # with first guesses from the data
+    centred_regression: bool = (
+        False  # it holds the denominator's mean at 1, and weighs by g's slope
+    )
+    paper_fit: bool = True  # the final fit is the paper's regression, and the front is all there is
+    rivals: int = 0  # members of the lowest loss that join the front in the final fit
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
     constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
@@ -47,7 +50,13 @@ class Settings:
     least_gain: float = 0.0  # in R²
     late_patience: float = 0.5  # or this share of those before the last gain, if that is more
     # What the wide search adds to that.
-    wide_share: float = 0.0  # of the children, which get terms with fitted constants inside
+    wide: bool = False  # terms may have fitted constants inside
+    tuned_share: float = 0.0  # of the children, whose terms are drafted and tuned
+    unit_bound_nats: float = 0.0  # in the loss, for each held coefficient that suits only one unit
+    catalogue: bool = False  # the standard curves compete
+    move_odds: Moves = field(default_factory=Moves)
+    edit_odds: Edits = field(default_factory=Edits)
+    shape_odds: Shapes = field(default_factory=Shapes)
 
 
 def _default(rows: int, features: int) -> Settings:
@@ -62,10 +71,10 @@ def _default(rows: int, features: int) -> Settings:
         growth_operators=True,
         prune_terms=True,
         stop_when_exact=True,
-        offer_constant=True,
         charge_risks=True,
-        refine=True,
-        first_guesses=True,
+        centred_regression=True,
+        paper_fit=False,
+        rivals=8,
         relative_view=True,
         own_origins=True,
         # Where a child is dear, fewer are spent on exploring.
@@ -89,7 +98,11 @@ def _wide(rows: int, features: int) -> Settings:
         patience=80,
         least_gain=0.0,
         late_patience=0.5,
-        wide_share=0.2,
+        wide=True,
+        tuned_share=0.2,
+        catalogue=True,
+        rivals=24,
+        unit_bound_nats=math.log(rows) / 4,
         constant_nats=math.log(rows) / 2,
     )
 

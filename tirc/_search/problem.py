@@ -10,10 +10,11 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats
 from .._data.inputs import find_features, renamed
-from .._data.reading import Data, read_data, warn_if_misaligned
+from .._data.reading import Data, Layout, read_data, warn_if_misaligned
 from .._data.table import Table
 from .._fit.assumptions import Assumptions, read_assumptions
 from .._formula.functions import TERM_FUNCTIONS
+from .._model.call import Call, remember
 from .._model.model import can_reach
 from .dimensions import base_exponents
 from .guesses import Guess, read_guesses
@@ -29,6 +30,7 @@ class Problem:
     settings: Settings
     choices: dict[str, Any]  # the options that the user set, of those that decide the search
     guesses: tuple[Guess, ...]
+    call: Call
 
     @property
     def table(self) -> Table:
@@ -40,11 +42,21 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     preset = options.get("preset", "default")
     if preset not in OWN_PRESETS and (refused := [name for name in KNOWLEDGE if name in options]):
         raise ValueError(f'the paper\'s presets do not take {refused[0]}; use "default" or "wide"')
-    data = read_data(renamed(find_features(X), options.get("feature_names")), y, options)
+    preset = "wide" if "groups" in options else preset
+    features = renamed(find_features(X), options.get("feature_names"))
+    # The paper's presets have no categories, as if they remembered columns without any.
+    data = read_data(
+        features, y, options, None, None if preset in OWN_PRESETS else Layout(features.names)
+    )
+    data, assumptions = read_assumptions(options, data)
+    if data.grouping and len(data.grouping.labels) > limits.SEARCHED_GROUPS:
+        raise ValueError(
+            f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, not {len(data.grouping.labels):,}"
+        )
     warn_if_misaligned(
         X, y=y, sample_weight=options.get("sample_weight"), sigma=options.get("sigma")
     )
-    table, assumptions = data.table, read_assumptions(options, data)
+    table = data.table
     if (
         largest := np.abs(table.y).max()
     ) and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
@@ -52,23 +64,28 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
             f"y's largest magnitude must be from {1 / limits.Y_MAGNITUDE:g} to "
             f"{limits.Y_MAGNITUDE:g}; use other units"
         )
-    if preset not in OWN_PRESETS and len(data.names) > limits.PAPER_FEATURES:
+    if preset not in OWN_PRESETS and len(data.layout.names) > limits.PAPER_FEATURES:
         raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
     chosen = {
         field.name: options[field.name] for field in fields(Settings) if field.name in options
     }
     exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
-    settings = _suited(replace(PRESETS[preset](*table.X.shape), **chosen), table, exponents)
+    settings = replace(PRESETS[preset](*table.X.shape), **chosen)
+    if assumptions.likelihood.is_linked:
+        settings = replace(settings, outer_functions=("id",), relative_view=False)
+    settings = _suited(settings, table, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
-    guesses = read_guesses(options.get("guesses", ()), data, settings)
-    return Problem(data, assumptions, exponents, settings, choices, guesses)
+    guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
+    return Problem(
+        data, assumptions, exponents, settings, choices, guesses, remember(data, options)
+    )
 
 
 def _base_exponents(data: Data, options: Mapping[str, Any]) -> Floats | None:
     """Units that only quantities brought are no reason to refuse a search."""
     try:
-        return None if data.units is None else base_exponents(data.units)
+        return data.layout.units and base_exponents(data.layout.units, len(data.layout.columns))
     except (ImportError, ValueError):
         if "units" in options or "y_units" in options:
             raise
@@ -76,9 +93,11 @@ def _base_exponents(data: Data, options: Mapping[str, Any]) -> Floats | None:
 
 
 def _suited(settings: Settings, table: Table, exponents: Floats | None) -> Settings:
-    if not settings.wide_share and (more := sorted({*settings.functions} - {*TERM_FUNCTIONS})):
+    if not settings.wide and (more := sorted({*settings.functions} - {*TERM_FUNCTIONS})):
         raise ValueError(f'the functions {", ".join(more)} need preset="wide"')
-    outers = [g for g in settings.outer_functions if can_reach(g, table, settings.refine)]
+    outers = [
+        g for g in settings.outer_functions if can_reach(g, table, settings.centred_regression)
+    ]
     if not outers:
         raise ValueError(
             f"y has values that none of the outer functions can reach: "
@@ -93,12 +112,18 @@ def _suited(settings: Settings, table: Table, exponents: Floats | None) -> Setti
 def _knowledge_choices(
     options: Mapping[str, Any], data: Data, assumptions: Assumptions
 ) -> dict[str, Any]:
-    found: dict[str, Any] = {"sigma": data.sigma, "loss": options.get("loss")}
+    table, units = data.table, data.layout.units
+    found: dict[str, Any] = {
+        "sigma": table.sigma if table.is_absolute else None,
+        "loss": options.get("loss"),
+    }
+    if table.groups is not None:
+        found["groups"] = hashlib.sha256(table.groups.astype("<i8").tobytes()).hexdigest()
     if requirements := assumptions.requirements:
         numbers = np.concatenate(
             [requirements.domain.ravel(), requirements.y_range, requirements.slopes]
         )
         found["constraints"] = hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()
     if "units" in options or "y_units" in options:
-        found["units"] = data.units and (*data.units.columns, data.units.y)
+        found["units"] = units and (*units.columns, units.y)
     return {name: value for name, value in found.items() if value is not None}

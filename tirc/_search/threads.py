@@ -36,7 +36,7 @@ def _quota() -> int:
 
 
 def default_threads(rows: int, settings: Settings) -> int:
-    work = rows * min(settings.population, 1000) // 1000 * (2 if settings.wide_share else 1)
+    work = rows * min(settings.population, 1000) // 1000 * (2 if settings.wide else 1)
     worthwhile = 1 + (work >= ROWS_FOR_TWO_THREADS) + work // ROWS_PER_THREAD
     return min(available_cores(), MOST_DEFAULT_THREADS, worthwhile) if worthwhile > 1 else 1
 

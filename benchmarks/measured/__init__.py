@@ -1,0 +1,1 @@
+"""Real measurements, each with the law that its field accepts."""

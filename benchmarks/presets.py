@@ -1,0 +1,12 @@
+"""Changes a preset's private settings for a while, to measure what each is worth."""
+
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from unittest.mock import patch
+
+from tirc._search import presets
+
+
+def changed(preset: str, **settings: object) -> AbstractContextManager:
+    usual = presets.PRESETS[preset]
+    return patch.dict(presets.PRESETS, {preset: lambda *shape: replace(usual(*shape), **settings)})

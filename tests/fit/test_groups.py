@@ -1,0 +1,162 @@
+"""One formula over several experiments, and tables with categories and gaps."""
+
+import ctypes
+import shutil
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from samples import PUROMYCIN, noise, quick, run
+from scipy import optimize
+
+import tirc
+
+LABELS = ["plain", 'a "b" \\ */ c', "x0`]", "$\\frac\n温"]
+GROUP, T = np.arange(60) // 15, np.tile(np.linspace(0, 8, 15), 4)
+DATA = pd.DataFrame({"t": T, "run": np.array(LABELS)[GROUP]})
+Y = (2 + GROUP) * np.exp(-0.5 * T) + noise(0.03, 60)
+
+
+@pytest.fixture(scope="module")
+def law():
+    return tirc.fit("A*exp(-k*t)", DATA, Y, groups="run", shared=["k"])
+
+
+@pytest.fixture(scope="module")
+def result():
+    return tirc.evolve(DATA, Y, groups="run", seed=0, population=300)
+
+
+def test_a_global_fit_and_its_errors_are_scipys(law):
+    values, covariance = optimize.curve_fit(
+        lambda t, *c: np.take(c, GROUP) * np.exp(-c[4] * t), T, Y, np.ones(5)
+    )
+    names = [*(f"A[{label}]" for label in LABELS), "k"]
+    order = [list(law.constants).index(name) for name in names]
+    assert [law.constants[name] for name in names] == pytest.approx(values, rel=1e-6)
+    np.testing.assert_allclose(law.covariance[np.ix_(order, order)], covariance, rtol=1e-4)
+    assert law.of("plain").errors["A"] == law.errors["A[plain]"]
+    assert law.estimate("A/k")["plain"].value == pytest.approx(values[0] / values[4])
+    low, high = law.profile(DATA, Y)["k"]
+    assert high - low == pytest.approx(4 * law.errors["k"], rel=0.02)
+
+
+def test_puromycin_shares_its_km():
+    X, y = PUROMYCIN, PUROMYCIN["rate"]
+    apart, joint, automatic = (
+        tirc.fit("michaelis_menten(conc)", X, y, groups="state", shared=shared)
+        for shared in (None, ["Km"], "auto")
+    )
+    assert (joint.sse / apart.sse - 1) * apart.dof == pytest.approx(1.72, abs=0.005)
+    assert tirc.compare(joint, apart)[0].p == pytest.approx(0.21, abs=0.005)
+    assert list(automatic.constants) == ["Vmax[treated]", "Vmax[untreated]", "Km"]
+    assert joint.estimate("Vmax[treated]/Vmax[untreated]").value == pytest.approx(1.25, abs=0.01)
+
+
+def test_options_take_either_spelling():
+    options = {"bounds": {"k": (0, None), "k[plain]": (0.6, 1)}, "fixed": {"A[plain]": 2}}
+    with pytest.warns(UserWarning, match=r"k\[plain\] ended on a bound"):
+        found = tirc.fit("A*exp(-k*t)", DATA, Y, groups="run", **options)
+    assert dict(found.of("plain").constants) == {"A": 2, "k": 0.6}
+
+
+def test_the_order_of_the_rows_does_not_matter(law, result):
+    rows = np.random.default_rng(0).permutation(60)
+    X, y = DATA.iloc[rows], Y[rows]
+    assert tirc.fit("A*exp(-k*t)", X, y, groups="run", shared="k").constants == law.constants
+    again = tirc.evolve(X, y, groups="run", seed=0, population=300)
+    assert again.best.constants == result.best.constants
+
+
+def test_a_search_finds_the_form_and_what_is_shared(result):
+    assert result.best.name == "exponential"
+    assert [name.partition("[")[0] for name in result.best.constants] == [*"AAAAk"]
+    low, high = result.interval(DATA)
+    assert np.mean((low < Y) & (high > Y)) > 0.9
+    assert len(result.plot(DATA, Y).axes) == 2
+
+
+def test_groups_are_saved_and_resumed(result, tmp_path):
+    result.save(tmp_path / "result.json")
+    assert tirc.load(tmp_path / "result.json") == result
+    options = {"groups": "run", "checkpoint": tmp_path / "state"}
+    quick(DATA, Y, **options, callback=lambda search: search.generation == 6)
+    assert quick(DATA, Y, **options) == quick(DATA, Y, groups="run")
+
+
+def test_labels_stay_text_in_every_export(law, tmp_path):
+    exec(law.to_python(), names := {})
+    rows = DATA.to_numpy()
+    assert names["predict"](rows, DATA["run"]) == pytest.approx(law.predict(DATA))
+    factors = {f"run[{label}]" for label in LABELS}
+    assert {own.name for own in law.to_sympy().free_symbols} == {"t", *factors}
+    assert len(law.summary().splitlines()) == 9
+    law.plot(DATA, Y).savefig(tmp_path / "fit.png")
+    if shutil.which("cc"):
+        (tmp_path / "law.c").write_text(law.to_c())
+        run(
+            ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "law.c", "-olaw.so", "-lm"], cwd=tmp_path
+        )
+        predict = ctypes.CDLL(tmp_path / "law.so").predict
+        predict.restype = ctypes.c_double
+        found = [predict((ctypes.c_double * 2)(1, 0), law.groups.index(own)) for own in LABELS]
+        assert found == pytest.approx(law.predict({"t": np.ones(4), "run": LABELS}))
+
+
+def test_faulty_groups_are_named(law):
+    with pytest.raises(ValueError, match=r"did not see the groups \['new'\]"):
+        law.predict({"t": [1], "run": ["new"]})
+    with pytest.raises(ValueError, match="missing .* row 2"):
+        tirc.fit("a*x", T[:4], Y[:4], groups=["a", "a", None, "b"])
+    with pytest.warns(UserWarning, match=r"groups \['b'\] have too few rows|cannot determine"):
+        tirc.fit("a*x + b", T[:4], Y[:4], groups=[*"aaab"])
+    with pytest.raises(ValueError, match="5,000"):
+        tirc.fit("a*x", np.ones(5001), np.ones(5001), groups=np.arange(5001))
+    with pytest.raises(ValueError, match="presets do not take groups"):
+        tirc.evolve(DATA, Y, groups="run", preset="tirmoo")
+
+
+def test_a_thousand_groups():
+    groups, t = np.arange(8000) // 8, np.tile(np.linspace(0, 5, 8), 1000)
+    y = (1 + groups / 500) * np.exp(-0.5 * t) + noise(0.02, 8000)
+    found = tirc.fit("A*exp(-k*x)", t, y, groups=groups, shared=["k"])
+    assert abs(found.constants["k"] - 0.5) < 3 * found.errors["k"] < 0.003
+
+
+@pytest.mark.parametrize("preset", ["default", "wide"])
+def test_a_column_of_text_is_a_category(preset, tmp_path):
+    y = T * (1 + 2 * (GROUP == 1)) + noise(0.01, 60)
+    best = tirc.evolve(DATA, y, preset=preset, seed=0, population=300).best
+    assert best.r2 > 0.9999
+    assert len(best.constants) == 2
+    assert tirc.fit(str(best), DATA, y).predict(DATA) == pytest.approx(y, abs=0.05)
+    best.save(tmp_path / "best.json")
+    assert tirc.load(tmp_path / "best.json") == best
+    exec(best.to_python(), names := {})
+    assert names["predict"](DATA.to_numpy()) == pytest.approx(best.predict(DATA))
+    with pytest.warns(UserWarning, match="new"):
+        best.predict({"t": [1], "run": ["new"]})
+
+
+def test_every_kind_of_categorical_column_gives_the_same():
+    runs, expected = DATA["run"].tolist(), quick(DATA, Y)
+    frames = [
+        DATA.astype({"run": "category"}),
+        pl.DataFrame({"t": T, "run": pl.Series(runs, dtype=pl.Categorical)}),
+        pa.table({"t": T, "run": pa.array(runs).dictionary_encode()}),
+    ]
+    assert all(quick(frame, Y) == expected for frame in frames)
+    fitted = tirc.TIRRegressor(population=100, generations=15, random_state=0).fit(DATA, Y)
+    assert fitted.predict(DATA) == pytest.approx(expected.predict(DATA))
+
+
+def test_rows_with_gaps_are_dropped_on_request():
+    t, y = np.where(T == 0, np.nan, T), np.r_[Y[:-1], np.nan]
+    with pytest.raises(ValueError, match='missing="drop"'):
+        tirc.fit("a*x", t, y)
+    with pytest.warns(UserWarning, match=r"\b5 of .*60 rows"):
+        found = tirc.fit("a*x", t, y, missing="drop")
+    kept = ~np.isnan(t + y)
+    assert found.constants == tirc.fit("a*x", t[kept], y[kept]).constants

@@ -1,0 +1,85 @@
+"""`compare`: fits to the same rows, side by side."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._fit.uncertainty import Statistics
+from .formula import Formula
+from .report import aligned
+
+
+class Entry(NamedTuple):
+    formula: Formula
+    aicc: float
+    weight: float  # Akaike's; those of a comparison sum to 1
+    p: float  # against the fit with most constants; NaN for one with as many
+
+
+class Comparison(tuple[Entry, ...]):
+    def __repr__(self) -> str:
+        rows = [
+            (
+                str(_spent(own.formula._fitted_statistics("compare"))),
+                f"{own.aicc:.1f}",
+                f"{own.weight:.3f}",
+                "" if math.isnan(own.p) else f"{own.p:.2g}",
+                own.formula._described(),
+            )
+            for own in self
+        ]
+        note = "p holds if the fit with most constants contains the other; a small p favours it."
+        return "\n".join([*aligned([("constants", "AICc", "weight", "p", "formula"), *rows]), note])
+
+
+def compare(*formulas: Formula) -> Comparison:
+    """Weighs fits to the same rows by AICc, and tests each against the one with most constants.
+
+    The test is the F test, or for error bars and counts the likelihood ratio test.
+    """
+    if len(formulas) < 2 or not all(isinstance(formula, Formula) for formula in formulas):
+        raise TypeError("compare takes two or more fitted formulas")
+    fits = [formula._fitted_statistics("compare") for formula in formulas]
+    if any(
+        own.nats is None or formula._call is None
+        for own, formula in zip(fits, formulas, strict=True)
+    ):
+        raise ValueError("a formula from an older file does not know its rows; refit it first")
+    if len({own.loss for own in fits}) > 1:
+        raise ValueError("compare needs fits under the same loss")
+    if len({formula._call.fingerprint for formula in formulas if formula._call}) > 1:
+        raise ValueError(
+            "compare needs fits to the same rows, with the same weights, but these are to different rows"
+        )
+    fullest = max(fits, key=lambda own: (_spent(own), -own.sse))
+    # Counts that scatter too much tell less, by the dispersion of the fullest fit.
+    criteria = np.array([own.aicc(fullest.dispersion) for own in fits])
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(np.nan_to_num(criteria.min() - criteria, neginf=-np.inf) / 2)
+    entries = zip(
+        formulas, criteria.tolist(), (weights / weights.sum()).tolist(), fits, strict=True
+    )
+    return Comparison(
+        Entry(formula, aicc, w, _chance(own, fullest)) for formula, aicc, w, own in entries
+    )
+
+
+def _spent(fit: Statistics) -> int:
+    return fit.rows - fit.degrees_of_freedom
+
+
+def _chance(fit: Statistics, fullest: Statistics) -> float:
+    from scipy.special import chdtrc, fdtrc
+
+    spared, degrees = _spent(fullest) - _spent(fit), fullest.degrees_of_freedom
+    rise = 2 * max((fit.nats or 0) - (fullest.nats or 0), 0)
+    if spared == 0 or (degrees <= 0 and not fullest.is_noise_known):
+        return math.nan
+    if fullest.is_noise_known and (
+        fit.likelihood.size_option or not fit.likelihood.weights_follow_fit
+    ):
+        return float(chdtrc(spared, rise))
+    if fit.likelihood.size_option:
+        return float(fdtrc(spared, degrees, rise / spared / fullest.dispersion))
+    return float(fdtrc(spared, degrees, math.expm1(min(rise / fit.rows, 700)) * degrees / spared))

@@ -1,0 +1,1 @@
+"""Running searches: generations, checkpoints, progress, stopping and several runs."""

@@ -1,0 +1,1 @@
+"""How a formula is weighed: its likelihood, its price under the prior, and its risks."""

@@ -1,0 +1,16 @@
+from typing import Any, final
+
+from ._data.arrays import Floats
+
+OPERATORS: dict[str, int]
+
+@final
+class Trees:
+    def __new__(cls, X: Floats, trees: list[tuple[Any, ...]], kinds: dict[str, int]) -> Trees: ...
+    @property
+    def count(self) -> int: ...
+    def evaluate(self) -> Floats: ...
+    def fit(
+        self, y: Floats, root_weights: Floats | None, steps: int, scale: bool, start: int, end: int
+    ) -> Floats: ...
+    def constants(self) -> list[Floats]: ...
