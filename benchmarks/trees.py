@@ -59,7 +59,10 @@ def scipy_errors(X: np.ndarray, y: np.ndarray, trees: list[Tree]) -> np.ndarray:
 
 
 class Operon:
-    """Its trees are built beforehand, and scaled by two more constants. It is in float32."""
+    """Its trees are built beforehand, and scaled by two more constants. It is in float32.
+
+    A constant that starts at 0 would get no derivative.
+    """
 
     def __init__(self, X: np.ndarray, y: np.ndarray, trees: list[Tree]) -> None:
         self.matrix = np.asfortranarray(np.column_stack([X, y]), np.float32)  # it is not copied
@@ -67,7 +70,7 @@ class Operon:
         self.variables = sorted(self.data.Variables, key=lambda own: own.Index)
         self.rows, self.table = operon.Range(0, len(y)), operon.DispatchTable()
         self.plain = [self.converted(tree) for tree in trees]
-        self.scaled = [self.converted([*tree, 1.0, "mul", 0.0, "add"]) for tree in trees]
+        self.scaled = [self.converted([*tree, 1.0, "mul", 0.01, "add"]) for tree in trees]
         self.problem = operon.Problem(self.data)
         self.problem.TrainingRange = self.problem.TestRange = self.rows
         self.problem.Target = self.variables[-1]

@@ -30,10 +30,12 @@ from .sets import Measured
 
 PARTS = ("all", "near", "rescaled")
 X_FACTOR, Y_FACTOR = 60, 1e-3
-# Everything that was tuned on these curves.
+# The numbers that matter most, of those that were chosen on these curves.
 GRID = {
     "tirc._score.prior.UNLISTED_NATS": (4.0, 8.0),
     "tirc._model.shortlist.TEMPERATURE": (3.0, 5.0),
+    "tirc._score.worth.CAUTION": (1.0, 2.0),
+    "tirc._finish.evidence.DOUBT_WEIGHT": (0.0, 2.0),
 }
 
 

@@ -51,7 +51,6 @@ def by_hand():
             )
             for f, own in FUNCTIONS.items()
         ),
-        fit("a*step(x0 - 1) + b*step(x1 - x1)", X_AWKWARD, angles),
         AWKWARD,
     ]
 

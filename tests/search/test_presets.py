@@ -24,7 +24,6 @@ def test_table_1(preset):
             settings.prune_terms,
             settings.charge_risks,
             not settings.paper_fit,
-            settings.first_guesses,
         ]
     )
 

@@ -16,6 +16,7 @@ from .._formula.dimensions import constant_units
 from .._formula.tree import Expression, indices
 from .._model.curve import NewRows
 from .._model.formula import Formula
+from .._score.gaussian import closeness
 from .._score.prior import curve_nats, linear_model_nats, plain_terms, structure_nats, unlisted_nats
 from .._score.risks import probes_in, risk_nats
 from .._search.problem import Problem
@@ -23,6 +24,8 @@ from .._search.problem import Problem
 PROBES = 128
 JUDGED_GROUPS = 5  # for their risks
 SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
+FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no discount
+PRECISE_NATS = 2.0  # for the further digits of a constant in a close fit
 OUTLOOK = 1 / 3  # of the column's span
 DOUBT_WEIGHT = 2.0
 VAGUE_NATS = 3.0  # the most that a constant pays for an error as large as itself
@@ -102,6 +105,8 @@ class Judge:
         )
         if not (formula._used and count):
             return nats
+        if not self.problem.settings.wide:  # the wide search snaps such constants instead
+            nats += PRECISE_NATS * count * closeness(1 - (formula.r2 or 0))
         if self.problem.exponents is not None and formula._units:
             units = constant_units(formula._expression, formula._units).values()
             nats += unit_nats(sum(not parse_unit(own).dimensionless for own in units))
@@ -123,6 +128,7 @@ class Judge:
             return 0.0
         settings = self.problem.settings
         nats, unit_bound = structure_nats(terms := plain_terms(expression), len(self.sample.X.T))
+        nats -= (1 - settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)
         nats += len(unit_bound) / 2 * math.log(len(self.problem.table.y)) * settings.wide
         nats += unlisted_nats(terms) * settings.catalogue
         if self.likelihood.is_linked and (features := len(self.sample.X.T)) > 1:

@@ -36,7 +36,7 @@ class Effort(NamedTuple):
     rounds: int  # in which a few constants of the best are drawn again
 
 
-THOROUGH = Effort(2000, 12)
+THOROUGH: Effort = Effort(2000, 12)
 QUICK = Effort(250, 0)
 
 
@@ -141,7 +141,7 @@ def _polished(solver: Solver, values: Values) -> Fit:
     rows = len(solver.table.y)
     if rows <= 2 * ROUGH_ROWS or not solver.nonlinear:
         return with_located_jumps(solver, solver.refine(values))
-    rough = solver.on(_screened(solver.table, ROUGH_ROWS)).refine(values, tolerance=1e-6)
+    rough = solver.on(solver.table.thinned(ROUGH_ROWS)).refine(values, tolerance=1e-6)
     # The last step is then under a hundredth of a standard error.
     fit = solver.refine(rough.values, tolerance=1e-4 / rows)
     is_good = fit.error < solver.table.variation * POOR
@@ -149,11 +149,13 @@ def _polished(solver: Solver, values: Values) -> Fit:
     return with_located_jumps(solver, fit)
 
 
-def _screened(table: Table, rows: int = SCREENED_ROWS) -> Table:
-    if len(table.y) <= rows:
+def _screened(table: Table) -> Table:
+    if len(table.y) <= SCREENED_ROWS:
         return table
     ends = np.argpartition(table.y, [EXTREME_ROWS, -EXTREME_ROWS])
-    drawn = np.random.default_rng(0).choice(len(table.y), rows, replace=False, shuffle=False)
+    drawn = np.random.default_rng(0).choice(
+        len(table.y), SCREENED_ROWS, replace=False, shuffle=False
+    )
     return table.take(np.union1d(drawn, np.append(ends[:EXTREME_ROWS], ends[-EXTREME_ROWS:])))
 
 

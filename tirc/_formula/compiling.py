@@ -1,6 +1,6 @@
 """Turns a tree into a program for the compiled evaluator and fitter."""
 
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 
 import numpy as np
@@ -14,6 +14,7 @@ from .tree import Expression, Node, number_in, unsigned
 _JOINS = {"sum": "add", "product": "multiply", "quotient": "divide", "power": "power"}
 
 
+@lru_cache(maxsize=256)  # a final fit asks for the same few many times
 def compile_tree(tree: Node, constants: int) -> Program:
     steps: list[tuple[int, int, int, float]] = []
 

@@ -109,6 +109,11 @@ def from_expression(expression: Expression) -> list[Product]:
     """A constant that is used twice becomes two."""
 
     def value(node: Node) -> Value:
+        if not node.children:
+            is_fitted = node.kind == "constant"
+            return Value(
+                expression.values[node.index] if is_fitted else float(node.value), is_fitted
+            )
         number = evaluate(Expression(node, expression.values), np.zeros((1, 1)))[0]
         return Value(float(number), bool(indices(node, "constant")))
 

@@ -214,9 +214,13 @@ class Counts(Family):
         residuals = view.residuals(predictions) * view.unit / view.sigma
         columns = slopes.times(view.root_weights)
         leverages = refitted(residuals, columns)[1]
-        # Left out, a row pulls on the link by this much less.
+        # Left out, a row pulls on the link by this much less. Near separation that is overstated.
         deviance = self.error(table, predictions)
-        deviance += 2 * float(np.minimum(residuals**2 * leverages / (1 - leverages), 1e6).sum())
+        rises = np.minimum(
+            residuals**2 * leverages / (1 - leverages),
+            math.log(len(table.y)) * max(deviance / len(table.y), 1),
+        )
+        deviance += 2 * float(rises.sum())
         return bounded_nats(deviance, len(table.y)) if self.may_scatter(table) else deviance / 2
 
     def _first_means(self, table: Table) -> Floats:

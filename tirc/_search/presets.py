@@ -41,10 +41,10 @@ class Settings:
     paper_fit: bool = True  # the final fit is the paper's regression, and the front is all there is
     rivals: int = 0  # members of the lowest loss that join the front in the final fit
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
+    price_share: float = 1.0  # the same in the score that picks, for a long formula
     constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
     own_origins: bool = False  # columns far from zero are searched from an origin near them too
-    screening: bool = False  # a child is fitted in full only if a cheap regression is promising
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
     least_gain: float = 0.0  # in R²
@@ -53,6 +53,7 @@ class Settings:
     wide: bool = False  # terms may have fitted constants inside
     tuned_share: float = 0.0  # of the children, whose terms are drafted and tuned
     unit_bound_nats: float = 0.0  # in the loss, for each held coefficient that suits only one unit
+    screening: bool = False  # a child is fitted in full only if a cheap regression is promising
     catalogue: bool = False  # the standard curves compete
     move_odds: Moves = field(default_factory=Moves)
     edit_odds: Edits = field(default_factory=Edits)
@@ -77,15 +78,13 @@ def _default(rows: int, features: int) -> Settings:
         rivals=8,
         relative_view=True,
         own_origins=True,
-        # Where a child is dear, fewer are spent on exploring.
-        screening=rows >= MANY_ROWS,
-        tournament=5 if rows >= MANY_ROWS else 2,
         patience=60,
         least_gain=0.001,
         late_patience=0.5 if rows >= MANY_ROWS else 1.0,
         constant_nats=1.5,  # so that little is bred from models far larger than the pick
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
+        price_share=0.5,  # a predictor gains by terms that a law would not need
     )
 
 
@@ -95,6 +94,10 @@ def _wide(rows: int, features: int) -> Settings:
         functions=WIDE_FUNCTIONS,
         exponents=(-16, 16),
         structure_weight=1.0,
+        price_share=1.0,
+        # Where a child is dear, fewer are spent on exploring.
+        screening=rows >= MANY_ROWS,
+        tournament=5 if rows >= MANY_ROWS else 2,
         patience=80,
         least_gain=0.0,
         late_patience=0.5,

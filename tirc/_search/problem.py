@@ -72,7 +72,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
     settings = replace(PRESETS[preset](*table.X.shape), **chosen)
     if assumptions.likelihood.is_linked:
-        settings = replace(settings, outer_functions=("id",), relative_view=False)
+        settings = replace(settings, outer_functions=("id",), relative_view=False, price_share=1)
     settings = _suited(settings, table, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
