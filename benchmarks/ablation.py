@@ -20,7 +20,9 @@ from .presets import changed
 CHANGES = {
     "default": {
         "nothing": {},
-        "growth operators": {"growth_operators": False, "crossover_rate": 0.3, "mutation_rate": 0.7},
+        "growth operators": {
+            "growth_operators": False, "crossover_rate": 0.3, "mutation_rate": 0.7,
+        },
         "guards and risks": {"charge_risks": False},
         "structure in the loss": {"structure_weight": 0.0},
         "the centred regression": {"centred_regression": False},

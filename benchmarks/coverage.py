@@ -34,6 +34,7 @@ ENZYME = "V*x0/(K + x0)", {"V": 212, "K": 0.064}
 DECAY = "a + b*exp(-x0/c)", {"a": 20, "b": 80, "c": 400}
 WAVE = "a*exp(-b*x0)*sin(c*x0)", {"a": 3, "b": 0.4, "c": 7}
 DOSE = "1/(1 + exp(-b*(x0 - m)))", {"b": 1.2, "m": 3}
+POWER = "a*x0**b", {"a": 3, "b": -2}
 DOSES, TIMES = np.geomspace(0.02, 1.1, 12), np.linspace(60, 3060, 50)
 CASES = {
     "enzyme, 12 rows": Case(*ENZYME, DOSES, 10, derived="V/K"),
@@ -41,7 +42,7 @@ CASES = {
     "decay": Case(*DECAY, TIMES, 1, derived="c*log(2)"),
     "damped wave": Case(*WAVE, np.linspace(0, 6, 80), 0.2),
     "enzyme, sigma": Case(*ENZYME, DOSES, 8, "sigma", "V/K"),
-    "power, relative": Case("a*x0**b", {"a": 3, "b": -2}, np.geomspace(1, 1e4, 40), 0.1, "relative", "a**(1/b)"),
+    "power, relative": Case(*POWER, np.geomspace(1, 1e4, 40), 0.1, "relative", "a**(1/b)"),
     "decay, huber": Case(*DECAY, np.linspace(60, 3060, 100), 1, "huber", "c*log(2)"),
     "decay, poisson": Case(*DECAY, TIMES, 0, "poisson", "c*log(2)"),
     "dose, binomial": Case(*DOSE, np.linspace(0, 6, 12), 0, "binomial", "m + log(9)/b"),

@@ -100,7 +100,7 @@ class Operon:
 
     def errors(self) -> np.ndarray:
         rng, optimise = operon.RandomGenerator(0), operon.CoefficientOptimizer(self.optimiser)
-        return np.array([2 * optimise(rng, tree)[1].FinalCost for tree in self.scaled])
+        return np.array([optimise(rng, tree)[1].FinalCost for tree in self.scaled])
 
 
 def timed(action: Callable[[], np.ndarray], repeats: int = 3) -> tuple[float, np.ndarray]:

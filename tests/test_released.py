@@ -1,4 +1,4 @@
-"""What release 1 promised: its files open, and a program against its public names still runs."""
+"""What the releases promised: their files open, and programs against their names still run."""
 
 import json
 import pickle
@@ -125,3 +125,49 @@ def test_the_kernels_and_the_header():
     assert np.isinf(tirc.kernels.crowding_distance(F=F, ranks=[0, 0, 1])).all()
     assert set(tirc.kernels.nsga2_select(F=F, k=2)) == {0, 1}
     assert Path(tirc.get_include(), "tirc.h").is_file()
+
+
+SECOND = FILES / "v2"
+SECOND_EXPECTED = json.loads((SECOND / "expected.json").read_text())
+# The rows and the call that wrote the files of version 2.
+STEPS = np.arange(90)
+COOLED = {"t": 10.0 * STEPS, "m (kg)": 1 + STEPS * 37 % 90 / 30}
+WARMTH = 20 + 30 * COOLED["m (kg)"] * np.exp(-COOLED["t"] / 240) + np.sin(STEPS**2 * 1.7) * 0.4
+WIDE_CALL = {"preset": "wide", "seed": 3, "population": 200, "loss": "huber", "y_range": (0, None)}
+
+
+@pytest.mark.parametrize("name", ["wide-result", "default-result"])
+def test_results_of_version_2_open_whole(name, tmp_path):
+    tirc.load(SECOND / f"{name}.json").save(tmp_path / "again.json")
+    for result in map(tirc.load, (SECOND / f"{name}.json", tmp_path / "again.json")):
+        picks, predictions, interval = SECOND_EXPECTED[name].values()
+        assert {rule: result.select(rule).size for rule in picks} == picks
+        np.testing.assert_allclose(
+            [own.predict(COOLED)[:5] for own in result.front], predictions, 1e-12
+        )
+        np.testing.assert_allclose(np.array(result.best.interval(COOLED))[:, :5], interval, 1e-12)
+        assert result.shortlist[0].formula is result.best
+
+
+def test_the_formula_of_version_2_opens_whole():
+    law, expected = tirc.load(SECOND / "formula.json"), SECOND_EXPECTED["formula"]
+    assert dict(law.constants) == expected["constants"]
+    assert dict(law.errors) == pytest.approx(expected["errors"], rel=1e-12)
+    np.testing.assert_allclose(np.array(law.interval(COOLED))[:, :5], expected["interval"], 1e-12)
+    assert (law.dof, law.estimate("2*tau").error) == (87, pytest.approx(2 * law.errors["tau"]))
+
+
+def test_the_checkpoint_of_version_2_resumes(tmp_path):
+    path, seen = shutil.copyfile(SECOND / "wide-checkpoint.json", tmp_path / "state"), []
+    options = {"generations": 22, "callback": lambda search: seen.append(search.generation)}
+    guesses = ["T0 + A*`m (kg)`*exp(-t/tau)"]
+    try:
+        result = tirc.evolve(
+            COOLED, WARMTH, checkpoint=path, guesses=guesses, **WIDE_CALL, **options
+        )
+    except ValueError as error:
+        if "different data." not in str(error):
+            raise
+        pytest.skip("this machine's exp rounds otherwise than the one that wrote the file")
+    assert seen == [21, 22]
+    assert result.best.r2 > 0.999

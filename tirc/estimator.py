@@ -43,7 +43,7 @@ _PASSING = ("callback", "executor", "generations", "max_time", "n_threads", "pro
 
 
 class _Searcher(BaseEstimator):  # type: ignore[misc]
-    """What the estimators share: the options of `tirc.evolve`, and scikit-learn's ways with data."""
+    """What the estimators share: the options of `evolve`, and scikit-learn's ways with data."""
 
     def __init__(
         self,
@@ -211,7 +211,8 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         known = ~missing_in(y)
         if not known.all() and self.missing != "drop":
             raise ValueError(
-                f'y has a missing label in row {known.argmin()}; missing="drop" leaves out such rows'
+                f"y has a missing label in row {known.argmin()}; "
+                'missing="drop" leaves out such rows'
             )
         check_classification_targets(y[known] if y.dtype.kind != "O" else y[known].tolist())
         self.classes_ = np.unique(y[known])

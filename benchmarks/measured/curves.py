@@ -80,11 +80,12 @@ def judged(own: Measured, uses: Counter, settings: list[dict], out: Path) -> lis
             whole, near, rescaled = (result_of(*saved[part]) for part in PARTS)
             error, (low, high) = sets.rmse(near_law.predict(far), far["y"]), near.interval(far)
             same = [sets.is_same_form(rival.formula, law, own.rows) for rival in whole.shortlist]
+            consensus = near.predict(far, average=True)
             again = rescaled.predict(grid * X_FACTOR) / Y_FACTOR
             records.append({
                 "setting": number, "name": own.name, "source": own.source,
                 "pick": sets.clipped(sets.rmse(near.predict(far), far["y"]) / error),
-                "consensus": sets.clipped(sets.rmse(near.predict(far, average=True), far["y"]) / error),
+                "consensus": sets.clipped(sets.rmse(consensus, far["y"]) / error),
                 "interval score": sets.interval_score(low, high, far["y"], spread),
                 "the law's": sets.interval_score(*near_law.interval(far), far["y"], spread),
                 "coverage": np.mean((low <= far["y"]) & (far["y"] <= high)),

@@ -108,7 +108,7 @@ def test_labels_stay_text_in_every_export(law, tmp_path):
 def test_faulty_groups_are_named(law):
     with pytest.raises(ValueError, match=r"did not see the groups \['new'\]"):
         law.predict({"t": [1], "run": ["new"]})
-    with pytest.raises(ValueError, match="missing .* row 2"):
+    with pytest.raises(ValueError, match=r"missing .* row 2"):
         tirc.fit("a*x", T[:4], Y[:4], groups=["a", "a", None, "b"])
     with pytest.warns(UserWarning, match=r"groups \['b'\] have too few rows|cannot determine"):
         tirc.fit("a*x + b", T[:4], Y[:4], groups=[*"aaab"])

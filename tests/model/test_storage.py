@@ -22,6 +22,7 @@ GRID = np.array([[i, j] for i in range(1, 8) for j in range(1, 8)])
 TARGET = GRID[:, 0] * GRID[:, 1] + GRID.sum(axis=1) % 3
 SAVED_RUN = {"seed": 7, "population": 12, "generations": 3, "feature_names": ["µ", "temp C"]}
 WIDE_RUN = SAVED_RUN | {"preset": "wide", "generations": 5, "loss": "huber", "guesses": ["a*µ**k"]}
+GROUPED_RUN = SAVED_RUN | {"generations": 5, "loss": "poisson", "groups": GRID[:, 1] % 2}
 
 
 def test_a_result_comes_back_whole(enzyme_result, tmp_path):
@@ -84,6 +85,24 @@ def test_version_2_files_open(tmp_path):
     assert seen == [6, 7]
 
 
+def test_version_3_files_open(tmp_path):
+    law, result = (tirc.load(FIXTURES / f"{kind}-v3.json") for kind in ("model", "result"))
+    groups, names = GROUPED_RUN["groups"], law.feature_names
+    options = {"feature_names": names, "groups": groups, "loss": "poisson", "shared": ["k"]}
+    again = tirc.fit("a*µ**k*`temp C`", GRID, TARGET, bounds={"k": (0, None)}, **options)
+    np.testing.assert_allclose(law.covariance, again.covariance, rtol=1e-6)
+    assert law.profile(GRID, TARGET, groups=groups)["k"] == pytest.approx(
+        again.profile(GRID, TARGET, groups=groups)["k"]
+    )
+    assert tirc.compare(result.best, law)[1].aicc == pytest.approx(again.aicc)
+    for model, _ in result.shortlist:
+        assert model.r2 == pytest.approx(oracles.r2(TARGET, model.predict(GRID, groups)))
+    path, seen = shutil.copy(FIXTURES / "checkpoint-v3.json", tmp_path), []
+    options = GROUPED_RUN | {"generations": 7, "callback": lambda s: seen.append(s.generation)}
+    assert tirc.evolve(GRID, TARGET, checkpoint=path, **options).history[:6] == result.history
+    assert seen == [6, 7]
+
+
 def test_version_1_result_opens():
     result = tirc.load(FIXTURES / "result-v1.json")
     assert (result.seed, result.stop_reason, len(result.history)) == (7, "generations", 4)
@@ -140,7 +159,7 @@ JUNK = [None, True, -1, 0, 3, 2**31, 10**400, 0.5, float("nan"), "", "sin", [], 
 
 @given(
     st.sampled_from(["model", "result", "checkpoint"]),
-    st.sampled_from([1, 2]),
+    st.sampled_from([1, 2, 3]),
     st.randoms(use_true_random=False),
 )
 def test_any_damage_is_a_value_error_or_harmless(tmp_path_factory, kind, version, random):
@@ -155,7 +174,7 @@ def test_any_damage_is_a_value_error_or_harmless(tmp_path_factory, kind, version
     path.write_text(json.dumps(document))
     with contextlib.suppress(ValueError), np.errstate(all="ignore"):
         if kind == "checkpoint":
-            run = SAVED_RUN if version == 1 else WIDE_RUN
+            run = [SAVED_RUN, WIDE_RUN, GROUPED_RUN][version - 1]
             found = tirc.evolve(GRID, TARGET, checkpoint=path, **run | {"generations": 6})
         else:
             found = tirc.load(path)

@@ -26,7 +26,7 @@ class Features(NamedTuple):
         return len(self.columns[0])
 
     def matrix(self, kept: Flags | None = None, used: Collection[int] | None = None) -> Floats:
-        """Of the `kept` rows. Columns that are not `used` may be 0. A float64 array is not copied."""
+        """Of the `kept` rows. Columns not `used` may be 0. A float64 array is not copied."""
         array = self.columns
         if (
             isinstance(array, np.ndarray)

@@ -57,7 +57,7 @@ class Table:
 
     @cached_property
     def levels(self) -> NDArray[np.intp] | None:
-        """Without groups, and if only one column varies, each row's place among its distinct values."""
+        """Each row's place among the distinct x, for one varying column without groups."""
         varying = np.flatnonzero(self.box[:, 0] < self.box[:, 1])
         if len(varying) != 1 or self.groups is not None:
             return None

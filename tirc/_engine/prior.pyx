@@ -142,7 +142,7 @@ cdef double naming_nats(int features, int used, int occurrences) noexcept nogil:
 def price(terms, int features):
     """The nats of a sum, and for each of its terms the numbers of the unit-bound parts.
 
-    A term is a list of (kind, parent, which, fitted, value), as in `compound.pxd`, without its root.
+    A term is a list of (kind, parent, which, fitted, value), as in `compound.pxd`, less its root.
     """
     cdef Part *parts
     cdef Price own

@@ -1,1 +1,1 @@
-"""From what a search kept to its result: the final fits, their evidence, the front and the rivals."""
+"""From what a search kept to its result: final fits, evidence, the front and the rivals."""

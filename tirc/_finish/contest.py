@@ -136,7 +136,7 @@ def _given(guess: Guess, final: FinalFit) -> Draft | None:
 def _with_plainer(
     fitted: Sequence[tuple[Draft | None, Contender | None]], final: FinalFit, deadline: float
 ) -> list[Contender]:
-    """The likeliest are snapped, and so are the first that broke a constraint, which that may mend."""
+    """Snaps the likeliest, and the first that broke a constraint, which snapping may mend."""
     found = [own for _, own in fitted]
     lengths = [own.evidence.length(1) if own else math.inf for own in found]
     likeliest = np.argsort(lengths, kind="stable")[:MOST_SNAPPED].tolist()

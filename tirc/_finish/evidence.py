@@ -1,4 +1,4 @@
-"""The score of a fitted formula, in nats: its residuals, its constants, its structure, its risks."""
+"""The score of a fitted formula, in nats: its residuals, constants, structure and risks."""
 
 import math
 from functools import cached_property
@@ -121,7 +121,7 @@ class Judge:
     def structure_nats(
         self, expression: Expression, curve: str | None, is_guess: bool = False
     ) -> float:
-        """A coefficient that suits only one unit costs what a fitted one does, where it could be."""
+        """The price. A held coefficient that suits only one unit costs what a fitted one does."""
         if curve:
             return curve_nats(curve)
         if not indices(expression.tree, "column"):

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from .._data.table import Table
 from .._fit.driver import Fit, Solver
 from .._fit.finishing import Finished, finish, scores
@@ -16,7 +18,7 @@ from .drafts import Draft, Drafter
 from .evidence import Evidence, Judge
 
 PRECISION = 0.01  # standard errors, to which the constants are fitted
-# Where a column tells some rows' class for certain, further steps only make the formula overconfident.
+# Where a column tells some rows' class for certain, further steps only add overconfidence.
 CLASS_PRECISION = 0.7
 
 
@@ -83,7 +85,7 @@ class FinalFit:
         formula = self.formula(draft, finished)
         evidence = self.judge.evidence(formula, finished.score, draft.curve, draft.is_guess)
         # The predictions of many contenders on many rows would fill the memory.
-        light = finished._replace(predictions=finished.predictions[:0], free_predictions=None)
+        light = finished._replace(predictions=np.zeros(0), free_predictions=None)
         return Contender(draft, light, formula, evidence) if evidence.length(1) < math.inf else None
 
     def finished(self, draft: Draft, fit: Fit, table: Table) -> Finished | None:

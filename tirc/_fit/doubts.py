@@ -79,7 +79,10 @@ def _unsoundness(finished: Finished, table: Table, names: Sequence[str]) -> str 
 
         ratio = max(finished.score, 0) / (1 - finished.score) * degrees / (spent - 1)
         if fdtrc(spent - 1, degrees, ratio) > CHANCE:
-            return "the formula fits no better than it would fit noise, so the data cannot determine its shape"
+            return (
+                "the formula fits no better than it would fit noise, "
+                "so the data cannot determine its shape"
+            )
     return None
 
 
@@ -105,10 +108,13 @@ def _of_constraints(finished: Finished, table: Table, assumptions: Assumptions) 
     if not (assumptions.requirements and (text := assumptions.requirements.text)):
         return
     if not finished.is_proved:
-        yield f"the formula obeys {text} on a dense sample of the domain, but that could not be proved"
+        yield f"the formula obeys {text} on a dense sample, but that could not be proved"
     if finished.free_predictions is not None:
         view = finished.fit.solver.table
         held, free = map(view.squared_error, (finished.predictions, finished.free_predictions))
         r2 = 1 - table.relative_error(table.squared_error(finished.free_predictions))
         if nats_lost(held, free, view) > CLEAR_NATS or finished.r2 < r2 - POOR:
-            yield f"the data contradict {text}: R² is {finished.r2:.4g} with that, and {r2:.4g} without"
+            yield (
+                f"the data contradict {text}: "
+                f"R² is {finished.r2:.4g} with that, and {r2:.4g} without"
+            )

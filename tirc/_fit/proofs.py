@@ -1,4 +1,4 @@
-"""Whether a fitted formula obeys the constraints: proved on the domain, or seen on samples of it."""
+"""Whether a fitted formula obeys the constraints: proved on the domain, or seen on samples."""
 
 import numpy as np
 

@@ -22,7 +22,7 @@ NUDGE = 0.1  # of y's spread, by which each constant moves the formula
 def curve_name(
     expression: Expression, names: Sequence[str], span: tuple[float, float] | None
 ) -> str | None:
-    """A curve with as many constants, which takes the formula's values whatever its constants are."""
+    """A curve with as many constants that can take all the values which the formula can."""
     if len(used := indices(expression.tree, "column")) != 1:
         return None
     tree, values = replaced(expression.tree, "column", {used[0]: column(0)}), expression.values

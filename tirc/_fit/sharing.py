@@ -52,7 +52,7 @@ class GroupFitter:
         )
 
     def promise(self) -> float:
-        """About the nats of the best sharing: the separate fits' error, and half of their constants."""
+        """About the nats of the best sharing: the separate fits' error, and some constants."""
         rows, spent = len(self.table.y), self.count * self.groups
         nats = nats_lost(self.separate_error * rows / max(rows - spent, 1), 1, self.table)
         return nats + constants_nats([False] * self.count, self.table) / 4

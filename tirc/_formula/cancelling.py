@@ -21,7 +21,7 @@ from .tree import (
 def with_single_uses(node: Node) -> Node:
     """(a·u + b)/(c·u + d) becomes a/c + (b − a·d/c)/(c·u + d). The tree has no constants.
 
-    Bounds take the two u's as unrelated, so they never show that u/(1 + u) rises where it levels off.
+    Bounds take the two u's as unrelated, so they never show that u/(1 + u) rises to its limit.
     """
     if not node.children:
         return node

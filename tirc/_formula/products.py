@@ -23,7 +23,7 @@ class Value:
 
 @dataclass
 class Call:
-    """A function of a sum. With "id" it is the sum itself; "min" and "max" choose among its terms."""
+    """A function of a sum. With "id" it is the sum; "min" and "max" choose among its terms."""
 
     function: str
     terms: list["Product"]

@@ -16,7 +16,7 @@ cdef struct Fitter:
     Target target
     const Constraints *constraints  # if not NULL, no step leaves the formulas that obey them
     const double *bounds  # if not NULL, the two ends of each constant; open for the linear ones
-    bint is_wary  # of constants whose predictions are rounding error; off for a fit that is rescored
+    bint is_wary  # of constants whose predictions are rounding error; off if the fit is rescored
     bint (*is_interrupted)() noexcept nogil  # if not NULL, it is asked now and then
     bint was_interrupted  # since then, every error is infinite
     Py_ssize_t work  # since it was last asked

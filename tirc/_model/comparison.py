@@ -50,7 +50,7 @@ def compare(*formulas: Formula) -> Comparison:
         raise ValueError("compare needs fits under the same loss")
     if len({formula._call.fingerprint for formula in formulas if formula._call}) > 1:
         raise ValueError(
-            "compare needs fits to the same rows, with the same weights, but these are to different rows"
+            "compare needs the same rows and weights, but these fits are to different rows"
         )
     fullest = max(fits, key=lambda own: (_spent(own), -own.sse))
     # Counts that scatter too much tell less, by the dispersion of the fullest fit.

@@ -3,34 +3,27 @@
 import itertools
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats
-from .._data.columns import as_array, read_column, read_positive
-from .._data.inputs import Features, default_names, find_features
-from .._data.labels import Category, Label, as_label, places_among, sources
+from .._data.columns import as_array, read_column
+from .._data.labels import Label, as_label
 from .._data.quantities import unit_of
-from .._data.reading import Data, Layout, find_groups, read_data, warn_if_misaligned
-from .._data.table import Table
-from .._data.units import Units, converted, converted_differences
+from .._data.reading import Data, warn_if_misaligned
+from .._data.units import converted
 from .._fit.assumptions import Assumptions, read_assumptions
-from .._fit.cautions import cautions
-from .._fit.constants import Constants
-from .._fit.finishing import Finished
 from .._fit.profiles import profile_limits
 from .._fit.recognition import curve_name
-from .._fit.request import Outcome, fit_tree
-from .._fit.sharing import shared_in
-from .._fit.uncertainty import FEWEST_DIGITS, Statistics, reordered, rounded
+from .._fit.request import fit_tree
+from .._fit.uncertainty import FEWEST_DIGITS, rounded
 from .._formula import export
-from .._formula.compiling import evaluate
 from .._formula.dimensions import constant_units
 from .._formula.latex import to_latex
 from .._formula.notation import to_text
@@ -49,12 +42,13 @@ from .._formula.tree import (
     without_intercept,
 )
 from . import storage
-from .call import Call, Deferred, fingerprint, known, remember
-from .curve import NewRows, band, curve_errors
+from .curve import band
 from .encoding import encode_expression, encode_fit
 from .estimates import Estimate, read_quantity, value_and_slopes
-from .groups import Groups
-from .plot import Curve, Points, grid_for, plot_fit
+from .parts import FormulaParts
+from .plot import grid_for, plot_fit
+from .plotted import curve_of, points_of
+from .rows import read_as_fitted, read_own_data, read_rows
 from .solving_for_x import solve_for_x
 from .storage import Document, FilePath
 from .summary import Summary, summarise
@@ -64,23 +58,12 @@ Ends = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Formula:
+class Formula(FormulaParts):
     """An immutable expression of columns, constants and functions.
 
     `tirc.fit`, `tirc.load` and searches make these. `r2` is the R² on all the rows that it was
     fitted to, or None before a fit.
     """
-
-    _expression: Expression  # with groups, that of the first
-    _constant_names: tuple[str, ...]
-    _statistics: Statistics | None  # likewise
-    _units: Units | None
-    feature_names: tuple[str, ...] | None
-    r2: float | None
-    _categories: tuple[Category, ...] = ()
-    _groups: Groups | None = None
-    _call: Call | None = field(default=None, compare=False)
-    _cautions: Deferred[list[str]] | None = field(default=None, compare=False)
 
     def __init__(self) -> None:
         raise TypeError('a Formula is made by a search, or by tirc.fit("a*x + b", X, y)')
@@ -131,10 +114,6 @@ class Formula:
         """Akaike's criterion, corrected for few rows. Of fits to the same rows, lower is better."""
         return self._statistics.aicc() if self._statistics else None
 
-    @property
-    def groups(self) -> tuple[Label, ...]:
-        return self._groups.labels if self._groups else ()
-
     def of(self, label: object) -> "Formula":
         """One group's curve, with its errors."""
         if (text := str(as_label(label))) not in (texts := list(map(str, self.groups))):
@@ -143,7 +122,7 @@ class Formula:
 
     def predict(self, X: Any, groups: Any = None) -> Floats:
         """One value per row. A frame's columns are matched by name, an array's by position."""
-        values = self._values_on(self._read_rows(X, groups))
+        values = self._values_on(read_rows(self, X, groups))
         warn_of_undefined(values)
         return values
 
@@ -164,7 +143,7 @@ class Formula:
         """
         statistics = self._fitted_statistics("interval")
         check_band(level, kind)
-        rows = self._read_rows(X, groups, sigma=sigma, exposure=exposure, trials=trials)
+        rows = read_rows(self, X, groups, sigma=sigma, exposure=exposure, trials=trials)
         warn_of_undefined(values := self._values_on(rows))
         return band(values, self._errors_on(rows), statistics, rows, level, kind)
 
@@ -231,7 +210,7 @@ class Formula:
         """
         statistics = self._fitted_statistics("profile")
         check_band(level, "mean")
-        data, assumptions, options = self._as_fitted(X, y, options)
+        data, assumptions, options = read_as_fitted(self, X, y, options)
         fixed = {n: v for n, v in options.get("fixed", {}).items() if n in self._places}
         ends = {
             n: v
@@ -239,9 +218,14 @@ class Formula:
             if n in self._places or n in self._constant_names
         }
         limits_of = profile_limits(
-            Expression(self._expression.tree, self._values), self._constants, data.table, assumptions,
-            ends, fixed, statistics.quantile((1 + level) / 2),
-        )  # fmt: skip
+            Expression(self._expression.tree, self._values),
+            self._constants,
+            data.table,
+            assumptions,
+            ends,
+            fixed,
+            statistics.quantile((1 + level) / 2),
+        )
         return MappingProxyType(limits_of)
 
     def refit(
@@ -279,7 +263,7 @@ class Formula:
             )
         if loss is None and self._statistics and self._statistics.likelihood.size_option:
             options["loss"] = self._statistics.loss
-        data, assumptions = read_assumptions(options, self._read_data(X, y, options))
+        data, assumptions = read_assumptions(options, read_own_data(self, X, y, options))
         warn_if_misaligned(X, y=y, sample_weight=sample_weight, sigma=sigma, groups=groups)
         fitted, doubts = self._refitted(data, assumptions, options)
         for doubt in doubts:
@@ -287,7 +271,7 @@ class Formula:
         return fitted
 
     def summary(self) -> Summary:
-        """The constants with their errors, the quality of the fit, and any reason to distrust it."""
+        """The constants with their errors, the fit's quality, and any reason to distrust it."""
         units = constant_units(self._expression, self._units) if self._units else {}
         bounds = self._call.options.get("bounds") if self._call else None
         return summarise(
@@ -307,11 +291,11 @@ class Formula:
 
         For counts, give their `exposure` or `trials`.
         """
-        points = self._points(X, y, groups, sizes)
+        points = points_of(self, X, y, groups, sizes)
         if points.x is None:
             return plot_fit(points, [])
         grid = grid_for(points.x)
-        return plot_fit(points, [member._curve(grid) for member in self._members])
+        return plot_fit(points, [curve_of(member, grid) for member in self._members])
 
     def to_sympy(self) -> Any:
         """A SymPy expression, with one plain `Symbol` for each column name.
@@ -363,63 +347,8 @@ class Formula:
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.to_latex()}$"
 
-    @cached_property
-    def _layout(self) -> Layout:
-        count = max(indices(self._expression.tree, "column"), default=-1) + 1
-        names = default_names(count) if self.feature_names is None else self.feature_names
-        return Layout(names, self._units, self._categories)
-
-    @property
-    def _names(self) -> tuple[str, ...]:
-        return self._layout.columns
-
-    @cached_property
-    def _used(self) -> frozenset[int]:
-        """Of the user's columns."""
-        source = sources(len(self._layout.names), self._categories)
-        return frozenset(source[index] for index in indices(self._expression.tree, "column"))
-
-    @property
-    def _constants(self) -> Constants:
-        return Constants(
-            self._constant_names, self.groups, self._groups.is_shared if self._groups else ()
-        )
-
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        return self._constants.places()
-
-    @property
-    def _values(self) -> tuple[float, ...]:
-        return (
-            tuple(itertools.chain(*self._groups.values))
-            if self._groups
-            else self._expression.values
-        )
-
-    @cached_property
-    def _members(self) -> list["Formula"]:
-        """A formula without groups for each of them."""
-        if not self._groups:
-            return [self]
-        return [
-            Formula._make(
-                Expression(self._expression.tree, values),
-                self._layout,
-                self._constant_names,
-                own,
-                self.r2,
-            )
-            for values, own in zip(self._groups.values, self._groups.statistics, strict=True)
-        ]
-
     def _by_name(self, values: Sequence[float]) -> Mapping[str, float]:
         return MappingProxyType({name: values[places[0]] for name, places in self._places.items()})
-
-    def _fitted_statistics(self, use: str) -> Statistics:
-        if self._statistics is None:
-            raise ValueError(f"{use} needs the errors of a fit; call refit(X, y) first")
-        return self._statistics
 
     def _described(self) -> str:
         """With the constants' names, and with groups what they share."""
@@ -430,7 +359,7 @@ class Formula:
         return text + (f", sharing {', '.join(shared)}" if shared else "")
 
     def _written(self, digits: int | None, kept: Sequence[str] = ()) -> Node:
-        """With rounded numbers for the constants, but for a group's own and those `kept` by name."""
+        """With rounded numbers for the constants, but for a group's own and those `kept`."""
         tree, values = self._expression
         if digits is None:
             digits = self._statistics.digits(values) if self._statistics else FEWEST_DIGITS
@@ -468,171 +397,6 @@ class Formula:
             value, self._fitted_statistics("estimate").error_along(gradient.astype(float))
         )
 
-    def _find_features(
-        self, X: Any, used: Iterable[int], groups: Any = None
-    ) -> tuple[Features, Any]:
-        """X with its columns in the formula's order, and the groups."""
-        names = self._layout.names
-        if groups is None and self._groups and (groups := self._groups.column) is None:
-            raise ValueError("this formula was fitted to groups, so it needs groups=")
-        if isinstance(groups, str) and groups not in names:
-            groups = find_groups(find_features(X), groups)[1]
-        needed = [names[i] for i in used] + ([groups] if isinstance(groups, str) else [])
-        features = find_features(X, self.feature_names, needed)
-        if (given := len(features.names)) < len(names) or (
-            self.feature_names and given > len(names)
-        ):
-            raise ValueError(f"X has {given} columns, but the model takes {len(names)} features")
-        return features._replace(names=self.feature_names or features.names), groups
-
-    def _read_rows(
-        self, X: Any, groups: Any = None, used: Iterable[int] | None = None, **extras: Any
-    ) -> NewRows:
-        """`extras` are the rows' sigma, exposure and trials."""
-        if groups is not None and not self._groups:
-            raise ValueError("this formula was not fitted to groups")
-        features, groups = self._find_features(
-            X, used := self._used if used is None else set(used), groups
-        )
-        rows = NewRows(self._layout.matrix(features, used))
-        if (labels := find_groups(features, groups)[1]) is not None:
-            codes, unknown = places_among(self.groups, "groups", labels)
-            if unknown:
-                raise ValueError(
-                    f"the fit did not see the groups {unknown[:20]}; it has {list(self.groups[:20])}"
-                )
-            rows = rows._replace(groups=codes)
-        for name, given in ((name, own) for name, own in extras.items() if own is not None):
-            size_option = self._fitted_statistics("interval").likelihood.size_option
-            if name != (size_option or "sigma"):
-                raise ValueError(
-                    f"this formula's new rows take {size_option or 'sigma'}, not {name}"
-                )
-            values = read_positive(name, given, features.rows)
-            if size_option:
-                rows = rows._replace(sizes=values)
-            else:
-                y_unit = self._units and self._units.y
-                rows = rows._replace(
-                    sigma=converted_differences(values, unit_of(given), y_unit, name)
-                )
-        return rows
-
-    def _read_data(
-        self, X: Any, y: Any, options: Mapping[str, Any], used: Iterable[int] | None = None
-    ) -> Data:
-        used = self._used if used is None else set(used)
-        features, groups = self._find_features(X, used, options.get("groups"))
-        layout = self._layout._replace(names=features.names)
-        return read_data(features, y, {**options, "groups": groups}, used, layout)
-
-    def _as_fitted(
-        self, X: Any, y: Any, more: Mapping[str, Any]
-    ) -> tuple[Data, Assumptions, dict[str, Any]]:
-        """The rows of the fit, read again under its options."""
-        statistics = self._fitted_statistics("profile")
-        if unknown := sorted(
-            more.keys() - {"groups", "sample_weight", "sigma", "exposure", "trials"}
-        ):
-            raise TypeError(f"profile takes no option {unknown[0]!r}")
-        options = {
-            "loss": statistics.loss,
-            "missing": "drop",
-            **(self._call.options if self._call else {}),
-            **more,
-        }
-        if forgotten := [name for name, value in options.items() if value is None]:
-            raise ValueError(
-                f"the fit had too many rows to keep their {forgotten[0]}; give it again"
-            )
-        if isinstance(weight := options.get("sample_weight"), float):
-            options["sample_weight"] = np.full(len(as_array("y", y)), weight)
-        with warnings.catch_warnings(action="ignore"):
-            data, assumptions = read_assumptions(options, self._read_data(X, y, options))
-        is_other = self._call and self._call.fingerprint != fingerprint(data.table)
-        if (
-            is_other
-            or len(data.table.y) != statistics.rows
-            or (data.grouping and data.grouping.labels != self.groups)
-        ):
-            raise ValueError(
-                "profile needs the rows that the formula was fitted to; for others, refit first"
-            )
-        return data, assumptions, options
-
-    def _along(self, x: Floats, group: int | None = None) -> NewRows:
-        """Rows in which every column is x, for a formula of one column."""
-        X = np.broadcast_to(x[:, None], (len(x), len(self._names)))
-        return NewRows(X, None if group is None else np.full(len(x), group))
-
-    def _curve(self, grid: Floats) -> Curve:
-        rows, statistics = self._along(grid), self._statistics
-        values, kinds = (
-            self._values_on(rows),
-            {"95% of new rows": "prediction", "95% for the curve": "mean"},
-        )
-        if statistics is None:
-            return Curve(grid, values, {})
-        errors = self._errors_on(rows)
-        shown = list(kinds.items())[bool(statistics.likelihood.size_option) :]
-        return Curve(
-            grid,
-            values,
-            {label: band(values, errors, statistics, rows, 0.95, kind) for label, kind in shown},
-        )
-
-    def _points(self, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -> Points:
-        if unknown := sorted(sizes.keys() - {"exposure", "trials"}):
-            raise TypeError(f"plot takes no option {unknown[0]!r}")
-        with warnings.catch_warnings(action="ignore"):
-            data = self._read_data(X, y, {"groups": groups, "missing": "drop", **sizes})
-        rows, used = self._rows_of(data), indices(self._expression.tree, "column")
-        units = self._units or Units((None,) * len(self._names), None)
-        points = Points(
-            data.table.y,
-            self._values_on(rows),
-            _label("y", units.y),
-            groups=rows.groups,
-            labels=self.groups,
-        )
-        if len(used) != 1 or used[0] >= len(self._layout.names):
-            return points
-        return points._replace(
-            x=rows.X[:, used[0]], x_label=_label(self._names[used[0]], units.columns[used[0]])
-        )
-
-    def _rows_of(self, data: Data) -> NewRows:
-        """With the groups numbered as the formula has them."""
-        if not (self._groups and data.grouping):
-            return NewRows(data.table.X)
-        places, unknown = places_among(
-            self.groups, "groups", np.array(data.grouping.labels, object)
-        )
-        if unknown:
-            raise ValueError(f"the fit did not see the groups {unknown[:20]}")
-        return NewRows(data.table.X, places[data.table.groups])
-
-    def _evaluate(self, X: Floats) -> Floats:
-        return evaluate(self._expression, X)
-
-    def _values_on(self, rows: NewRows) -> Floats:
-        return self._by_group(rows, lambda own, X: own._evaluate(X))
-
-    def _errors_on(self, rows: NewRows) -> Floats:
-        return self._by_group(
-            rows,
-            lambda own, X: curve_errors(own._expression, own._fitted_statistics("interval"), X),
-        )
-
-    def _by_group(self, rows: NewRows, compute: Callable[["Formula", Floats], Floats]) -> Floats:
-        if not self._groups or rows.groups is None:
-            return compute(self, rows.X)
-        found, order = np.empty(len(rows.X)), np.argsort(rows.groups, kind="stable")
-        present, starts = np.unique(rows.groups[order], return_index=True)
-        for group, own in zip(present, np.split(order, starts[1:]), strict=False):
-            found[own] = compute(self._members[group], rows.X[own])
-        return found
-
     def _refitted(
         self, data: Data, assumptions: Assumptions, options: Mapping[str, Any]
     ) -> tuple["Formula", list[str]]:
@@ -662,84 +426,6 @@ class Formula:
             "cautions": self._cautions.value if self._cautions else [],
         }
 
-    def _with(self, **fields: Any) -> Self:
-        """For a formula that is still being made."""
-        vars(self).update(fields)
-        return self
-
-    def _with_cautions(
-        self, table: Table, assumptions: Assumptions, bounds: Floats | None = None
-    ) -> Self:
-        """They are judged on a copy of the rows, or of a sample of very many."""
-        rows = table.thinned(limits.KEPT_ROWS)
-        judge = partial(
-            cautions, Expression(self._expression.tree, self._values), self._constants, bounds,
-            replace(rows, X=rows.X.copy(), y=rows.y.copy()), assumptions, self._fitted_statistics("summary"),
-        )  # fmt: skip
-        return self._with(
-            _cautions=Deferred(judge) if rows.X.size < 100 * limits.KEPT_ROWS else known(judge())
-        )
-
-    @classmethod
-    def _make(
-        cls,
-        expression: Expression,
-        layout: Layout | None,
-        constant_names: Sequence[str] | None = None,
-        statistics: Statistics | None = None,
-        r2: float | None = None,
-    ) -> Self:
-        """From parts that are known to be sound, with the constants in reading order."""
-        if constant_names is None:
-            free = (
-                f"c{i}"
-                for i in itertools.count()
-                if f"c{i}" not in (layout.names if layout else ())
-            )
-            constant_names = list(itertools.islice(free, len(expression.values)))
-        return object.__new__(cls)._with(
-            _expression=expression,
-            _constant_names=tuple(constant_names),
-            _statistics=statistics,
-            _units=layout and layout.units,
-            _categories=layout.categories if layout else (),
-            feature_names=layout and layout.names,
-            r2=r2,
-        )
-
-    @classmethod
-    def _from_finished(
-        cls, finished: Finished, data: Data, call: Call, constant_names: Sequence[str] | None = None
-    ) -> Self:
-        fit, count = finished.fit, len(finished.statistics)
-        each = np.reshape(fit.values, (count, len(fit.values) // count)).tolist()
-        expression, order = in_reading_order(Expression(fit.solver.tree, tuple(each[0])))
-        statistics = tuple(reordered(own, order) for own in finished.statistics)
-        names = constant_names and [constant_names[index] for index in order]
-        formula = cls._make(expression, data.layout, names, statistics[0], finished.r2)._with(
-            _call=call
-        )
-        if not data.grouping:
-            return formula
-        is_shared, copies = (
-            shared_in(fit) or [True] * len(each[0]),
-            len(data.grouping.labels) // count,
-        )
-        values = tuple(tuple(own[index] for index in order) for own in each)
-        shared = tuple(is_shared[index] for index in order)
-        return formula._with(
-            _groups=Groups(*data.grouping, shared, values * copies, statistics * copies)
-        )
-
-    @classmethod
-    def _from_outcome(
-        cls, outcome: Outcome, data: Data, assumptions: Assumptions, options: Mapping[str, Any]
-    ) -> Self:
-        formula = cls._from_finished(outcome.finished, data, remember(data, options), outcome.names)
-        return formula._with_cautions(
-            outcome.table, assumptions, outcome.finished.fit.solver.bounds
-        )
-
 
 def check_band(level: float, kind: str) -> None:
     if not 0 < limits.real_number("level", level, 0, 1) < 1:
@@ -763,10 +449,6 @@ def warn_of_undefined(values: Floats) -> None:
             RuntimeWarning,
             stacklevel=3,
         )
-
-
-def _label(name: str, unit: str | None) -> str:
-    return f"{name} ({unit})" if unit else name
 
 
 def _rounded_leaf(leaf: Node, digits: int) -> Node:

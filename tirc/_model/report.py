@@ -107,7 +107,7 @@ def _of_the_pick(pick: Formula) -> list[str]:
     )
     if pick.groups:
         notes.append(
-            f"Named constants are each of {len(pick.groups):,} groups' own; result.best.summary() has them."
+            f"Each of {len(pick.groups):,} groups has its own named constants; see best.summary()."
         )
     return notes
 

@@ -12,7 +12,9 @@ from . import storage
 from .curve import NewRows
 from .formula import Formula, check_band, warn_of_undefined
 from .plot import Curve, grid_for, plot_front
+from .plotted import points_of
 from .report import Report, report
+from .rows import read_own_data, read_rows, rows_of
 from .selection import RESOLUTION, RULES, Candidate
 from .shortlist import Rival, consensus, joint_band, weighted
 from .storage import Document, FilePath
@@ -79,7 +81,7 @@ class Result:
         exposure: Any = None,
         trials: Any = None,
     ) -> tuple[Floats, Floats]:
-        """As `Formula.interval`, but over the shortlist: it allows for doubt about the structure."""
+        """As `Formula.interval`, but over the shortlist, so with doubt about the structure."""
         check_band(level, kind)
         rows = self._read_rows(X, groups, sigma=sigma, exposure=exposure, trials=trials)
         warn_of_undefined(consensus(self.shortlist, rows))
@@ -101,8 +103,10 @@ class Result:
         if X is None or y is None or rule is not None:
             raise ValueError("select takes either a rule, or both X and y")
         used = set().union(*(own._used for own in self.front))
-        data = self.best._read_data(X, y, {"sample_weight": sample_weight, "groups": groups}, used)
-        table, rows = data.table, self.best._rows_of(data)
+        data = read_own_data(
+            self.best, X, y, {"sample_weight": sample_weight, "groups": groups}, used
+        )
+        table, rows = data.table, rows_of(self.best, data)
         if not table.variation:
             raise ValueError("y is constant on the held-out rows, so they cannot rank the models")
         return self.front[np.argmin([table.squared_error(m._values_on(rows)) for m in self.front])]
@@ -116,7 +120,7 @@ class Result:
         if (X is None) != (y is None):
             raise ValueError("plot takes both X and y, or neither")
         is_squared = all(own.score == own.model.r2 for own in self._candidates)
-        points = None if X is None else self.best._points(X, y, groups, sizes)
+        points = None if X is None else points_of(self.best, X, y, groups, sizes)
         return plot_front(
             [model.size for model in self.front],
             [max(1 - own.score, RESOLUTION) for own in self._candidates],
@@ -155,7 +159,7 @@ class Result:
 
     def _read_rows(self, X: Any, groups: Any, **extras: Any) -> NewRows:
         used = set().union(*(own.formula._used for own in self.shortlist))
-        return self.best._read_rows(X, groups, used, **extras)
+        return read_rows(self.best, X, groups, used, **extras)
 
     def _curves(self, grid: Floats) -> list[Curve]:
         """For each group: the pick, and those of the shortlist that need no other column."""

@@ -73,8 +73,8 @@ def _cell(grid: Floats, heights: Floats, span: tuple[float, float], target: floa
             return -1
         places = ", ".join(f"{x:.4g}" for x in grid[cells[:5]])
         raise ValueError(
-            f"there are several solutions for y = {target:g}, near {places}, since the curve is not "
-            "monotonic there; fit the rows of one branch alone"
+            f"there are several solutions for y = {target:g}, near {places}, since the curve "
+            "is not monotonic there; fit the rows of one branch alone"
         )
     return int(cells[0]) if len(cells) else -1
 

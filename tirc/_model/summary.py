@@ -123,7 +123,8 @@ def _notes(names: list[str], statistics: Statistics | None, r2: float | None) ->
         yield f"Strong correlations: {', '.join(strong)}"
     weighted, degrees = "weighted " * statistics.is_weighted, statistics.degrees_of_freedom
     yield (
-        f"{statistics.rows:,} rows, {weighted}RMSE {statistics.rmse:.4g}, {weighted}R² {r2 or 0:.6g}"
+        f"{statistics.rows:,} rows, {weighted}RMSE {statistics.rmse:.4g}, "
+        f"{weighted}R² {r2 or 0:.6g}"
         + ("" if statistics.loss == "squared" else f", {statistics.loss} loss")
     )
     yield from _chi_squared_notes(statistics)
@@ -131,8 +132,8 @@ def _notes(names: list[str], statistics: Statistics | None, r2: float | None) ->
         yield f"Deviance {statistics.sse:.4g} on {degrees:,} degrees of freedom"
         if statistics.dispersion > 1:
             yield (
-                f"The counts are overdispersed: their variance is {statistics.dispersion:.3g} times "
-                "that of chance alone, and the errors are widened to match."
+                f"The counts are overdispersed: their variance is {statistics.dispersion:.3g} "
+                "times that of chance alone, and the errors are widened to match."
             )
     yield "± is one standard error, if the formula's structure is right."
 

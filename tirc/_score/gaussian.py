@@ -144,7 +144,7 @@ class Likelihood:
         columns = slopes.times(table.root_weights)
         floor = math.sqrt(table.exact_error * table.variation / rows) or 1e-300
         leverages = refitted(residuals, columns)[1]
-        # In a close fit, a row far from the others is no outlier, and its own noise should not decide.
+        # In a close fit, a row far from the others is no outlier, and its noise should not decide.
         error = table.relative_error(float(np.square(residuals / (1 - leverages)).sum()))
         power = 1 if table.spans_decades else 1 - closeness(error) / 2
         power = 0.5 if slopes.own else power  # nor is the end of a small group

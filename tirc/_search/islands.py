@@ -1,7 +1,8 @@
 """The populations of one search, which advance together and pass their fronts on.
 
 There is one for the user's weights. Where y spans decades, squared errors see only its largest
-rows, so a second one weighs each row by its relative error. With groups, some have one to themselves.
+rows, so a second one weighs each row by its relative error. With groups, the largest have
+one each.
 """
 
 import math

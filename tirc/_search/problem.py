@@ -51,7 +51,8 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     data, assumptions = read_assumptions(options, data)
     if data.grouping and len(data.grouping.labels) > limits.SEARCHED_GROUPS:
         raise ValueError(
-            f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, not {len(data.grouping.labels):,}"
+            f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, "
+            f"not {len(data.grouping.labels):,}"
         )
     warn_if_misaligned(
         X, y=y, sample_weight=options.get("sample_weight"), sigma=options.get("sigma")
