@@ -35,7 +35,6 @@ GRID = {
     "tirc._score.prior.UNLISTED_NATS": (4.0, 8.0),
     "tirc._model.shortlist.TEMPERATURE": (3.0, 5.0),
     "tirc._score.worth.CAUTION": (1.0, 2.0),
-    "tirc._finish.evidence.DOUBT_WEIGHT": (0.0, 2.0),
 }
 
 

@@ -12,6 +12,8 @@ from .._data.table import Table
 from .._engine.description import unit_nats
 from .._fit.groups import predictions_and_slopes
 from .._fit.sharing import constants_nats, scarce_rows_nats
+from .._fit.uncertainty import reordered
+from .._formula.compiling import linear_constants
 from .._formula.dimensions import constant_units
 from .._formula.tree import Expression, indices
 from .._model.curve import NewRows
@@ -26,8 +28,8 @@ JUDGED_GROUPS = 5  # for their risks
 SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
 FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no discount
 PRECISE_NATS = 2.0  # for the further digits of a constant in a close fit
+FARTHEST = 30  # half ranges of y; a formula that has no value there counts as so far
 OUTLOOK = 1 / 3  # of the column's span
-DOUBT_WEIGHT = 2.0
 VAGUE_NATS = 3.0  # the most that a constant pays for an error as large as itself
 
 
@@ -65,7 +67,7 @@ class Judge:
                 )
             )
         if self.problem.settings.catalogue and self.sample.levels is not None and formula._used:
-            description += self._outlook_nats(formula._members[0])
+            description += self._outlook_nats(formula)
         scarcity = SPARE_ROWS * (constants - 2) / max(rows - constants, 1)
         return Evidence(
             self._residual_nats(formula), description * (1 if formula.groups else max(1, scarcity))
@@ -76,13 +78,11 @@ class Judge:
         return probes_in(self.wide_box, self.sample.X, PROBES)
 
     def _outlook_nats(self, formula: Formula) -> float:
-        """For leaving y's range a little beyond the rows, and for being in doubt there."""
-        table, (low, high) = self.sample, self.sample.box.T
-        ahead = NewRows(np.linspace(high, high + (high - low) * OUTLOOK, 20))
-        values, error = formula._values_on(ahead), formula._errors_on(NewRows(ahead.X[-1:]))[0]
-        excess = np.max([values.max() - table.y.max(), table.y.min() - values.min(), 0])
-        shares = np.fmin([2 * excess / np.ptp(table.y), error / table.y.std()], 1e3)
-        return float(np.log1p(shares**2) @ [1, DOUBT_WEIGHT])
+        """For leaving y's range a little beyond the rows."""
+        y, (low, high) = self.sample.y, self.sample.box.T
+        values = formula._values_on(NewRows(np.linspace(high, high + (high - low) * OUTLOOK, 20)))
+        excess = np.max([values.max() - y.max(), y.min() - values.min(), 0])
+        return float(np.log1p(np.fmin(2 * excess / np.ptp(y), FARTHEST) ** 2))
 
     def _residual_nats(self, formula: Formula) -> float:
         """On all rows, and what leaving a row out adds to that on the sample."""
@@ -112,7 +112,7 @@ class Judge:
             nats += unit_nats(sum(not parse_unit(own).dimensionless for own in units))
         if not (self.problem.settings.wide or self.likelihood.is_linked):
             return nats
-        errors = np.array([own._fitted_statistics("a score").errors for own in formula._members])
+        errors = np.array([_unit_free_errors(own) for own in formula._members])
         shares = np.nan_to_num(
             errors / np.abs(formula._values).reshape(errors.shape), nan=0, posinf=1e3
         )
@@ -134,3 +134,13 @@ class Judge:
         if self.likelihood.is_linked and (features := len(self.sample.X.T)) > 1:
             nats = min(nats, linear_model_nats(terms, features))
         return min(nats, curve_nats(None)) if is_guess else nats
+
+
+def _unit_free_errors(formula: Formula) -> Floats:
+    """A factor's is with the nonlinear constants held, or that of a in a*x^b follows x's unit."""
+    statistics = formula._fitted_statistics("a score")
+    mask = linear_constants(formula._expression.tree)
+    errors = statistics.errors
+    if linear := [index for index in range(len(errors)) if mask >> index & 1]:
+        errors[linear] = reordered(statistics, linear).errors
+    return errors

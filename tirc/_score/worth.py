@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 
-CAUTION = 1.0  # standard errors of the correlation that few rows cannot rule out
+CAUTION = 2.0  # standard errors of the correlation that few rows cannot rule out
 FEWEST_EFFECTIVE_ROWS = 5
 TAME_SHARE = 0.95
 NOISELESS = 0.98  # residuals that agree so closely are one systematic error, as of a derivative
@@ -45,7 +45,7 @@ def row_worth(X: Floats, residuals: Floats) -> float:
     Along a curve errors often correlate, so the doubt counts against the rows. Elsewhere it
     counts for them.
     """
-    caution = CAUTION if len(X.T) == 1 else -2 * CAUTION
+    caution = CAUTION if len(X.T) == 1 else -CAUTION
     # A few wild rows would hide how the others agree.
     largest = float(np.quantile(np.abs(residuals), TAME_SHARE))
     found, rows = agreement(X, np.clip(residuals, -largest, largest)), len(residuals)
