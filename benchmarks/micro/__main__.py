@@ -43,6 +43,7 @@ def main() -> None:
     suite, timings = Path(__file__).with_name("bench_kernels.py"), args.out / "timings.json"
     flags = [
         "-q",
+        "-n0",
         "--benchmark-quiet",
         "--benchmark-max-time=0.2",
         "--benchmark-min-rounds=1",
