@@ -72,7 +72,7 @@ def test_the_band_widens_where_the_rivals_part(result, tmp_path):
     (low, high), own = result.interval(x), np.ptp(result.best.interval(x), axis=0)
     assert ((low < 10 * x / (2 + x)) & (high > 10 * x / (2 + x))).all()
     assert ((low < result.predict(x, average=True)) & (high > result.predict(x, True))).all()
-    assert (high - low)[0] < 2 * own[0] < 2 * own[1] < (high - low)[1]
+    assert 1 < (high - low)[0] / own[0] < (high - low)[1] / own[1]
     result.save(tmp_path / "result.json")
     np.testing.assert_array_equal(tirc.load(tmp_path / "result.json").interval(x), (low, high))
 
