@@ -49,6 +49,7 @@ CASES = {
     "enzyme, groups": Case(*ENZYME, np.tile(DOSES, GROUPS), 10, "groups"),
     # Each of these has a plain fault.
     "8 rows, far from saturation": Case(*ENZYME, np.linspace(0.004, 0.032, 8), 5),
+    "8 rows, farther still": Case(*ENZYME, np.linspace(0.002, 0.016, 8), 3),
     "a hyperbola for a decay": Case(*DECAY, TIMES, 1, fitted="a + b/(c + x0)"),
     "a line for replicates": Case(*ENZYME, DOSES[::2].repeat(4), 10, fitted="a + b*x0"),
 }  # fmt: skip
