@@ -55,10 +55,14 @@ class Table:
         rows = np.random.default_rng(0).choice(len(self.y), most_rows, replace=False, shuffle=False)
         return self.take(np.sort(rows))
 
+    @property
+    def varying_columns(self) -> list[int]:
+        return [int(index) for index in np.flatnonzero(self.box[:, 0] < self.box[:, 1])]
+
     @cached_property
     def levels(self) -> NDArray[np.intp] | None:
         """Each row's place among the distinct x, for one varying column without groups."""
-        varying = np.flatnonzero(self.box[:, 0] < self.box[:, 1])
+        varying = self.varying_columns
         if len(varying) != 1 or self.groups is not None:
             return None
         return np.unique(self.X[:, varying[0]], return_inverse=True)[1]

@@ -175,8 +175,7 @@ def _curves(field: Sequence[Contender], final: FinalFit, deadline: float) -> lis
 
 
 def _curve_columns(drafts: Iterable[Draft], final: FinalFit) -> list[int]:
-    box, count = final.sample.box, len(final.problem.data.layout.names)
-    varying = np.flatnonzero(box[:, 0] < box[:, 1]).tolist()
+    varying, count = final.sample.varying_columns, len(final.problem.data.layout.names)
     used = [varying, *(indices(own.expression.tree, "column") for own in drafts)]
     return [*dict.fromkeys(own[0] for own in used if len(own) == 1 and own[0] < count)][:2]
 

@@ -56,9 +56,8 @@ def decide(
         seconds *= len(problem.table.y) / len(final.sample.y)
         contenders, guesses = _on_all_rows(contenders, guesses, final, worth, deadline, seconds)
     front, rivals = merged([_candidate(own, worth, problem) for own in contenders], problem)
-    best = min(front, key=lambda own: description_length(own, len(problem.table.y))).model
     if not (problem.settings.paper_fit or final.is_sampled):
-        best._with_cautions(final.sample, problem.assumptions)
+        rivals[0].model._with_cautions(final.sample, problem.assumptions)
     return Verdict(
         front, tuple(own and _candidate(own, worth, problem) for own in guesses), rivals, worth
     )
@@ -127,12 +126,9 @@ def _on_all_rows(
         if whole is None and (bare := without_outer_function(own, final)):
             whole = final.on_all_rows(bare, refits)
         found += [whole] if whole else []
-    for own in (
-        own
-        for own in contenders
-        if not own.formula._used and not any(not f.formula._used for f in found)
-    ):
-        found += filter(None, [final.on_all_rows(own, refits)])
+    for constant in (own for own in contenders if not own.formula._used):
+        if all(own.formula._used for own in found):
+            found += filter(None, [final.on_all_rows(constant, refits)])
     if not found:
         raise ValueError("no formula was found that has a value on every row")
     return found, [own and final.on_all_rows(own, refits) for own in guesses]

@@ -32,12 +32,10 @@ def doubts(
     elif unsound := _unsoundness(finished, table, names):
         yield unsound
     elif optimum.twin and np.allclose(fit.values, optimum.fit.values, rtol=0.3, atol=0):
-        other = ", ".join(f"{n} = {v:.4g}" for n, v in zip(names, optimum.twin, strict=True))
+        other = _listed(names, optimum.twin)
         yield f"another solution fits equally well: {other}; choose with start or bounds"
     if optimum.better:
-        other = ", ".join(
-            f"{n} = {v:.4g}" for n, v in zip(names, optimum.better.values, strict=True)
-        )
+        other = _listed(names, optimum.better.values)
         yield f"the start led to a local optimum, and this one fits far better: {other}"
     solver = fit.solver
     if isinstance(solver, Solver) and solver.nonlinear and is_wild(solver, fit.values):
@@ -48,6 +46,10 @@ def doubts(
         if pressed := list(dict.fromkeys(name for name, is_on in ends if is_on)):
             yield f"{', '.join(pressed)} ended on a bound, so the errors are only approximate"
     yield from _of_constraints(finished, table, assumptions)
+
+
+def _listed(names: Sequence[str], values: Sequence[float]) -> str:
+    return ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, values, strict=True))
 
 
 @quietly

@@ -29,8 +29,10 @@ def with_located_jumps(solver: Solver, fit: Fit) -> Fit:
 def with_jump_errors(fit: Fit, noise: float) -> Floats:
     """The Jacobian's root, with a row for each jump from the likelihood of the gaps around it."""
     solver, root = fit.solver, fit.jacobian_root
-    for argument, index in _jumps(solver.tree) if isinstance(solver, Solver) else ():
-        if root[:, index].any() or not isinstance(solver, Solver):
+    if not isinstance(solver, Solver):
+        return root
+    for argument, index in _jumps(solver.tree):
+        if root[:, index].any():
             continue
         trials, errors, widths = _scan(solver, fit.values, argument, index, 1)
         if len(errors):
