@@ -1,23 +1,27 @@
-"""What each part of a search contributes: the same runs, with one part left out."""
+"""What each part of a search, and of the score that picks, is worth: the same runs without it."""
 
 import argparse
-import time
+import math
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
+from typing import NamedTuple
+from unittest.mock import patch
 
 import tirc
+from tirc._score.left_out import refitted
 from tirc._search.operators import Edits, Moves, Shapes
 
-from .datasets import LARGE, SEEDS, cached_names, load, scores, split
-from .equations import Equation, is_the_law, read_equations, sample
+from . import tasks
+from .datasets import LARGE, SEEDS, cached_names, load
+from .equations import read_equations
 from .jobs import read_records, record_path, run_jobs, write_record
+from .measured.sets import read_sets
 from .presets import changed
+from .reweighing import searched
 
-CHANGES = {
+SEARCH_PARTS = {
     "default": {
         "nothing": {},
         "growth operators": {
@@ -31,117 +35,130 @@ CHANGES = {
         "nothing": {},
         "tuned children": {"tuned_share": 0.0},
         "guards and risks": {"charge_risks": False},
-        "the catalogue": {"catalogue": False},
-        "the price of a unit": {"unit_bound_nats": 0.0},
         "new terms": {"move_odds": Moves(add_new_term=0, replace_term=0)},
-        "edited copies": {"move_odds": Moves(add_edited_term=0)},
-        "fitted exponents": {"move_odds": Moves(fit_exponents=0)},
-        "joining": {"move_odds": Moves(join_terms=0)},
-        "dropping, growing and retuning": {"move_odds": Moves(drop_term=0, grow=0, retune=0)},
         "summands and shifts": {"edit_odds": Edits(add_summand=0, shift=0)},
         "freeing and holding": {"edit_odds": Edits(free_value=0, hold_value=0)},
-        "swaps and wraps": {"edit_odds": Edits(swap_variable=0, change_function=0, wrap=0)},
         "peaks and sigmoids": {"shape_odds": Shapes(gaussian=0, lorentzian=0, logistic=0)},
-        "kinks": {"shape_odds": Shapes(kink=0)},
     },
 }  # fmt: skip
-OTHER_PICK = "the mdl pick"  # shares the runs of "nothing", and picks by accuracy
-FEW_ROWS, NOISE = 100, 0.05  # of a law; the noise is of y's standard deviation
-MOST_CONSTANTS = 6  # more would hold a law only among spare terms
+# Each names what to replace, and by what.
+SCORE_PARTS = {
+    "leaving rows out": ("_score.gaussian.refitted", lambda *own: (refitted(*own)[0], 0)),
+    "outliers": ("_score.gaussian._spread_with_outliers", lambda *_: math.inf),
+    "growing noise": ("_score.gaussian.NOISE_FLOOR", 1e9),
+    "smooth noise": ("_score.gaussian.smooth_share", lambda *_: 1),
+    "the worth of a row": ("_finish.verdict.row_worth", lambda *_: 1),
+    "the constant's full rows": ("_finish.verdict._without_discount", lambda own, *_: own),
+    "spare rows": ("_finish.evidence.SPARE_ROWS", 0),
+    "poles and waves": ("_finish.evidence.risk_nats", lambda *_: 0),
+    "the outlook": ("_finish.evidence.outlook_nats", lambda *_: 0),
+    "the charge on unlisted forms": ("_finish.evidence.unlisted_nats", lambda *_: 0),
+}
+SELECTING_SEED = 1
 
 
-def picks(
-    preset: str, change: str, X: ArrayLike, y: ArrayLike, seed: int
-) -> dict[str, tirc.Formula]:
-    with changed(preset, **CHANGES[preset][change]):
-        result = tirc.evolve(X, y, preset=preset, seed=seed, n_threads=1)
-    return ({OTHER_PICK: result.front[-1]} if change == "nothing" else {}) | {change: result.best}
+class Case(NamedTuple):
+    kind: str
+    name: str
+    task: Callable[[int], tasks.Task]
 
 
-def run_case(
-    preset: str, change: str, case: str | Equation, seed: int, folder: Path, out: Path
+def record(out: Path, part: str, case: Case, seed: int, result: tirc.Result) -> None:
+    found = {"kind": case.kind, "figure": float(case.task(seed).figure(result))}
+    found["constants"] = len(result.best.constants)
+    write_record(out, {"method": part, "dataset": case.name, "seed": seed, **found})
+
+
+def without_search_part(preset: str, part: str, case: Case, seed: int, out: Path) -> None:
+    X, y, _ = case.task(seed)
+    settings = {"catalogue": False} | SEARCH_PARTS[preset][part]
+    with changed(preset, **settings), warnings.catch_warnings(action="ignore"):
+        record(out, part, case, seed, tirc.evolve(X, y, preset=preset, seed=seed, n_threads=1))
+
+
+def without_score_parts(preset: str, part: str, case: Case, seed: int, out: Path) -> None:
+    """One search serves them all. `part` names the whole score, whose record comes last."""
+    with warnings.catch_warnings(action="ignore"):
+        contest = searched(*case.task(seed)[:2], preset, seed)
+        for name, (target, replacement) in SCORE_PARTS.items():
+            with patch(f"tirc.{target}", replacement):
+                record(out, name, case, seed, contest.result())
+        record(out, part, case, seed, contest.result())
+
+
+def read_cases(args: argparse.Namespace) -> list[Case]:
+    cases = []
+    if folder := args.sets:
+        names = [name for name in cached_names(folder) if len(load(name, folder)[1]) <= LARGE]
+        for name in names[:: args.every]:
+            kind = "Friedman" if "_fri_" in name else "others"
+            cases.append(Case(kind, name, partial(tasks.predicting, folder, name)))
+    for kind, make in (("clean", tasks.clean_law), ("noisy", tasks.noisy_law)):
+        for path in getattr(args, kind):
+            for law in read_equations(path)[:: args.every]:
+                cases.append(Case(kind, f"{kind}-{path.stem}-{law.name}", partial(make, law)))
+    for curve in read_sets(args.curves, "curve") if args.curves else ():
+        for kind, make in (("beyond", tasks.extrapolating), ("listed", tasks.listing)):
+            cases.append(Case(kind, f"{kind}-{curve.name}", partial(make, curve)))
+    return cases
+
+
+def run_all(
+    function: Callable[..., None],
+    parts: list[str],
+    cases: list[Case],
+    seeds: list[int],
+    args: argparse.Namespace,
+    out: Path,
 ) -> None:
-    """A case is the name of a data set, or a law."""
-    started = time.process_time()
-    if isinstance(case, str):
-        X, X_test, y, y_test = split(case, folder, seed)
-        with warnings.catch_warnings(action="ignore"):
-            records = {
-                method: {
-                    "dataset": case,
-                    "size": model.size,
-                    "r2": scores(y_test, model.predict(X_test))["r2"],
-                }
-                for method, model in picks(preset, change, X, y, seed).items()
-            }
-    else:
-        rng = np.random.default_rng(seed)
-        X, y = sample(case, FEW_ROWS, rng)
-        noisy = y + rng.normal(0, NOISE * y.std(), len(y))
-        records = {
-            method: {
-                "dataset": case.name,
-                "found": is_the_law(model, case, rng, (X, y))
-                and len(model.constants) <= MOST_CONSTANTS,
-            }
-            for method, model in picks(preset, change, X, noisy, seed).items()
-        }
-    for method, record in records.items():
-        write_record(
-            out,
-            {"method": method, "seed": seed, "seconds": time.process_time() - started, **record},
-        )
+    jobs = [
+        (args.preset, part, case, seed, out)
+        for seed in seeds
+        for part in parts
+        for case in cases
+        if not record_path(out, part, case.name, seed).exists()
+    ]
+    run_jobs(function, jobs, args.jobs)
 
 
-def summary(runs: pd.DataFrame) -> pd.Series:
-    laws = runs["found"].notna()
-    sets = runs[~laws].assign(r2=runs["r2"].clip(lower=-10))
-    medians = sets.groupby("dataset")[["r2", "size"]].median()
-    friedman = medians.index.str.contains("_fri_")
-    return pd.Series({
-        "Friedman": medians["r2"][friedman].median(),
-        "others": medians["r2"][~friedman].median(),
-        "mean R², at least 0": sets["r2"].clip(lower=0).mean(),
-        "runs below 0": (sets["r2"] < 0).sum(),
-        "size": medians["size"].median(),
-        "noisy laws found": runs["found"][laws].astype(float).mean(),
-        "seconds": runs["seconds"].mean(),
-        "seeds": runs["seed"].nunique(),
-    })  # fmt: skip
+def hard_ones(cases: list[Case], args: argparse.Namespace) -> list[Case]:
+    """The laws that, on another seed, the search finds only with its tuned children."""
+    out = args.out / "selection"
+    for part, is_wanted in (("tuned children", 0), ("nothing", 1)):
+        run_all(without_search_part, [part], cases, [SELECTING_SEED], args, out)
+        runs = read_records(out)
+        names = set(runs["dataset"][(runs["method"] == part) & (runs["figure"] == is_wanted)])
+        cases = [case for case in cases if case.name in names]
+    return cases
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.ablation", description=__doc__)
-    parser.add_argument("data", type=Path, help="the cache folder of the pmlb package")
-    parser.add_argument("equations", type=Path, help="as for benchmarks.laws")
-    parser.add_argument("--out", type=Path, default=Path("results/ablation"))
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--every", type=int, default=3, help="takes every so many equations")
-    parser.add_argument("--preset", choices=CHANGES, default="default")
-    parser.add_argument("--sets-every", type=int, default=1, help="takes every so many sets")
-    parser.add_argument("--changes", nargs="+", help="of those in CHANGES")
-    parser.add_argument("--jobs", type=int, default=1)
+    add = parser.add_argument
+    add("preset", choices=SEARCH_PARTS)
+    add("parts", choices=["search", "score"])
+    add("--sets", type=Path, help="the cache folder of the pmlb package")
+    add("--clean", nargs="+", type=Path, default=[], help="laws, as for benchmarks.laws")
+    add("--noisy", nargs="+", type=Path, default=[], help="the same, to be sampled with noise")
+    add("--curves", type=Path, help="as for benchmarks.measured.curves")
+    add("--every", type=int, default=1, help="takes every so many sets and laws")
+    add("--hard", action="store_true", help="takes only the laws that need tuned children")
+    add("--seeds", nargs="+", type=int, default=SEEDS[:1])
+    add("--out", type=Path, default=Path("results/ablation"))
+    add("--jobs", type=int, default=1)
     args = parser.parse_args()
-    names = [name for name in cached_names(args.data) if len(load(name, args.data)[1]) <= LARGE]
-    cases, out = {name: name for name in names[:: args.sets_every]}, args.out / args.preset
-    equations = read_equations(args.equations)[:: args.every]
-    cases |= {equation.name: equation for equation in equations}
-    jobs = [
-        (args.preset, change, case, seed, args.data, out)
-        for seed in SEEDS[: args.seeds]
-        for name, case in cases.items()
-        for change in args.changes or CHANGES[args.preset]
-        if not record_path(out, change, name, seed).exists()
-    ]
-    run_jobs(run_case, jobs, args.jobs)
-    table = read_records(out).groupby("method").apply(summary, include_groups=False)
-    print(
-        table.reindex([*CHANGES[args.preset], OTHER_PICK])
-        .dropna(how="all")
-        .rename_axis("left out")
-        .round(4)
-        .to_string()
-    )
+    cases, out = read_cases(args), args.out / f"{args.preset}-{args.parts}"
+    cases = hard_ones(cases, args) if args.hard else cases
+    if args.parts == "search":
+        parts = list(SEARCH_PARTS[args.preset])
+        run_all(without_search_part, parts, cases, args.seeds, args, out)
+    else:
+        parts = ["nothing", *SCORE_PARTS]
+        run_all(without_score_parts, parts[:1], cases, args.seeds, args, out)
+    runs = read_records(out)
+    table = runs.groupby("method").apply(tasks.figures, include_groups=False).loc[parts]
+    print(table.rename_axis("left out").round(3).to_string())
+    print("Runs:", runs["kind"][runs["method"] == "nothing"].value_counts().to_dict())
 
 
 if __name__ == "__main__":

@@ -63,14 +63,16 @@ def test_laws_scores_a_law(tmp_path):
     assert [line.split()[3] for line in output.splitlines()[-2:]] == ["1", "0"]
 
 
-def test_ablation_changes_the_search_in_its_workers(tmp_path):
+@pytest.mark.parametrize(("parts", "fewest_figures"), [("search", 3), ("score", 1)])
+def test_ablation_leaves_parts_out_in_its_workers(tmp_path, parts, fewest_figures):
     write_sets(tmp_path)
     (tmp_path / "laws.tsv").write_text(LAWS)
-    options = "--out", tmp_path / "out", "--seeds", 1, "--jobs", 2
-    benchmark("ablation", tmp_path, tmp_path / "laws.tsv", *options)
+    options = "--sets", tmp_path, "--noisy", tmp_path / "laws.tsv", "--out", tmp_path / "out"
+    table = benchmark("ablation", "default", parts, *options, "--jobs", 2)
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/*/594*.json")]
-    assert len(records) == 6
-    assert len({record["r2"] for record in records}) > 2
+    assert all(record["method"] in table for record in records)
+    assert len(records) >= 5
+    assert len({record["figure"] for record in records}) >= fewest_figures
 
 
 def test_the_srbench_adapter_gives_text_that_sympy_reads():

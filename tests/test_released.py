@@ -4,7 +4,9 @@ import json
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from matplotlib import pyplot
 from samples import FIXTURES, enzyme
 
 import tirc
+from tirc._search import presets
 
 FILES = FIXTURES / "released"
 EXPECTED = json.loads((FILES / "expected.json").read_text())
@@ -171,3 +174,14 @@ def test_the_checkpoint_of_version_2_resumes(tmp_path):
         pytest.skip("this machine's exp rounds otherwise than the one that wrote the file")
     assert seen == [21, 22]
     assert result.best.r2 > 0.999
+
+
+def test_a_checkpoint_with_more_members_than_the_preset_has_keeps_them(tmp_path):
+    usual, counts = presets.PRESETS["wide"], []
+    options = {"preset": "wide", "seed": 0, "checkpoint": tmp_path / "state"}
+    with patch.dict(presets.PRESETS, wide=lambda *shape: replace(usual(*shape), population=1000)):
+        tirc.evolve(*enzyme(), generations=3, **options)
+    tirc.evolve(
+        *enzyme(), generations=4, callback=lambda own: counts.append(len(own.population)), **options
+    )
+    assert counts[0] > 900

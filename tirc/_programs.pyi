@@ -7,6 +7,8 @@ from ._data.arrays import Floats
 
 OPERATIONS: dict[str, int]
 
+def orthonormalise(rows: Floats, count: int) -> None: ...
+
 @final
 class Constraints:
     def __new__(

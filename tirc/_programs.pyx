@@ -6,7 +6,7 @@ cimport cython
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memcpy
 
-from ._kernels cimport codes, enclosure, fitter, program, vecmath
+from ._kernels cimport blas, codes, enclosure, fitter, program, vecmath
 from ._kernels.intervals cimport Interval
 from ._kernels.triangle cimport Triangle, column_squares
 
@@ -41,6 +41,24 @@ cdef int raise_pending() except -1:
 
 cdef allocate(size_t size):
     return np.empty(size + 1, np.uint8)
+
+
+def orthonormalise(double[:, ::1] rows not None, Py_ssize_t count):
+    """Makes the first `count` rows orthonormal, and takes their span out of the others.
+
+    A row of unit size that depends on those before it becomes zero. Unlike LAPACK's QR, it
+    rounds alike on any number of threads.
+    """
+    cdef Py_ssize_t i, j, n = rows.shape[1]
+    cdef double length
+    with nogil:
+        for j in range(min(count, rows.shape[0])):
+            length = sqrt(blas.dot(&rows[j, 0], &rows[j, 0], n))
+            length = length if length > 1e-12 else INFINITY
+            vecmath.shift_and_scale(&rows[j, 0], 0, NULL, 1 / length, n, &rows[j, 0])
+            for i in range(j + 1, rows.shape[0]):
+                length = blas.dot(&rows[j, 0], &rows[i, 0], n)
+                vecmath.shift_and_scale(&rows[i, 0], length, &rows[j, 0], 1, n, &rows[i, 0])
 
 
 @cython.final

@@ -80,11 +80,8 @@ def fit_trees(
     steps = limits.whole_number("steps", steps, 0, 10**6)
     threads = limits.whole_number("n_threads", n_threads, 1, limits.THREADS)
     if weights is not None and not weights.all() and len(target) == len(rows):
-        rows, target, weights = (
-            np.asfortranarray(rows[weights > 0]),
-            target[weights > 0],
-            weights[weights > 0],
-        )
+        kept = weights > 0
+        rows, target, weights = np.asfortranarray(rows[kept]), target[kept], weights[kept]
     forest, roots = _read_trees(rows, trees), None if weights is None else np.sqrt(weights)
     fit = partial(forest.fit, target, roots, steps, bool(scale))
     if threads == 1:

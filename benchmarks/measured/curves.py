@@ -6,7 +6,6 @@ with the standard curves' uses counted on the other sources alone.
 
 import argparse
 import itertools
-import math
 import pickle
 import warnings
 from collections import Counter
@@ -18,13 +17,10 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-import tirc
-from tirc._finish.contest import Field, gather
-from tirc._finish.final_fit import Contender, FinalFit
-from tirc._finish.verdict import decide
 from tirc._formula.curves import CURVES
 
 from ..jobs import run_jobs
+from ..reweighing import searched
 from . import sets
 from .sets import Measured
 
@@ -46,23 +42,9 @@ def rows_of(own: Measured, part: str) -> pd.DataFrame:
 
 def search(own: Measured, part: str, seed: int, path: Path) -> None:
     rows = rows_of(own, part)
-    running = tirc.Search(rows[["x"]], rows["y"], preset="wide", seed=seed, n_threads=1)
-    while not running._stop_reason():
-        running.step()
-    field = gather(running._islands.front(), running._final_fit(), math.inf)
-    kept = [own._replace(finished=own.finished._replace(fit=None)) for own in field.contenders]
-    path.with_suffix(".tmp").write_bytes(pickle.dumps((running._problem, running._sample, kept)))
+    contest = searched(rows[["x"]], rows["y"], "wide", seed)
+    path.with_suffix(".tmp").write_bytes(pickle.dumps(contest))
     path.with_suffix(".tmp").replace(path)
-
-
-def result_of(problem: object, sample: object, contenders: list[Contender]) -> tirc.Result:
-    final = FinalFit(problem, sample, sample)
-    weighed = [
-        own._replace(evidence=final.judge.evidence(own.formula, own.score, own.draft.curve, False))
-        for own in contenders
-    ]
-    front, _, rivals, worth = decide(Field(weighed, []), final)
-    return tirc.Result(front, (), "mdl", len(sample.y), (), 0, 0, "converged", rivals, worth)
 
 
 def judged(own: Measured, uses: Counter, settings: list[dict], out: Path) -> list[dict]:
@@ -76,7 +58,7 @@ def judged(own: Measured, uses: Counter, settings: list[dict], out: Path) -> lis
             stack.enter_context(patch.dict(CURVES, counted))
             for name, value in setting.items():
                 stack.enter_context(patch(name, value))
-            whole, near, rescaled = (result_of(*saved[part]) for part in PARTS)
+            whole, near, rescaled = (saved[part].result() for part in PARTS)
             error, (low, high) = sets.rmse(near_law.predict(far), far["y"]), near.interval(far)
             same = [sets.is_same_form(rival.formula, law, own.rows) for rival in whole.shortlist]
             consensus = near.predict(far, average=True)

@@ -34,9 +34,8 @@ def population(y, parent, **settings):
     usual = presets.PRESETS["wide"]
     changed = {"wide": lambda *shape: replace(usual(*shape), tuned_share=1.0, **settings)}
     with patch.dict(presets.PRESETS, changed):
-        found = tirc.Search(X, y, preset="wide", population=300, seed=0, n_threads=1)._islands.all[
-            0
-        ]
+        search = tirc.Search(X, y, preset="wide", population=300, seed=0, n_threads=1)
+    found = search._islands.all[0]
     found.restore([parent], [])
     return found
 
@@ -79,11 +78,6 @@ def test_a_new_term_can_explain_the_residuals():
     assert texts(born) & {"c*z + c*exp(c*x)", "c*exp(c*x) + c*z"}
 
 
-def test_joining_makes_one_term_of_all():
-    born = children(1 / (x + 2 * z), structure("x + z"), "join_terms")
-    assert np.mean([len(own) == 1 for own in born]) > 0.75
-
-
 @pytest.mark.parametrize(
     ("shape", "functions"),
     [
@@ -103,12 +97,11 @@ def test_each_shape_brings_its_function(shape, functions):
     ("edit", "y", "parent", "expected"),
     [
         ("add_variable", z * DECAY, ("exp(k*x)", -0.7), "c*exp(c*x)*z"),
-        ("swap_variable", DECAY, ("exp(k*z)", -0.7), "c*exp(c*x)"),
         ("remove_part", DECAY, ("z*exp(k*x)", -0.7), "c*exp(c*x)"),
-        ("step_exponent", z**2 * DECAY, ("z*exp(k*x)", -0.7), "c*exp(c*x)*z**2"),
+        ("shift", DECAY * (1 / x + 2), ("exp(k*x)/x", -0.7), "c*(1/x + c)*exp(c*x)"),
+        ("add_summand", np.exp(z / 2 - x), ("exp(k*x)", -1), "c*exp(c*z + c*x)"),
         ("free_value", x**0.3, ("x",), "c*x**c"),
         ("hold_value", x**2, ("x**k", 2.1), "c*x**2"),
-        ("change_function", np.tanh(x / 2), ("exp(k*x)", 0.5), "c*tanh(c*x)"),
     ],
 )
 def test_each_edit_reaches_its_neighbour(edit, y, parent, expected):

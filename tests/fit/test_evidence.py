@@ -11,9 +11,11 @@ from samples import noise
 
 import tirc
 from tirc._data.table import Table, widened
+from tirc._finish.drafts import Draft
 from tirc._formula.functions import CODES
 from tirc._formula.parsing import parse
 from tirc._formula.products import to_expression, to_parts
+from tirc._formula.tir import from_structure
 from tirc._formula.tree import Expression
 from tirc._model.selection import description_length
 from tirc._score.left_out import Slopes, refitted
@@ -39,19 +41,22 @@ def left_out_by_refits(design, y):
     return np.abs(y - [row @ fit for row, fit in zip(design, fits, strict=True)])
 
 
-@pytest.mark.parametrize("kind", ["gauss", "heavy tails", "growing"])
+@pytest.mark.parametrize("kind", ["gauss", "outlier", "growing"])
 def test_left_out_residuals_in_the_shortest_code(kind):
     rng, curve = np.random.default_rng(1), X[:, 0] ** 4
-    draws = {"gauss": rng.uniform(-1, 1, 60), "heavy tails": rng.standard_t(2, 60)}
-    y = curve + 5 * (draws | {"growing": 0.05 * curve * draws["gauss"]})[kind]
+    draws, is_first = rng.uniform(-1, 1, 60), np.arange(60) == 0
+    errors = {"gauss": draws, "outlier": draws + 15 * is_first, "growing": 0.05 * curve * draws}
+    y = curve + 5 * errors[kind]
     law = tirc.fit("a*x0**4 + b", X, y)
     design, predictions = np.column_stack([curve, np.ones(60)]), law.predict(X)
     plain = left_out_by_refits(design, y)
     sizes = np.abs(predictions) + 0.1 * np.abs(predictions).mean()
     relative = left_out_by_refits(design / sizes[:, None], y / sizes)
+    others = left_out_by_refits(design[1:], y[1:])
+    outright = np.log(60 * max(abs(y[0] - predictions[0]), y.std()))
     codes = {
         "gauss": 30 * np.log(2 * np.pi * np.e * np.mean(plain**2)),
-        "heavy tails": 60 * np.log(2 * np.e * plain.mean()),
+        "outlier": 30 * np.log(2 * np.pi * np.e) + 29.5 * np.log(np.mean(others**2)) + outright,
         "growing": 30 * np.log(2 * np.pi * np.e * np.mean(relative**2)) + np.log(sizes).sum(),
     }
     fitted = 30 * np.log(2 * np.pi * np.e * np.mean((y - predictions) ** 2))
@@ -125,6 +130,16 @@ def test_the_engine_and_python_agree_on_the_price_of_random_formulas(seed, prese
             assert structure_nats(terms, 4)[0] == pytest.approx(nats, abs=1e-4), structure
 
 
+@settings(max_examples=15)
+@given(st.integers(0, 2**32))
+def test_the_engine_and_python_agree_on_the_size_of_the_tir_form(seed):
+    search = tirc.Search(X, np.exp(X[:, 0]) / X[:, 1] + X[:, 2], population=30, seed=seed)
+    population = search._islands.all[0]
+    for structure in population.engine.members():
+        population.restore([structure], [])
+        assert population.engine.most_accurate()[1] == from_structure(structure).size
+
+
 @pytest.mark.parametrize("preset", ["default", "wide"])
 def test_a_score_follows_from_the_printed_formula_and_the_rows(preset):
     y = 2 * X[:, 0] / X[:, 1] + np.sin(3 * X[:, 2]) + noise(0.1, 60)
@@ -135,7 +150,7 @@ def test_a_score_follows_from_the_printed_formula_and_the_rows(preset):
     best = result._candidates[result._pick]
     text = best.model._described()
     again = tirc.fit(text, X, y, start=best.model.constants)
-    length = judge.evidence(again, again.r2, None, False).length(result._row_worth)
+    length = judge.evidence(again, Draft(again._expression)).length(result._row_worth)
     assert length == pytest.approx(description_length(best, 60), abs=0.05)
 
 
@@ -175,3 +190,10 @@ def test_in_a_close_fit_the_residuals_are_only_brought_to_one_variance():
     squares = (y - hat @ y) ** 2
     expected = 30 * np.log(np.sum(squares / (1 - np.diag(hat))) / squares.sum())
     assert left_out_nats(design, y) == pytest.approx(expected, rel=1e-4)
+
+
+def test_one_wild_row_earns_no_spike():
+    y = 2 * X[:, 0] + 1 + noise(0.01, 60)
+    y[X[:, 1].argmax()] += 1
+    best = tirc.evolve(X, y, preset="wide", seed=0, population=300, generations=40).best
+    assert best.size == 8

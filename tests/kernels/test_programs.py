@@ -41,6 +41,14 @@ def test_columns_too_alike_for_normal_equations_are_fitted():
     assert np.square(np.polyval(constants[0], t[:, 0]) - y).sum() < 1e-10
 
 
+@pytest.mark.parametrize("closeness", [1, 1e-2, 1e-3, 1e-7])
+def test_the_root_keeps_its_digits_on_both_sides_of_the_change_to_reflections(closeness):
+    X = np.random.default_rng(0).normal(size=(700, 2)) @ [[1, 1], [0, closeness]]
+    fitter = Fitter(program("a*x + b*z")[0], b"\1\1", X, np.cos(X[:, 0]), None, 1, 0)
+    fitter.refine(np.zeros((1, 2)), 5, 0)
+    np.testing.assert_allclose(abs(fitter.jacobian_root()), abs(np.linalg.qr(X).R), rtol=1e-7)
+
+
 def test_no_step_crosses_a_constraint():
     compiled, x = program("1/(a + x)")[0], np.array([[0.0], [1], [2], [3]])
     fitter, box = Fitter(compiled, b"\0", x, 1 / (x[:, 0] + 0.5), None, 1, 0), np.array([[-1.0, 3]])

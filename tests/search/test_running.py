@@ -31,6 +31,12 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(preset):
     assert others == [first, first]
 
 
+@pytest.mark.parametrize("preset", ["default", "wide"])
+def test_final_fits_on_threads_give_the_same_result(preset):
+    one, two = (quick(*rough(3000), preset=preset, generations=5, n_threads=n) for n in (1, 2))
+    assert one == two
+
+
 @pytest.mark.parametrize("preset", ["default", "tir"])
 def test_the_size_of_the_cache_changes_nothing(preset, monkeypatch):
     roomy = quick(*rough(), preset=preset, generations=60)

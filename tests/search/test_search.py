@@ -92,7 +92,7 @@ def test_a_guess_may_go_beyond_what_the_search_would_try():
         (Model([Term("id", {5: 1})]), "uses column 5, but X has 1"),
         (Model([Term("id", {0: 1})], g="sqrt"), "sqrt cannot reach"),
         (Model([Term("id", {0: 1})], feature_names=["b"]), r"missing the columns \['b'\]"),
-        (Model([Term("id", {0: k}) for k in range(1, 8)]), "max_terms, which is 5"),
+        (Model([Term("id", {0: k}) for k in range(1, 8)]), "max_terms, which is 6"),
     ],
 )
 def test_an_invalid_guess_is_explained(guess, message):

@@ -27,3 +27,21 @@ def quietly(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
             return function(*arguments, **keywords)
 
     return quiet
+
+
+def grid_over(low: float, high: float, count: int) -> Floats:
+    """Even steps, and for a positive range even ratios too."""
+    ratios = np.geomspace(low, high, count) if low > 0 else np.zeros(0)
+    return np.union1d(np.linspace(low, high, count), ratios)
+
+
+def bisected(
+    function: Callable[[Floats], Floats], first: Floats, second: Floats, halvings: int
+) -> Floats:
+    """For each pair of ends, where the function changes its sign between them. NaN stays NaN."""
+    is_open, sign = np.isnan(first + second), np.sign(function(first))
+    for _ in range(halvings):
+        middle = first / 2 + second / 2
+        is_first = (np.sign(function(middle)) == sign) & (sign != 0)
+        first, second = np.where(is_first, middle, first), np.where(is_first, second, middle)
+    return np.where(is_open, np.nan, second)

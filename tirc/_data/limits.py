@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
-from .. import _core
+from .. import _core, _engines
 
 ROWS = 100_000_000
 FEATURES = 100_000
@@ -12,7 +12,7 @@ PAPER_FEATURES = 5_000  # the paper's random terms have half of all the variable
 Y_MAGNITUDE = 1e280  # beyond it or its reciprocal, sums overflow or lose their digits
 POPULATION = 100_000
 GENERATIONS = 10_000_000
-TERMS = _core.MAX_TERMS
+TERMS = _engines.MAX_TERMS
 MODEL_TERMS = 1_000
 EXPONENT = _core.MAX_EXPONENT
 FIT_COLUMNS = _core.MAX_COLUMNS

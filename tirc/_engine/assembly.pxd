@@ -22,6 +22,7 @@ cdef struct Assembly:
     int p_count
     int count
     Weights weights
+    bint is_held[<int>MOST_ASSEMBLED]  # the values inside that term are no constants
     Compound terms[<int>MOST_ASSEMBLED]
 
 # Copies the genome's terms, as compounds. False if they are too many or too large.

@@ -15,6 +15,7 @@ cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil:
     assembly.g, assembly.p_count, assembly.count = genome.g, genome.p_count, genome.count
     for j in range(genome.count):
         copy_as_compound(genome.genes[j], assembly.terms + j)
+        assembly.is_held[j] = False
         parts += assembly.terms[j].count
         if assembly.terms[j].overflowed:
             return False
@@ -24,6 +25,7 @@ cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil:
 cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil:
     cdef Compiler *compiler = &assembly.compiler
     cdef Weights *weights = &assembly.weights
+    cdef double *constants = compiler.constants
     cdef int j, first, term, origin, above = NO_STEP, below = NO_STEP
     compiler.program.count = compiler.program.constants = 0
     if has_intercept:
@@ -32,7 +34,9 @@ cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noex
         is_linear[0] = assembly.g == ID
     for j in range(assembly.count):
         first = compiler.program.constants
+        compiler.constants = NULL if assembly.is_held[j] else constants
         term = compile_product(compiler, assembly.terms + j, 0)
+        compiler.constants = constants
         if is_linear != NULL:
             memset(is_linear + first, 0, compiler.program.constants - first)
             is_linear[compiler.program.constants] = assembly.g == ID and j < assembly.p_count

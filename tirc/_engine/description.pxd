@@ -19,7 +19,7 @@ cdef double weight_unit_nats(const Genome *genome, const Data *data) noexcept no
 cdef double usual_spread(double deviation, double extent) noexcept nogil
 
 # For a value that can stray `reach` times as far on the wide box as it typically does.
-cpdef double reach_risk(double reach) noexcept nogil
+cdef double reach_risk(double reach) noexcept nogil
 
 # For a term that may have no value somewhere between the rows.
 cpdef double pole_risk(Py_ssize_t rows) noexcept nogil

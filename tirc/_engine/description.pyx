@@ -62,7 +62,7 @@ cdef double usual_spread(double deviation, double extent) noexcept nogil:
     return max(deviation, extent / TAME_PEAK)
 
 
-cpdef double reach_risk(double reach) noexcept nogil:
+cdef double reach_risk(double reach) noexcept nogil:
     if reach <= TAME_REACH:
         return 0
     return RISK * log((reach if reach < WILDEST_REACH else WILDEST_REACH) / TAME_REACH) ** 2

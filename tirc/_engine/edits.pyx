@@ -1,4 +1,4 @@
-"""The edits of a compound's powers, sums and functions."""
+"""The edits of a compound's powers and sums."""
 
 from libc.math cimport M_PI, M_PI_2, exp, fabs, isfinite, rint
 from libc.string cimport memcpy
@@ -24,8 +24,7 @@ from .compound cimport (
 from .drafting cimport add_consistent, add_monomial, any_part, product_magnitude, product_values
 from .factors cimport add_factor
 from .growth cimport likely_variable, small_exponent
-from .rng cimport Rng, any_sign, below, by_odds, chance, log_uniform
-from .variation cimport choose
+from .rng cimport Rng, any_sign, below, by_odds, chance
 
 cdef enum Edit:
     ADD_FACTOR
@@ -34,12 +33,8 @@ cdef enum Edit:
     ADD_SUMMAND
     SHIFT
     REMOVE_PART
-    STEP_EXPONENT
-    SWAP_VARIABLE
     FREE_VALUE
     HOLD_VALUE
-    CHANGE_FUNCTION
-    WRAP
     EDITS
 
 cdef enum:
@@ -105,11 +100,6 @@ cdef bint change_product(Drafter *drafter, int edit, int part) noexcept nogil:
             add_part(draft, VARIABLE, product, variable, NEUTRAL_EXPONENT, True)
         else:
             add_part(draft, VARIABLE, product, variable, small_exponent(drafter.pool.rules, rng), 0)
-    elif edit == STEP_EXPONENT:
-        own.value += any_sign(rng) * (0.5 if chance(rng, 0.3) else 1)
-        own.value = own.value if own.value else any_sign(rng)
-    elif edit == SWAP_VARIABLE:
-        own.which = any_variable(drafter)
     elif edit == HOLD_VALUE:
         own.value = rint(own.value * 2) / 2 if chance(rng, 0.4) else rint(own.value)
         own.fitted = False
@@ -166,22 +156,6 @@ cdef void shift(Drafter *drafter, int part) noexcept nogil:
     add_summand(drafter, factor)
 
 
-cdef void wrap(Drafter *drafter) noexcept nogil:
-    """Puts the whole draft inside a function, scaled so that its shape changes little."""
-    cdef Compound *draft = &drafter.draft
-    cdef Compound inner
-    cdef double scale = log_uniform(drafter.rng, 0.1, 2) / product_magnitude(drafter, 0)
-    cdef int function = choose(drafter.rng, &drafter.pool.rules.factor_functions)
-    copy_compound(draft, &inner)
-    draft.count = 1
-    cdef int factor = add_part(
-        draft, FACTOR, 0, EXP if chance(drafter.rng, 0.4) else function, 1, 0
-    )
-    copy_children(
-        &inner, 0, draft, add_part(draft, PRODUCT, factor, 0, any_sign(drafter.rng) * scale, True)
-    )
-
-
 cdef bint hold_coefficient(Compound *draft, int product) noexcept nogil:
     """A phase goes, by the choice of sine or cosine. Any other coefficient becomes ±1."""
     cdef Part *own = draft.parts + product
@@ -211,19 +185,16 @@ cdef bint edit_compound(Drafter *drafter) noexcept nogil:
     cdef int part, edit = by_odds(drafter.rng, drafter.pool.rules.edit_odds, EDITS)
     if draft.overflowed:
         return False
-    if edit == WRAP:
-        wrap(drafter)
-        return True
     if edit == FREE_VALUE or edit == HOLD_VALUE:
         part = part_to_toggle(drafter, edit == HOLD_VALUE)
     elif edit == ADD_FACTOR or edit == ADD_VARIABLE:
         part = 0 if edit == ADD_FACTOR and chance(drafter.rng, 0.6) else any_part(drafter, PRODUCT)
-    elif edit == ADD_SUMMAND or edit == CHANGE_FUNCTION:
+    elif edit == ADD_SUMMAND:
         part = any_part(drafter, FACTOR)
     elif edit == REMOVE_PART:
         part = any_part(drafter, PRODUCT | VARIABLE | FACTOR) or NO_PART
     else:
-        part = any_part(drafter, VARIABLE if edit == SWAP_VARIABLE else VARIABLE | FACTOR)
+        part = any_part(drafter, VARIABLE | FACTOR)
     if part == NO_PART:
         return False
     cdef Part *own = draft.parts + part
@@ -237,8 +208,6 @@ cdef bint edit_compound(Drafter *drafter) noexcept nogil:
         add_summand(drafter, part)
     elif edit == SHIFT:
         shift(drafter, part)
-    elif edit == CHANGE_FUNCTION:
-        own.which = choose(drafter.rng, &drafter.pool.rules.factor_functions)
     else:
         return change_product(drafter, edit, part)
     return True

@@ -10,12 +10,12 @@ from .profile cimport Profile
 
 cdef struct Gene:
     uint64_t key  # a hash of the content, so it is the same in every process
+    Gene *next  # in its bucket, and in the key's cache line
     uint64_t form  # a hash of all but its fitted values
     Term term  # with its factors in the order of their variables; of a compound, just these
     Compound *compound  # NULL for a term of the TIR form
     Program program  # of a compound
     Profile profile
-    Gene *next
     bint alive
 
 cdef struct GenePool:

@@ -31,6 +31,14 @@ cdef inline int side_end(const Genome *genome, bint in_q) noexcept nogil:
     return genome.count if in_q else genome.p_count
 
 
+cdef inline bint has_gene(const Genome *genome, const Gene *gene) noexcept nogil:
+    cdef int j
+    for j in range(genome.count):
+        if genome.genes[j].key == gene.key:
+            return True
+    return False
+
+
 cdef inline bint insert_gene(Genome *genome, int place, bint in_q, Gene *gene) noexcept nogil:
     """Leaves out NULL, which stands for an invalid term, and a gene that its side has."""
     cdef int j

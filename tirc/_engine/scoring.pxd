@@ -19,7 +19,8 @@ cdef struct Score:
 cdef struct Scorer:
     Store store
     GramSystem system
-    double *scored  # as system.matrix and then system.rhs, on the scored rows
+    GramSystem scored  # the same on the scored rows, where some are held out
+    void *memory
     Score *scores  # remembered; a forgotten one is worked out to the same value
     char *seen
     # Of the latest fit:

@@ -15,7 +15,6 @@ from .genes cimport Gene
 from .genome cimport fitted_constants, genome_key, remove_gene
 from .prefetching cimport prefetch
 from .problem cimport PROBES, Data, longest_genome
-from .products cimport Product
 from .reweighting cimport MOST_REWEIGHTED_TERMS, reweight
 from .store cimport (
     close_store,
@@ -46,20 +45,20 @@ cdef double CLOSE_TO_A_POLE = 0.03  # only a regression with less error may have
 
 cdef bint open_scorer(Scorer *scorer) noexcept nogil:
     cdef size_t capacity = longest_genome(scorer.store.rules)
-    cdef size_t scored_count = capacity * (capacity + 1)
     scorer.scores = <Score *>calloc(1 << SCORE_BITS, sizeof(Score))
     scorer.seen = <char *>calloc(scorer.store.data.features + 1, 1)
-    scorer.scored = <double *>malloc(scored_count * sizeof(double) + gram_bytes(capacity))
-    if not (scorer.scores and scorer.seen and scorer.scored):
+    scorer.memory = malloc(2 * gram_bytes(capacity))
+    if not (scorer.scores and scorer.seen and scorer.memory):
         return False
-    place_gram(&scorer.system, capacity, scorer.scored + scored_count)
+    place_gram(&scorer.system, capacity, scorer.memory)
+    place_gram(&scorer.scored, capacity, <char *>scorer.memory + gram_bytes(capacity))
     return True
 
 
 cdef void close_scorer(Scorer *scorer) noexcept nogil:
     free(scorer.scores)
     free(scorer.seen)
-    free(scorer.scored)
+    free(scorer.memory)
     close_store(&scorer.store)
 
 
@@ -83,30 +82,32 @@ cdef int fetch_columns(Scorer *scorer, const Genome *genome) noexcept nogil:
     return NO_GENE
 
 
-cdef void gather_system(Scorer *scorer, int m) noexcept nogil:
-    cdef Product product
+cdef inline GramSystem *gather_system(Scorer *scorer, int m, bint is_scored) noexcept nogil:
+    cdef GramSystem *system = &scorer.scored if is_scored else &scorer.system
+    cdef Store *store = &scorer.store
+    cdef const Column *column
     cdef int i, j
-    scorer.system.size = m
+    system.size = m
     for j in range(m):
+        column = scorer.regressors[j]
         for i in range(j, m):
-            product = inner_product(&scorer.store, scorer.regressors[j], scorer.regressors[i])
-            scorer.system.matrix[j * m + i] = product.fitted
-            scorer.scored[j * m + i] = product.scored
-        product = inner_product(&scorer.store, scorer.regressors[j], scorer.target)
-        scorer.system.rhs[j] = product.fitted
-        scorer.scored[m * m + j] = product.scored
+            system.matrix[j * m + i] = inner_product(store, column, scorer.regressors[i], is_scored)
+        system.rhs[j] = inner_product(store, column, scorer.target, is_scored)
+    return system
 
 
 cdef double regression_error(Scorer *scorer) noexcept nogil:
     """The rearranged regression's squared error on the scored rows, for a unit target."""
     cdef const double *coef = scorer.system.coef
     cdef int i, j, m = scorer.system.size
-    cdef double cross, error = inner_product(&scorer.store, scorer.target, scorer.target).scored
+    cdef bint holds_out = scorer.store.data.held_out > 0
+    cdef const GramSystem *scored = gather_system(scorer, m, True) if holds_out else &scorer.system
+    cdef double cross, error = inner_product(&scorer.store, scorer.target, scorer.target, holds_out)
     for j in range(m):
-        cross = -scorer.scored[m * m + j]
+        cross = -scored.rhs[j]
         for i in range(j + 1, m):
-            cross += scorer.scored[j * m + i] * coef[i]
-        error += coef[j] * (2 * cross + scorer.scored[j * m + j] * coef[j])
+            cross += scored.matrix[j * m + i] * coef[i]
+        error += coef[j] * (2 * cross + scored.matrix[j * m + j] * coef[j])
     return error
 
 
@@ -306,7 +307,7 @@ cdef double fit_genome(
     spare_gene[0] = fetch_columns(scorer, genome)
     if spare_gene[0] != NO_GENE:
         return INFINITY
-    gather_system(scorer, m)
+    gather_system(scorer, m, False)
     rank = solve_gram(&scorer.system, DEPENDENT)
     if prune and rank < m:
         spare_gene[0] = scorer.system.order[rank]
@@ -366,7 +367,7 @@ cdef bint solve_genome(Scorer *scorer, const Genome *genome) noexcept nogil:
         return False
     if fetch_columns(scorer, genome) != NO_GENE:
         return False
-    gather_system(scorer, genome.count)
+    gather_system(scorer, genome.count, False)
     solve_gram(&scorer.system, DEPENDENT)
     return True
 

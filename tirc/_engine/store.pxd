@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 from .genes cimport Gene
 from .prefetching cimport prefetch
 from .problem cimport Data, Rules
-from .products cimport Product, ProductTable, entry_of, recall, remember
+from .products cimport ProductTable, entry_of, recall
 
 cdef struct Column:
     uint64_t key
@@ -60,7 +60,10 @@ cdef const Column *rearranged_column(
     Store *store, const Column *term, const Column *target
 ) noexcept nogil
 
-cdef Product multiply_columns(Store *store, const Column *a, const Column *b) noexcept nogil
+# Remembers their products on the fitted and on the scored rows, and returns one of them.
+cdef double multiply_columns(
+    Store *store, const Column *a, const Column *b, bint is_scored
+) noexcept nogil
 
 
 cdef inline double q_origin(const Store *store, const Column *term) noexcept nogil:
@@ -70,18 +73,22 @@ cdef inline double q_origin(const Store *store, const Column *term) noexcept nog
     return term.average if store.rules.centred_regression else 0
 
 
-cdef inline uint64_t product_key(const Column *a, const Column *b) noexcept nogil:
-    return a.key * b.key  # keys are odd and well mixed
+cdef inline uint64_t product_key(
+    const Store *store, const Column *a, const Column *b, bint is_scored
+) noexcept nogil:
+    """Keys are odd and well mixed. The two products of a pair lie side by side."""
+    return a.key * b.key ^ <uint64_t>is_scored << (64 - store.products.bits)
 
 
 cdef inline void prefetch_product(Store *store, const Column *a, const Column *b) noexcept nogil:
-    prefetch(entry_of(&store.products, product_key(a, b)))
+    prefetch(entry_of(&store.products, product_key(store, a, b, False)))
 
 
-cdef inline Product inner_product(Store *store, const Column *a, const Column *b) noexcept nogil:
-    cdef uint64_t key = product_key(a, b)
-    cdef Product product
-    if not recall(&store.products, key, &product):
-        product = multiply_columns(store, a, b)
-        remember(&store.products, key, product)
-    return product
+cdef inline double inner_product(
+    Store *store, const Column *a, const Column *b, bint is_scored
+) noexcept nogil:
+    """On the fitted rows, or where some are held out on the scored ones."""
+    cdef double product
+    if recall(&store.products, product_key(store, a, b, is_scored), &product):
+        return product
+    return multiply_columns(store, a, b, is_scored)

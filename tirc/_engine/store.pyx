@@ -13,6 +13,7 @@ from .._kernels.terms cimport evaluate_term
 from .compiling cimport COMPOUND_STEPS
 from .description cimport leverage_risk, reach_risk, usual_spread, wave_risk
 from .problem cimport longest_genome
+from .products cimport remember
 from .rng cimport mix
 
 cdef enum:
@@ -246,12 +247,15 @@ cdef void multiply_by_target(
         out[i] = -(mean + length * out[i]) * (u[i] + offset * root_weights[i])
 
 
-cdef Product multiply_columns(Store *store, const Column *a, const Column *b) noexcept nogil:
+cdef double multiply_columns(
+    Store *store, const Column *a, const Column *b, bint is_scored
+) noexcept nogil:
     cdef Py_ssize_t edge = store.data.held_out, last = store.data.rows - edge
-    cdef double shared = dot(a.values + edge, b.values + edge, last - edge)
-    cdef Product out = Product(shared, shared)
+    cdef double fitted = dot(a.values + edge, b.values + edge, last - edge), scored = fitted
     if edge:
-        out.fitted += dot(a.values, b.values, edge)
-        out.scored += dot(a.values + last, b.values + last, edge)
+        fitted += dot(a.values, b.values, edge)
+        scored += dot(a.values + last, b.values + last, edge)
+        remember(&store.products, product_key(store, a, b, True), scored)
+    remember(&store.products, product_key(store, a, b, False), fitted)
     store.passes += 1
-    return out
+    return scored if is_scored else fitted

@@ -22,7 +22,10 @@ cdef void close_tuner(Tuner *tuner) noexcept nogil
 
 # Leaves the tuned terms in the assembly. It uses the first `rows` rows, and gives up early where
 # the steps are small against the way to the error `to_beat`. False if it could not start.
-cdef bint tune(Tuner *tuner, const Genome *genome, Py_ssize_t rows, double to_beat) noexcept nogil
+# The terms that `held` has too, unless it is NULL, change only their weights.
+cdef bint tune(
+    Tuner *tuner, const Genome *genome, const Genome *held, Py_ssize_t rows, double to_beat
+) noexcept nogil
 
 # Makes a genome of the assembly's terms. False if the rules do not admit one of them.
 cdef bint put_together(Tuner *tuner, Genome *out) noexcept nogil

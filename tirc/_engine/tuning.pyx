@@ -16,7 +16,7 @@ from .assembly cimport assemble, take_apart
 from .compiling cimport Compiler, centre_coefficients
 from .drafting cimport DRAFT_ROWS
 from .genes cimport Gene, intern_compound
-from .genome cimport fitted_constants, start_genome
+from .genome cimport fitted_constants, has_gene, start_genome
 from .growth cimport add_gene
 from .problem cimport Data
 from .scoring cimport read_weights, solve_genome
@@ -65,7 +65,9 @@ cdef void descend(Fitter *fitter, Py_ssize_t rows, double to_beat) noexcept nogi
             return
 
 
-cdef bint tune(Tuner *tuner, const Genome *genome, Py_ssize_t rows, double to_beat) noexcept nogil:
+cdef bint tune(
+    Tuner *tuner, const Genome *genome, const Genome *held, Py_ssize_t rows, double to_beat
+) noexcept nogil:
     cdef const Data *data = tuner.pool.data
     cdef Assembly *assembly = tuner.assembly
     cdef const Program *program = &assembly.compiler.program
@@ -77,6 +79,7 @@ cdef bint tune(Tuner *tuner, const Genome *genome, Py_ssize_t rows, double to_be
         return False
     read_weights(tuner.scorer, genome, &assembly.weights)
     for j in range(genome.count):
+        assembly.is_held[j] = held != NULL and has_gene(held, genome.genes[j])
         assembly.terms[j].parts[0].value = 1
         centre_coefficients(assembly.terms + j, data.mean_logs, 1)
         assembly.weights.weights[j] *= assembly.terms[j].parts[0].value
@@ -87,6 +90,7 @@ cdef bint tune(Tuner *tuner, const Genome *genome, Py_ssize_t rows, double to_be
         Target(data.y, data.root_weights, data.spread, 1e-10 * data.exact),
         (min(rows, <Py_ssize_t>DRAFT_ROWS) + 7) // 8 * 8, tuner.fitter_memory,
     )
+    fitter.exact_columns = 0  # the child is scored again
     begin_fit(&fitter, tuner.constants, True)
     if fitter.error == INFINITY:
         return False
@@ -107,7 +111,7 @@ cdef bint put_together(Tuner *tuner, Genome *out) noexcept nogil:
     start_genome(out, before.g)
     for j in range(before.count):
         gene = before.genes[j]
-        if gene.profile.price.constants:
+        if gene.profile.price.constants and not assembly.is_held[j]:
             gene = intern_compound(tuner.pool, assembly.terms + j)
         if gene == NULL:
             return False

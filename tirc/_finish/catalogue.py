@@ -32,19 +32,8 @@ def curve_drafts(
         blank = Expression(replaced(tree, "column", {0: column(index)}), (0.0,) * len(constants))
         fit = find_optimum(Solver(blank, few), {}, effort=effort).fit
         if fit.error < math.inf:
-            yield Draft(
-                fit.expression, names=[free_name(own, columns) for own in constants], curve=name
-            )
-
-
-def has_its_signs(name: str, values: tuple[float, ...]) -> bool:
-    """With groups, most of them must."""
-    constants = parse_curve(name).constants
-    return all(
-        2 * sum(value > 0 for value in values[constants.index(own) :: len(constants)])
-        > len(values) // len(constants)
-        for own in CURVES[name].positive.split()
-    )
+            free_names = [free_name(own, columns) for own in constants]
+            yield Draft(fit.expression, names=free_names, curve=name)
 
 
 def _may_compete(name: str, tree: Node, problem: Problem) -> bool:

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from .._formula.tree import indices
 from .._model.formula import Formula
 from .._search.guesses import Guess
 from .._search.population import Survivor
+from .._search.threads import mapped
 from .catalogue import curve_drafts
 from .drafts import Draft
 from .final_fit import Contender, FinalFit
@@ -24,9 +26,7 @@ from .stepwise import stepwise
 
 CONSTANT = Survivor(Tir(()))
 MOST_SNAPPED = 8
-FEW_CONSTANTS = (
-    3  # such a formula is snapped wherever it stands, since one idle term may hide a law
-)
+FEW_CONSTANTS = 3  # such a formula is always snapped, since one idle term may hide a law
 PER_POPULATION = 8  # survivors that are tried on all groups
 BATCH = 100  # formulas whose columns are held at once
 
@@ -68,10 +68,7 @@ def gather(survivors: Sequence[Survivor], final: FinalFit, deadline: float) -> F
     drafts = [own and own._replace(is_guess=True) for own in map(drafter.draft, tirs)]
     drafts += map(drafter.draft, constant)
     fitted = [(draft, final.on_sample(draft)) for draft in drafts]
-    fitted += [
-        (draft, final.on_sample(draft))
-        for draft in in_time(map(drafter.draft, survivors), deadline)
-    ]
+    fitted += mapped(partial(_fitted, final), survivors, final.threads, deadline)
     field = _with_plainer(fitted, final, deadline)
     field += [own for own in guesses if own and (own.draft.tir or not drafter.makes_models)]
     if final.likelihood.is_linked and time.time() < deadline:
@@ -112,6 +109,11 @@ def without_outer_function(own: Contender, final: FinalFit) -> Contender | None:
     return final.on_sample(final.drafter.draft(Survivor(replace(tir, g="id"))))
 
 
+def _fitted(final: FinalFit, survivor: Survivor) -> tuple[Draft | None, Contender | None]:
+    draft = final.drafter.draft(survivor)
+    return draft, final.on_sample(draft)
+
+
 def _tirs(survivors: Iterable[Survivor]) -> list[Tir]:
     return [own.form for own in survivors if isinstance(own.form, Tir)]
 
@@ -144,11 +146,14 @@ def _with_plainer(
     short = [
         i for i, own in enumerate(found) if own and len(own.formula.constants) <= FEW_CONSTANTS
     ]
-    for place in dict.fromkeys([*likeliest, *lost, *short]):
+
+    def snap(place: int) -> None:
         if (draft := fitted[place][0]) and time.time() < deadline:
             plainer = final.drafter.plainer(draft)
             if plainer and plainer.expression.tree != draft.expression.tree:
                 found[place] = final.on_sample(plainer) or found[place]
+
+    mapped(snap, [*{*likeliest, *lost, *short}], final.threads, deadline)
     return [own for own in found if own]
 
 
@@ -160,17 +165,12 @@ def _curves(field: Sequence[Contender], final: FinalFit, deadline: float) -> lis
     for index in _curve_columns([own.draft for own in likeliest], final):
         drafts = in_time(curve_drafts(problem, final.sample_view, index), deadline)
         found += filter(None, map(final.on_sample, drafts))
-        # A quick fit may have missed the curve that a searched formula is.
-        names = {
-            own.formula.name for own in likeliest[:1] if own.formula.name and not own.draft.curve
-        }
-        lowest = (
-            {own.draft.curve for own in found if own.score >= likeliest[0].score - 1e-9}
-            if likeliest
-            else set()
-        )
-        drafts = curve_drafts(problem, final.sample_view, index, sorted(names - lowest), THOROUGH)
-        found += filter(None, map(final.on_sample, drafts))
+        # A quick fit may have missed the curve that the likeliest searched formula is.
+        for best in likeliest[:1]:
+            reached = {own.draft.curve for own in found if own.score >= best.score - 1e-9}
+            if (name := best.formula.name) and name not in reached:
+                drafts = curve_drafts(problem, final.sample_view, index, [name], THOROUGH)
+                found += filter(None, map(final.on_sample, drafts))
     return found
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,10 +13,17 @@ from .._data.table import Table, widened
 from .._fit.driver import CLEARLY_INDEPENDENT, Fit, Solver, nats_lost
 from .._fit.groups import predictions_and_slopes
 from .._fit.snapping import fit_products, snapped
-from .._fit.tir_fit import TirFit, TirFitter, regressed, tidied
+from .._fit.tir_fit import TirFit, TirFitter, regressed, tidied, with_sorted_terms
 from .._fit.tir_forms import divided_through, with_plain_roots, without_noise
 from .._formula.presenting import present
-from .._formula.products import Product, Value, constant_term, from_expression, to_expression
+from .._formula.products import (
+    Product,
+    Value,
+    constant_term,
+    copied,
+    from_expression,
+    to_expression,
+)
 from .._formula.simplifying import simplify
 from .._formula.tir import Tir
 from .._formula.tree import Expression
@@ -42,26 +48,19 @@ class Draft(NamedTuple):
 class Drafter:
     def __init__(self, problem: Problem, sample: Table, view: Table) -> None:
         """`view` is the sample as the search saw it."""
-        self.problem, self.settings, self.sample, self.view = (
-            problem,
-            problem.settings,
-            sample,
-            view,
-        )
+        self.problem, self.settings = problem, problem.settings
+        self.sample, self.view = sample, view
         self.likelihood = problem.assumptions.likelihood
         self.makes_models = not (self.settings.wide or self.likelihood.is_linked)
         self._fitters: dict[int, TirFitter] = {}
-
-    @cached_property
-    def wide_box(self) -> Floats:
-        return widened(self.problem.table.box, self.sample.X)
 
     @cached_property
     def boxes(self) -> list[Floats]:
         """Where a formula should keep clear of poles, from the most to the least demanding."""
         requirements = self.problem.assumptions.requirements
         domains = [requirements.domain] if requirements and requirements.text else []
-        return [*domains, self.wide_box, self.problem.table.box]
+        box = self.problem.table.box
+        return [*domains, widened(box, self.sample.X), box]
 
     def forget_columns(self) -> None:
         self._fitters.clear()
@@ -74,21 +73,16 @@ class Drafter:
         """Another population's weights stay only for one group, or for an exact fit, whose small
         terms they alone can find.
         """
-        rows, form = (
-            survivor.rows or self.view,
-            deepcopy(survivor.form) if isinstance(survivor.form, list) else survivor.form,
-        )
+        rows, form = survivor.rows or self.view, survivor.form
         if isinstance(form, Tir):
             fitted = self._plain_fit(form, rows)
             if not self._keeps(rows, fitted.fit):
                 fitted = self._plain_fit(form, rows := self.view)
             fitted = self._without_idle_intercept(fitted, rows)
             if self.makes_models:
-                return Draft(
-                    fitted.tir.expression(), fitted.tir, rows=None if rows is self.view else rows
-                )
+                return Draft(fitted.tir.expression(), fitted.tir, rows=self._unless_view(rows))
             form = from_expression(fitted.tir.expression())
-        simplify(form)
+        simplify(form := copied(form))
         if not self._keeps(rows, fit_products(form, rows, self.boxes)):
             fit_products(form, rows := self.view, self.boxes)
         return self._from_terms(form, rows) if self._is_allowed(form) else None
@@ -97,14 +91,12 @@ class Drafter:
         """With each coefficient that suits only one unit set free, and then all of them snapped."""
         if draft.terms is None:
             return None
-        terms, rows = deepcopy(draft.terms), draft.rows or self.view
+        terms, rows = copied(draft.terms), draft.rows or self.view
         for value in structure_nats(terms, len(rows.X.T))[1] if self.settings.wide else ():
             value.fitted = True
-            if (
-                Solver(own := to_expression(terms)[0], rows).measure(own.values).independence
-                < CLEARLY_INDEPENDENT**2
-            ):
-                value.fitted = False
+            freed = to_expression(terms)[0]
+            fit = Solver(freed, rows).measure(freed.values)
+            value.fitted = fit.independence >= CLEARLY_INDEPENDENT**2
         simplify(terms)
         return self._from_terms(snapped(terms, rows, self.boxes, self._is_allowed, worth), rows)
 
@@ -116,18 +108,17 @@ class Drafter:
         return self.settings.intercept or not constant_term(terms)
 
     def _from_terms(self, terms: list[Product], rows: Table) -> Draft:
-        written, functions = deepcopy(terms), self.settings.functions
+        written, functions = copied(terms), self.settings.functions
         present(written, has_sine="sin" in functions)
-        written = (
-            self.likelihood.unlinked_terms(written)
-            if any(t.powers for t in terms)
-            else self._level(written)
-        )
+        if any(term.powers for term in terms):
+            written = self.likelihood.unlinked_terms(written)
+        elif self.likelihood.is_linked:
+            written = [Product(Value(self.sample.mean, True))]
         expression = to_expression(written, roots="sqrt" in functions)[0]
-        return Draft(expression, None, terms, None if rows is self.view else rows)
+        return Draft(expression, None, terms, self._unless_view(rows))
 
-    def _level(self, terms: list[Product]) -> list[Product]:
-        return [Product(Value(self.sample.mean, True))] if self.likelihood.is_linked else terms
+    def _unless_view(self, rows: Table) -> Table | None:
+        return None if rows is self.view else rows
 
     def _fitter(self, rows: Table) -> TirFitter:
         return self._fitters.setdefault(id(rows), TirFitter(rows, self.boxes))
@@ -136,9 +127,8 @@ class Drafter:
         fitter = self._fitter(rows)
         tir = tir if self.settings.intercept else replace(tir, intercept=None)
         tir = with_plain_roots(tir, self.boxes[-1]) if "id" in self.settings.functions else tir
-        plain = without_noise(
-            divided_through(fitter.fit(tir), fitter, self.settings.exponents), fitter
-        )
+        plain = divided_through(fitter.fit(with_sorted_terms(tir)), fitter, self.settings.exponents)
+        plain = without_noise(plain, fitter)
         tidy = tidied(plain.tir)
         return plain if tidy == plain.tir else fitter.polish(tidy)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from .._fit.driver import Solver
 from .._fit.sharing import GroupFitter
-from .._formula.tree import indices
+from .._formula.tree import contains
 from .drafts import Draft
 from .final_fit import Contender, FinalFit
 
@@ -20,16 +20,11 @@ def on_groups(drafts: Iterable[Draft], final: FinalFit) -> Iterator[Contender | 
             yield final.contender(draft, Solver(draft.expression, table).measure(()), final.sample)
             continue
         fitter = GroupFitter(draft.expression, table, effort=None)
-        if draft.is_guess or not indices(draft.expression.tree, "column"):
+        if draft.is_guess or not contains(draft.expression.tree, "column"):
             yield _shared(draft, fitter, final)
         elif fitter.separate_error < math.inf:
-            fitters.append(
-                (
-                    fitter.promise() + final.judge.structure_nats(draft.expression, draft.curve),
-                    draft,
-                    fitter,
-                )
-            )
+            nats = fitter.promise() + final.judge.structure_nats(draft)
+            fitters.append((nats, draft, fitter))
     for _, draft, fitter in sorted(fitters, key=lambda own: own[0])[:MOST_SHARED]:
         yield _shared(draft, fitter, final)
 

@@ -11,7 +11,8 @@ from .._data.arrays import quietly
 from .._data.table import Table
 from .._formula.functions import CODES
 from .._formula.tir import from_structure
-from .._model.curve import NewRows
+from .._programs import orthonormalise
+from .._score.left_out import unit_rows
 from .._search.population import Survivor
 from .drafts import Drafter
 from .final_fit import Contender, FinalFit
@@ -25,31 +26,27 @@ def stepwise(final: FinalFit) -> Iterator[Contender]:
         return
     while len(used) < min(settings.max_terms, len(sample.y) - 2):
         working = final.likelihood.working(sample, means)
-        if (
-            not working
-            or (column := _most_useful(view := working.applied_to(sample), used)) is None
-        ):
+        view = working.applied_to(sample) if working else sample
+        if (column := _most_useful(view, used)) is None:
             return
         used.append(column)
         terms = tuple((CODES["id"], ((own, 1),)) for own in sorted(used))
-        draft = Drafter(final.problem, sample, view).draft(
-            Survivor(from_structure((CODES["id"], terms, ())))
-        )
+        linear = Survivor(from_structure((CODES["id"], terms, ())))
+        draft = Drafter(final.problem, sample, view).draft(linear)
         if not (found := final.on_sample(draft)):
             return
         yield found
-        means = found.formula._values_on(NewRows(sample.X))
+        means = found.formula._predictions(sample)
 
 
 @quietly
 def _most_useful(view: Table, used: list[int]) -> int | None:
     """The column that lowers the squared error most, beside those in use."""
     roots = np.ones(len(view.y)) if view.root_weights is None else view.root_weights
-    columns = np.vstack([roots, view.X.T * roots, view.y * roots])
-    columns /= np.maximum(np.abs(columns).max(axis=1, keepdims=True), 1e-300)
-    for j in (0, *(own + 1 for own in used)):
-        unit = columns[j] / np.hypot.reduce(columns[j])
-        columns -= np.outer((columns * unit).sum(axis=1), unit)
-    lengths = np.square(columns[1:-1]).sum(axis=1)
-    gains = np.where(lengths > 1e-12, (columns[1:-1] * columns[-1]).sum(axis=1) ** 2 / lengths, 0)
+    columns = view.X.T * roots
+    rows = unit_rows(np.vstack([roots, columns[used], columns, view.y * roots])).copy("C")
+    orthonormalise(rows, 1 + len(used))
+    columns, residuals = rows[1 + len(used) : -1], rows[-1]
+    lengths = np.square(columns).sum(axis=1)
+    gains = np.where(lengths > 1e-12, (columns * residuals).sum(axis=1) ** 2 / lengths, 0)
     return int(gains.argmax()) if gains.max() > 0 else None

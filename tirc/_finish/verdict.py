@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats, quietly
+from .._data.arrays import quietly
 from .._data.table import Table
-from .._model.curve import NewRows
+from .._model.bands import NewRows
 from .._model.selection import Candidate, description_length, pareto_front, scored
 from .._model.shortlist import MOST_RIVALS
 from .._score.worth import row_worth
@@ -86,7 +86,7 @@ def _candidate(own: Contender, worth: float, problem: Problem) -> Candidate:
 def _worth(best: Contender, final: FinalFit) -> float:
     """From the residuals of the formula that is likeliest if every row counts in full."""
     rows = final.sample.take(slice(WORTH_ROWS))
-    predictions = best.formula._values_on(NewRows(rows.X, rows.groups))
+    predictions = best.formula._predictions(rows)
     view, X = final.likelihood.view(rows, predictions), rows.X[:, np.ptp(rows.X, axis=0) > 0]
     if not best.formula._used or view.is_exact(view.squared_error(predictions)):
         return 1.0
@@ -141,16 +141,16 @@ def _distinct(candidates: Sequence[Candidate], table: Table) -> tuple[Candidate,
     groups = None if rows.groups is None else np.tile(rows.groups, 2)
     points = NewRows(np.vstack([rows.X, rows.X + (high - low) / 2]), groups)
     tolerance = SAME * math.sqrt(table.variation / len(table.y)) * table.unit
-    found: list[tuple[Candidate, Floats]] = []
+    found: list[Candidate] = []
+    known = np.empty((0, len(points.X)))
     for candidate in candidates:
-        values = candidate.model._values_on(points)
-        if not any(
-            np.allclose(values, own, rtol=1e-6, atol=tolerance, equal_nan=True) for _, own in found
-        ):
-            found.append((candidate, values))
+        values = np.nan_to_num(candidate.model._values_on(points), nan=1e308)
+        if not (np.abs(values - known) <= tolerance + 1e-6 * np.abs(known)).all(axis=1).any():
+            found.append(candidate)
+            known = np.vstack([known, values])
         if len(found) == MOST_RIVALS:
             break
-    return tuple(own for own, _ in found)
+    return tuple(found)
 
 
 def _spread(table: Table) -> Table:

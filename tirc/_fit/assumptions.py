@@ -37,12 +37,10 @@ class Assumptions:
 
     @property
     def constraints_text(self) -> str:
-        own = (
-            [self.requirements.text or f'loss="{self.likelihood.name}"']
-            if self.requirements
-            else []
-        )
-        return ", ".join(own if self.intercept else ["intercept=False", *own])
+        texts = [] if self.intercept else ["intercept=False"]
+        if self.requirements:
+            texts.append(self.requirements.text or f'loss="{self.likelihood.name}"')
+        return ", ".join(texts)
 
 
 def read_assumptions(options: Mapping[str, Any], data: Data) -> tuple[Data, Assumptions]:

@@ -85,11 +85,8 @@ def _of_residuals(
 def _of_pairs(fit: Fit, statistics: Statistics, names: Sequence[str]) -> Iterator[str]:
     correlations, is_loose = statistics.correlations, statistics.errors > LOOSE * np.abs(fit.values)
     pairs = [pair for pair in combinations(range(len(names)), 2) if is_loose[list(pair)].all()]
-    if (
-        pairs
-        and abs(correlations[pair := max(pairs, key=lambda own: abs(correlations[own]))])
-        > NEARLY_ONE
-    ):
+    pair = max(pairs, key=lambda own: abs(correlations[own]), default=None)
+    if pair and abs(correlations[pair]) > NEARLY_ONE:
         yield (
             f"{names[pair[0]]} and {names[pair[1]]} are nearly one constant: the data determine "
             "only a combination of them. Hold one fixed, or measure over a wider range."

@@ -29,7 +29,9 @@ def constrained(solver: Solver, values: Values, requirements: Requirements) -> V
     if not (len(step) and np.isfinite(problem.conditions(step)).all()):
         return None
     for margin in MARGINS:
-        step = problem.solve(step, margin)
+        former, step = step, problem.solve(step, margin)
+        if np.array_equal(step, former):  # whose proof has failed
+            continue
         found = tuple(np.clip(problem.constants(step), *problem.bounds.T).tolist())
         if not problem.conditions(step).min() > -MARGINS[-1]:
             return None

@@ -78,13 +78,11 @@ class Solver:
     ) -> None:
         """`like` is a solver of the same tree, whose program it shares."""
         self.tree, self.table, self.count = expression.tree, table, len(expression.values)
+        self.blank = Expression(self.tree, (0.0,) * self.count)
         self.program: Program = like.program if like else compile_tree(self.tree, self.count)
         self.linear: int = like.linear if like else linear_constants(self.tree)
-        is_open = (
-            [True] * self.count
-            if bounds is None
-            else (np.isinf(bounds[:, 0]) & np.isinf(bounds[:, 1])).tolist()
-        )
+        ends = () if bounds is None else np.isinf(bounds).tolist()
+        is_open = [*map(all, ends)] or [True] * self.count
         self.bounds = None if bounds is None or all(is_open) else np.ascontiguousarray(bounds)
         flags = bytes(self.linear >> index & is_open[index] for index in range(self.count))
         self.nonlinear = [index for index, flag in enumerate(flags) if not flag]
@@ -94,11 +92,10 @@ class Solver:
         )  # fmt: skip
 
     def on(self, table: Table) -> "Solver":
-        blank = Expression(self.tree, (0.0,) * self.count)
-        return self if table is self.table else Solver(blank, table, self.bounds, self)
+        return self if table is self.table else Solver(self.blank, table, self.bounds, self)
 
     def within(self, bounds: Floats | None) -> "Solver":
-        return Solver(Expression(self.tree, (0.0,) * self.count), self.table, bounds, self)
+        return Solver(self.blank, self.table, bounds, self)
 
     def predict(self, values: Values, table: Table) -> Floats:
         return self.program.evaluate(table.X, np.array(values, float))

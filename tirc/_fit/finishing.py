@@ -54,11 +54,8 @@ def finish(
     if score == -math.inf:
         return None
     if likelihood.weights_follow_fit:
-        fit = (
-            fit.solver.on(likelihood.information_view(table, predictions))
-            .measure(fit.values)
-            ._replace(remaining_gain=fit.remaining_gain)
-        )
+        solver = fit.solver.on(likelihood.information_view(table, predictions))
+        fit = solver.measure(fit.values)._replace(remaining_gain=fit.remaining_gain)
     statistics = _statistics(fit, table, predictions, likelihood)
     return Finished(fit, statistics, predictions, r2, score, proved, free_predictions)
 
@@ -93,9 +90,8 @@ def reweighted(fit: Fit, table: Table, likelihood: Likelihood, precision: float 
         view = solver.table
         moved = float(np.square(view.residuals(after) - view.residuals(before)).sum())
         fit, before = trial, after
-        if not moved > precision**2 * fit.error / len(
-            table.y
-        ) + view.rounding or likelihood.is_separated(table, after):
+        is_moving = moved > precision**2 * fit.error / len(table.y) + view.rounding
+        if not is_moving or likelihood.is_separated(table, after):
             break
     return fit
 
@@ -123,30 +119,31 @@ def _statistics(
     fit: Fit, table: Table, predictions: Floats, likelihood: Likelihood
 ) -> tuple[Statistics, ...]:
     rows, view = len(table.y), fit.solver.table
-    noise = likelihood.noise(table, predictions, degrees := rows - fit.solver.rank(fit))
+    degrees = rows - fit.solver.rank(fit)
+    noise = likelihood.noise(table, predictions, degrees)
     roots = with_jump_errors(fit, noise.scale)
     if len(roots) > roots.shape[-1] and roots.ndim == 2:
-        noise = likelihood.noise(
-            table, predictions, degrees := degrees - len(roots) + roots.shape[-1]
-        )
+        degrees -= len(roots) - roots.shape[-1]  # for each jump
+        noise = likelihood.noise(table, predictions, degrees)
     error, used = table.squared_error(predictions), indices(fit.solver.tree, "column")
     has_bars = table.is_absolute and not likelihood.size_option
+    weight = rows if table.weights is None else table.weights.sum()
     common = Statistics(
-        (),
-        rows,
-        math.sqrt(error / (rows if table.weights is None else table.weights.sum())) * table.unit,
-        noise.scale,
-        noise.new_row,
-        text_tolerance(fit.error, view),
-        likelihood.name,
-        table.chi_squared(error) if has_bars else None,
-        degrees,
-        noise.is_known,
-        likelihood.sse(table, predictions),
-        noise.dispersion,
-        likelihood.nats(table, predictions),
-        table.weights is not None,
-        tuple(table.box[used[0]].tolist()) if len(used) == 1 else None,
+        jacobian_root=(),
+        rows=rows,
+        rmse=math.sqrt(error / weight) * table.unit,
+        noise=noise.scale,
+        new_row_noise=noise.new_row,
+        text_tolerance=text_tolerance(fit.error, view),
+        loss=likelihood.name,
+        chi_squared=table.chi_squared(error) if has_bars else None,
+        degrees_of_freedom=degrees,
+        is_noise_known=noise.is_known,
+        sse=likelihood.sse(table, predictions),
+        dispersion=noise.dispersion,
+        nats=likelihood.nats(table, predictions),
+        is_weighted=table.weights is not None,
+        span=tuple(table.box[used[0]].tolist()) if len(used) == 1 else None,
     )
     return tuple(
         replace(common, jacobian_root=as_rows(root))

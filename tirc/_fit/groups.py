@@ -81,9 +81,8 @@ class GroupSolver:
             matrix, error, damping = trial, trial_error, damping / 20
             if is_slow:
                 break
-        return self.measure(tuple(matrix.ravel().tolist()))._replace(
-            remaining_gain=gain if gain < 1 else 0
-        )
+        fit = self.measure(tuple(matrix.ravel().tolist()))
+        return fit._replace(remaining_gain=gain if gain < 1 else 0)
 
     @quietly
     def measure(self, values: Values) -> Fit:
@@ -223,10 +222,8 @@ def predictions_and_slopes(
     if not is_shared:
         predictions, gradient = evaluate_with_gradient(expression, table.X)
         return predictions, Slopes(gradient)
-    gradient, solver = (
-        np.empty((len(is_shared), len(table.y))),
-        GroupSolver(expression.tree, is_shared, table),
-    )
+    gradient = np.empty((len(is_shared), len(table.y)))
+    solver = GroupSolver(expression.tree, is_shared, table)
     predictions = solver.predict(expression.values, table, gradient)
     order = np.argsort(is_shared, kind="stable")
     return predictions, Slopes(

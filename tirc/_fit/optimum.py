@@ -63,11 +63,9 @@ def find_optimum(
         return Optimum(followed)
     # Another seed counts only where it does better, so that ties end alike for all seeds.
     found = _searched(solver, 0, effort)
-    if (
-        seed
-        and _behind(solver, found.fit, (other := _searched(solver, seed, effort)).fit) > TIED_NATS
-    ):
-        found = other
+    if seed:
+        other = _searched(solver, seed, effort)
+        found = other if _behind(solver, found.fit, other.fit) > TIED_NATS else found
     if followed is None:
         return found
     behind = _behind(solver, followed, found.fit)
@@ -83,11 +81,8 @@ def find_optimum(
 
 def search_within(solver: Solver, constraints: Constraints) -> Fit | None:
     """The best fit that steps reach from random starts without ever leaving the constraints."""
-    screen, blank = (
-        solver.on(_screened(solver.table)),
-        Expression(solver.tree, (0.0,) * solver.count),
-    )
-    starts = draw_starts(blank, solver.table, THOROUGH.draws, np.random.default_rng(0))
+    screen = solver.on(_screened(solver.table))
+    starts = draw_starts(solver.blank, solver.table, THOROUGH.draws, np.random.default_rng(0))
     starts = starts[np.argsort(screen.fitter.refine(starts, 0, 0), kind="stable")]
     feasible = (row for row in starts if solver.program.obeys(row, constraints, PROOF_BOXES))
     fits = (solver.refine(tuple(row), constraints=constraints) for row in islice(feasible, 20))
@@ -161,8 +156,8 @@ def _screened(table: Table) -> Table:
 
 def _searched(solver: Solver, seed: int, effort: Effort) -> Optimum:
     """Bounds that the free optimum obeys do not move it."""
-    rng, blank = np.random.default_rng(seed), Expression(solver.tree, (0.0,) * solver.count)
-    pool = draw_starts(blank, solver.table, effort.draws, rng)
+    rng = np.random.default_rng(seed)
+    pool = draw_starts(solver.blank, solver.table, effort.draws, rng)
     if solver.bounds is not None:
         free = solver.within(None)
         found = find_optimum(free, {}, seed, effort=effort)

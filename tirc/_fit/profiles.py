@@ -46,16 +46,10 @@ def profile_limits(
     for name, places in constants.places().items():
         step = np.zeros(len(values))
         for group, index in (divmod(place, width) for place in places):
-            own = finished.statistics[group]
-            errors = np.where(
-                own.undetermined, np.abs(values[group * width :][:width]) / 10, own.errors
-            )
-            moves = np.where(
-                np.arange(width) == index,
-                1,
-                own.correlations[index] * (len(places) == len(finished.statistics)),
-            )
-            step[group * width :][:width] = moves * errors
+            own, block = finished.statistics[group], slice(group * width, (group + 1) * width)
+            moves = own.correlations[index] * (len(places) == len(finished.statistics))
+            moves[index] = 1
+            step[block] = moves * np.where(own.undetermined, np.abs(values[block]) / 10, own.errors)
         found[name] = (
             profiler.limit(places, -step, quantile),
             profiler.limit(places, step, quantile),
@@ -90,9 +84,8 @@ class Profiler:
         if not (fit and fit.error < math.inf):
             return math.inf, starts[0]
         rise = likelihood.rise(self.table, solver.predict(fit.values, self.table), self.best)
-        return math.sqrt(max(rise, 0) / self.unit) if rise < math.inf else math.inf, np.array(
-            fit.values
-        )
+        distance = math.sqrt(max(rise, 0) / self.unit) if rise < math.inf else math.inf
+        return distance, np.array(fit.values)
 
     @quietly
     def limit(self, places: Sequence[int], step: Floats, quantile: float) -> float:

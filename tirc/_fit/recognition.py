@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._data.arrays import quietly
+from .._data.arrays import grid_over, quietly
 from .._data.table import Table
 from .._formula.compiling import evaluate, evaluate_with_gradient
 from .._formula.curves import CURVES
@@ -29,26 +29,27 @@ def curve_name(
     alike = [name for name in CURVES if len(parse_curve(name).constants) == len(values)]
     if written := [name for name in alike if parse_curve(name).tree == tree]:
         return max(written, key=lambda name: parse_curve(name).constants == tuple(names))
-    low, high = span or (0.5, 2.0)
-    X = np.union1d(
-        np.linspace(low, high, POINTS), np.geomspace(low, high, POINTS) if low > 0 else []
-    )[:, None]
+    X = grid_over(*(span or (0.5, 2.0)), POINTS)[:, None]
     y, gradient = evaluate_with_gradient(Expression(tree, values), X)
     # Its own constants may be special ones, such as an exponent of 1.
-    nudges = (
-        NUDGE * np.ptp(y) / np.abs(gradient).max(axis=1, initial=0) * np.cos(np.arange(len(values)))
-    )
+    slopes = np.abs(gradient).max(axis=1, initial=0)
+    nudges = NUDGE * np.ptp(y) / slopes * np.cos(np.arange(len(values)))
     most = NUDGE * np.where(np.abs(values) < 1e-9 * np.abs(nudges), np.inf, np.abs(values))
     nudges = np.clip(np.nan_to_num(nudges), -most, most)
     table = Table(X, evaluate(Expression(tree, tuple((values + nudges).tolist())), X), None)
     if not (np.isfinite(table.y).all() and table.variation):
         return None
     for name in (name for name in alike if not CURVES[name].same_as):
-        curve, constants = parse_curve(name)
-        fit = find_optimum(Solver(Expression(curve, values), table), {}, effort=QUICK).fit
-        is_signed = all(
-            fit.values[constants.index(own)] > 0 for own in CURVES[name].positive.split()
-        )
-        if table.relative_error(fit.error) < SAME and is_signed:
+        solver = Solver(Expression(parse_curve(name).tree, values), table)
+        fit = find_optimum(solver, {}, effort=QUICK).fit
+        if table.relative_error(fit.error) < SAME and has_its_signs(name, fit.values):
             return name
     return None
+
+
+def has_its_signs(name: str, values: Sequence[float]) -> bool:
+    """Whether a standard curve's constants have their usual signs, in most groups."""
+    constants = parse_curve(name).constants
+    places = [constants.index(own) for own in CURVES[name].positive.split()]
+    is_positive = np.reshape(values, (-1, len(constants)))[:, places] > 0
+    return bool((is_positive.mean(axis=0) > 0.5).all())

@@ -12,7 +12,7 @@ from .._formula.tree import Expression, Node, constant, number, replaced
 from .assumptions import Assumptions
 from .constants import Constants, read_shared
 from .doubts import doubts
-from .driver import Solver, holding
+from .driver import Solver, holding, open_bounds
 from .finishing import Finished
 from .optimum import Optimum, find_optimum
 from .sharing import GroupFitter, shared_in
@@ -57,28 +57,21 @@ def fit_tree(
     bounds = None if bounds is None else bounds[kept]
     given = start if former is None else former
     begun = {new: given[place] for new, place in enumerate(kept) if place in given}
+    whole_start = tuple(begun.values()) if len(begun) == len(kept) else None
     blank, names = Expression(tree, (0.0,) * len(free)), [names[i] for i in free]
     table = data.table.take(canonical_order(data.table)) if labels else data.table
 
     def least_squares(view: Table) -> Optimum:
         if not (labels and free):
-            return find_optimum(
-                Solver(blank, view, bounds), begun, seed, keeps_start=former is None
-            )
+            return find_optimum(Solver(blank, view, bounds), begun, seed, former is None)
         fitter = GroupFitter(blank, view, bounds, begun if former is None else None)
         if is_shared is None:
-            ends = (
-                np.zeros((1, len(free), 2)) if bounds is None else bounds.reshape(-1, len(free), 2)
-            )
+            ends = open_bounds(len(kept)) if bounds is None else bounds
+            ends = ends.reshape(-1, len(free), 2)
             return Optimum(fitter.fit_sharing((ends == ends[0]).all(axis=(0, 2)).tolist()))
-        whole = (
-            [np.reshape([begun[p] for p in range(len(kept))], (-1, len(free)))]
-            if len(begun) == len(kept)
-            else []
-        )
-        return Optimum(fitter.fit([is_shared[i] for i in free], *whole))
+        starts = [np.reshape(whole_start, (-1, len(free)))] if whole_start else []
+        return Optimum(fitter.fit([is_shared[i] for i in free], *starts))
 
-    whole_start = tuple(begun.values()) if len(begun) == len(kept) else None
     finished, optimum = solve(least_squares, table, assumptions, whole_start)
     sharing = shared_in(finished.fit)
     constants = Constants(names, labels if free else (), sharing)

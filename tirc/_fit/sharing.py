@@ -40,11 +40,10 @@ class GroupFitter:
         self.groups = len(table.by_group)
         self.apart = self.solver([False] * self.count)
         first = self.apart.parts[0].on(table)
-        pooled = (
-            find_optimum(first, {}, effort=effort).fit
-            if effort
-            else first.refine(expression.values, STEPS, TOLERANCE)
-        )
+        if effort:
+            pooled = find_optimum(first, {}, effort=effort).fit
+        else:
+            pooled = first.refine(expression.values, STEPS, TOLERANCE)
         self.pooled = np.tile(pooled.values, (self.groups, 1))
         self.separate = self._separately(expression, start or {}, effort)
         self.separate_error = table.squared_error(
@@ -97,22 +96,16 @@ class GroupFitter:
     ) -> Floats:
         """Each group's own optimum. Among equal ones, it is the one nearest to the pooled fit."""
         found, parts = self.pooled.copy(), self.apart.parts
-        errors = np.array(
-            [
-                own.fitter.refine(row[None], STEPS, TOLERANCE)[0]
-                for own, row in zip(parts, found, strict=True)
-            ]
-        )
+        pairs = zip(parts, found, strict=True)
+        errors = [own.fitter.refine(row[None], STEPS, TOLERANCE)[0] for own, row in pairs]
         if not parts[0].nonlinear:
             return found
 
         def offer(group: int, values: Floats, error: float) -> None:
-            solver = parts[group]
+            solver, offered = parts[group], tuple(values.tolist())
             gain = nats_lost(errors[group], error, solver.table) if error < math.inf else 0
-            if gain > 100 * TIED_NATS and gain > CLEAR_NATS * is_wild(
-                solver, tuple(values.tolist())
-            ):
-                found[group], errors[group] = plainest(solver, tuple(values.tolist()))[0], error
+            if gain > 100 * TIED_NATS and gain > CLEAR_NATS * is_wild(solver, offered):
+                found[group], errors[group] = plainest(solver, offered)[0], error
 
         draws = draw_starts(expression, parts[0].table, QUICK.draws // 4, np.random.default_rng(0))
         draws[0] = expression.values
@@ -167,12 +160,9 @@ def _most_alike(fit: Fit, is_shared: Sequence[bool], may_share: Sequence[bool]) 
     lengths = np.maximum(np.hypot.reduce(fit.jacobian_root, axis=1), 1e-290)
     spreads = np.linalg.pinv(fit.jacobian_root / lengths[:, None], rcond=1e-10)
     precisions = lengths / np.maximum(np.hypot.reduce(spreads, axis=2), 1e-290)
-    squares = np.square(
-        np.minimum(np.abs(matrix - np.median(matrix, axis=0)) * precisions, 1e3)
-    ).sum(axis=0)
-    return [
-        i for i in np.argsort(squares, kind="stable").tolist() if may_share[i] and not is_shared[i]
-    ]
+    distances = np.minimum(np.abs(matrix - np.median(matrix, axis=0)) * precisions, 1e3)
+    order = np.argsort(np.square(distances).sum(axis=0), kind="stable").tolist()
+    return [i for i in order if may_share[i] and not is_shared[i]]
 
 
 def _best_start(solver: Solver, starts: Floats) -> tuple[Floats, float]:

@@ -2,12 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
 from typing import NamedTuple
 
 from .._data.arrays import Floats
 from .._data.table import Table
-from .._formula.products import Call, Product, Value, calls, constant_term, sums, to_expression
+from .._formula.products import (
+    Call,
+    Product,
+    Value,
+    calls,
+    constant_term,
+    copied,
+    sums,
+    to_expression,
+)
 from .._formula.simplifying import simplify
 from .driver import Fit, Solver, nats_lost
 from .uncertainty import standard_errors
@@ -49,7 +57,7 @@ def snapped(
     fit = fit_products(terms, table, boxes)
     while fit.error < math.inf:
         for snap in sorted(_snaps(terms, fit, table, worth), reverse=True):
-            trial = deepcopy(terms)
+            trial = copied(terms)
             _hold(trial, snap)
             trial_fit = fit_products(trial, table, boxes)
             is_plainer = len(trial_fit.values) < len(fit.values) and is_allowed(trial)

@@ -29,12 +29,9 @@ def solve(
         # The first weights may have led to the wrong optimum, so look again with better ones.
         predictions = found.predictions if found else fit.solver.predict(fit.values, table)
         working = likelihood.working(table, predictions)
-        is_robust = working and working.targets is None
-        view = (
-            table.reweighted(working.factors)
-            if working and is_robust
-            else likelihood.view(table, predictions)
-        )
+        view = likelihood.view(table, predictions)
+        if working and working.targets is None:
+            view = working.applied_to(table)
         others.append(least_squares(view).fit)
     if (
         assumptions.requirements

@@ -10,7 +10,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.table import Table
 from .._formula.compiling import evaluate
-from .._formula.tree import Expression, Node, column, indices, replaced, total
+from .._formula.tree import Expression, Node, column, contains, indices, replaced, total
 from .waves import strongest_frequencies
 
 FASTEST_DRAWN = 1000  # rows; on more, only the periodogram finds faster waves
@@ -110,7 +110,7 @@ class _Draws:
     def _aim_sum(self, node: Node, wanted: Floats) -> None:
         known = [term for term in node.children if not self._is_open(term)]
         waiting = [term for term in node.children if self._is_open(term)]
-        for term in sorted(waiting, key=lambda term: not indices(term, "column")):
+        for term in sorted(waiting, key=lambda term: not contains(term, "column")):
             choices = [wanted * self._signed(0.3, 3)]
             if known:
                 here, there = (self._value(total(known), rows) for rows in (self.here, self.there))

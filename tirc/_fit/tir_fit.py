@@ -11,7 +11,7 @@ from .. import _core
 from .._data.arrays import Floats, row_blocks
 from .._data.table import EPSILON, Table
 from .._formula.functions import CODES
-from .._formula.tir import Columns, Tir, from_structure, term_columns
+from .._formula.tir import Columns, Factors, Term, Tir, from_structure, term_columns
 from .driver import Fit, Solver
 
 STEPS = 30
@@ -111,17 +111,20 @@ def measured(tir: Tir, table: Table) -> TirFit:
     return TirFit(tir, Solver(expression, table).measure(expression.values))
 
 
+def with_sorted_terms(tir: Tir) -> Tir:
+    """In reading order."""
+
+    def place(term: Term) -> tuple[int, Factors, str]:
+        return len(term._shape[1]), term._shape[1], term.function
+
+    return replace(tir, p=tuple(sorted(tir.p, key=place)), q=tuple(sorted(tir.q, key=place)))
+
+
 def tidied(tir: Tir) -> Tir:
     """Without the terms that the fit gave no weight, and with the rest in reading order."""
-    p, q = (
-        sorted(
-            (term for term in side if term.weight),
-            key=lambda term: (len(term.exponents), tuple(term.exponents.items()), term.function),
-        )
-        for side in (tir.p, tir.q)
-    )
+    p, q = (tuple(term for term in side if term.weight) for side in (tir.p, tir.q))
     intercept = tir.intercept or (None if p or tir.intercept is None else 0.0)
-    return replace(tir, p=tuple(p), q=tuple(q), intercept=intercept)
+    return with_sorted_terms(replace(tir, p=p, q=q, intercept=intercept))
 
 
 def _design(tir: Tir, columns: Columns, rows: int) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._formula.compiling import evaluate_with_gradient
-from .._formula.tree import Expression, Node, constant, indices, nodes, replaced, unsigned
+from .._formula.tree import Expression, Node, constant, contains, indices, nodes, replaced, unsigned
 from .driver import Solver, Values
 
 TIED = 1e-7  # of the error
@@ -57,7 +57,9 @@ def _variants(solver: Solver, values: Floats, phases: dict[int, float]) -> Itera
     free = solver.nonlinear
     pairs = [list(pair) for pair in combinations(free, 2)] if len(free) <= MOST_PAIRED else []
     for flipped in [[i for i in free if values[i] < 0], *([i] for i in free), *pairs]:
-        yield np.where(np.isin(range(len(values)), flipped), -values, values)
+        mirrored = values.copy()
+        mirrored[flipped] *= -1
+        yield mirrored
     for first, second in [*(([i], [j]) for i, j in pairs), *_like_terms(solver.tree)]:
         exchanged = values.copy()
         exchanged[first], exchanged[second] = values[second], values[first]
@@ -86,7 +88,7 @@ def _phase_periods(solver: Solver, values: Values) -> dict[int, float]:
     """For each constant that shifts a wave's angle alike on all rows."""
     periods = {}
     for node in nodes(solver.tree):
-        if node.kind in ("sin", "cos", "tan") and indices(node, "constant"):
+        if node.kind in ("sin", "cos", "tan") and contains(node, "constant"):
             angle = Expression(node.children[0], values)
             slopes = evaluate_with_gradient(angle, solver.table.thinned(50).X)[1]
             for i in indices(node, "constant"):

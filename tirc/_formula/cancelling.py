@@ -7,7 +7,7 @@ from .tree import (
     ONE,
     Expression,
     Node,
-    indices,
+    contains,
     number,
     parts,
     product,
@@ -39,17 +39,17 @@ def with_single_uses(node: Node) -> Node:
 
 def _line(node: Node) -> tuple[Node, float, float] | None:
     """u, a and b, if the node is a·u + b."""
-    moving = [term for term in parts(node, "sum") if indices(term, "column")]
+    moving = [term for term in parts(node, "sum") if contains(term, "column")]
     if len(moving) != 1:
         return None
     is_negated, term = unsigned(moving[0])
     term, divisor = term.children if _is_divided_by_number(term) else (term, ONE)
     factors = parts(term, "product")
-    slope = quotient(product(own for own in factors if not indices(own, "column")), divisor)
+    slope = quotient(product(own for own in factors if not contains(own, "column")), divisor)
     level = total(own for own in parts(node, "sum") if own is not moving[0])
     a, b = (float(evaluate(Expression(own, ()), np.zeros((1, 1)))[0]) for own in (slope, level))
-    return product(own for own in factors if indices(own, "column")), -a if is_negated else a, b
+    return product(own for own in factors if contains(own, "column")), -a if is_negated else a, b
 
 
 def _is_divided_by_number(node: Node) -> bool:
-    return node.kind == "quotient" and not indices(node.children[1], "column")
+    return node.kind == "quotient" and not contains(node.children[1], "column")

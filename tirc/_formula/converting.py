@@ -12,7 +12,7 @@ from .._data.quantities import is_foreign, parse_unit, registry
 from .._data.units import Units
 from .dimensions import OF_ONE_UNIT, factors_of
 from .notation import to_text
-from .tree import Node, indices, number, product, rebuilt
+from .tree import Node, contains, number, product, rebuilt
 
 
 class _Measure(NamedTuple):
@@ -36,9 +36,9 @@ def with_conversions(
             unit = known.get(node.index) if node.kind == "column" else None
             return None if unit is None else _Measure(unit)
         if node.kind in OF_ONE_UNIT:
-            found = [measure(child) for child in node.children if indices(child, "column")]
+            found = [measure(child) for child in node.children if contains(child, "column")]
             return min(filter(None, found), key=lambda own: own.number != 1, default=None)
-        if node.kind == "power" and indices(node.children[1], "constant"):
+        if node.kind == "power" and contains(node.children[1], "constant"):
             return None
         result = _Measure(pure)
         for child, power in factors_of(node, ()):
@@ -49,7 +49,7 @@ def with_conversions(
 
     def convert(node: Node, wanted: Any, is_strict: bool) -> Node:
         """Unless it `is_strict`, another dimension than the wanted one is let pass."""
-        own = measure(node) if indices(node, "column") else None
+        own = measure(node) if contains(node, "column") else None
         if node.kind in OF_ONE_UNIT:
             if own and (wanted is None or own.unit.dimensionality != wanted.dimensionality):
                 check(node, own, wanted, is_strict)

@@ -7,7 +7,7 @@ import numpy as np
 from .._data.quantities import is_foreign, parse_unit, pint_text, registry
 from .._data.units import Units
 from .compiling import evaluate
-from .tree import Expression, Node, indices
+from .tree import Expression, Node, contains, indices
 
 OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max")  # their operands' unit is theirs
 
@@ -25,7 +25,7 @@ def constant_units(expression: Expression, units: Units) -> dict[int, str]:
 
 def factors_of(node: Node, values: tuple[float, ...]) -> list[tuple[Node, float]]:
     """With their powers. A function of a pure number has none."""
-    if node.kind == "power" and not indices(node.children[1], "column"):
+    if node.kind == "power" and not contains(node.children[1], "column"):
         exponent = evaluate(Expression(node.children[1], values), np.zeros((1, 1)))
         return [(node.children[0], round(float(exponent[0]), 4))]
     powers = {"product": [1.0] * len(node.children), "quotient": [1.0, -1.0], "sqrt": [0.5]}

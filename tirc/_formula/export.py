@@ -38,11 +38,8 @@ class _Python(_Code):
 
 class _C(_Code):
     def call(self, function: str, argument: str) -> str:
-        return (
-            f"({text})"
-            if (text := FUNCTIONS[function].c.replace("#", argument))[0] == "("
-            else text
-        )
+        text = FUNCTIONS[function].c.replace("#", argument)
+        return f"({text})" if text.startswith("(") else text
 
     def power(self, base: Node, exponent: Node) -> str:
         return f"pow({self.write(base)}, {self.exponent(exponent)})"

@@ -161,7 +161,7 @@ class _Reader:
                 i, free_name(name, [*self.names, *self.words, *self.constants])
             )
         tree = trees.replaced(trees.replaced(tree, "constant", leaves), "column", {0: argument})
-        if sum(1 for _ in trees.nodes(tree)) > limits.TEXT_LENGTH // 10:
+        if len(trees.nodes(tree)) > limits.TEXT_LENGTH // 10:
             self._fail(i, "these curves within curves make the formula too long")
         return tree
 

@@ -156,8 +156,6 @@ def _width(term: Product, is_gaussian: bool) -> None:
     if power.exponent.number > 0:
         scaled = Product(width, [Power(power.base)], divides=True)
     else:
-        scaled, power.exponent.number = (
-            Product(width, [Power(power.base, Value(-1))]),
-            -power.exponent.number,
-        )
+        scaled = Product(width, [Power(power.base, Value(-1))])
+        power.exponent.number *= -1
     power.base = Call("id", [scaled])

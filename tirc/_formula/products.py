@@ -1,16 +1,17 @@
 """A formula as a sum of products of powers, as the wide search finds and tidies it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
 import numpy as np
 
-from .._core import FACTOR, PRODUCT, VARIABLE
+from .._engines import FACTOR, PRODUCT, VARIABLE
 from . import tree as trees
 from .compiling import evaluate
 from .functions import CHOICES, CODES
-from .tree import Expression, Node, indices
+from .tree import Expression, Node, contains
 
 Part = tuple[int, int, int, bool, float]
 
@@ -40,6 +41,20 @@ class Product:
     coefficient: Value = field(default_factory=Value)
     powers: list[Power] = field(default_factory=list)
     divides: bool = False  # its coefficient is a divisor
+
+
+def copied(terms: Sequence[Product]) -> list[Product]:
+    """As `deepcopy` would, at a tenth of its time."""
+
+    def copy(value: Value) -> Value:
+        return Value(value.number, value.fitted)
+
+    def copy_power(power: Power) -> Power:
+        base = power.base
+        base = base if isinstance(base, int) else Call(base.function, copied(base.terms))
+        return Power(base, copy(power.exponent))
+
+    return [Product(copy(t.coefficient), [*map(copy_power, t.powers)], t.divides) for t in terms]
 
 
 def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
@@ -115,13 +130,12 @@ def from_expression(expression: Expression) -> list[Product]:
                 expression.values[node.index] if is_fitted else float(node.value), is_fitted
             )
         number = evaluate(Expression(node, expression.values), np.zeros((1, 1)))[0]
-        return Value(float(number), bool(indices(node, "constant")))
+        return Value(float(number), contains(node, "constant"))
 
     def multiply(product: Product, node: Node, sign: int) -> None:
-        if not indices(node, "column"):
+        if not contains(node, "column"):
             own = value(node)
-            with np.errstate(all="ignore"):
-                product.coefficient.number *= float(np.float64(own.number) ** sign)
+            product.coefficient.number *= own.number if sign > 0 else _reciprocal(own.number)
             product.coefficient.fitted |= own.fitted
         elif node.kind in ("product", "quotient", "negative"):
             product.coefficient.number *= -1 if node.kind == "negative" else 1
@@ -134,7 +148,7 @@ def from_expression(expression: Expression) -> list[Product]:
 
     def read_power(node: Node) -> Power:
         exponent = Value()
-        if node.kind == "power" and indices(node.children[1], "column"):
+        if node.kind == "power" and contains(node.children[1], "column"):
             node = trees.call(
                 "exp", trees.product([node.children[1], trees.call("log", node.children[0])])
             )
@@ -157,6 +171,10 @@ def from_expression(expression: Expression) -> list[Product]:
         return [*map(read_product, trees.parts(node, "sum"))]
 
     return read(expression.tree)
+
+
+def _reciprocal(number: float) -> float:
+    return 1 / number if number else math.inf
 
 
 def to_parts(term: Product, places: Mapping[int, int] | None = None) -> list[tuple[Part, Value]]:

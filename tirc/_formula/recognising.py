@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._data import limits
 from .functions import CODES, OUTER_FUNCTIONS, TERM_FUNCTIONS
 from .tir import Factors, Shape, Term, Tir, make_term
-from .tree import Node, indices, number_in, parts, unsigned
+from .tree import Node, contains, number_in, parts, unsigned
 
 
 class _NotTirError(Exception):
@@ -26,7 +26,7 @@ _ONE: _Pieces = (_Piece(),)
 
 def as_tir(tree: Node) -> Tir | None:
     """With no coefficients."""
-    factors = [f for f in parts(unsigned(tree)[1], "product") if indices(f, "column")]
+    factors = [f for f in parts(unsigned(tree)[1], "product") if contains(f, "column")]
     readings = [("id", tree)]
     # exp and sqrt can take in a coefficient that stands before them.
     outer = factors[0] if len(factors) == 1 and factors[0].kind in ("exp", "sqrt") else tree
@@ -52,7 +52,7 @@ def _terms(pieces: _Pieces) -> tuple[Term, ...]:
 
 def _fraction(node: Node) -> tuple[_Pieces, _Pieces]:
     node = unsigned(node)[1]
-    if not indices(node, "column"):
+    if not contains(node, "column"):
         return _ONE, _ONE
     if node.kind == "column":
         return (_Piece(((node.index, 1),)),), _ONE

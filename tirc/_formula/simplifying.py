@@ -13,7 +13,8 @@ def simplify(terms: list[Product]) -> None:
     while True:
         for own in sums(terms):
             _merge_like_terms(own)
-        if not any(rule(*found, terms) for rule in rules for found in calls(terms)):
+        every = list(calls(terms))
+        if not any(rule(*found, terms) for rule in rules for found in every):
             break
     for own in sums(terms):
         own.sort(key=lambda term: _reading_order(term, is_outermost=own is terms))

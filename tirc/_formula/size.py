@@ -1,9 +1,10 @@
 """The size of any tree. For a formula of the TIR form it is the paper's count of nodes."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from .functions import CHOICES, OUTER_FUNCTIONS
-from .tree import Node, indices, number_in, parts, unsigned
+from .tree import Node, contains, number_in, parts, unsigned
 
 
 def tree_size(tree: Node) -> int:
@@ -14,12 +15,13 @@ def _sum_size(node: Node) -> int:
     return sum(_term_size(term) for term in parts(node, "sum"))
 
 
+@lru_cache(maxsize=1024)  # the formulas of a front share their terms
 def _term_size(term: Node) -> int:
     """3, and 3 for each variable. A further factor costs 2, as a denominator does."""
     size = variables = 0
     has_numerator = False
     for factor, is_above in _factors(term, True):
-        if not indices(factor, "column"):
+        if not contains(factor, "column"):
             continue
         base = factor
         if factor.kind == "power":
@@ -41,7 +43,7 @@ def _term_size(term: Node) -> int:
 def _coefficients(node: Node) -> int:
     """Those inside a function or a power cost 1 each, since the TIR form has none there."""
     return sum(
-        any(not indices(factor, "column") for factor, _ in _factors(term, True))
+        any(not contains(factor, "column") for factor, _ in _factors(term, True))
         for term in parts(node, "sum")
     )
 

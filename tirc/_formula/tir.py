@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import MappingProxyType
 from typing import TypeAlias
 
@@ -12,6 +12,7 @@ from .. import _core
 from .._data import limits
 from .._data.arrays import Floats
 from .functions import CODES, NAMES, TERM_FUNCTIONS
+from .size import tree_size
 from .tree import (
     ONE,
     Expression,
@@ -76,13 +77,12 @@ class Tir:
     intercept: float | None = 0.0  # None: there is none to fit
     q_constant: bool = True  # False: the denominator has no 1, and one weight of q is held at 1
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The paper's count of the nodes in the expression tree."""
-        nodes = sum(3 + 3 * len(factors) for _, factors in self.shapes)
-        return 2 + nodes + (2 if self.q else 0)
+        return tree_size(Tir(self.p, self.q, self.g).expression().tree)
 
-    @property
+    @cached_property
     def shapes(self) -> tuple[Shape, ...]:
         return tuple(term._shape for term in self.p + self.q)
 

@@ -4,7 +4,7 @@ In that form no sum stands directly in a sum, nor a product in a product, number
 negative, a minus stands in front of its product or quotient, and a factor of 1 is left out.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -111,17 +111,28 @@ def number_in(node: Node) -> float | None:
     return None if node.kind != "number" else -node.value if minus else node.value
 
 
-def nodes(tree: Node) -> Iterator[Node]:
+def nodes(tree: Node) -> list[Node]:
     """In reading order."""
-    waiting = [tree]
+    found, waiting = [], [tree]
     while waiting:
-        yield (node := waiting.pop())
-        waiting += node.children[::-1]
+        found.append(node := waiting.pop())
+        if node.children:
+            waiting += node.children[::-1]
+    return found
+
+
+def contains(tree: Node, kind: str) -> bool:
+    waiting = [tree]
+    for node in waiting:
+        if node.kind == kind:
+            return True
+        waiting += node.children
+    return False
 
 
 def indices(tree: Node, kind: str) -> list[int]:
     """Of the distinct columns or constants, in reading order."""
-    return list(dict.fromkeys(node.index for node in nodes(tree) if node.kind == kind))
+    return list({int(node.value): None for node in nodes(tree) if node.kind == kind})
 
 
 def with_leaves(tree: Node, replace: Callable[[Node], Node]) -> Node:
@@ -145,7 +156,7 @@ def without_intercept(tree: Node) -> Node:
     """Without the constants that are added to the whole formula, or to its numerator."""
     if tree.kind == "quotient":
         return quotient(without_intercept(tree.children[0]), tree.children[1])
-    kept = [term for term in parts(tree, "sum") if indices(term, "column")]
+    kept = [term for term in parts(tree, "sum") if contains(term, "column")]
     return total(kept) if kept else tree
 
 

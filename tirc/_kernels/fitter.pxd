@@ -17,6 +17,8 @@ cdef struct Fitter:
     const Constraints *constraints  # if not NULL, no step leaves the formulas that obey them
     const double *bounds  # if not NULL, the two ends of each constant; open for the linear ones
     bint is_wary  # of constants whose predictions are rounding error; off if the fit is rescored
+    int exact_columns  # the first so many of a triangle; the others need only give a step downhill
+    bint needs_reflections  # since normal equations failed in this fit
     bint (*is_interrupted)() noexcept nogil  # if not NULL, it is asked now and then
     bint was_interrupted  # since then, every error is infinite
     Py_ssize_t work  # since it was last asked
@@ -34,6 +36,7 @@ cdef struct Fitter:
     double *step
     double *scales
     double *block
+    const double **columns
     void *proof_scratch
 
 cdef size_t fitter_bytes(Py_ssize_t steps, Py_ssize_t constants, Py_ssize_t block) noexcept nogil

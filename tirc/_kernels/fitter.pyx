@@ -12,6 +12,7 @@ from .triangle cimport (
     absorb,
     clear_triangle,
     column_squares,
+    factorise_products,
     load_column,
     place_triangle,
     substitute,
@@ -38,7 +39,7 @@ cdef size_t fitter_bytes(Py_ssize_t steps, Py_ssize_t constants, Py_ssize_t bloc
     cdef Py_ssize_t width = constants + 1
     cdef size_t values = 2 * triangle_values(width, block) + triangle_values(width, width)
     return (
-        (values + 5 * width + 2 * block + 1) * sizeof(double)
+        (values + 6 * width + 2 * block + 1) * sizeof(double)
         + evaluator_bytes(steps, constants, block) + enclosure_bytes(steps)
     )
 
@@ -49,7 +50,7 @@ cdef void start_fitter(
 ) noexcept nogil:
     cdef int j, count = program.constants, width = count + 1
     fitter.target, fitter.constraints, fitter.linear = target, NULL, 0
-    fitter.bounds, fitter.is_wary, fitter.work = NULL, False, 0
+    fitter.bounds, fitter.is_wary, fitter.exact_columns, fitter.work = NULL, False, width, 0
     fitter.is_interrupted, fitter.was_interrupted = NULL, False
     fitter.block = <double *>memory
     fitter.constants = fitter.block + 2 * block
@@ -66,7 +67,8 @@ cdef void start_fitter(
         if not is_linear[j]:
             fitter.order[place] = j
             place += 1
-    cdef double *free = fitter.scales + 2 * width
+    fitter.columns = <const double **>(fitter.scales + 2 * width)
+    cdef double *free = fitter.scales + 3 * width
     place_triangle(&fitter.best, width, block, free)
     free += triangle_values(width, block)
     place_triangle(&fitter.latest, width, block, free)
@@ -88,6 +90,19 @@ cdef inline double cancellation(const Fitter *fitter) noexcept nogil:
     return CANCELLATION if fitter.linear < fitter.best.width - 1 else LINEAR_CANCELLATION
 
 
+cdef void take_in_block(Fitter *fitter, const double *residuals, Py_ssize_t n) noexcept nogil:
+    cdef int j, width = fitter.latest.width
+    for j in range(width - 1):
+        fitter.columns[j] = fitter.evaluator.gradient[fitter.order[j]]
+    fitter.columns[width - 1] = residuals
+    if not fitter.needs_reflections:
+        vecmath.add_inner_products(fitter.columns, width, n, fitter.latest.R)
+        return
+    for j in range(width):
+        load_column(&fitter.latest, j, fitter.columns[j], n)
+    absorb(&fitter.latest, n)
+
+
 cdef bint linearise(Fitter *fitter) noexcept nogil:
     """Factorises the Jacobian and the residuals at `trial`. False if a residual is not finite."""
     cdef Evaluator *evaluator = &fitter.evaluator
@@ -95,7 +110,6 @@ cdef bint linearise(Fitter *fitter) noexcept nogil:
     cdef double *ones = fitter.block + evaluator.block
     cdef const double *scales = ones
     cdef Py_ssize_t n, start = 0
-    cdef int j, count = evaluator.program.constants
     cdef double sizes = 0
     clear_triangle(&fitter.latest)
     if fitter.target.root_weights == NULL:
@@ -113,11 +127,11 @@ cdef bint linearise(Fitter *fitter) noexcept nogil:
             return False
         differentiate(evaluator, scales, n)
         sizes += step_squares(evaluator, n, fitter.target.unit) if fitter.is_wary else 0
-        for j in range(count):
-            load_column(&fitter.latest, j, evaluator.gradient[fitter.order[j]], n)
-        load_column(&fitter.latest, count, residuals, n)
-        absorb(&fitter.latest, n)
+        take_in_block(fitter, residuals, n)
         start += n
+    if not (fitter.needs_reflections or factorise_products(&fitter.latest, fitter.exact_columns)):
+        fitter.needs_reflections = True
+        return linearise(fitter)
     sizes -= fitter.target.rounding * (FREE_SIZE / DBL_EPSILON) ** 2
     fitter.trial_doubt = cancellation(fitter) ** 2 * max(sizes, 0.0)
     return True
@@ -228,7 +242,7 @@ cdef void accept_trial(Fitter *fitter, double error) noexcept nogil:
 cdef void begin_fit(Fitter *fitter, const double *constants, bint project) noexcept nogil:
     memcpy(fitter.trial, constants, (fitter.best.width - 1) * sizeof(double))
     memset(fitter.scales, 0, fitter.best.width * sizeof(double))
-    fitter.damping = FIRST_DAMPING
+    fitter.damping, fitter.needs_reflections = FIRST_DAMPING, False
     keep_in_bounds(fitter)
     cdef double error = project_trial(fitter, INFINITY) if project else measure_trial(fitter)
     accept_trial(fitter, error if error < INFINITY else INFINITY)

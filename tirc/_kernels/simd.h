@@ -1,4 +1,4 @@
-/* What Cython cannot say: instruction sets, calls with vector arguments, and prefetching. */
+/* What Cython cannot say: instruction sets, vectors, and prefetching. */
 #ifndef TIRC_SIMD_H
 #define TIRC_SIMD_H
 
@@ -53,4 +53,29 @@ TIRC_DEFINE_MAP(8, "avx512f", __m512d, _mm512_loadu_pd, _mm512_storeu_pd)
 #define tirc_map8(function, x, n) ((void)0)
 
 #endif
+#ifdef __GNUC__
+typedef double tirc_lanes __attribute__((vector_size(32), aligned(8), may_alias));
+#else
+typedef double tirc_lanes;
+#endif
+
+/* The inner products of columns 0 and 1 with columns 2 to 5. No compiler may reorder a sum, so
+   each lane keeps one of its own. */
+TIRC_CLONED static inline void tirc_eight_products(const double **columns, ptrdiff_t n, double *out) {
+    enum { LANES = sizeof(tirc_lanes) / sizeof(double) };
+    tirc_lanes sums[8] = {0};
+    ptrdiff_t row = 0;
+    for (; row + LANES <= n; row += LANES)
+        for (int k = 0; k < 8; k++)
+            sums[k] += *(const tirc_lanes *)(columns[k / 4] + row)
+                       * *(const tirc_lanes *)(columns[2 + k % 4] + row);
+    for (int k = 0; k < 8; k++) {
+        double lanes[LANES], total = 0;
+        memcpy(lanes, sums + k, sizeof lanes);
+        for (int i = 0; i < LANES; i++) total += lanes[i];
+        for (ptrdiff_t i = row; i < n; i++) total += columns[k / 4][i] * columns[2 + k % 4][i];
+        out[k] = total;
+    }
+}
+
 #endif

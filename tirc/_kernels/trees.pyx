@@ -185,7 +185,7 @@ cdef void fit_trees(
         start_fitter(
             &fitter, &work.program, work.is_linear, rows, target, block_for(forest), work.rest
         )
-        fitter.is_wary = True
+        fitter.is_wary, fitter.exact_columns = True, fitter.linear
         begin_fit(&fitter, work.constants, scale)
         for _ in range(steps):
             if not improve(&fitter, TOLERANCE):

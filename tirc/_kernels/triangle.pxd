@@ -1,5 +1,6 @@
 # Least squares by a QR factorisation whose rows arrive in blocks. Only the triangle R is kept.
-# Normal equations would square the condition number, which constants in real units cannot afford.
+# Normal equations give it faster, but square the condition number. So they serve only columns
+# that are far from dependent, and reflections serve any.
 
 cdef struct Triangle:
     int width  # the columns, the last of which is the target
@@ -18,6 +19,11 @@ cdef void clear_triangle(Triangle *triangle) noexcept nogil
 cdef void load_column(Triangle *triangle, int j, const double *x, Py_ssize_t n) noexcept nogil
 
 cdef void absorb(Triangle *triangle, Py_ssize_t n) noexcept nogil
+
+# Turns the columns' inner products, which R holds, into the triangle. False if they overflowed, or
+# lost too many digits of one of the first `exact` columns. A later column that they cannot resolve
+# counts as dependent.
+cdef bint factorise_products(Triangle *triangle, int exact) noexcept nogil
 
 # Solves for x[:count], given the rest of x, in R's units. A dependent column gets 0.
 cdef void substitute(const Triangle *triangle, int count, double *x) noexcept nogil

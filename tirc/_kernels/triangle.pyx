@@ -1,4 +1,4 @@
-"""Householder reflections that fold a block of rows into a triangle."""
+"""Folds rows into a triangle, by Householder's reflections or by Cholesky's method."""
 
 from libc.float cimport DBL_MIN
 from libc.math cimport copysign, isfinite, sqrt
@@ -8,6 +8,8 @@ from . cimport vecmath
 from .blas cimport add_multiple, dot
 
 cdef double DEPENDENT = 1e-26  # squared distance of a unit column from those before it
+cdef double RESOLVED = 1e-13  # the same, as far as inner products can tell
+cdef double SAFE = 1e-5  # above it, they keep some ten digits
 
 
 cdef size_t triangle_values(Py_ssize_t width, Py_ssize_t block) noexcept nogil:
@@ -69,6 +71,33 @@ cdef void absorb(Triangle *triangle, Py_ssize_t n) noexcept nogil:
             share = (head * row[i] + dot(column, other, n)) / (head * length)
             row[i] -= share * head
             add_multiple(-share, column, <int>n, other)
+
+
+cdef bint factorise_products(Triangle *triangle, int exact) noexcept nogil:
+    cdef int i, j, k, width = triangle.width
+    cdef double *row
+    cdef double factor
+    for j in range(width):
+        factor = triangle.R[j * width + j]
+        if not 1e-250 < factor < 1e250 and (factor != 0 or j < exact):
+            return False
+        triangle.unit[j] = sqrt(factor) if factor else 1
+    for j in range(width):
+        row = triangle.R + j * width
+        for i in range(j, width):
+            row[i] /= triangle.unit[j] * triangle.unit[i]
+        for k in range(j):
+            factor = triangle.R[k * width + j]
+            for i in range(j, width):
+                row[i] -= factor * triangle.R[k * width + i]
+        if j < exact and not row[j] > SAFE:
+            return False
+        if j == width - 1:
+            row[j] = max(row[j], RESOLVED)
+        factor = 1 / sqrt(row[j]) if row[j] >= RESOLVED else 0
+        for i in range(j, width):
+            row[i] *= factor
+    return True
 
 
 cdef void substitute(const Triangle *triangle, int count, double *x) noexcept nogil:

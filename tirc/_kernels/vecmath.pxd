@@ -27,6 +27,11 @@ cdef void add_columns(
     Py_ssize_t start, Py_ssize_t n, double *out,
 ) noexcept nogil
 
+# out[i·count + j] += columns[i] · columns[j], for i ≤ j.
+cdef void add_inner_products(
+    const double **columns, int count, Py_ssize_t n, double *out
+) noexcept nogil
+
 # Turns each point (x, y) by the angle that has these cosines and sines.
 cdef void rotate(
     const double *cosines, const double *sines, Py_ssize_t n, double *x, double *y

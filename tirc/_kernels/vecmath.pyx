@@ -9,6 +9,7 @@ from .codes cimport ADD, DIVIDE, MAXIMUM, MINIMUM, MULTIPLY, SUBTRACT
 cdef extern from "simd.h" nogil:
     # As a return type, it compiles the function once for each instruction set.
     ctypedef void cloned "TIRC_CLONED void"
+    void tirc_eight_products(const double **columns, Py_ssize_t n, double *out)
 
 
 cdef cloned roots_in_place(double *x, Py_ssize_t n) noexcept nogil:
@@ -146,6 +147,23 @@ cdef void add_columns(
     Py_ssize_t start, Py_ssize_t n, double *out,
 ) noexcept nogil:
     accumulate(columns, weights, count, start, n, out)
+
+
+cdef void add_inner_products(
+    const double **columns, int count, Py_ssize_t n, double *out
+) noexcept nogil:
+    cdef const double *chosen[6]
+    cdef double products[8]
+    cdef int i, j, k, row, column
+    for i in range(0, count, 2):
+        for j in range(i, count, 4):
+            for k in range(6):
+                chosen[k] = columns[min(i + k if k < 2 else j + k - 2, count - 1)]
+            tirc_eight_products(chosen, n, products)
+            for k in range(8):
+                row, column = i + k // 4, j + k % 4
+                if row <= column < count:
+                    out[row * count + column] += products[k]
 
 
 cdef cloned turn(

@@ -171,9 +171,8 @@ def decode_groups(
         for own in listed(document, "values")
     )
     roots = [_decode_root(root, constants) for root in listed(document, "roots")]
-    is_whole = {len(is_shared), *map(len, values)} == {constants} and len(labels) == len(
-        values
-    ) == len(roots)
+    widths = {len(is_shared), *map(len, values)}
+    is_whole = widths == {constants} and len(labels) == len(values) == len(roots)
     if not (statistics and is_whole and isinstance(name, str | None)):
         raise ValueError("each group needs a label, its constants and their errors")
     return Groups(

@@ -15,7 +15,7 @@ from .._fit.request import fit_tree
 from .._formula.converting import with_conversions
 from .._formula.parsing import parse
 from .._formula.tokens import tokenise
-from .._formula.tree import indices
+from .._formula.tree import contains, indices
 from .formula import Ends, Formula
 
 
@@ -78,7 +78,7 @@ def fit(
     present = None if missing is None else _present(features, labelled)
     layout = Layout(features.names, None, find_categories(features, labelled, present))
     tree, constants = parse(formula, layout.columns)
-    if not indices(tree, "column") and len(constants) > 1:
+    if not contains(tree, "column") and len(constants) > 1:
         raise ValueError(
             f"the formula uses none of the columns, which are {list(features.names[:20])}; "
             "name them as it does, with feature_names"

@@ -1,6 +1,6 @@
 """`Formula`: a tree with its constants and its columns' names, and what users do with one."""
 
-import itertools
+import math
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -42,7 +42,7 @@ from .._formula.tree import (
     without_intercept,
 )
 from . import storage
-from .curve import band
+from .bands import band
 from .encoding import encode_expression, encode_fit
 from .estimates import Estimate, read_quantity, value_and_slopes
 from .parts import FormulaParts
@@ -170,10 +170,8 @@ class Formula(FormulaParts):
 
         With kind="prediction" each y is a new measurement; with "mean" it is an exact level.
         """
-        statistics, used = (
-            self._fitted_statistics("solve"),
-            indices(self._expression.tree, "column"),
-        )
+        statistics = self._fitted_statistics("solve")
+        used = indices(self._expression.tree, "column")
         check_band(level, kind)
         if self._groups:
             raise ValueError("solve needs one curve; choose a group with of(label)")
@@ -258,9 +256,7 @@ class Formula(FormulaParts):
             name: value for name, value in locals().items() if name not in ("self", "X", "y")
         }
         if self._groups and shared is None:
-            options["shared"] = list(
-                itertools.compress(self._constant_names, self._groups.is_shared)
-            )
+            options["shared"] = self._shared_names
         if loss is None and self._statistics and self._statistics.likelihood.size_option:
             options["loss"] = self._statistics.loss
         data, assumptions = read_assumptions(options, read_own_data(self, X, y, options))
@@ -353,10 +349,7 @@ class Formula(FormulaParts):
     def _described(self) -> str:
         """With the constants' names, and with groups what they share."""
         text = to_text(self._expression.tree, self._names, self._constant_names)
-        shared = self._groups and list(
-            itertools.compress(self._constant_names, self._groups.is_shared)
-        )
-        return text + (f", sharing {', '.join(shared)}" if shared else "")
+        return text + (f", sharing {', '.join(self._shared_names)}" if self._shared_names else "")
 
     def _written(self, digits: int | None, kept: Sequence[str] = ()) -> Node:
         """With rounded numbers for the constants, but for a group's own and those `kept`."""
@@ -385,17 +378,10 @@ class Formula(FormulaParts):
         value, slopes = value_and_slopes(tree, [self._values[place] for place in places])
         if self._groups:
             variance = slopes @ self._groups.covariance(places) @ slopes if places else 0
-            return Estimate(
-                value, float(np.sqrt(max(variance, 0))) if variance < np.inf else np.inf
-            )
-        gradient = (
-            np.bincount(places, slopes, len(self._values))
-            if places
-            else np.zeros(len(self._values))
-        )
-        return Estimate(
-            value, self._fitted_statistics("estimate").error_along(gradient.astype(float))
-        )
+            return Estimate(value, math.sqrt(max(variance, 0)) if variance < math.inf else math.inf)
+        gradient = np.zeros(len(self._values))
+        gradient[places] = slopes
+        return Estimate(value, self._fitted_statistics("estimate").error_along(gradient))
 
     def _refitted(
         self, data: Data, assumptions: Assumptions, options: Mapping[str, Any]

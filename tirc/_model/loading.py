@@ -80,11 +80,8 @@ def _decode_version_1(entry: Document, layout: Layout | None, r2: float | None) 
 
 def _decode_result(document: Document) -> Result | Formula:
     is_new = document["version"] > 2
-    worth = (
-        limits.real_number("row_worth", document["row_worth"], 1 / limits.ROWS, 1)
-        if is_new
-        else 1.0
-    )
+    worth = document["row_worth"] if is_new else 1.0
+    worth = limits.real_number("row_worth", worth, 1 / limits.ROWS, 1)
 
     def candidate(entry: Document) -> Candidate:
         score = entry["r2" if document["version"] == 1 else "score"]

@@ -119,18 +119,13 @@ class Model(Formula):
             fitted = (
                 bare if is_as_good(bare.fit.error, fitted.fit.error, 1, fitter.table) else fitted
             )
-        tir = min(
-            fitted, fitter.polish(tir), key=lambda own: own.fit.error * (1 if own is fitted else 2)
-        ).tir
+        nearby = fitter.polish(tir)
+        tir = nearby.tir if 2 * nearby.fit.error < fitted.fit.error else fitted.tir
         finished, _ = solve(lambda view: Optimum(fitter.polish(tir, view).fit), table, assumptions)
         model = self._from_finished_tir(tir, finished, data, remember(data, options))
         # The form has its own order of constants, and unused ones.
-        read = finished._replace(
-            fit=Solver(model._expression, finished.fit.solver.table).measure(
-                model._expression.values
-            ),
-            statistics=(model._fitted_statistics("refit"),),
-        )
+        fit = Solver(model._expression, finished.fit.solver.table).measure(model._values)
+        read = finished._replace(fit=fit, statistics=(model._fitted_statistics("refit"),))
         names = model._constant_names
         model._with_cautions(table, assumptions)
         return model, list(doubts(read, Optimum(read.fit), table, assumptions, names))
@@ -160,9 +155,8 @@ class Model(Formula):
         tir = tir.with_coefficients(finished.fit.values)
         expression, order = in_reading_order(tir.expression())
         statistics = reordered(finished.statistics[0], order)
-        return cls._make(expression, data.layout, None, statistics, finished.r2)._with(
-            _tir=tir, _call=call
-        )
+        model = cls._make(expression, data.layout, None, statistics, finished.r2)
+        return model._with(_tir=tir, _call=call)
 
 
 def term_text(term: Term, names: Sequence[str]) -> str:

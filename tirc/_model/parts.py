@@ -23,13 +23,9 @@ from .._fit.request import Outcome
 from .._fit.sharing import shared_in
 from .._fit.uncertainty import Statistics, reordered
 from .._formula.compiling import evaluate
-from .._formula.tree import (
-    Expression,
-    in_reading_order,
-    indices,
-)
+from .._formula.tree import Expression, in_reading_order, indices
+from .bands import NewRows, curve_errors
 from .call import Call, Deferred, known, remember
-from .curve import NewRows, curve_errors
 from .groups import Groups
 
 
@@ -71,6 +67,10 @@ class FormulaParts:
         return Constants(
             self._constant_names, self.groups, self._groups.is_shared if self._groups else ()
         )
+
+    @property
+    def _shared_names(self) -> list[str]:
+        return list(itertools.compress(self._constant_names, self._constants.is_shared))
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -115,6 +115,9 @@ class FormulaParts:
 
     def _values_on(self, rows: NewRows) -> Floats:
         return self._by_group(rows, lambda own, X: own._evaluate(X))
+
+    def _predictions(self, table: Table) -> Floats:
+        return self._values_on(NewRows(table.X, table.groups))
 
     def _errors_on(self, rows: NewRows) -> Floats:
         return self._by_group(
@@ -165,11 +168,8 @@ class FormulaParts:
     ) -> Self:
         """From parts that are known to be sound, with the constants in reading order."""
         if constant_names is None:
-            free = (
-                f"c{i}"
-                for i in itertools.count()
-                if f"c{i}" not in (layout.names if layout else ())
-            )
+            taken = layout.names if layout else ()
+            free = (f"c{i}" for i in itertools.count() if f"c{i}" not in taken)
             constant_names = list(itertools.islice(free, len(expression.values)))
         return object.__new__(cls)._with(
             _expression=expression,
@@ -190,15 +190,12 @@ class FormulaParts:
         expression, order = in_reading_order(Expression(fit.solver.tree, tuple(each[0])))
         statistics = tuple(reordered(own, order) for own in finished.statistics)
         names = constant_names and [constant_names[index] for index in order]
-        formula = cls._make(expression, data.layout, names, statistics[0], finished.r2)._with(
-            _call=call
-        )
+        formula = cls._make(expression, data.layout, names, statistics[0], finished.r2)
+        formula._with(_call=call)
         if not data.grouping:
             return formula
-        is_shared, copies = (
-            shared_in(fit) or [True] * len(each[0]),
-            len(data.grouping.labels) // count,
-        )
+        is_shared = shared_in(fit) or [True] * len(each[0])
+        copies = len(data.grouping.labels) // count
         values = tuple(tuple(own[index] for index in order) for own in each)
         shared = tuple(is_shared[index] for index in order)
         return formula._with(

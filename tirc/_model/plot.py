@@ -13,7 +13,7 @@ CURVE_POINTS = 600
 MOST_NAMED = 10  # groups in a legend
 
 
-class Curve(NamedTuple):
+class DrawnCurve(NamedTuple):
     """A formula of one column, on a grid."""
 
     x: Floats
@@ -38,7 +38,7 @@ def plot_front(
     pick: int,
     label: str,
     points: Points | None,
-    curves: Sequence[Curve],
+    curves: Sequence[DrawnCurve],
 ) -> Any:
     """`pick` is the place of the best model, and `label` that of the errors."""
     panels = 1 if points is None else 2
@@ -66,7 +66,7 @@ def plot_front(
     return figure
 
 
-def plot_fit(points: Points, curves: Sequence[Curve]) -> Any:
+def plot_fit(points: Points, curves: Sequence[DrawnCurve]) -> Any:
     residuals = points.observed - points.predicted
     if not curves or points.x is None:
         figure, (top, bottom) = _pyplot().subplots(1, 2, figsize=(9.6, 4), layout="constrained")
@@ -131,7 +131,7 @@ def _draw_points(axes: Any, x: Floats, y: Floats, points: Points, is_named: bool
         )
 
 
-def _draw_curves(axes: Any, points: Points, curves: Sequence[Curve], name: str) -> None:
+def _draw_curves(axes: Any, points: Points, curves: Sequence[DrawnCurve], name: str) -> None:
     x = np.asarray(points.x)
     _draw_points(axes, x, points.observed, points, is_named=True)
     for group, curve in enumerate(curves):

@@ -6,30 +6,22 @@ from typing import Any
 
 from .._data.arrays import Floats
 from .._data.units import Units
-from .._formula.tree import (
-    indices,
-)
-from .curve import band
+from .._formula.tree import indices
+from .bands import band
 from .parts import FormulaParts
-from .plot import Curve, Points
+from .plot import DrawnCurve, Points
 from .rows import read_own_data, rows_of
 
 
-def curve_of(formula: FormulaParts, grid: Floats) -> Curve:
+def curve_of(formula: FormulaParts, grid: Floats) -> DrawnCurve:
     rows, statistics = formula._along(grid), formula._statistics
-    values, kinds = (
-        formula._values_on(rows),
-        {"95% of new rows": "prediction", "95% for the curve": "mean"},
-    )
-    if statistics is None:
-        return Curve(grid, values, {})
-    errors = formula._errors_on(rows)
-    shown = list(kinds.items())[bool(statistics.likelihood.size_option) :]
-    return Curve(
-        grid,
-        values,
-        {label: band(values, errors, statistics, rows, 0.95, kind) for label, kind in shown},
-    )
+    values, bands = formula._values_on(rows), {}
+    if statistics:
+        errors = formula._errors_on(rows)
+        if not statistics.likelihood.size_option:
+            bands["95% of new rows"] = band(values, errors, statistics, rows, 0.95, "prediction")
+        bands["95% for the curve"] = band(values, errors, statistics, rows, 0.95, "mean")
+    return DrawnCurve(grid, values, bands)
 
 
 def points_of(

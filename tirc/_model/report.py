@@ -102,9 +102,9 @@ def report(
 
 
 def _of_the_pick(pick: Formula) -> list[str]:
-    notes = (
-        [f"The pick is the standard curve {pick.name}: {pick._described()}"] if pick.name else []
-    )
+    notes = []
+    if pick.name:
+        notes.append(f"The pick is the standard curve {pick.name}: {pick._described()}")
     if pick.groups:
         notes.append(
             f"Each of {len(pick.groups):,} groups has its own named constants; see best.summary()."
@@ -121,11 +121,8 @@ def _of_rivals(shortlist: Sequence[Rival], worth: float, rows: int) -> list[str]
             f"{len(shortlist)} formulas. The likeliest in result.shortlist, with their weights:"
         )
         for formula, weight in shortlist[:RIVALS]:
-            notes.append(
-                _shortened(
-                    f"  {weight:4.0%}  {formula.name + ': ' if formula.name else ''}{formula:.4}"
-                )
-            )
+            title = f"{formula.name}: " if formula.name else ""
+            notes.append(_shortened(f"  {weight:4.0%}  {title}{formula:.4}"))
     if agreed := agreed_range(shortlist):
         name, low, high = agreed
         ends = [
@@ -133,9 +130,8 @@ def _of_rivals(shortlist: Sequence[Rival], worth: float, rows: int) -> list[str]
             for word, end in (("below", low), ("above", high))
             if np.isfinite(end)
         ]
-        notes += [_shortened(f"They part {' and '.join(ends)}; rows there would decide.")] * bool(
-            ends
-        )
+        if ends:
+            notes.append(_shortened(f"They part {' and '.join(ends)}; rows there would decide."))
     if worth < 0.5:
         notes.append(
             f"Neighbouring rows may err alike, so the {rows:,} rows count as {worth * rows:,.0f}."
@@ -146,9 +142,8 @@ def _of_rivals(shortlist: Sequence[Rival], worth: float, rows: int) -> list[str]
 def advice(best: Candidate, rows: int) -> list[str]:
     """Where the pick should not be taken at its word."""
     notes = []
-    if rows - len(best.model.constants) < FEWEST_SPARE_ROWS and not (
-        best.model.size == 2 and best.score == 1
-    ):
+    is_y_constant = best.model.size == 2 and best.score == 1
+    if rows - len(best.model.constants) < FEWEST_SPARE_ROWS and not is_y_constant:
         notes.append(
             f"{rows} rows are too few to tell a formula from chance. Add rows, or fit a formula "
             "that you expect with tirc.fit."

@@ -9,9 +9,9 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats
 from . import storage
-from .curve import NewRows
+from .bands import NewRows
 from .formula import Formula, check_band, warn_of_undefined
-from .plot import Curve, grid_for, plot_front
+from .plot import DrawnCurve, grid_for, plot_front
 from .plotted import points_of
 from .report import Report, report
 from .rows import read_own_data, read_rows, rows_of
@@ -121,15 +121,14 @@ class Result:
             raise ValueError("plot takes both X and y, or neither")
         is_squared = all(own.score == own.model.r2 for own in self._candidates)
         points = None if X is None else points_of(self.best, X, y, groups, sizes)
+        x = points and points.x
         return plot_front(
             [model.size for model in self.front],
             [max(1 - own.score, RESOLUTION) for own in self._candidates],
             self._pick,
             "1 − R²" if is_squared else "loss over that of a constant",
             points,
-            []
-            if points is None or points.x is None
-            else self._curves(grid_for(points.x, beyond=0.3)),
+            [] if x is None else self._curves(grid_for(x, beyond=0.3)),
         )
 
     def save(self, path: FilePath) -> None:
@@ -161,7 +160,7 @@ class Result:
         used = set().union(*(own.formula._used for own in self.shortlist))
         return read_rows(self.best, X, groups, used, **extras)
 
-    def _curves(self, grid: Floats) -> list[Curve]:
+    def _curves(self, grid: Floats) -> list[DrawnCurve]:
         """For each group: the pick, and those of the shortlist that need no other column."""
         pick, curves = self.best, []
         rivals = [own for own in self.shortlist if own.formula._used <= pick._used]
@@ -175,7 +174,7 @@ class Result:
                 for own in rivals
                 if own.formula is not pick
             ]
-            curves.append(Curve(grid, pick._values_on(rows), bands, others))
+            curves.append(DrawnCurve(grid, pick._values_on(rows), bands, others))
         return curves
 
     def _report(self) -> Report:

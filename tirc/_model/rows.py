@@ -5,16 +5,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._data.columns import as_array, read_positive
 from .._data.inputs import Features, find_features
-from .._data.labels import places_among
+from .._data.labels import Codes, places_among
 from .._data.quantities import unit_of
 from .._data.reading import Data, find_groups, read_data
 from .._data.units import converted_differences
 from .._fit.assumptions import Assumptions, read_assumptions
+from .bands import NewRows
 from .call import fingerprint
-from .curve import NewRows
 from .parts import FormulaParts
 
 
@@ -29,9 +30,8 @@ def find_own_features(
         groups = find_groups(find_features(X), groups)[1]
     needed = [names[i] for i in used] + ([groups] if isinstance(groups, str) else [])
     features = find_features(X, formula.feature_names, needed)
-    if (given := len(features.names)) < len(names) or (
-        formula.feature_names and given > len(names)
-    ):
+    given = len(features.names)
+    if given < len(names) or (formula.feature_names and given > len(names)):
         raise ValueError(f"X has {given} columns, but the model takes {len(names)} features")
     return features._replace(names=formula.feature_names or features.names), groups
 
@@ -46,17 +46,11 @@ def read_rows(
     """`extras` are the rows' sigma, exposure and trials."""
     if groups is not None and not formula._groups:
         raise ValueError("this formula was not fitted to groups")
-    features, groups = find_own_features(
-        formula, X, used := formula._used if used is None else set(used), groups
-    )
+    used = formula._used if used is None else set(used)
+    features, groups = find_own_features(formula, X, used, groups)
     rows = NewRows(formula._layout.matrix(features, used))
     if (labels := find_groups(features, groups)[1]) is not None:
-        codes, unknown = places_among(formula.groups, "groups", labels)
-        if unknown:
-            raise ValueError(
-                f"the fit did not see the groups {unknown[:20]}; it has {list(formula.groups[:20])}"
-            )
-        rows = rows._replace(groups=codes)
+        rows = rows._replace(groups=_group_numbers(formula, labels))
     for name, given in ((name, own) for name, own in extras.items() if own is not None):
         size_option = formula._fitted_statistics("interval").likelihood.size_option
         if name != (size_option or "sigma"):
@@ -118,7 +112,13 @@ def rows_of(formula: FormulaParts, data: Data) -> NewRows:
     """With the groups numbered as the formula has them."""
     if not (formula._groups and data.grouping):
         return NewRows(data.table.X)
-    places, unknown = places_among(formula.groups, "groups", np.array(data.grouping.labels, object))
+    numbers = _group_numbers(formula, np.array(data.grouping.labels, object))
+    return NewRows(data.table.X, numbers[data.table.groups])
+
+
+def _group_numbers(formula: FormulaParts, labels: NDArray[Any]) -> Codes:
+    numbers, unknown = places_among(formula.groups, "groups", labels)
     if unknown:
-        raise ValueError(f"the fit did not see the groups {unknown[:20]}")
-    return NewRows(data.table.X, places[data.table.groups])
+        known = list(formula.groups[:20])
+        raise ValueError(f"the fit did not see the groups {unknown[:20]}; it has {known}")
+    return numbers

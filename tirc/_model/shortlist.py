@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats, quietly
-from .curve import NewRows, band
+from .._data.arrays import Floats, bisected, quietly
+from .bands import NewRows, band
 from .formula import Formula
 from .selection import Candidate, description_length
 
@@ -82,12 +82,13 @@ def joint_band(
     errors = np.maximum(errors, 1e-300)
     degrees = 1e9 if first.is_noise_known else max(first.degrees_of_freedom, 1)
 
+    def share_below(y: Floats) -> Floats:
+        return np.asarray((weights * stdtr(degrees, (y - values) / errors)).sum(axis=0))
+
     def quantile(probability: float) -> Floats:
         own = np.where(weights > 0, values + errors * first.quantile(probability), np.nan)
-        return _bisected(
-            lambda y: (weights * stdtr(degrees, (y - values) / errors)).sum(axis=0) < probability,
-            np.fmin.reduce(own),
-            np.fmax.reduce(own),
+        return _root(
+            lambda y: share_below(y) - probability, np.fmin.reduce(own), np.fmax.reduce(own)
         )
 
     return quantile((1 - level) / 2), quantile((1 + level) / 2)
@@ -100,18 +101,12 @@ def _values(rivals: Sequence[Rival], rows: NewRows) -> tuple[Floats, Floats]:
     return np.where(weights > 0, values, 0), weights / weights.sum(axis=0)
 
 
-def _bisected(is_below: Callable[[Floats], np.ndarray], low: Floats, high: Floats) -> Floats:
-    """By the inverse hyperbolic sine, since a wild rival may put one end very far off."""
+def _root(function: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
+    """Found on the inverse hyperbolic sine, since a wild rival may put one end very far off."""
     unit = np.maximum(np.minimum(np.abs(low), np.abs(high)), 1e-300)
     a, b = np.arcsinh(low / unit), np.arcsinh(high / unit)
-    for _ in range(HALVINGS):
-        below = is_below(np.sinh(middle := (a + b) / 2) * unit)
-        a, b = np.where(below, middle, a), np.where(below, b, middle)
-    return np.where(
-        np.isfinite(a + b) & (low < high),
-        np.sinh((a + b) / 2) * unit,
-        np.where(np.isinf(low), low, high),
-    )
+    found = np.sinh(bisected(lambda at: function(np.sinh(at) * unit), a, b, HALVINGS)) * unit
+    return np.where(np.isfinite(a + b) & (low < high), found, np.where(np.isinf(low), low, high))
 
 
 @quietly
@@ -123,11 +118,8 @@ def agreed_range(rivals: Sequence[Rival]) -> tuple[str, float, float] | None:
     pick = rivals[0].formula
     fit = pick._statistics
     likelier = [own.formula for own in rivals[1:] if own.weight > rivals[0].weight / 10]
-    if (
-        not (fit and fit.span and likelier)
-        or any(not own._used <= pick._used for own in likelier)
-        or pick._categories
-    ):
+    is_alike = all(own._used <= pick._used for own in likelier) and not pick._categories
+    if not (fit and fit.span and likelier and is_alike):
         return None
     (low, high), ends = fit.span, []
     for start, side in ((low, -1), (high, 1)):

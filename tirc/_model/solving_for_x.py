@@ -4,44 +4,36 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data.arrays import Floats, quietly
+from .._data.arrays import Floats, bisected, grid_over, quietly
 
 POINTS = 400
 FARTHEST = 1e6  # spans beyond the rows
 HALVINGS = 60
 
-Curve = Callable[[Floats], Floats]
+Function = Callable[[Floats], Floats]
 
 
 @quietly
 def solve_for_x(
-    curve: Curve,
+    curve: Function,
     band: Callable[[Floats], tuple[Floats, Floats]],
     span: tuple[float, float],
     y: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     """Within the span, or else as far beyond it as the curve keeps its direction."""
     low, high = span
-    inside = np.union1d(
-        np.linspace(low, high, POINTS), np.geomspace(low, high, POINTS) if low > 0 else []
-    )
+    inside = grid_over(low, high, POINTS)
     steps = np.geomspace(1e-4, FARTHEST, POINTS) * (high - low)
     shares = np.geomspace(1, 1 / FARTHEST**2, POINTS)  # towards a pole or an edge at zero
     below = np.union1d(low - steps, low * shares if low > 0 else [])[::-1]
-    grid = np.concatenate(
-        [
-            _onward(curve, inside[1::-1], below[below < low])[::-1],
-            inside,
-            _onward(curve, inside[-2:], high + steps),
-        ]
-    )
+    before = _onward(curve, inside[1::-1], below[below < low])[::-1]
+    grid = np.concatenate([before, inside, _onward(curve, inside[-2:], high + steps)])
     heights, (lower, upper) = curve(grid), band(grid)
     cells = np.array([_cell(grid, heights, span, target) for target in y], np.intp)
-    x = _bisected(lambda at: curve(at) - y, grid[cells], grid[cells + 1])
+    x = bisected(lambda at: curve(at) - y, grid[cells], grid[cells + 1], HALVINGS)
     # A change of sign may be a pole or a jump.
-    x[
-        (cells < 0) | ~(np.abs(curve(x) - y) <= 1e-6 * np.abs(heights[cells] - heights[cells + 1]))
-    ] = np.nan
+    is_reached = np.abs(curve(x) - y) <= 1e-6 * np.abs(heights[cells] - heights[cells + 1])
+    x[(cells < 0) | ~is_reached] = np.nan
 
     def excess(at: Floats) -> Floats:
         bottom, top = band(at)
@@ -53,11 +45,11 @@ def solve_for_x(
         for i in np.flatnonzero(np.isfinite(x)):
             beyond = grid[(side * (grid - x[i]) > 0) & ((lower > y[i]) | (upper < y[i]))]
             outside[i] = beyond[0 if side > 0 else -1] if len(beyond) else np.nan
-        ends.append(_bisected(excess, outside, x))
+        ends.append(bisected(excess, outside, x, HALVINGS))
     return x, ends[0], ends[1]
 
 
-def _onward(curve: Curve, last_two: Floats, further: Floats) -> Floats:
+def _onward(curve: Function, last_two: Floats, further: Floats) -> Floats:
     changes = np.diff(curve(np.append(last_two, further)))
     keeps_on = np.isfinite(changes) & (changes * np.sign(changes[0]) >= 0)
     return further[: np.argmin(np.append(keeps_on[1:], False))]
@@ -77,13 +69,3 @@ def _cell(grid: Floats, heights: Floats, span: tuple[float, float], target: floa
             "is not monotonic there; fit the rows of one branch alone"
         )
     return int(cells[0]) if len(cells) else -1
-
-
-def _bisected(function: Curve, first: Floats, second: Floats) -> Floats:
-    """NaN stays NaN."""
-    is_open, sign = np.isnan(first + second), np.sign(function(first))
-    for _ in range(HALVINGS):
-        middle = first / 2 + second / 2
-        is_first = (np.sign(function(middle)) == sign) & (sign != 0)
-        first, second = np.where(is_first, middle, first), np.where(is_first, second, middle)
-    return np.where(is_open, np.nan, second)

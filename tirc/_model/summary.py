@@ -73,20 +73,16 @@ def summarise(
     def text(full_name: str) -> str:
         name = full_name.partition("[")[0]
         low, high = bounds.get(full_name) or bounds.get(name) or (None, None)
-        end = {low: " (at its lower bound)", high: " (at its upper bound)"}.get(
-            found[full_name], ""
-        )
-        return _text(*digits[full_name], units.get(name)) + end
+        remarks = {low: " (at its lower bound)", high: " (at its upper bound)"}
+        return _text(*digits[full_name], units.get(name)) + remarks.get(found[full_name], "")
 
     common, own = (
         [name for name in constants.names if (name in found) == is_common]
         for is_common in (True, False)
     )
     width = max(map(len, common), default=0)
-    table, lines = (
-        [[name, text(name)] for name in common],
-        [f"  {name:{width}} = {text(name)}" for name in common],
-    )
+    table = [[name, text(name)] for name in common]
+    lines = [f"  {name:{width}} = {cell}" for name, cell in table]
     if own:
         rows = [["group", *own]] + [
             [
@@ -96,10 +92,8 @@ def summarise(
             for label in constants.labels
         ]
         widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-        table, lines = (
-            table + rows,
-            lines + ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows],
-        )
+        table += rows
+        lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     notes = [*_notes([] if own else common, statistics, r2), *cautions]
     summary = Summary("\n".join([formula, *lines, *notes]))
     summary._formula, summary._constants, summary._notes = formula, digits, notes

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core import COMPOUND
 from .._data import limits
 from .._data.arrays import row_blocks
+from .._engines import COMPOUND
 from .._formula.functions import CODES, NAMES, OUTER_FUNCTIONS
 from .._formula.tir import Structure, Term, Tir, used_columns
 from .._formula.tree import Expression
@@ -87,7 +87,7 @@ class Checkpoint:
             shapes = (t for own in members for _, p, q in own for t in p + q if t[0] != COMPOUND)
             most_variables = 2 * len(self.problem.data.layout.columns)
             if (
-                sum(map(len, state.members)) > self.problem.settings.population
+                state.member_count > self.problem.choices.get("population", limits.POPULATION)
                 or max(used_columns(shapes), default=0) >= most_variables
             ):
                 raise ValueError("it has more members, or more columns, than its search")

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from .._fit.assumptions import CONSTRAINTS
-from .._model.curve import NewRows
 from .._model.formula import Formula
 from .._model.report import FEWEST_SPARE_ROWS
 from .._model.result import Result
@@ -137,14 +136,9 @@ def run_search(X: Any, y: Any, options: Mapping[str, Any]) -> Result:
         options.get("checkpoint"),
     )
     count, executor = options.get("runs", 1), options.get("executor")
-    result = (
-        perform_runs(problem, run, count, executor)
-        if count > 1 or executor
-        else perform(problem, run)
-    )
+    is_single = count == 1 and not executor
+    result = perform(problem, run) if is_single else perform_runs(problem, run, count, executor)
     rows = problem.table.thinned(problem.settings.max_rows)
-    if problem.assumptions.likelihood.is_separated(
-        rows, result.best._values_on(NewRows(rows.X, rows.groups))
-    ):
+    if problem.assumptions.likelihood.is_separated(rows, result.best._predictions(rows)):
         warnings.warn(SEPARATION, stacklevel=3)
     return result

@@ -3,17 +3,16 @@
 import math
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats
-from .._data.table import Table, distinct_columns, draw_sample
+from .._data.table import distinct_columns, draw_sample
 from .._finish.contest import fitted_members
 from .._finish.final_fit import FinalFit
 from .._finish.grouped import on_groups
 from .._finish.verdict import judge
-from .._model.curve import NewRows
 from .._model.formula import Formula
 from .._model.result import Progress, Result
 from .._score.likelihoods import SQUARED
@@ -30,7 +29,7 @@ EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
 ADJUSTING_GENERATIONS = (4, 12, 30, 70, 150, 300)
 # A formula with more constants can come within `exact_error` of a law that it is not.
-FEW_CONSTANTS, STRICTER = 4, 1e-4
+TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
 
 
 class Snapshot(NamedTuple):
@@ -93,6 +92,9 @@ class Search:
         self, problem: Problem, threads: int | None, start: int | Snapshot, deadline: float
     ) -> None:
         table = problem.table
+        if isinstance(start, Snapshot) and start.state:  # whose preset may have had more members
+            population = max(problem.settings.population, start.state.member_count)
+            problem = replace(problem, settings=replace(problem.settings, population=population))
         self._problem, self._threads, self._lock = problem, threads, threading.Lock()
         self._seed = start.seed if isinstance(start, Snapshot) else start
         rng = np.random.default_rng(self._seed)
@@ -126,12 +128,8 @@ class Search:
             islands = Islands(view, problem, self._first_equal, self._threads)
             if state:
                 islands.restore(state)
-        self._adjustments, self._sample, self._view, self._islands = (
-            adjustments,
-            sample,
-            view,
-            islands,
-        )
+        self._adjustments, self._islands = adjustments, islands
+        self._sample, self._view = sample, view
 
     def _advance(self, deadline: float) -> bool:
         with self._lock:
@@ -154,17 +152,16 @@ class Search:
     def _readjust(self, state: State) -> None:
         if not (best := self._best_on_sample()):
             return
-
-        def predict(rows: Table) -> Floats:
-            return best._values_on(NewRows(rows.X, rows.groups))
-
         table, likelihood = self._problem.table, self._problem.assumptions.likelihood
-        adjustments = readjusted(self._adjustments, predict, self._drawn, table, likelihood)
+        adjustments = readjusted(
+            self._adjustments, best._predictions, self._drawn, table, likelihood
+        )
         if adjustments != self._adjustments:
             self._adjust(adjustments, state)
 
     def _final_fit(self) -> FinalFit:
-        return FinalFit(self._problem, self._sample, self._view)
+        threads = self._islands.all[0].engine.threads if self._islands else 1
+        return FinalFit(self._problem, self._sample, self._view, threads)
 
     def _best_on_sample(self) -> Formula | None:
         best, final = self._islands.best() if self._islands else [], self._final_fit()
@@ -199,12 +196,9 @@ class Search:
         table, best = self._problem.table, self._best_on_sample()
         if best is None:
             return False
-        bar = (
-            table.exact_error
-            * table.variation
-            * (1 if len(best.constants) <= FEW_CONSTANTS else STRICTER)
-        )
-        error = table.squared_error(best._values_on(NewRows(table.X, table.groups)))
+        bar = table.exact_error * table.variation
+        bar *= 1 if len(best.constants) <= TRUSTED_CONSTANTS else STRICTER
+        error = table.squared_error(best._predictions(table))
         return error <= max(2 * bar, 1e3 * table.rounding)
 
     def _result(self, stop_reason: str, deadline: float) -> Result:

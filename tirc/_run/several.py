@@ -71,20 +71,16 @@ def _on_executor(
     problem: Problem, parts: Sequence[Run], executor: Executor, keep: Callable[[int, Result], None]
 ) -> None:
     """On Ctrl-C, the runs that have begun stop and hand in their fronts."""
-    client = (
-        getattr(executor, "_client", None)
-        if type(executor).__module__.startswith("distributed")
-        else None
-    )
+    is_dask = type(executor).__module__.startswith("distributed")
+    client = getattr(executor, "_client", None) if is_dask else None
     # As a task's result, the data goes to each Dask worker once, and outlives a worker's death.
     shared = problem if client is None else client.submit(copy, problem, pure=False)
     stop = StopRequest(client)
     futures: dict[Future[Result | None], int] = {}
     try:
         for index, part in enumerate(parts):
-            futures[executor.submit(_perform_unless_stopped, shared, replace(part, stop=stop))] = (
-                index
-            )
+            future = executor.submit(_perform_unless_stopped, shared, replace(part, stop=stop))
+            futures[future] = index
         _collect(futures, keep)
     except BaseException as failure:
         stop.make()

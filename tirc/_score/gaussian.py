@@ -13,10 +13,9 @@ from .._formula.products import Product
 from .left_out import Slopes, refitted
 from .smooth_errors import smooth_share
 
-# Residuals with a mean size of 1 take as many nats in Laplace's code, as those with a root mean
-# square of this take in Gauss's.
-LAPLACE_TO_GAUSS = math.sqrt(2 * math.e / math.pi)
 CLOSE_FIT = 0.01  # of 1 − R²; a closer fit is likely the law
+WILD = 6  # times the median residual, which is four standard deviations
+MOST_WILD = 0.05  # of the rows
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 
 
@@ -148,13 +147,12 @@ class Likelihood:
         error = table.relative_error(float(np.square(residuals / (1 - leverages)).sum()))
         power = 1 if table.spans_decades else 1 - closeness(error) / 2
         power = 0.5 if slopes.own else power  # nor is the end of a small group
-        left_out = np.abs(residuals) / (1 - leverages) ** power
-        spread = max(root_mean_square(left_out), floor)
+        spread = max(root_mean_square(residuals / (1 - leverages) ** power), floor)
         if table.is_absolute:
             return bounded_nats(rows * (spread * table.unit / table.sigma) ** 2, rows)
         r2 = 1 - table.relative_error(float(np.square(residuals).sum()))
-        spread = max(spread * smooth_share(table, residuals, len(slopes.values), r2), floor)
-        spreads = [spread, max(LAPLACE_TO_GAUSS * float(left_out.mean()), floor)]
+        spreads = [max(spread * smooth_share(table, residuals, len(slopes.values), r2), floor)]
+        spreads.append(max(_spread_with_outliers(table, residuals, columns, power), floor))
         sizes = np.abs(predictions) / table.unit
         # This code gets its own best constants, or a term would earn by mending the plain fit's.
         sizes += NOISE_FLOOR * sizes.mean()
@@ -162,13 +160,24 @@ class Likelihood:
         own = root_mean_square(relative / (1 - leverages) ** power) * _geometric_mean(sizes)
         spreads.append(max(own * smooth_share(table, relative, len(slopes.values), r2), floor))
         if table.spans_decades:
-            sizes = (
-                np.abs(table.y) / table.unit * (1 if table.weights is None else table.weights**0.5)
-            )
+            sizes = np.abs(table.residuals(0 * predictions))
             logs = np.log(table.y / predictions)
             own = root_mean_square(logs / (1 - refitted(logs, columns.times(1 / sizes))[1]))
             spreads.append(max(own, math.sqrt(EXACT)) * _geometric_mean(sizes))
         return rows * math.log(min((own for own in spreads if own > 0), default=math.inf))
+
+
+def _spread_with_outliers(table: Table, residuals: Floats, slopes: Slopes, power: float) -> float:
+    """If a few wild rows are named, and their y given outright. That is cheaper than a spike."""
+    rows, sizes = len(residuals), np.abs(residuals)
+    ordered = np.sort(sizes)
+    is_kept = sizes <= max(WILD * ordered[rows // 2], ordered[-1 - int(MOST_WILD * rows)])
+    if is_kept.all():
+        return math.inf
+    left, leverages = refitted(residuals * is_kept, slopes.times(is_kept.astype(float)))
+    spread = root_mean_square((left / (1 - leverages) ** power)[is_kept])
+    outright = rows * np.maximum(sizes, math.sqrt(table.variation / rows))
+    return _geometric_mean(np.where(is_kept, spread, outright))
 
 
 def closeness(error: float) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.labels import Codes
+from .._programs import orthonormalise
 
 
 class Slopes(NamedTuple):
@@ -21,26 +22,22 @@ class Slopes(NamedTuple):
 
 @quietly
 def refitted(residuals: Floats, slopes: Slopes) -> tuple[Floats, Floats]:
-    """The residuals after the best step in the constants, and each row's pull on its own value.
+    """The residuals after the best step in the constants, and each row's pull on its own value."""
+    rows = np.ascontiguousarray(np.vstack([unit_rows(slopes.values), residuals]))
+    if slopes.groups is not None:
+        _orthonormalise_by_group(rows, slopes.own, slopes.groups)
+    orthonormalise(rows[slopes.own :], len(slopes.values) - slopes.own)
+    return rows[-1], np.minimum(np.einsum("ij,ij->j", rows[:-1], rows[:-1]), 1 - 1e-12)
 
-    It is by Gram-Schmidt, since BLAS's rounding varies with its threads.
-    """
-    basis = slopes.values / np.maximum(np.abs(slopes.values).max(axis=1, keepdims=True), 1e-300)
 
-    def totals(j: int, values: Floats) -> Floats:
-        """Over the rows that constant j serves."""
-        if slopes.groups is None or j >= slopes.own:
-            return np.asarray(values.sum())
-        return np.asarray(np.bincount(slopes.groups, values)[slopes.groups], float)
+def unit_rows(rows: Floats) -> Floats:
+    """Each over its largest magnitude."""
+    return np.asarray(rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300))
 
-    def beyond(count: int, column: Floats) -> Floats:
-        for j in range(min(count, slopes.own)):
-            column = column - basis[j] * totals(j, basis[j] * column)
-        shared = basis[slopes.own : count]
-        return np.asarray(column - np.einsum("i,ij", np.einsum("ij,j", shared, column), shared))
 
-    for j in range(len(basis)):
-        column = beyond(j, basis[j])
-        lengths = np.sqrt(totals(j, column * column))
-        basis[j] = np.where(lengths > 1e-12, column / lengths, 0)
-    return beyond(len(basis), residuals), np.minimum(np.einsum("ij,ij->j", basis, basis), 1 - 1e-12)
+def _orthonormalise_by_group(rows: Floats, count: int, groups: Codes) -> None:
+    for j, basis in enumerate(rows[:count]):
+        lengths = np.sqrt(np.bincount(groups, basis * basis))[groups]
+        basis[:] = np.where(lengths > 1e-12, basis / lengths, 0)
+        for row in rows[j + 1 :]:
+            row -= basis * np.bincount(groups, basis * row)[groups]

@@ -1,52 +1,39 @@
 """What a formula is charged for how it may behave on new rows."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from .._data.arrays import Floats, quietly
-from .._data.table import TAIL, Table
-from .._engine.description import pole_risk, reach_risk, wave_nats
+from .._data.table import Table
+from .._engine.description import pole_risk, wave_nats
 from .._formula.compiling import compile_tree, evaluate
-from .._formula.tree import Expression, indices, nodes
+from .._formula.tree import Expression, contains, nodes
 from .._programs import Constraints
-from .gaussian import closeness
 
 PROOF_BOXES = 200
-MOST_HEADROOM = 10
-
-
-def probes_in(wide_box: Floats, X: Floats, count: int) -> Floats:
-    """Rows in which each column is at one end of the wide box, or as in some row of X."""
-    ends = np.random.default_rng(0).integers(3, size=(count, X.shape[1]))
-    probes: Floats = np.choose(ends, [*wide_box.T, X[np.arange(count) % len(X)]])
-    return probes
-
-
-def headroom(table: Table) -> float:
-    """Where y spans decades, it grows by a ratio as far again as its upper tail is long."""
-    if not table.spans_decades:
-        return 1.0
-    inner, largest = np.quantile(np.abs(table.y), [1 - TAIL, 1]).tolist()
-    return float(min(largest / inner, MOST_HEADROOM))
+FARTHEST = 30  # half ranges of y; a formula that has no value there counts as so far
+OUTLOOK = 1 / 3  # of the column's span
 
 
 @quietly
-def risk_nats(expression: Expression, table: Table, probes: Floats, error: float) -> float:
-    """For a pole between the rows, for straying just beyond them, and for a wave's frequency.
-
-    `error` is 1 − R². A close fit is likely the law, and may stray.
-    """
+def risk_nats(expression: Expression, table: Table) -> float:
+    """For a pole between the rows, and for the choice of a wave's frequency."""
     tree, values = expression
     program, constants = compile_tree(tree, len(values)), np.array(values, float)
-    nats = 0.0
-    if not program.obeys(constants, Constraints(table.box), PROOF_BOXES):
-        nats += pole_risk(len(table.y))
-    farthest = np.abs(program.evaluate(probes, constants) - table.mean).max()
-    reach = farthest / np.abs(table.y - table.mean).max() / headroom(table) if farthest else 0
-    nats += reach_risk(2 * reach) * (1 - closeness(error))
+    is_finite = program.obeys(constants, Constraints(table.box), PROOF_BOXES)
+    nats = 0.0 if is_finite else pole_risk(len(table.y))
     for node in nodes(tree):
-        if node.kind in ("sin", "cos") and indices(node, "constant") and indices(node, "column"):
+        if node.kind in ("sin", "cos") and contains(node, "constant") and contains(node, "column"):
             angles = evaluate(Expression(node.children[0], values), table.X)
             nats += wave_nats(float(np.ptp(angles)) / (2 * math.pi))
     return nats
+
+
+def outlook_nats(predict: Callable[[Floats], Floats], table: Table) -> float:
+    """For a curve that leaves y's range a little beyond the rows."""
+    y, (low, high) = table.y, table.box.T
+    values = predict(np.linspace(high, high + (high - low) * OUTLOOK, 20))
+    excess = np.max([values.max() - y.max(), y.min() - values.min(), 0])
+    return float(np.log1p(np.fmin(2 * excess / np.ptp(y), FARTHEST) ** 2))

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .._core import COMPOUND, PRODUCT, VARIABLE
+from .._engines import COMPOUND, PRODUCT, VARIABLE
+from .._fit.tir_forms import SLIGHT
 from .._formula.functions import CODES, NAMES
 from .._formula.products import Call, Power, Product, Value, to_parts
 from .._formula.tir import Shape, Structure, Tir, from_structure
 from .engine_rows import Variable
-
-SLIGHT = 0.02  # a denominator's constant below this share of its mean is no measure for the rest
 
 
 def to_products(

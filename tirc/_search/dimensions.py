@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import MAX_BASE_UNITS
 from .._data.arrays import Floats
 from .._data.quantities import parse_unit
 from .._data.units import Units
+from .._engines import MAX_BASE_UNITS
 from .._formula.tir import Factors
 
 MOST_SUBSETS = 4000

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import PROBE_ROWS
 from .._data.arrays import Floats
-from .._data.table import Table, widened
+from .._data.table import TAIL, Table, widened
+from .._engines import PROBE_ROWS
 from .._fit.assumptions import Assumptions, Requirements
-from .._score.risks import headroom, probes_in
 from .dimensions import Dimensions, dimensions_of
 from .presets import Settings
 from .problem import Problem
@@ -19,6 +18,7 @@ FEWEST_ROWS_TO_SPLIT = 51
 FAR = 5  # ranges from zero, beyond which a column is also searched from an origin of its own
 FAR_FOR_POWERS = 2  # the same, where there is no constant inside a term to do that
 MOST_ORIGINS = 20
+MOST_HEADROOM = 10
 GAP_RATIO = 0.4  # of the least magnitude to the tenth percentile
 
 
@@ -57,13 +57,9 @@ def search_variables(columns: Sequence[int], box: Floats, settings: Settings) ->
     is_far = np.minimum(np.abs(lows), np.abs(highs)) / distance > highs - lows
     for place in np.flatnonzero(is_far & settings.own_origins)[:MOST_ORIGINS]:
         low, high = float(lows[place]), float(highs[place])
-        origin = low if settings.wide else low / 2 + high / 2
-        variables.append(
-            Variable(
-                columns[place],
-                round(origin, 1 - math.ceil(math.log10(high - low)) + (not settings.wide)),
-            )
-        )
+        origin, digits = (low, 1) if settings.wide else (low / 2 + high / 2, 2)
+        origin = round(origin, digits - math.ceil(math.log10(high - low)))
+        variables.append(Variable(columns[place], origin))
     return variables
 
 
@@ -75,31 +71,30 @@ def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) 
     if any(origins):
         X, own_box, wide_box = X - origins, (own_box.T - origins).T, (wide_box.T - origins).T
     held_out = rows // 10 if settings.holdout and rows >= FEWEST_ROWS_TO_SPLIT else 0
-    scored, zeros = sample.take(slice(held_out, None)), np.zeros(len(columns))
+    scored, mean_logs, gaps = sample.take(slice(held_out, None)), *np.zeros((2, len(columns)))
+    if settings.wide:
+        mean_logs = np.log(np.where(X == 0, np.abs(own_box).max(axis=1), np.abs(X))).mean(axis=0)
+    if requirements:
+        domain = (requirements.domain[columns].T - origins).T
+        requirements = requirements._replace(domain=domain, slopes=requirements.slopes[columns])
+    plain, exponents = origins.count(0), problem.exponents
     return EngineRows(
-        X,
-        sample.y,
-        np.ones(rows) if sample.root_weights is None else sample.root_weights,
-        own_box,
-        wide_box,
-        probes_in(wide_box, X, PROBE_ROWS),
-        np.log(np.where(X == 0, np.abs(own_box).max(axis=1), np.abs(X))).mean(axis=0)
-        if settings.wide
-        else zeros,
-        _gaps(X, own_box) if settings.charge_risks else zeros,
-        origins.count(0),
-        held_out,
-        math.sqrt(scored.variation) * scored.unit,
-        headroom(sample),
-        _noise(sample),
-        sample.exact_error,
-        requirements
-        and requirements._replace(
-            domain=(requirements.domain[columns].T - origins).T, slopes=requirements.slopes[columns]
-        ),
-        None
-        if problem.exponents is None
-        else dimensions_of(problem.exponents, columns, origins.count(0)),
+        X=X,
+        y=sample.y,
+        root_weights=np.ones(rows) if sample.root_weights is None else sample.root_weights,
+        box=own_box,
+        wide_box=wide_box,
+        probes=_probes(wide_box, X),
+        mean_logs=mean_logs,
+        gaps=_gaps(X, own_box) if settings.charge_risks else gaps,
+        plain_features=plain,
+        held_out=held_out,
+        spread=math.sqrt(scored.variation) * scored.unit,
+        headroom=_headroom(sample),
+        noise=_noise(sample),
+        exact=sample.exact_error,
+        requirements=requirements,
+        dimensions=None if exponents is None else dimensions_of(exponents, columns, plain),
     )
 
 
@@ -113,13 +108,27 @@ def _linked(assumptions: Assumptions) -> Requirements | None:
     return requirements._replace(y_range=(low, high))
 
 
+def _probes(wide_box: Floats, X: Floats) -> Floats:
+    """Rows in which each column is at one end of the wide box, or as in some row of X."""
+    ends = np.random.default_rng(0).integers(3, size=(PROBE_ROWS, X.shape[1]))
+    probes: Floats = np.choose(ends, [*wide_box.T, X[np.arange(PROBE_ROWS) % len(X)]])
+    return probes
+
+
+def _headroom(sample: Table) -> float:
+    """Where y spans decades, it grows by a ratio as far again as its upper tail is long."""
+    if not sample.spans_decades:
+        return 1.0
+    inner, largest = np.quantile(np.abs(sample.y), [1 - TAIL, 1]).tolist()
+    return float(min(largest / inner, MOST_HEADROOM))
+
+
 def _noise(sample: Table) -> float:
     """The 1 − R² that a known noise amounts to."""
     if not sample.is_absolute:
         return 0.0
-    return min(
-        sample.relative_error(len(sample.y) * min(sample.sigma / sample.unit, 1e100) ** 2), 1.0
-    )
+    squares = len(sample.y) * min(sample.sigma / sample.unit, 1e100) ** 2
+    return min(sample.relative_error(squares), 1.0)
 
 
 def _gaps(X: Floats, box: Floats) -> Floats:

@@ -17,7 +17,7 @@ from .._formula.parsing import parse
 from .._formula.products import Product, from_expression
 from .._formula.recognising import as_tir
 from .._formula.tir import Tir, renumbered
-from .._formula.tree import Expression, column, indices, replaced
+from .._formula.tree import Expression, column, contains, indices, replaced
 from .._model.formula import Formula
 from .._model.model import Model, can_reach, term_text
 from .._score.gaussian import Likelihood
@@ -55,13 +55,10 @@ def _read(guess: Formula | str, data: Data, settings: Settings, likelihood: Like
         return Guess(_checked(tir, table, columns, settings))
     if isinstance(guess, str):
         (tree, names), start = parse(guess, columns), {}
-        if not indices(tree, "column"):
+        if not contains(tree, "column"):
             raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")
-        tree = (
-            with_conversions(tree, data.layout.units, columns, names)
-            if data.layout.units and settings.wide
-            else tree
-        )
+        if data.layout.units and settings.wide:
+            tree = with_conversions(tree, data.layout.units, columns, names)
     else:
         places = {own: column(index) for own, index in _match_columns(guess, columns).items()}
         tree, names = replaced(guess._expression.tree, "column", places), guess._constant_names

@@ -32,6 +32,10 @@ class State(NamedTuple):
     losses: list[float]  # the lowest ones, as of the last gain
     last_gain: int  # the generation
 
+    @property
+    def member_count(self) -> int:
+        return sum(map(len, self.members))
+
 
 class Islands:
     def __init__(

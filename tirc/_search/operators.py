@@ -7,13 +7,10 @@ class Moves(NamedTuple):
     """What happens to a child; see `_engine/widening.pyx`."""
 
     edit_term: int = 42
-    add_edited_term: int = 4
     add_new_term: int = 14
     replace_term: int = 12
     fit_exponents: int = 7
-    join_terms: int = 5
     drop_term: int = 8
-    grow: int = 6
     retune: int = 2
 
 
@@ -26,12 +23,8 @@ class Edits(NamedTuple):
     add_summand: int = 12
     shift: int = 12
     remove_part: int = 12
-    step_exponent: int = 5
-    swap_variable: int = 3
     free_value: int = 9
     hold_value: int = 8
-    change_function: int = 2
-    wrap: int = 3
 
 
 class Shapes(NamedTuple):

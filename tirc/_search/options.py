@@ -96,9 +96,8 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "mutation_rate": partial(real_number, low=0, high=1),
     "penalty": partial(real_number, low=0, high=1),
     "select": partial(one_of, allowed=RULES),
-    **dict.fromkeys(
-        ["sample_weight", *KNOWLEDGE], lambda name, value: value
-    ),  # checked with the data
+    # These are checked with the data.
+    **dict.fromkeys(["sample_weight", *KNOWLEDGE], lambda name, value: value),
     "missing": partial(one_of, allowed=("refuse", "drop")),
     "feature_names": lambda name, names: read_names(names),
     "guesses": read_formulas,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .. import _core
 from .._data.table import Table
+from .._engines import COMPOUND, Engine
 from .._formula.tir import Structure, Tir, from_structure, renumbered
 from .compounds import expanded, to_products, to_structure
 from .engine_rows import engine_rows, search_variables
@@ -14,7 +14,7 @@ from .guesses import Form
 from .problem import Problem
 from .threads import default_threads, score_children
 
-CACHE_BYTES = 240 * 2**20  # for all threads and populations together
+CACHE_BYTES = 128 * 2**20  # for all threads and populations together
 
 
 class Share(NamedTuple):
@@ -46,7 +46,7 @@ class Population:
         self.variables = search_variables(self.columns, problem.table.box, self.settings)
         places = {column: place for place, column in enumerate(self.columns)}
         self.to_engine = {column: places[first] for column, first in first_equal.items()}
-        self.engine = _core.Engine(
+        self.engine = Engine(
             engine_rows(sample, problem, self.variables),
             self.settings,
             threads or default_threads(len(sample.y), self.settings),
@@ -100,7 +100,7 @@ class Population:
     def form(self, structure: Structure, coefficients: Sequence[float] | None = None) -> Form:
         _, p, q = structure
         if all(
-            function != _core.COMPOUND and all(i < len(self.columns) for i, _ in factors)
+            function != COMPOUND and all(i < len(self.columns) for i, _ in factors)
             for function, factors in p + q
         ):
             return renumbered(from_structure(structure), dict(enumerate(self.columns)))

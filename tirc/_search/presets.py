@@ -35,13 +35,12 @@ class Settings:
     prune_terms: bool = False  # that depend on the others, or whose weight is rounding error
     stop_when_exact: bool = False
     charge_risks: bool = False  # against models that may go wild on new rows
-    centred_regression: bool = (
-        False  # it holds the denominator's mean at 1, and weighs by g's slope
-    )
+    centred_regression: bool = False  # holds the denominator's mean at 1; weighs by g's slope
     paper_fit: bool = True  # the final fit is the paper's regression, and the front is all there is
     rivals: int = 0  # members of the lowest loss that join the front in the final fit
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
     price_share: float = 1.0  # the same in the score that picks, for a long formula
+    precise_nats: float = 0.0  # in that score, for the further digits of a constant in a close fit
     constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
     own_origins: bool = False  # columns far from zero are searched from an origin near them too
@@ -62,8 +61,9 @@ class Settings:
 
 def _default(rows: int, features: int) -> Settings:
     return Settings(
-        max_terms=max(5, min(rows // 10, 20), min(rows // 300, 32)),
+        max_terms=max(5, min(rows // 5, 20), min(rows // 300, 32)),
         exponents=(-5, 5),
+        tournament=4,
         crossover_rate=0.2,
         mutation_rate=0.2,
         select="mdl",
@@ -84,6 +84,7 @@ def _default(rows: int, features: int) -> Settings:
         constant_nats=1.5,  # so that little is bred from models far larger than the pick
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
+        precise_nats=2.0,  # or Kepler's eight planets get a fitted exponent of 1.4998
         price_share=0.5,  # a predictor gains by terms that a law would not need
     )
 
@@ -91,23 +92,28 @@ def _default(rows: int, features: int) -> Settings:
 def _wide(rows: int, features: int) -> Settings:
     return replace(
         _default(rows, features),
+        population=500,
         functions=WIDE_FUNCTIONS,
         exponents=(-16, 16),
         structure_weight=1.0,
+        precise_nats=0.0,  # such constants are snapped instead
         price_share=1.0,
-        # Where a child is dear, fewer are spent on exploring.
         screening=rows >= MANY_ROWS,
-        tournament=5 if rows >= MANY_ROWS else 2,
         patience=80,
         least_gain=0.0,
         late_patience=0.5,
         wide=True,
-        tuned_share=0.2,
+        tuned_share=0.33,
         catalogue=True,
         rivals=24,
         unit_bound_nats=math.log(rows) / 4,
         constant_nats=math.log(rows) / 2,
     )
+
+
+def on_a_link(settings: Settings) -> Settings:
+    """For counts, whose link takes the place of g, and whose long formulas are overconfident."""
+    return replace(settings, outer_functions=("id",), relative_view=False, price_share=1)
 
 
 def _tirmoo(rows: int, penalised: bool = False, select: str = "accuracy") -> Settings:

@@ -19,7 +19,7 @@ from .._model.model import can_reach
 from .dimensions import base_exponents
 from .guesses import Guess, read_guesses
 from .options import KNOWLEDGE
-from .presets import OWN_PRESETS, PRESETS, Settings
+from .presets import OWN_PRESETS, PRESETS, Settings, on_a_link
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +58,8 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
         X, y=y, sample_weight=options.get("sample_weight"), sigma=options.get("sigma")
     )
     table = data.table
-    if (
-        largest := np.abs(table.y).max()
-    ) and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
+    largest = np.abs(table.y).max()
+    if largest and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
         raise ValueError(
             f"y's largest magnitude must be from {1 / limits.Y_MAGNITUDE:g} to "
             f"{limits.Y_MAGNITUDE:g}; use other units"
@@ -72,8 +71,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     }
     exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
     settings = replace(PRESETS[preset](*table.X.shape), **chosen)
-    if assumptions.likelihood.is_linked:
-        settings = replace(settings, outer_functions=("id",), relative_view=False, price_share=1)
+    settings = on_a_link(settings) if assumptions.likelihood.is_linked else settings
     settings = _suited(settings, table, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}

@@ -50,13 +50,9 @@ def readjusted(
     former: Adjustments, predict: Predictor, drawn: Table, table: Table, likelihood: Likelihood
 ) -> Adjustments:
     """`drawn` is the sample without its extra rows."""
-    extra = former.extra_rows
-    if working := likelihood.working(
-        sample := with_extra_rows(drawn, table, former), predict(sample)
-    ):
-        if not np.isfinite(
-            working.factors + (0 if working.targets is None else working.targets)
-        ).all():
+    extra, sample = former.extra_rows, with_extra_rows(drawn, table, former)
+    if working := likelihood.working(sample, predict(sample)):
+        if not all(np.isfinite(own).all() for own in working if own is not None):
             return former
         targets = None if working.targets is None else tuple(working.targets.tolist())
         return Adjustments(extra, tuple(np.maximum(working.factors, 1e-100).tolist()), targets)

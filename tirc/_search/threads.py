@@ -1,15 +1,17 @@
-"""Scores the engine's children on one or more threads."""
+"""Runs the scoring of children, and the final fits, on one or more threads."""
 
 import _thread
 import contextlib
+import itertools
 import math
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from .._core import Engine
+from .._engines import Engine
 from .presets import Settings
 
 CGROUP = Path("/sys/fs/cgroup")
@@ -17,6 +19,9 @@ ROWS_FOR_TWO_THREADS = 500  # below this, a thread costs more than it gives
 ROWS_PER_THREAD = 1500  # for each further one
 MOST_DEFAULT_THREADS = 8
 PARTS_PER_THREAD = 12
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
 
 
 def available_cores() -> int:
@@ -64,6 +69,23 @@ def score_children(engine: Engine, deadline: float) -> bool:
 
     _on_threads(work, threads, failures)
     return len(scored) == parts
+
+
+def mapped(
+    function: Callable[[Item], Made], items: Sequence[Item], threads: int, deadline: float
+) -> list[Made]:
+    """In their order: the first in any case, and the others if begun before the deadline."""
+    places, found = itertools.count(), {}
+    failures: list[BaseException] = []
+
+    def work(thread: int) -> None:
+        while (place := next(places)) < len(items):
+            if failures or (place and time.time() > deadline):
+                return
+            found[place] = function(items[place])
+
+    _on_threads(work, threads, failures)
+    return [found[place] for place in sorted(found)]
 
 
 def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseException]) -> None:
