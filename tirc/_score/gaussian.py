@@ -171,7 +171,7 @@ def _spread_with_outliers(table: Table, residuals: Floats, slopes: Slopes, power
     """If a few wild rows are named, and their y given outright. That is cheaper than a spike."""
     rows, sizes = len(residuals), np.abs(residuals)
     ordered = np.sort(sizes)
-    is_kept = sizes <= max(WILD * ordered[rows // 2], ordered[-1 - int(MOST_WILD * rows)])
+    is_kept = ~(sizes > max(WILD * ordered[rows // 2], ordered[-1 - int(MOST_WILD * rows)]))
     if is_kept.all():
         return math.inf
     left, leverages = refitted(residuals * is_kept, slopes.times(is_kept.astype(float)))
