@@ -179,7 +179,8 @@ def scaling(args: argparse.Namespace) -> None:
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """Not `ru_maxrss`, which a new process inherits from its parent."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def measure_a_million_rows() -> str:

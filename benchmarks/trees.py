@@ -19,6 +19,7 @@ NUMPY = {
     "aq": lambda a, b: a / np.sqrt(1 + b * b),
 }  # fmt: skip
 FEATURES, NODES, STEPS = 5, 15, 10
+ROUNDS = 10
 
 
 def random_tree(nodes: int, rng: np.random.Generator) -> Tree:
@@ -103,12 +104,21 @@ class Operon:
         return np.array([optimise(rng, tree)[1].FinalCost for tree in self.scaled])
 
 
-def timed(action: Callable[[], np.ndarray], repeats: int = 3) -> tuple[float, np.ndarray]:
+def timed(action: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
+    started, found = time.perf_counter(), action()
+    return time.perf_counter() - started, found
+
+
+def race(
+    own: Callable[[], np.ndarray], peer: Callable[[], np.ndarray], rounds: int
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The peer's best time over tirc's, taken in turns, and both answers."""
     times = []
-    for _ in range(repeats):
-        started, found = time.perf_counter(), action()
-        times.append(time.perf_counter() - started)
-    return min(times), found
+    for _ in range(rounds):
+        (own_seconds, ours), (peer_seconds, theirs) = timed(own), timed(peer)
+        times.append((own_seconds, peer_seconds))
+    own_seconds, peer_seconds = np.min(times, axis=0)
+    return peer_seconds / own_seconds, ours, theirs
 
 
 @np.errstate(all="ignore")
@@ -118,20 +128,21 @@ def on_rows(rows: int) -> dict[str, float]:
     y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + rng.normal(0, 0.1, rows)
     trees = [random_tree(NODES, rng) for _ in range(min(1000, 10**7 // rows))]
     few = trees[: len(trees) // 5]
-    own, values = timed(lambda: kernels.evaluate_trees(X, trees))
     found = {}
     for name, action in {
         "NumPy": lambda: np.array([numpy_values(X, tree) for tree in trees]).T,
         "pyoperon": Operon(X, y, trees).values,
     }.items():
-        seconds, theirs = timed(action)
+        ratio, values, theirs = race(lambda: kernels.evaluate_trees(X, trees), action, ROUNDS)
         assert np.isclose(theirs, values, 1e-3, 1e-3).mean() > 0.99
-        found[f"evaluate, {name}"] = seconds / own
-    own, errors = timed(lambda: kernels.fit_trees(X, y, few, steps=STEPS).sse)
+        found[f"evaluate, {name}"] = ratio
     peers = {"pyoperon": Operon(X, y, few).errors, "SciPy": lambda: scipy_errors(X, y, few)}
     for name, action in peers.items():
-        seconds, theirs = timed(action, 1 if name == "SciPy" else 3)
-        found[f"fit, {name}"] = seconds / own
+        rounds = 2 if name == "SciPy" else ROUNDS
+        ratio, errors, theirs = race(
+            lambda: kernels.fit_trees(X, y, few, steps=STEPS).sse, action, rounds
+        )
+        found[f"fit, {name}"] = ratio
         found[f"error over {name}'s, median"] = np.nanmedian(errors / theirs)
         found[f"error over {name}'s, geometric mean"] = np.exp(np.nanmean(np.log(errors / theirs)))
     return found
@@ -144,8 +155,8 @@ def main() -> None:
     with threadpool_limits(1):
         print(pd.DataFrame({rows: on_rows(rows) for rows in args.rows}).round(3))
         X, y = deap_trees.wave_data()
-        own, r2 = timed(lambda: deap_trees.search(X, y), 1)
-        peer, peer_r2 = timed(lambda: deap_trees.search(X, y, scipy_errors), 1)
+        own, r2 = timed(lambda: deap_trees.search(X, y))
+        peer, peer_r2 = timed(lambda: deap_trees.search(X, y, scipy_errors))
     print(f"The DEAP example: {peer / own:.1f} times as fast; R² {r2:.4f} and {peer_r2:.4f}")
 
 
