@@ -5,6 +5,9 @@ import pytest
 from samples import fit_quietly, noise, quick, rough
 
 import tirc
+from tirc._formula.products import from_expression
+from tirc._search.islands import Islands
+from tirc._search.population import Survivor
 
 X = np.linspace(0.5, 12, 24)
 Y = 10 * X / (2 + X) + noise(0.1, 24)
@@ -49,6 +52,13 @@ def test_a_curve_that_is_used_twice_has_numbered_constants():
     y = np.exp(-2 * (x - 3) ** 2) + 2 * np.exp(-((x - 7) ** 2))
     law = fit_quietly("gaussian(x) + gaussian(x)", x, y)
     assert sorted(law.constants[name] for name in ("mu1", "mu2")) == pytest.approx([3, 7])
+
+
+def test_a_cheaper_spelling_of_a_curve_gives_way_to_the_usual_one(monkeypatch):
+    columns = {"S": X, "idle": 5 + noise(1, 24)[::-1]}
+    spelt = from_expression(tirc.fit("a*(1 - 1/(1 + b*S))", columns, Y)._expression)
+    monkeypatch.setattr(Islands, "front", lambda self: [Survivor(spelt)])
+    assert list(wide(columns, Y, generations=0).best.constants) == ["Vmax", "Km"]
 
 
 def test_the_pick_is_written_the_usual_way_and_its_rivals_are_shown(result):

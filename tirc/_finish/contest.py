@@ -74,7 +74,9 @@ def gather(survivors: Sequence[Survivor], final: FinalFit, deadline: float) -> F
     if final.likelihood.is_linked and time.time() < deadline:
         field += in_time(stepwise(final), deadline)
     if problem.settings.catalogue and time.time() < deadline:
-        field += _curves(field, final, deadline)
+        curves = _curves(field, final, deadline)
+        field = [own for own in field if not any(_respells(own, curve) for curve in curves)]
+        field += curves
     return Field(field, guesses)
 
 
@@ -172,6 +174,17 @@ def _curves(field: Sequence[Contender], final: FinalFit, deadline: float) -> lis
                 drafts = curve_drafts(problem, final.sample_view, index, [name], THOROUGH)
                 found += filter(None, map(final.on_sample, drafts))
     return found
+
+
+def _respells(own: Contender, curve: Contender) -> bool:
+    """As a*(1 - 1/(1 + b*x)) does Michaelis and Menten's law, which should be printed as usual."""
+    return (
+        not own.draft.is_guess
+        and math.isclose(own.score, curve.score)
+        and len(own.formula.constants) == len(curve.formula.constants)
+        and own.formula.size != curve.formula.size
+        and own.formula.name == curve.draft.curve
+    )
 
 
 def _curve_columns(drafts: Iterable[Draft], final: FinalFit) -> list[int]:
