@@ -272,7 +272,7 @@ cdef void differentiate(Evaluator *evaluator, const double *scales, Py_ssize_t n
 
 cdef double step_squares(const Evaluator *evaluator, Py_ssize_t n, double unit) noexcept nogil:
     cdef const Step *step
-    cdef Py_ssize_t row, stride = 1 + n // 16  # only the magnitude matters
+    cdef Py_ssize_t row, stride = min(1 + evaluator.rows.count // 16, n)  # only the magnitude matters
     cdef double shift, total = 0, scale = 1 / unit
     cdef int i
     for i in range(evaluator.program.count):
