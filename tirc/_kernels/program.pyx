@@ -272,7 +272,8 @@ cdef void differentiate(Evaluator *evaluator, const double *scales, Py_ssize_t n
 
 cdef double step_squares(const Evaluator *evaluator, Py_ssize_t n, double unit) noexcept nogil:
     cdef const Step *step
-    cdef Py_ssize_t row, stride = min(1 + evaluator.rows.count // 16, n)  # only the magnitude matters
+    # Only the magnitude matters, so a few rows will do.
+    cdef Py_ssize_t row, stride = min(1 + evaluator.rows.count // 16, n)
     cdef double shift, total = 0, scale = 1 / unit
     cdef int i
     for i in range(evaluator.program.count):
