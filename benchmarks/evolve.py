@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import multiprocessing
-import resource
 import signal
 import time
 import tracemalloc
@@ -24,6 +23,7 @@ from tirc._search.threads import score_children
 
 from .datasets import SEEDS, scores, split
 from .jobs import read_records, record_path, run_jobs, write_record
+from .timing import race, timed
 
 # From 80 to 750 training rows and from 4 to 50 features; half real, half synthetic.
 VARIED_SETS = [
@@ -45,15 +45,8 @@ def friedman(rows: int, features: int = 10) -> tuple[np.ndarray, np.ndarray]:
     return X, y + 10 * X[:, 3] + 5 * X[:, 4] + rng.normal(size=rows)
 
 
-def seconds(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
-
-
 def ratio(first: Callable[[], object], second: Callable[[], object]) -> str:
-    """Of the best of three times, taken in turns so that both meet the same machine."""
-    a, b = np.min([(seconds(first), seconds(second)) for _ in range(3)], axis=0)
+    (a, _), (b, _) = race(first, second, 3)
     return f"{a / b:.2f} ({a:.2f} s / {b:.2f} s)"
 
 
@@ -178,17 +171,16 @@ def scaling(args: argparse.Namespace) -> None:
     print("100 features / 10:", ratio(search(friedman(1000, 100)), base))
 
 
-def peak_megabytes() -> float:
-    """Not `ru_maxrss`, which a new process inherits from its parent."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+def status_megabytes(field: str) -> float:
+    """From Linux. Its peak, VmHWM, is not inherited from the parent as `ru_maxrss` is."""
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
 def measure_a_million_rows() -> str:
     data = friedman(1_000_000)
-    with open("/proc/self/statm") as status:
-        before = int(status.read().split()[1]) * resource.getpagesize() / 2**20
-    whole = seconds(search(data, n_threads=None))
-    limited = seconds(search(data, n_threads=None, max_time=2))
+    before = status_megabytes("VmRSS")
+    whole = timed(search(data, n_threads=None)).seconds
+    limited = timed(search(data, n_threads=None, max_time=2)).seconds
     pressed = []
     signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
 
@@ -199,8 +191,9 @@ def measure_a_million_rows() -> str:
 
     with warnings.catch_warnings(action="ignore"):
         search(data, n_threads=None, callback=press_ctrl_c)()
+    beyond = status_megabytes("VmHWM") - before
     return (
-        f"1,000,000 × 10: {whole:.1f} s and {peak_megabytes() - before:.0f} MB beyond the data; "
+        f"1,000,000 × 10: {whole:.1f} s and {beyond:.0f} MB beyond the data; "
         f"with max_time=2, {limited:.1f} s; {time.perf_counter() - pressed[0]:.2f} s after Ctrl-C"
     )
 
@@ -216,9 +209,9 @@ def phases(args: argparse.Namespace) -> None:
         engine = tirc.Search(*friedman(rows), seed=0, n_threads=1)._islands.all[0].engine
         spent: Counter[str] = Counter()
         for generation in range(1, 501):
-            spent["variation"] += seconds(partial(engine.breed, 0, generation))
-            spent["terms and fits"] += seconds(partial(score_children, engine, np.inf))
-            spent["survival"] += seconds(partial(engine.survive, False))
+            spent["variation"] += timed(partial(engine.breed, 0, generation)).seconds
+            spent["terms and fits"] += timed(partial(score_children, engine, np.inf)).seconds
+            spent["survival"] += timed(partial(engine.survive, False)).seconds
         shares = (f"{name} {value / spent.total():.0%}" for name, value in spent.items())
         print(f"{rows} rows, {spent.total() * 2:.1f} ms a generation:", ", ".join(shares))
 

@@ -1,8 +1,6 @@
 """The kernels for trees, beside NumPy, SciPy and pyoperon. Use an idle machine."""
 
 import argparse
-import time
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from examples.embedding import deap_trees
 from tirc import kernels
+
+from .timing import race, timed
 
 Tree = list[str | float]
 NUMPY = {
@@ -104,23 +104,6 @@ class Operon:
         return np.array([optimise(rng, tree)[1].FinalCost for tree in self.scaled])
 
 
-def timed(action: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
-    started, found = time.perf_counter(), action()
-    return time.perf_counter() - started, found
-
-
-def race(
-    own: Callable[[], np.ndarray], peer: Callable[[], np.ndarray], rounds: int
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The peer's best time over tirc's, taken in turns, and both answers."""
-    times = []
-    for _ in range(rounds):
-        (own_seconds, ours), (peer_seconds, theirs) = timed(own), timed(peer)
-        times.append((own_seconds, peer_seconds))
-    own_seconds, peer_seconds = np.min(times, axis=0)
-    return peer_seconds / own_seconds, ours, theirs
-
-
 @np.errstate(all="ignore")
 def on_rows(rows: int) -> dict[str, float]:
     rng = np.random.default_rng(0)
@@ -133,16 +116,15 @@ def on_rows(rows: int) -> dict[str, float]:
         "NumPy": lambda: np.array([numpy_values(X, tree) for tree in trees]).T,
         "pyoperon": Operon(X, y, trees).values,
     }.items():
-        ratio, values, theirs = race(lambda: kernels.evaluate_trees(X, trees), action, ROUNDS)
-        assert np.isclose(theirs, values, 1e-3, 1e-3).mean() > 0.99
-        found[f"evaluate, {name}"] = ratio
+        own, peer = race(lambda: kernels.evaluate_trees(X, trees), action, ROUNDS)
+        assert np.isclose(peer.answer, own.answer, 1e-3, 1e-3).mean() > 0.99
+        found[f"evaluate, {name}"] = peer.seconds / own.seconds
     peers = {"pyoperon": Operon(X, y, few).errors, "SciPy": lambda: scipy_errors(X, y, few)}
     for name, action in peers.items():
         rounds = 2 if name == "SciPy" else ROUNDS
-        ratio, errors, theirs = race(
-            lambda: kernels.fit_trees(X, y, few, steps=STEPS).sse, action, rounds
-        )
-        found[f"fit, {name}"] = ratio
+        own, peer = race(lambda: kernels.fit_trees(X, y, few, steps=STEPS).sse, action, rounds)
+        errors, theirs = own.answer, peer.answer
+        found[f"fit, {name}"] = peer.seconds / own.seconds
         found[f"error over {name}'s, median"] = np.nanmedian(errors / theirs)
         found[f"error over {name}'s, geometric mean"] = np.exp(np.nanmean(np.log(errors / theirs)))
     return found
