@@ -10,8 +10,8 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import tirc
-from tirc._score.left_out import refitted
-from tirc._search.operators import Edits, Moves, Shapes
+from tirc._fitting.residuals import refitted
+from tirc._search.settings import Edits, Moves, Shapes
 
 from . import tasks
 from .datasets import LARGE, SEEDS, cached_names, load
@@ -22,7 +22,7 @@ from .presets import changed
 from .reweighing import searched
 
 SEARCH_PARTS = {
-    "default": {
+    "tir-plus": {
         "nothing": {},
         "growth operators": {
             "growth_operators": False, "crossover_rate": 0.3, "mutation_rate": 0.7,
@@ -31,9 +31,10 @@ SEARCH_PARTS = {
         "structure in the loss": {"structure_weight": 0.0},
         "the centred regression": {"centred_regression": False},
     },
-    "wide": {
+    "default": {
         "nothing": {},
-        "tuned children": {"tuned_share": 0.0},
+        "tuned children": {"tuned_shares": (0, 0)},
+        "their earned share": {"tuned_shares": (0.33, 0.33)},
         "guards and risks": {"charge_risks": False},
         "new terms": {"move_odds": Moves(add_new_term=0, replace_term=0)},
         "summands and shifts": {"edit_odds": Edits(add_summand=0, shift=0)},
@@ -43,16 +44,16 @@ SEARCH_PARTS = {
 }  # fmt: skip
 # Each names what to replace, and by what.
 SCORE_PARTS = {
-    "leaving rows out": ("_score.gaussian.refitted", lambda *own: (refitted(*own)[0], 0)),
-    "outliers": ("_score.gaussian._spread_with_outliers", lambda *_: math.inf),
-    "growing noise": ("_score.gaussian.NOISE_FLOOR", 1e9),
-    "smooth noise": ("_score.gaussian.smooth_share", lambda *_: 1),
-    "the worth of a row": ("_finish.verdict.row_worth", lambda *_: 1),
-    "the constant's full rows": ("_finish.verdict._without_discount", lambda own, *_: own),
-    "spare rows": ("_finish.evidence.SPARE_ROWS", 0),
-    "poles and waves": ("_finish.evidence.risk_nats", lambda *_: 0),
-    "the outlook": ("_finish.evidence.outlook_nats", lambda *_: 0),
-    "the charge on unlisted forms": ("_finish.evidence.unlisted_nats", lambda *_: 0),
+    "leaving rows out": ("_fitting.losses.refitted", lambda *own: (refitted(*own)[0], 0)),
+    "outliers": ("_fitting.losses._spread_with_outliers", lambda *_: math.inf),
+    "growing noise": ("_fitting.losses.NOISE_FLOOR", 1e9),
+    "smooth noise": ("_fitting.losses.smooth_share", lambda *_: 1),
+    "the worth of a row": ("_search.ranking.row_worth", lambda *_: 1),
+    "the constant's full rows": ("_search.ranking._without_discount", lambda own, *_: own),
+    "spare rows": ("_search.score.SPARE_ROWS", 0),
+    "poles and waves": ("_search.score.risk_nats", lambda *_: 0),
+    "the outlook": ("_search.score.outlook_nats", lambda *_: 0),
+    "the charge on unlisted forms": ("_search.score.unlisted_nats", lambda *_: 0),
 }
 SELECTING_SEED = 1
 

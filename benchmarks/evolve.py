@@ -141,7 +141,7 @@ def groups(args: argparse.Namespace) -> None:
         *data, labels = decays(count, 20)
         return partial(tirc.fit, "A*exp(-k*x)", *data, groups=labels, shared=["k"])
 
-    plain = search(decays(1, 1000)[:2], preset="wide")
+    plain = search(decays(1, 1000)[:2])
     print("10 groups of 100 rows / 1,000 plain rows:", ratio(searched(10), plain))
     for name, call, count in (("search", searched, 10), ("fit", fitted, 100)):
         many, few = call(10 * count), call(count)
@@ -206,7 +206,11 @@ def million(args: argparse.Namespace) -> None:
 def phases(args: argparse.Namespace) -> None:
     """Where a generation's time goes."""
     for rows in (100, 750, 10_000):
-        engine = tirc.Search(*friedman(rows), seed=0, n_threads=1)._islands.all[0].engine
+        engine = (
+            tirc.Search(*friedman(rows), seed=0, n_threads=1)
+            ._evolution.islands.populations[0]
+            .engine
+        )
         spent: Counter[str] = Counter()
         for generation in range(1, 501):
             spent["variation"] += timed(partial(engine.breed, 0, generation)).seconds

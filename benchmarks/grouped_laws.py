@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import tirc
+from tirc._results.formula import fit_of
 
 from .datasets import SEEDS
 from .equations import Equation, is_the_law, sample
@@ -37,7 +38,7 @@ def run_law(law: dict, noise: float, seed: int, out: Path) -> None:
     started = time.process_time()
     best = tirc.evolve(X, y, groups=groups, seed=seed, n_threads=1).best
     record = {"method": f"noise {noise}", "dataset": law["name"], "seed": seed}
-    record |= {"seconds": time.process_time() - started, "formula": best._described()}
+    record |= {"seconds": time.process_time() - started, "formula": fit_of(best).text_with_names()}
     refitted, own = (
         best.refit(X, clean, groups=groups),
         sum("[0]" in name for name in best.constants),

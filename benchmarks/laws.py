@@ -100,7 +100,7 @@ def main() -> None:
     add = parser.add_argument
     add("equations", type=Path, help="TSV: name, formula, ranges, and for curves constants")
     add("--out", type=Path, default=Path("results/laws"))
-    add("--systems", nargs="+", default=["wide"], help="presets, or pyoperon")
+    add("--systems", nargs="+", default=["default"], help="presets, or pyoperon")
     add("--noise", nargs="+", type=float, default=[0], help="shares of y's standard deviation")
     add("--proportional", action="store_true", help="the noise is a share of y itself")
     add("--outliers", type=float, default=0, help="the share of the rows that are far off")

@@ -14,7 +14,7 @@ from .jobs import read_records, record_path, run_jobs, write_record
 from .nist_data import NistProblem, read_problems
 
 FITTED_SHARE = 0.8  # of the rows, by rising x
-METHOD = "wide"
+METHOD = "default"
 
 
 def rmse(formula: tirc.Formula, X: pd.DataFrame, y: np.ndarray) -> float:

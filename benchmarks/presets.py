@@ -4,9 +4,9 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from unittest.mock import patch
 
-from tirc._search import presets
+from tirc._search.settings import PRESETS
 
 
 def changed(preset: str, **settings: object) -> AbstractContextManager:
-    usual = presets.PRESETS[preset]
-    return patch.dict(presets.PRESETS, {preset: lambda *shape: replace(usual(*shape), **settings)})
+    usual = PRESETS[preset]
+    return patch.dict(PRESETS, {preset: lambda *shape: replace(usual(*shape), **settings)})

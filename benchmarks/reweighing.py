@@ -1,4 +1,4 @@
-"""Keeps a search's contenders, so that they can be weighed again under another score."""
+"""Keeps a search's candidates, so that they can be weighed again under another score."""
 
 import math
 from typing import NamedTuple
@@ -6,35 +6,29 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 import tirc
-from tirc._data.table import Table
-from tirc._finish.contest import Field, gather
-from tirc._finish.final_fit import Contender, FinalFit
-from tirc._finish.verdict import decide
+from tirc._data.dataset import Dataset
+from tirc._results.selection import Candidate
+from tirc._search.candidates import gather
+from tirc._search.finish import Finish
 from tirc._search.problem import Problem
+from tirc._search.ranking import ranked
 
 
 class Contest(NamedTuple):
     """It can be pickled."""
 
     problem: Problem
-    sample: Table
-    contenders: list[Contender]
+    sample: Dataset
+    candidates: list[Candidate]
 
     def result(self) -> tirc.Result:
-        final = FinalFit(self.problem, self.sample, self.sample)
-        weighed = [
-            own._replace(evidence=final.judge.evidence(own.formula, own.draft))
-            for own in self.contenders
-        ]
-        front, _, rivals, worth = decide(Field(weighed, []), final)
-        rows = len(self.sample.y)
-        return tirc.Result(front, (), "mdl", rows, (), 0, 0, "converged", rivals, worth)
+        finish = Finish(self.problem, self.sample, self.sample)
+        return tirc.Result(ranked([*map(finish.score, self.candidates)], [], finish))
 
 
 def searched(X: ArrayLike, y: ArrayLike, preset: str, seed: int) -> Contest:
-    running = tirc.Search(X, y, preset=preset, seed=seed, n_threads=1)
-    while not running._stop_reason():
-        running.step()
-    field = gather(running._islands.front(), running._final_fit(), math.inf)
-    kept = [own._replace(finished=own.finished._replace(fit=None)) for own in field.contenders]
-    return Contest(running._problem, running._sample, kept)
+    evolution = tirc.Search(X, y, preset=preset, seed=seed, n_threads=1)._evolution
+    while not evolution.stop_reason():
+        evolution.advance()
+    candidates, _ = gather(evolution.islands.front(), evolution.finish(), math.inf)
+    return Contest(evolution.problem, evolution.sample, candidates)

@@ -28,7 +28,7 @@ STEPS = 2000
 
 def wide(X: object, y: np.ndarray, seed: int) -> tirc.Result:
     warnings.simplefilter("ignore")
-    return tirc.evolve(X, y, preset="wide", seed=seed, n_threads=1)
+    return tirc.evolve(X, y, seed=seed, n_threads=1)
 
 
 def on_noise(rows: int, seed: int) -> dict:

@@ -12,7 +12,7 @@ from samples import ROOT, run
 
 import tirc
 from tirc import cython_kernels
-from tirc._formula.functions import CODES
+from tirc._expr.functions import CODES
 
 EXAMPLES = ROOT / "examples" / "embedding"
 HEADER = Path(tirc.get_include(), "tirc.h").read_text()

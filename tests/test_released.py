@@ -15,7 +15,6 @@ from matplotlib import pyplot
 from samples import FIXTURES, enzyme
 
 import tirc
-from tirc._search import presets
 
 FILES = FIXTURES / "released"
 EXPECTED = json.loads((FILES / "expected.json").read_text())
@@ -177,9 +176,9 @@ def test_the_checkpoint_of_version_2_resumes(tmp_path):
 
 
 def test_a_checkpoint_with_more_members_than_the_preset_has_keeps_them(tmp_path):
-    usual, counts = presets.PRESETS["wide"], []
+    usual, counts = PRESETS["wide"], []
     options = {"preset": "wide", "seed": 0, "checkpoint": tmp_path / "state"}
-    with patch.dict(presets.PRESETS, wide=lambda *shape: replace(usual(*shape), population=1000)):
+    with patch.dict(PRESETS, wide=lambda *shape: replace(usual(*shape), population=1000)):
         tirc.evolve(*enzyme(), generations=3, **options)
     tirc.evolve(
         *enzyme(), generations=4, callback=lambda own: counts.append(len(own.population)), **options

@@ -12,22 +12,19 @@ if _find_spec("tirc._core") is None:
     )
 
 from . import kernels
-from ._formula.curves import CURVES as _CURVES
-from ._formula.tir import Term
-from ._model.comparison import compare
-from ._model.fitting import fit
-from ._model.formula import Formula
-from ._model.loading import load
-from ._model.model import Model
-from ._model.result import Result
-from ._run.evolve import evolve
-from ._run.search import Search
+from ._evolve import Search, evolve
+from ._expr.curves import CURVES as _CURVES
+from ._fit import fit
+from ._results.comparison import compare
+from ._results.formula import Formula
+from ._results.model import Model, Term
+from ._results.result import Result, load
 
 if _TYPE_CHECKING:
     from .estimator import TIRClassifier as TIRClassifier
     from .estimator import TIRRegressor as TIRRegressor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 curves = _MappingProxyType({name: curve.text for name, curve in _CURVES.items()})
 # Without the estimators, so that `import *` does not need scikit-learn.
 __all__ = [

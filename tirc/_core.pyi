@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._data.arrays import Floats
-from ._formula.tir import Shape
+from ._expr.tir import Shape
 
 MAX_EXPONENT: int
 MAX_COLUMNS: int

@@ -229,7 +229,7 @@ cdef class Engine:
         rules.penalty, rules.structure_weight = settings.penalty, settings.structure_weight
         rules.constant_nats = settings.constant_nats
         rules.unit_bound_nats = settings.unit_bound_nats
-        rules.wide, rules.tuned_share = settings.wide, settings.tuned_share
+        rules.wide = settings.wide
         read_odds(settings.move_odds, rules.move_odds)
         read_odds(settings.edit_odds, rules.edit_odds)
         read_odds(settings.shape_odds, rules.shape_odds)
@@ -306,9 +306,10 @@ cdef class Engine:
             raise MemoryError("could not allocate a term")
         return 0
 
-    def breed(self, uint64_t seed, uint64_t generation):
+    def breed(self, uint64_t seed, uint64_t generation, double tuned_share=0):
+        """`tuned_share` of the children have their terms drafted as compounds, and tuned."""
         with nogil:
-            lifecycle.breed(&self.population, seed, generation)
+            lifecycle.breed(&self.population, seed, generation, tuned_share)
         self.check_memory(&self.population.pool)
 
     def adopt(self, list structures):
@@ -343,6 +344,13 @@ cdef class Engine:
         with nogil:
             lifecycle.survive(&self.population, replace)
 
+    def advances(self):
+        """Of the latest children, how many varied and how many tuned ones advanced the front."""
+        return (
+            self.population.advances[<int>lifecycle.VARIED],
+            self.population.advances[<int>lifecycle.TUNED],
+        )
+
     def reinstate(self):
         """Makes the children the members, in their order."""
         lifecycle.reinstate(&self.population)
@@ -372,28 +380,27 @@ cdef class Engine:
         cdef const Individual *champion = &self.population.champion
         return [structure_of(&champion.genome)] if champion.loss < INFINITY else []
 
-    def front(self, int rivals):
-        """The structures that no member dominates, smallest first, and then some `rivals`.
+    cdef tuple solved(self, const Individual *member):
+        """Its structure, price, risk and loss, and the coefficients that its cached solve gives.
 
-        Each comes with its price, its risk, its loss, and the weights of p and of q, the intercept
-        and the denominator's constant that its cached solve gives.
+        Those are the weights of p and of q, the intercept and the denominator's constant.
         """
         cdef scoring.Scorer *scorer = &self.population.workers.scorer
-        cdef const Individual *member
-        cdef const Genome *genome
+        cdef const Genome *genome = &member.genome
         cdef Weights fit
-        cdef int i, j
-        front = []
-        for i in range(lifecycle.list_front(&self.population, rivals)):
-            member = self.population.listed[i]
-            genome = &member.genome
-            scoring.solve_genome(scorer, genome)
-            scoring.read_weights(scorer, genome, &fit)
-            weights = [fit.weights[j] for j in range(genome.count)]
-            shift = sum(
-                [fit.weights[j] * fit.origins[j] for j in range(genome.p_count, genome.count)]
-            )
-            nats = genome_nats(genome, self.data.features, scorer.seen)
-            coefficients = (*weights, fit.intercept, 1 - shift)
-            front.append((structure_of(genome), nats, member.risk, member.loss, coefficients))
-        return front
+        cdef int j
+        scoring.solve_genome(scorer, genome)
+        scoring.read_weights(scorer, genome, &fit)
+        weights = [fit.weights[j] for j in range(genome.count)]
+        shift = sum([fit.weights[j] * fit.origins[j] for j in range(genome.p_count, genome.count)])
+        nats = genome_nats(genome, self.data.features, scorer.seen)
+        coefficients = (*weights, fit.intercept, 1 - shift)
+        return structure_of(genome), nats, member.risk, member.loss, coefficients
+
+    def solved_members(self):
+        return [self.solved(self.population.ranked[i]) for i in range(self.population.member_count)]
+
+    def front(self, int rivals):
+        """The members that none dominates, smallest first, and then some `rivals`; all `solved`."""
+        cdef int i, count = lifecycle.list_front(&self.population, rivals)
+        return [self.solved(self.population.listed[i]) for i in range(count)]

@@ -1,7 +1,6 @@
 """tirc as a scikit-learn regressor and classifier."""
 
 import itertools
-import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any, Self
@@ -9,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 try:
-    import joblib
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets
@@ -22,24 +20,20 @@ except ImportError as error:
 from ._data import limits
 from ._data.arrays import Floats
 from ._data.columns import as_array, missing_in, read_column, read_weights
-from ._data.inputs import Features, find_features, frame_columns
+from ._data.frames import Features, find_features, frame_columns
 from ._data.labels import find_categories
-from ._data.quantities import unit_of
 from ._data.reading import ROW_OPTIONS
-from ._model.formula import Formula
-from ._model.result import Result
-from ._model.storage import FilePath
-from ._run.evolve import run_search
-from ._run.search import Search
+from ._data.units import unit_of
+from ._evolve import Search, run_search
+from ._results.formula import Formula
+from ._results.result import Result
+from ._results.storage import FilePath
 from ._search.threads import available_cores
 
 __all__ = ["TIRClassifier", "TIRRegressor"]
 
 _MOST_REPEATS = 10_000
 _LEAST_CHANCE = 1e-15
-# Left at None, these are no part of a checkpoint's name, so that older files are still found.
-_LATER = ("exposure", "trials", "groups", "missing")
-_PASSING = ("callback", "executor", "generations", "max_time", "n_threads", "progress", "select")
 
 
 class _Searcher(BaseEstimator):  # type: ignore[misc]
@@ -136,20 +130,12 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         options["n_threads"] = _threads(options.pop("n_jobs"))
         if options["feature_names"] is None:
             options["feature_names"] = getattr(self, "feature_names_in_", None)
-        if self.checkpoint and (
-            getattr(self, "_is_clone", False) or isinstance(self, ClassifierMixin)
-        ):
-            # Each class, fold and setting of a cross-validation needs a file of its own.
-            own = {
-                name: value
-                for name, value in options.items()
-                if name not in _PASSING and (value is not None or name not in _LATER)
-            }
-            options["checkpoint"] = f"{os.fspath(self.checkpoint)}.{joblib.hash((X, y, own))[:12]}"
-        result = run_search(X, y, options)
-        if result.stop_reason == "interrupted":
+        # Each class, fold and setting of a cross-validation needs a checkpoint of its own.
+        shares_path = getattr(self, "_is_clone", False) or isinstance(self, ClassifierMixin)
+        outcome = run_search(X, y, options, shares_path)
+        if outcome.stop_reason == "interrupted":
             raise KeyboardInterrupt  # so that a cross-validation stops too
-        return result
+        return Result(outcome)
 
     def __sklearn_clone__(self) -> Self:
         """The copy shares the executor, which cannot be copied."""

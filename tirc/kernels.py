@@ -16,7 +16,7 @@ from . import _core, _trees
 from ._data import limits
 from ._data.arrays import Floats
 from ._data.columns import read_weights
-from ._formula.functions import CODES, OUTER_FUNCTIONS, TERM_FUNCTIONS
+from ._expr.functions import CODES, OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 __all__ = [
     "crowding_distance",

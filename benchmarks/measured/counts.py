@@ -20,9 +20,7 @@ def main() -> None:
     for own in sets.read_sets(args.data, "poisson", "binomial"):
         options = {"loss": own.kind, "trials": own.rows.get("trials")}
         law = sets.fit_law(own.law, own.rows, **options)
-        best = tirc.evolve(
-            own.rows[["x"]], own.rows["y"], preset="wide", seed=args.seed, **options
-        ).best
+        best = tirc.evolve(own.rows[["x"]], own.rows["y"], seed=args.seed, **options).best
         excess = best.sse - law.sse + 2 * (len(best.constants) - len(law.constants))
         records[own.name] = {"AIC over the law's": excess, "pick": f"{best:.3}"}
     table = pd.DataFrame.from_dict(records, "index")

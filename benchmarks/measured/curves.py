@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from tirc._formula.curves import CURVES
+from tirc._expr.curves import CURVES
 
 from ..jobs import run_jobs
 from ..reweighing import searched
@@ -28,9 +28,9 @@ PARTS = ("all", "near", "rescaled")
 X_FACTOR, Y_FACTOR = 60, 1e-3
 # The numbers that matter most, of those that were chosen on these curves.
 GRID = {
-    "tirc._score.prior.UNLISTED_NATS": (4.0, 8.0),
-    "tirc._model.shortlist.TEMPERATURE": (3.0, 5.0),
-    "tirc._score.worth.CAUTION": (1.0, 2.0),
+    "tirc._search.score.UNLISTED_NATS": (4.0, 8.0),
+    "tirc._results.shortlist.TEMPERATURE": (3.0, 5.0),
+    "tirc._fitting.residuals.CAUTION": (1.0, 2.0),
 }
 
 
@@ -42,7 +42,7 @@ def rows_of(own: Measured, part: str) -> pd.DataFrame:
 
 def search(own: Measured, part: str, seed: int, path: Path) -> None:
     rows = rows_of(own, part)
-    contest = searched(rows[["x"]], rows["y"], "wide", seed)
+    contest = searched(rows[["x"]], rows["y"], "default", seed)
     path.with_suffix(".tmp").write_bytes(pickle.dumps(contest))
     path.with_suffix(".tmp").replace(path)
 

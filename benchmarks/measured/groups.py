@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 import tirc
+from tirc._results.formula import fit_of
 
 from ..jobs import read_records, record_path, run_jobs, write_record
 from . import sets
@@ -28,7 +29,7 @@ def run_set(own: Measured, seed: int, out: Path) -> None:
         train[["x", "group"]], train["y"], groups="group", seed=seed, n_threads=1
     ).best
     record = {"method": "groups", "dataset": own.name, "seed": seed}
-    record |= {"seconds": time.process_time() - started, "formula": best._described()}
+    record |= {"seconds": time.process_time() - started, "formula": fit_of(best).text_with_names()}
     joint = sets.fit_law(own.law, train, groups="group", shared="auto")
     for name, formula in {"search": best, "shared": joint}.items():
         record[name] = sets.clipped(sets.rmse(formula.predict(test), test["y"]) / error)

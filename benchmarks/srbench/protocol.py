@@ -14,7 +14,7 @@ from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import HalvingGridSearchCV, KFold
 
 import tirc
-from tirc._search.presets import PRESETS
+from tirc._search.settings import OWN_PRESETS, PRESETS
 
 from ..datasets import scores, split
 from ..jobs import write_record
@@ -89,7 +89,7 @@ def run_presets(
 
 def _tuned(estimator: SharedFit, X: np.ndarray, y: np.ndarray, seed: int) -> SharedFit:
     """The paper's presets get its grid search, and tirc's own get none."""
-    if estimator.preset in ("default", "wide"):
+    if estimator.preset in OWN_PRESETS:
         return estimator.fit(X, y)
     grid = HalvingGridSearchCV(
         estimator,

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import chisquare
 
 import tirc
-from tirc._formula.functions import CODES
+from tirc._expr.functions import CODES
 
 ID, SIN = CODES["id"], CODES["sin"]
 COUNT = 20_000
@@ -18,7 +18,7 @@ Y = rng.uniform(0.2, 0.8, 400)  # and so is every g
 
 def engine(parents=(), **options):
     options = {"preset": "tirmoo", "population": COUNT, "exponents": (-2, 2), "seed": 0} | options
-    engine = tirc.Search(X, Y, **options)._islands.all[0].engine
+    engine = tirc.Search(X, Y, **options)._evolution.islands.populations[0].engine
     engine.adopt(list(parents))
     assert engine.score(0, 0, 1, 0) is None
     engine.reinstate()

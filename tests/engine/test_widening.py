@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 
 import tirc
-from tirc._formula.notation import to_text
-from tirc._formula.parsing import parse
-from tirc._formula.products import calls, from_expression, to_expression
-from tirc._formula.tree import Expression
-from tirc._search import presets
-from tirc._search.compounds import to_products, to_structure
-from tirc._search.operators import Edits, Moves, Shapes
+from tirc._expr.parsing import parse
+from tirc._expr.printing import to_text
+from tirc._expr.products import calls, from_expression, to_expression
+from tirc._expr.tree import Expression
+from tirc._search.population import to_products, to_structure
+from tirc._search.settings import PRESETS, Edits, Moves, Shapes
 
 X = np.random.default_rng(0).uniform(1, 4, (200, 2))
 x, z = X.T
@@ -31,11 +30,11 @@ def structure(text, *values):
 
 def population(y, parent, **settings):
     """Of that one member, whose children are all drafted and tuned."""
-    usual = presets.PRESETS["wide"]
+    usual = PRESETS["wide"]
     changed = {"wide": lambda *shape: replace(usual(*shape), tuned_share=1.0, **settings)}
-    with patch.dict(presets.PRESETS, changed):
+    with patch.dict(PRESETS, changed):
         search = tirc.Search(X, y, preset="wide", population=300, seed=0, n_threads=1)
-    found = search._islands.all[0]
+    found = search._evolution.islands.populations[0]
     found.restore([parent], [])
     return found
 

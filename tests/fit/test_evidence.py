@@ -10,29 +10,24 @@ from hypothesis import strategies as st
 from samples import noise
 
 import tirc
-from tirc._data.table import Table, widened
-from tirc._finish.drafts import Draft
-from tirc._formula.functions import CODES
-from tirc._formula.parsing import parse
-from tirc._formula.products import to_expression, to_parts
-from tirc._formula.tir import from_structure
-from tirc._formula.tree import Expression
-from tirc._model.selection import description_length
-from tirc._score.left_out import Slopes, refitted
-from tirc._score.likelihoods import SQUARED
-from tirc._score.prior import plain_terms, structure_nats
-from tirc._score.smooth_errors import smooth_share
-from tirc._score.worth import row_worth
-from tirc._search.compounds import to_products
+from tirc._data.dataset import Dataset, widened
+from tirc._expr.functions import CODES
+from tirc._expr.parsing import parse
+from tirc._expr.products import to_expression, to_parts
+from tirc._expr.tree import Expression
+from tirc._fitting.assumptions import SQUARED
+from tirc._fitting.residuals import Slopes, refitted, row_worth, smooth_share
+from tirc._search.population import to_products
+from tirc._search.score import plain_terms, structure_nats
 
 X = np.random.default_rng(0).uniform(1, 3, (60, 4))
 
 
 def left_out_nats(design, y):
     """Less those of the fit's own residuals."""
-    table, predictions = Table(X, y, None), design @ np.linalg.lstsq(design, y, rcond=None)[0]
-    nats = SQUARED.left_out_nats(table, predictions, Slopes(design.T.copy()))
-    return nats - 30 * np.log(table.squared_error(predictions) / 60)
+    data, predictions = Dataset(X, y, None), design @ np.linalg.lstsq(design, y, rcond=None)[0]
+    nats = SQUARED.left_out_nats(data, predictions, Slopes(design.T.copy()))
+    return nats - 30 * np.log(data.squared_error(predictions) / 60)
 
 
 def left_out_by_refits(design, y):
@@ -74,7 +69,7 @@ def test_the_pulls_of_rows_in_groups_are_those_of_the_whole_design():
 
 
 def engine_costs(structure, y):
-    engine = tirc.Search(X, y, population=1, seed=0)._islands.all[0].engine
+    engine = tirc.Search(X, y, population=1, seed=0)._evolution.islands.populations[0].engine
     engine.adopt([structure])
     engine.score(0, 0, 1, 0)
     engine.survive(True)
@@ -121,7 +116,7 @@ def test_the_engine_and_python_agree_on_the_price_of_random_formulas(seed, prese
     search = tirc.Search(X, y, preset=preset, population=60, seed=seed, outer_functions=["id"])
     for _ in range(5):
         search.step()
-    population = search._islands.all[0]
+    population = search._evolution.islands.populations[0]
     for structure, nats, _, _, coefficients in population.engine.front(60):
         found = to_products(structure, coefficients, population.variables)
         terms = plain_terms(to_expression(found)[0])
@@ -134,7 +129,7 @@ def test_the_engine_and_python_agree_on_the_price_of_random_formulas(seed, prese
 @given(st.integers(0, 2**32))
 def test_the_engine_and_python_agree_on_the_size_of_the_tir_form(seed):
     search = tirc.Search(X, np.exp(X[:, 0]) / X[:, 1] + X[:, 2], population=30, seed=seed)
-    population = search._islands.all[0]
+    population = search._evolution.islands.populations[0]
     for structure in population.engine.members():
         population.restore([structure], [])
         assert population.engine.most_accurate()[1] == from_structure(structure).size
@@ -163,10 +158,10 @@ def test_rows_that_err_alike_are_worth_less():
 
 def test_smooth_residuals_have_a_shorter_code_and_white_ones_do_not():
     x = np.linspace(0, 1, 200)
-    table, white = Table(x[:, None], x, None), noise(1, 200)
-    assert smooth_share(table, white, 2, 0.99) == 1
-    assert 0.3 < smooth_share(table, white + 4 * np.sin(12 * x), 2, 0.99) < 0.6
-    assert smooth_share(table, white + 4 * np.sin(12 * x), 2, 0) == 1
+    data, white = Dataset(x[:, None], x, None), noise(1, 200)
+    assert smooth_share(data, white, 2, 0.99) == 1
+    assert 0.3 < smooth_share(data, white + 4 * np.sin(12 * x), 2, 0.99) < 0.6
+    assert smooth_share(data, white + 4 * np.sin(12 * x), 2, 0) == 1
 
 
 def test_the_risk_of_a_term():

@@ -13,7 +13,7 @@ import sympy
 from samples import enzyme, quick, rough, run
 
 from tirc import Model, Term, fit
-from tirc._formula.functions import FUNCTIONS, OUTER_FUNCTIONS, TERM_FUNCTIONS
+from tirc._expr.functions import FUNCTIONS, OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 NAMES = [
     "E", "I", "S", "N", "lambda", "temp C", "temp_C", "x1", "x10", "µ", "a_b%", "*/ x",

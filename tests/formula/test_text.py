@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from samples import enzyme, quick, rough
 
 import tirc
-from tirc._formula.compiling import evaluate, evaluate_with_gradient, linear_constants
-from tirc._formula.functions import FUNCTIONS
-from tirc._formula.notation import to_text
-from tirc._formula.parsing import parse
-from tirc._formula.recognising import as_tir
-from tirc._formula.tree import Expression
+from tirc._expr.evaluation import evaluate, evaluate_with_gradient, linear_constants
+from tirc._expr.functions import FUNCTIONS
+from tirc._expr.parsing import parse
+from tirc._expr.printing import to_text
+from tirc._expr.tir import as_tir
+from tirc._expr.tree import Expression
 
 COLUMNS = ["x", "z"]
 X = np.random.default_rng(0).uniform(0.2, 0.9, (30, 2))

@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 
 import tirc
-from tirc._formula.functions import FUNCTIONS
+from tirc._expr.functions import FUNCTIONS
 from tirc._trees import OPERATORS
 
 CASES = int(os.environ.get("TIRC_FUZZ_CASES", 3000))

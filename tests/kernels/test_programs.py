@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tirc._formula.compiling import compile_tree
-from tirc._formula.functions import FUNCTIONS
-from tirc._formula.parsing import parse
+from tirc._expr.evaluation import compile_tree
+from tirc._expr.functions import FUNCTIONS
+from tirc._expr.parsing import parse
 from tirc._programs import OPERATIONS, Constraints, Fitter, Program
 
 GRID = np.stack(np.meshgrid(*[np.linspace(0, 1, 41)] * 2), axis=-1).reshape(-1, 2)

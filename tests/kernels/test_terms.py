@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from samples import run_python
 
 from tirc import _core
-from tirc._formula.functions import CODES, TERM_FUNCTIONS
+from tirc._expr.functions import CODES, TERM_FUNCTIONS
 from tirc.kernels import evaluate_terms
 
 seeds = st.integers(0, 2**32)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import curve_fit
 
-from tirc._formula.functions import FUNCTIONS
+from tirc._expr.functions import FUNCTIONS
 from tirc.kernels import evaluate_trees, fit_trees
 
 X = np.random.default_rng(0).uniform(-2, 2, (700, 3))

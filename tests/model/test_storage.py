@@ -192,8 +192,8 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(preset, tmp_path):
 def test_sigkill_during_a_write_loses_nothing(tmp_path):
     path = tmp_path / "state"
     code = f"""
-import os, signal, samples, tirc._run.checkpoint
-tirc._run.checkpoint.SHORTEST_INTERVAL = tirc._run.checkpoint.WORK_PER_WRITE = 0
+import os, signal, samples, tirc._search.checkpoint
+tirc._search.checkpoint.SHORTEST_INTERVAL = tirc._search.checkpoint.WORK_PER_WRITE = 0
 writes = iter(range(20, -1, -1))  # of the file and of its folder
 os.fsync = lambda descriptor: next(writes) or os.kill(os.getpid(), signal.SIGKILL)
 samples.quick(*samples.rough(), checkpoint={str(path)!r})

@@ -6,7 +6,7 @@ import pytest
 from samples import enzyme, quick, rough, shapes
 
 import tirc
-from tirc._data.table import widened
+from tirc._data.dataset import widened
 
 X = np.random.default_rng(0).uniform(1, 3, (300, 4))
 a, b, c, d = X.T

@@ -4,7 +4,7 @@ import pytest
 from samples import enzyme, quick, rough
 
 import tirc
-from tirc._search.presets import PRESETS
+from tirc._search.settings import PRESETS
 
 PAPER = [name for name in PRESETS if name not in ("default", "wide")]
 
@@ -68,10 +68,10 @@ def test_it_is_a_plain_sum_of_terms():
 def test_fitness_is_fitted_on_the_first_nine_tenths_and_scored_on_the_last(rows, edge, g):
     search = tirc.Search(*enzyme(rows, noise=0.05), preset="tirmoo", population=30, seed=1,
                          outer_functions=[g], functions=["id", "log"])  # fmt: skip
-    X, y = search._sample.X, search._sample.y
+    X, y = search._evolution.sample.X, search._evolution.sample.y
     fitted, scored = slice(0, rows - edge), slice(edge, rows)
     scores = []
-    for member in search._islands.all[0].members():
+    for member in search._evolution.islands.populations[0].members():
         P, Q = oracles.columns(member.p, X), oracles.columns(member.q, X)
         predict = oracles.rational_fit(P[fitted], Q[fitted], y[fitted], g)[3]
         scores.append(oracles.r2(y[scored], predict(P[scored], Q[scored])))
@@ -91,7 +91,7 @@ def test_nsga2_counts_equal_individuals_once_and_replacement_does_not():
         search = tirc.Search(*rough(), preset=preset, population=200, seed=0)
         for _ in range(30):
             search.step()
-        return search._islands.all[0].engine.members()
+        return search._evolution.islands.populations[0].engine.members()
 
     assert len(set(members("tirmoo"))) == 200
     assert len(set(members("tir"))) < 190

@@ -5,9 +5,8 @@ import pytest
 from samples import fit_quietly, noise, quick, rough
 
 import tirc
-from tirc._formula.products import from_expression
+from tirc._expr.products import from_expression
 from tirc._search.islands import Islands
-from tirc._search.population import Survivor
 
 X = np.linspace(0.5, 12, 24)
 Y = 10 * X / (2 + X) + noise(0.1, 24)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats
-from .quantities import magnitude_of, unit_of
+from .units import magnitude_of, unit_of
 
 Flags: TypeAlias = NDArray[np.bool_]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import limits
 from .arrays import Floats
 from .columns import DROP_HINT, Flags, missing_in
-from .inputs import Features
+from .frames import Features
 
 Label: TypeAlias = str | int | float
 Codes: TypeAlias = NDArray[np.intp]
@@ -22,11 +22,6 @@ class Category(NamedTuple):
 
     column: int
     labels: tuple[Label, ...]
-
-
-class Grouping(NamedTuple):
-    labels: tuple[Label, ...]
-    column: str | None  # of X, if the groups were given by its name
 
 
 def as_label(value: Any) -> Label:

@@ -19,6 +19,7 @@ FIT_COLUMNS = _core.MAX_COLUMNS
 TEXT_LENGTH = 100_000
 DEPTH = 50  # of a formula's tree
 CONSTANTS = 100  # in a formula's text
+BASE_UNITS = _engines.MAX_BASE_UNITS
 GROUPS = 5_000
 SEARCHED_GROUPS = 1_000
 CATEGORIES = 100  # labels in one column

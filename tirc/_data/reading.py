@@ -1,9 +1,9 @@
 """Reads X, y, their weights and their groups together."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,54 +19,25 @@ from .columns import (
     read_vector,
     read_weights,
 )
-from .inputs import Features, read_names
-from .labels import (
-    Category,
-    Grouping,
-    find_categories,
-    indicator_names,
-    read_labels,
-    with_indicators,
-)
-from .quantities import unit_of
-from .table import Table
-from .units import Units, chosen_units, converted, converted_differences, in_units
+from .dataset import Dataset, Schema
+from .frames import Features, by_column, read_names
+from .labels import find_categories, read_labels, with_indicators
+from .units import Units, converted, converted_differences, parse_unit, unit_of
 
 SIZE_OPTIONS = ("exposure", "trials")
 ROW_OPTIONS = ("sample_weight", "sigma", *SIZE_OPTIONS)
 
 
-class Layout(NamedTuple):
-    """How a formula's columns come from the user's."""
-
-    names: tuple[str, ...]
-    units: Units | None = None
-    categories: tuple[Category, ...] = ()
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The user's names, and then those of the categories' 0/1 columns."""
-        return self.names + indicator_names(self.names, self.categories)
-
-    def matrix(
-        self, features: Features, used: Collection[int], kept: Flags | None = None
-    ) -> Floats:
-        """Only the `used` ones of the user's columns are read."""
-        numeric = set(used) - {category.column for category in self.categories}
-        matrix = features.matrix(kept, numeric)
-        if self.units:
-            targets = [unit if i in numeric else None for i, unit in enumerate(self.units.columns)]
-            matrix = in_units(matrix, features, targets)
-        return with_indicators(matrix, features, self.categories, used, kept)
-
-
-class Data(NamedTuple):
-    table: Table
-    layout: Layout
-    grouping: Grouping | None = None
-    sizes: Floats | None = None  # each row's exposure or trials, by which y has been divided
-    row_options: Mapping[str, Floats] = {}  # as read, on the rows of the table
-    kept: Flags | None = None  # the user's rows that the table has
+def read_matrix(
+    features: Features, schema: Schema, used: Collection[int], kept: Flags | None = None
+) -> Floats:
+    """Only the `used` ones of the user's columns are read."""
+    numeric = set(used) - {category.column for category in schema.categories}
+    matrix = features.matrix(kept, numeric)
+    if schema.units:
+        targets = [unit if i in numeric else None for i, unit in enumerate(schema.units.columns)]
+        matrix = in_units(matrix, features, targets)
+    return with_indicators(matrix, features, schema.categories, used, kept)
 
 
 def read_data(
@@ -74,8 +45,8 @@ def read_data(
     y: Any,
     options: Mapping[str, Any],
     used: Collection[int] | None = None,
-    remembered: Layout | None = None,
-) -> Data:
+    remembered: Schema | None = None,
+) -> Dataset:
     """Takes the ROW_OPTIONS, units, y_units, groups and missing. Rows of weight 0 are not read.
 
     Without a `remembered` layout, the columns of text among the `used` ones become categories.
@@ -97,32 +68,47 @@ def read_data(
     former = remembered and remembered.units
     units = chosen_units(features, unit_of(y), options.get("units"), options.get("y_units"), former)
     categories = remembered.categories if remembered else find_categories(features, used, kept)
-    layout, y_unit = Layout(features.names, units, categories), units and units.y
+    schema, y_unit = Schema(features.names, units, categories), units and units.y
     if categories:
-        read_names(layout.columns)
-    matrix = layout.matrix(features, used, kept)
+        read_names(schema.columns)
+    matrix = read_matrix(features, schema, used, kept)
     if group_name in features.names and (place := features.names.index(group_name)) not in used:
         matrix = np.where(np.arange(matrix.shape[1]) == place, 0, matrix)
-    table = Table(matrix, converted(read_vector("y", y, rows, kept), unit_of(y), y_unit, "y"), None)
+    data = Dataset(
+        matrix, converted(read_vector("y", y, rows, kept), unit_of(y), y_unit, "y"), None
+    )
 
     read = {n: read_positive(n, v, rows, kept) for n, v in given.items() if n != "sample_weight"}
     if weights is not None:
-        read["sample_weight"], table = weights, table.reweighted(weights)
+        read["sample_weight"], data = weights, data.reweighted(weights)
     if "sigma" in read:
         read["sigma"] = converted_differences(
             read["sigma"], unit_of(given["sigma"]), y_unit, "sigma"
         )
-        table = replace(table.with_deviations(read["sigma"]), is_absolute=True)
+        data = replace(data.with_deviations(read["sigma"]), is_absolute=True)
     if (sizes := read.get("exposure", read.get("trials"))) is not None:
-        table = replace(table, y=table.y / sizes).reweighted(sizes)
+        data = replace(data, y=data.y / sizes).reweighted(sizes)
+    given = {name: _on_all_rows(values, kept) for name, values in read.items()}
+    data = replace(data, sizes=sizes, schema=schema, given=given)
     if group_column is None:
-        return Data(table, layout, None, sizes, read, kept)
+        return data
     labels, codes = read_labels("groups", group_column, kept)
     if len(labels) > limits.GROUPS:
         raise ValueError(f"there are {len(labels):,} groups; the limit is {limits.GROUPS:,}")
-    return Data(
-        replace(table, groups=codes), layout, Grouping(labels, group_name), sizes, read, kept
+    return replace(
+        data, groups=codes, schema=schema._replace(groups=labels, group_column=group_name)
     )
+
+
+def _on_all_rows(values: Floats, kept: Flags | None) -> float | list[float | None] | None:
+    """A per-row option as a fit remembers it: None if it has too many values."""
+    if kept is None and values.min() == values.max():
+        return float(values[0])
+    if len(values) > limits.KEPT_ROWS:
+        return None
+    full = np.full(len(values) if kept is None else len(kept), None)
+    full[slice(None) if kept is None else kept] = values
+    return list(full)
 
 
 def find_groups(features: Features, groups: Any) -> tuple[str | None, NDArray[Any] | None]:
@@ -172,3 +158,33 @@ def warn_if_misaligned(X: Any, **others: Any) -> None:
                 f"to match them by label, pass {name}.loc[X.index]",
                 stacklevel=4,
             )
+
+
+def in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) -> Floats:
+    pairs = enumerate(zip(features.units, targets, strict=False))
+    changed = [i for i, (own, target) in pairs if None not in (own, target) and own != target]
+    matrix = matrix.copy() if changed else matrix
+    for i in changed:
+        label = f"column {features.names[i]!r}"
+        matrix[:, i] = converted(matrix[:, i], features.units[i], targets[i], label)
+    return matrix
+
+
+def chosen_units(
+    features: Features, y_unit: str | None, units: Any, y_units: Any, remembered: Units | None
+) -> Units | None:
+    """The options come first, then what a formula remembers, and then what quantities bring."""
+    given = {} if units is None else by_column("units", units, features.names)
+    for text in [*given.values(), *([] if y_units is None else [y_units])]:
+        parse_unit(text)
+    former = remembered or Units((None,) * len(features.names), None)
+    columns = tuple(
+        _first(given.get(i), old, own)
+        for i, (old, own) in enumerate(zip(former.columns, features.units, strict=True))
+    )
+    found = Units(columns, _first(y_units, former.y, y_unit))
+    return found if any(unit is not None for unit in (*columns, found.y)) else None
+
+
+def _first(*units: str | None) -> str | None:
+    return next((unit for unit in units if unit is not None), None)

@@ -1,13 +1,111 @@
-"""The units of the columns and of y, and conversions between units."""
+"""The magnitudes and units of pint's and astropy's quantities, and the meaning of a unit's text.
 
-from collections.abc import Sequence
+A unit is kept as text that pint reads. One that pint lacks, or would take for another, stands in
+braces: astropy's "{solMass}", which only astropy can convert, or a user's own "{smoot = 1.7018 m}".
+"""
+
+import contextlib
+import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import limits
 from .arrays import Floats
-from .inputs import Features, by_column
-from .quantities import in_known_units, is_foreign, parse_unit, registry, to_astropy
+
+
+@cache
+def registry() -> Any:
+    try:
+        import pint
+    except ImportError as error:
+        raise ImportError("units need pint: pip install pint") from error
+    return pint.get_application_registry()
+
+
+def is_foreign(text: str) -> bool:
+    return text.startswith("{")
+
+
+def parse_unit(text: str) -> Any:
+    units = registry()
+    if not isinstance(text, str):
+        raise TypeError(f'a unit must be text, such as "m/s", not {text!r}')
+    try:
+        return units.parse_units(text)
+    except Exception as error:  # pint's parser raises errors of many kinds
+        raise ValueError(f"pint cannot read the unit {text!r}: {error}") from error
+
+
+def _pint_quantity(values: Any) -> Any:
+    if hasattr(getattr(values, "dtype", None), "units"):  # a column of pint-pandas
+        return getattr(values, "array", values).quantity
+    return values if hasattr(type(values), "magnitude") and hasattr(type(values), "units") else None
+
+
+def magnitude_of(values: Any) -> Any:
+    quantity = _pint_quantity(values)
+    return values if quantity is None else quantity.magnitude
+
+
+def unit_of(values: Any) -> str | None:
+    if (quantity := _pint_quantity(values)) is not None:
+        return pint_text(quantity.units)
+    is_astropy = hasattr(type(values), "unit") and hasattr(values.unit, "is_equivalent")
+    return _astropy_text(values.unit) if is_astropy else None
+
+
+def pint_text(unit: Any) -> str:
+    """By its symbols, unless they read as another unit, as "kt" does for kilotonnes."""
+    for text in (f"{unit:~C}", f"{unit:C}"):
+        with contextlib.suppress(ValueError):
+            if f"{parse_unit(text):C}" == f"{unit:C}":
+                return text
+    plain = (1.0 * unit).to_base_units()
+    return f"{{{unit:~C} = {plain.magnitude!r} {plain.units:~C}}}"
+
+
+def in_known_units(text: str) -> tuple[float, str]:
+    """A factor and a unit, which for a user's own unit are those of its definition."""
+    if not (is_foreign(text) and " = " in text):
+        return 1.0, text
+    factor, _, unit = text[:-1].partition(" = ")[2].partition(" ")
+    return float(factor), unit
+
+
+@cache
+def _astropy_text(unit: Any) -> str:
+    if getattr(unit, "scale", None) == 1 and not hasattr(unit, "physical_unit"):
+        names = [_pint_name(base) for base in unit.bases]
+        if all(names):
+            powers = zip(names, unit.powers, strict=True)
+            return "*".join(
+                f"{n}" if power == 1 else f"{n}**{float(power):g}" for n, power in powers
+            )
+    return f"{{{unit}}}"
+
+
+def _pint_name(base: Any) -> str | None:
+    """One of an astropy unit's names under which pint has the same unit."""
+    if base.name == "deg_C":
+        return "degC"
+    for name in dict.fromkeys([base.name, *base.names, *map(str.lower, base.names)]):
+        with contextlib.suppress(ImportError, ValueError, TypeError):
+            if math.isclose(to_astropy(name).to(base), 1, rel_tol=1e-6):
+                return str(name)
+    return None
+
+
+def to_astropy(text: str) -> Any:
+    from astropy import units
+
+    if is_foreign(text):
+        return units.Unit(text[1:-1])
+    plain = registry().Quantity(1.0, parse_unit(text)).to_base_units()
+    # pint's absorbance is a pure number whose symbol is astropy's astronomical unit.
+    symbols = "" if plain.dimensionless and "rad" not in str(plain.units) else f"{plain.units:~C}"
+    return units.Unit(plain.magnitude * units.Unit(symbols))
 
 
 class Units(NamedTuple):
@@ -45,31 +143,15 @@ def converted_differences(
     return values * float(one - zero)
 
 
-def in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) -> Floats:
-    pairs = enumerate(zip(features.units, targets, strict=False))
-    changed = [i for i, (own, target) in pairs if None not in (own, target) and own != target]
-    matrix = matrix.copy() if changed else matrix
-    for i in changed:
-        label = f"column {features.names[i]!r}"
-        matrix[:, i] = converted(matrix[:, i], features.units[i], targets[i], label)
-    return matrix
-
-
-def chosen_units(
-    features: Features, y_unit: str | None, units: Any, y_units: Any, remembered: Units | None
-) -> Units | None:
-    """The options come first, then what a formula remembers, and then what quantities bring."""
-    given = {} if units is None else by_column("units", units, features.names)
-    for text in [*given.values(), *([] if y_units is None else [y_units])]:
-        parse_unit(text)
-    former = remembered or Units((None,) * len(features.names), None)
-    columns = tuple(
-        _first(given.get(i), old, own)
-        for i, (old, own) in enumerate(zip(former.columns, features.units, strict=True))
-    )
-    found = Units(columns, _first(y_units, former.y, y_unit))
-    return found if any(unit is not None for unit in (*columns, found.y)) else None
-
-
-def _first(*units: str | None) -> str | None:
-    return next((unit for unit in units if unit is not None), None)
+def base_exponents(units: Units, columns: int) -> Floats:
+    """A row for each column, and one for y. One without a unit counts as a pure number."""
+    texts = [*units.columns, *[None] * (columns - len(units.columns)), units.y]
+    found = [parse_unit(text or "").dimensionality for text in texts]
+    bases = sorted({base for own in found for base in own})
+    if len(bases) > limits.BASE_UNITS:
+        raise ValueError(
+            f"the units have {len(bases)} base dimensions; the limit is {limits.BASE_UNITS}"
+        )
+    exponents = np.zeros((len(found), limits.BASE_UNITS))
+    exponents[:, : len(bases)] = [[own.get(base, 0) for base in bases] for own in found]
+    return exponents

@@ -84,7 +84,7 @@ cdef bint admit_parts(
 
 
 cdef int product_size(const Compound *compound, int product) noexcept nogil:
-    """As `_formula/size.py` counts it."""
+    """As `_expr/size.py` counts it."""
     cdef int i, size = 0, variables = 0
     cdef bint has_numerator = False
     cdef const Part *part

@@ -17,6 +17,12 @@ cdef struct Worker:  # all that one thread writes while it scores
     Tuner tuner
     Prover prover
 
+cdef enum Birth:
+    MEMBER  # of an earlier generation, or adopted
+    VARIED  # scored by one cached solve
+    TUNED  # drafted, and its constants fitted
+
+
 cdef struct Individual:
     float error  # 1 − R²
     float loss  # the error with its penalties, which is what the search minimises
@@ -24,6 +30,7 @@ cdef struct Individual:
     int size
     int complexity  # the second objective: the size, or in the wide search the nats to describe it
     int drops
+    int birth
     uint64_t widening  # unless 0, the random state from which its scoring thread is to change it
     const Genome *parent  # if the child is to be screened against it
     Genome genome
@@ -37,6 +44,7 @@ cdef struct Population:
     int child_count
     uint64_t generation
     bint is_bred  # the children come from the members
+    int advances[<int>TUNED + 1]  # by birth, the latest children that advanced the front
     Individual **ranked  # the members, then the children, then free places
     Individual champion  # the lowest loss ever, which generational replacement can lose
     uint32_t *changes  # hashes of how the children differ from their parents
@@ -57,7 +65,9 @@ cdef void close_population(Population *population) noexcept nogil
 cdef Individual *add_child(Population *population) noexcept nogil
 
 # Makes `capacity` children, which are random if there is no member yet.
-cdef void breed(Population *population, uint64_t seed, uint64_t generation) noexcept nogil
+cdef void breed(
+    Population *population, uint64_t seed, uint64_t generation, double tuned_share
+) noexcept nogil
 
 # Scores one of so many `parts` of the children, from child `start` on, and pauses after a
 # fraction of a second's work. Returns the child to go on from.

@@ -25,6 +25,7 @@ cdef enum:
     RIVAL_LOSS = 3  # times the champion's
     RIVAL_TERMS = 6
     LAST_MEMBERS = 64
+    COMPLEXITIES = 512  # that are told apart in counting advances
     ERROR_BITS = 12  # errors that agree in so many count as those of one curve
 
 cdef double UNSCREENED_SHARE = 0.05  # for what matters only in rows that the screen lacks
@@ -74,6 +75,7 @@ cdef Individual *add_child(Population *population) noexcept nogil:
     population.changes[population.child_count] = population.child_count
     population.child_count += 1
     child.loss, child.drops, child.widening, child.parent = INFINITY, 0, 0, NULL
+    child.birth = MEMBER
     return child
 
 
@@ -122,6 +124,7 @@ cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nog
     cdef const Genome *parent = &tournament(population, rng).genome
     cdef const Genome *mate = &tournament(population, rng).genome
     copy_genome(parent, &child.genome)
+    child.birth = VARIED
     if pool.rules.growth_operators:
         child.drops = growth.grow(pool, rng, &child.genome, mate)
     else:
@@ -150,10 +153,12 @@ cdef void plan_widening(Population *population, Rng *rng, Individual *child) noe
     if not chance(rng, (FULLY_TUNED / constants) ** 2):
         vary(population, rng, child)
         return
-    child.error, child.widening = parent.error, rng.state | 1
+    child.error, child.widening, child.birth = parent.error, rng.state | 1, TUNED
 
 
-cdef void breed(Population *population, uint64_t seed, uint64_t generation) noexcept nogil:
+cdef void breed(
+    Population *population, uint64_t seed, uint64_t generation, double tuned_share
+) noexcept nogil:
     cdef GenePool *pool = &population.pool
     cdef Individual *child
     cdef Rng rng
@@ -163,7 +168,7 @@ cdef void breed(Population *population, uint64_t seed, uint64_t generation) noex
         forget_unused_genes(population)
     for slot in range(population.capacity):
         rng, child = stream(seed, generation, slot), add_child(population)
-        if population.member_count and pool.rules.wide and chance(&rng, pool.rules.tuned_share):
+        if population.member_count and pool.rules.wide and chance(&rng, tuned_share):
             plan_widening(population, &rng, child)
         elif population.member_count:
             vary(population, &rng, child)
@@ -355,7 +360,33 @@ cdef void order_by_nsga2(Population *population, int count) noexcept nogil:
     nsga2_select(population.objectives, count, 2, count, population.chosen, population.scratch)
 
 
+cdef void count_advances(Population *population) noexcept nogil:
+    """A child advances the front if it beats all that is no more complex, the members by a nat."""
+    cdef const Individual *best[<int>COMPLEXITIES]
+    cdef float held[<int>COMPLEXITIES]
+    cdef const Individual *individual
+    cdef float lowest = INFINITY, lowest_held = INFINITY
+    cdef double nat = exp(2.0 / population.pool.data.rows)
+    cdef int i, place
+    memset(population.advances, 0, sizeof(population.advances))
+    for place in range(COMPLEXITIES):
+        best[place], held[place] = NULL, INFINITY
+    for i in range(population.member_count + population.child_count):
+        individual = population.ranked[i]
+        place = min(max(individual.complexity, 0), COMPLEXITIES - 1)
+        if i < population.member_count:
+            held[place] = min(held[place], individual.loss)
+        elif individual.loss < (best[place].loss if best[place] else INFINITY):
+            best[place] = individual
+    for place in range(COMPLEXITIES):
+        lowest_held = min(lowest_held, held[place])
+        if best[place] and best[place].loss < lowest:
+            lowest = best[place].loss
+            population.advances[best[place].birth] += lowest * nat < lowest_held
+
+
 cdef void survive(Population *population, bint replace) noexcept nogil:
+    count_advances(population)
     cdef int i, count = list_candidates(population, population.member_count if replace else 0)
     if population.pool.rules.generational:
         order_by_loss(population, count)

@@ -39,7 +39,6 @@ cdef struct Rules:
     double constant_nats  # in the loss, for each fitted constant and each weight
     double unit_bound_nats  # likewise, for each held coefficient that suits only one unit
     bint wide  # terms may be compounds
-    double tuned_share  # of the children, whose terms are drafted as compounds and tuned
     int move_odds[<int>MOST_OPERATORS]  # in the order of `widening.pyx`,
     int edit_odds[<int>MOST_OPERATORS]  # of `edits.pyx`
     int shape_odds[<int>MOST_OPERATORS]  # and of `factors.pyx`

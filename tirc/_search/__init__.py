@@ -1,1 +1,1 @@
-"""One search's problem, settings and populations."""
+"""The search: its settings, populations and generations, and the finish and score of its front."""

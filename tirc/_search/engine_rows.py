@@ -1,17 +1,17 @@
 """The rows as the engine sees them, and what it knows of each of their variables."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.arrays import Floats
-from .._data.table import TAIL, Table, widened
+from .._data.dataset import TAIL, Dataset, widened
 from .._engines import PROBE_ROWS
-from .._fit.assumptions import Assumptions, Requirements
-from .dimensions import Dimensions, dimensions_of
-from .presets import Settings
+from .._expr.tir import Factors
+from .._fitting.assumptions import Assumptions, Requirements
 from .problem import Problem
 
 FEWEST_ROWS_TO_SPLIT = 51
@@ -20,6 +20,9 @@ FAR_FOR_POWERS = 2  # the same, where there is no constant inside a term to do t
 MOST_ORIGINS = 20
 MOST_HEADROOM = 10
 GAP_RATIO = 0.4  # of the least magnitude to the tenth percentile
+MOST_SUBSETS = 4000
+MOST_MONOMIALS = 100
+HIGHEST_POWER = 6
 
 
 class Variable(NamedTuple):
@@ -27,6 +30,12 @@ class Variable(NamedTuple):
 
     column: int
     origin: float = 0.0
+
+
+class Dimensions(NamedTuple):
+    exponents: Floats  # of the base units, in a row for each variable and then one for y
+    pure_numbers: list[Factors]  # products without a dimension, the smallest first
+    like_y: list[Factors]  # products with y's
 
 
 class EngineRows(NamedTuple):
@@ -50,21 +59,21 @@ class EngineRows(NamedTuple):
     dimensions: Dimensions | None
 
 
-def search_variables(columns: Sequence[int], box: Floats, settings: Settings) -> list[Variable]:
+def search_variables(columns: Sequence[int], box: Floats, wide: bool) -> list[Variable]:
     variables = [Variable(column) for column in columns]
     lows, highs = box[columns].T
-    distance = FAR if settings.wide else FAR_FOR_POWERS
+    distance = FAR if wide else FAR_FOR_POWERS
     is_far = np.minimum(np.abs(lows), np.abs(highs)) / distance > highs - lows
-    for place in np.flatnonzero(is_far & settings.own_origins)[:MOST_ORIGINS]:
+    for place in np.flatnonzero(is_far)[:MOST_ORIGINS]:
         low, high = float(lows[place]), float(highs[place])
-        origin, digits = (low, 1) if settings.wide else (low / 2 + high / 2, 2)
+        origin, digits = (low, 1) if wide else (low / 2 + high / 2, 2)
         origin = round(origin, digits - math.ceil(math.log10(high - low)))
         variables.append(Variable(columns[place], origin))
     return variables
 
 
-def engine_rows(sample: Table, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
-    box, settings, requirements = problem.table.box, problem.settings, _linked(problem.assumptions)
+def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
+    box, settings, requirements = problem.data.box, problem.settings, _linked(problem.assumptions)
     columns, origins = (list(values) for values in zip(*variables, strict=True))
     X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
     own_box, wide_box = box[columns], widened(box[columns], X)
@@ -115,7 +124,7 @@ def _probes(wide_box: Floats, X: Floats) -> Floats:
     return probes
 
 
-def _headroom(sample: Table) -> float:
+def _headroom(sample: Dataset) -> float:
     """Where y spans decades, it grows by a ratio as far again as its upper tail is long."""
     if not sample.spans_decades:
         return 1.0
@@ -123,7 +132,7 @@ def _headroom(sample: Table) -> float:
     return float(min(largest / inner, MOST_HEADROOM))
 
 
-def _noise(sample: Table) -> float:
+def _noise(sample: Dataset) -> float:
     """The 1 − R² that a known noise amounts to."""
     if not sample.is_absolute:
         return 0.0
@@ -137,3 +146,40 @@ def _gaps(X: Floats, box: Floats) -> Floats:
     has_both = (box[:, 0] < 0) & (box[:, 1] > 0) & (len(X) > 50)
     gaps: Floats = least / 2 * (has_both & (tenth > least) & (least > GAP_RATIO * tenth))
     return gaps
+
+
+def dimensions_of(exponents: Floats, columns: Sequence[int], plain: int) -> Dimensions:
+    """For the engine's variables, of which only the first `plain` enter products."""
+    own = exponents[[*columns, -1]]
+    pure_numbers, like_y = [], []
+    for subset, powers in _circuits(own[[*range(plain), -1]]):
+        factors = tuple(zip(subset, powers, strict=True))
+        if subset[-1] < plain:
+            pure_numbers.append(factors)
+        elif len(subset) > 1 and abs(powers[-1]) == 1:
+            like_y.append(tuple((i, -power * powers[-1]) for i, power in factors[:-1]))
+    smallest = (
+        sorted(found, key=lambda factors: sum(abs(power) for _, power in factors))[:MOST_MONOMIALS]
+        for found in (pure_numbers, like_y)
+    )
+    return Dimensions(own, *smallest)
+
+
+def _circuits(exponents: Floats) -> Iterator[tuple[tuple[int, ...], list[int]]]:
+    """Sets of rows that cancel, with whole powers, while no smaller set of them does."""
+    count, rank = len(exponents), np.linalg.matrix_rank(exponents)
+    subsets = itertools.chain(
+        *(itertools.combinations(range(count), k + 1) for k in range(rank + 1))
+    )
+    for subset in itertools.islice(subsets, MOST_SUBSETS):
+        vectors, singular, _ = np.linalg.svd(exponents[list(subset)])
+        if (
+            len(subset) - np.count_nonzero(singular > 1e-9) != 1
+            or np.abs(vectors[:, -1]).min() < 1e-9
+        ):
+            continue
+        ratios = vectors[:, -1] / np.abs(vectors[:, -1]).min() * math.copysign(1, vectors[0, -1])
+        for powers in (ratios * multiple for multiple in (1, 2, 3)):
+            if np.allclose(powers, np.rint(powers)) and np.abs(powers).max() < HIGHEST_POWER + 0.5:
+                yield subset, np.rint(powers).astype(int).tolist()
+                break

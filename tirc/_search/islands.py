@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._data.table import Table, relative_view
-from .._formula.tir import Structure
-from .guesses import Form
-from .population import Population, Share, Survivor
+from .._data.dataset import Dataset, relative_view
+from .._expr.tir import Structure
+from .._results.selection import Candidate
+from .guesses import Guess
+from .population import Population
 from .problem import Problem
 
 FEWEST_MEMBERS = 10  # of a population that is split off
@@ -31,6 +32,8 @@ class State(NamedTuple):
     champions: list[list[Structure]]
     losses: list[float]  # the lowest ones, as of the last gain
     last_gain: int  # the generation
+    advances: list[list[float]]  # which decide the share of tuned children
+    is_wide: bool  # or else the members are of the TIR form, on its origins
 
     @property
     def member_count(self) -> int:
@@ -39,63 +42,70 @@ class State(NamedTuple):
 
 class Islands:
     def __init__(
-        self, view: Table, problem: Problem, first_equal: dict[int, int], threads: int | None
+        self, view: Dataset, problem: Problem, first_equal: dict[int, int], threads: int | None
     ) -> None:
         """`view` is the sample, weighted for the user's loss."""
-        self.settings, views = problem.settings, [view]
+        self.settings, self.box, views = problem.settings, problem.data.box, [view]
         if view.groups is not None:
             groups = [
-                own for own in view.by_group if len(own.y) >= FEWEST_GROUP_ROWS and own.variation
+                rows
+                for rows in view.by_group
+                if len(rows.y) >= FEWEST_GROUP_ROWS and rows.variation
             ]
-            groups.sort(key=lambda own: (-len(own.y), -own.variation * own.unit**2))
+            groups.sort(key=lambda rows: (-len(rows.y), -rows.variation * rows.unit**2))
             views = [
-                replace(own.take(slice(self.settings.max_rows)), groups=None)
-                for own in (view, *groups[:SEARCHED_GROUPS])
+                replace(rows.take(slice(self.settings.max_rows)), groups=None)
+                for rows in (view, *groups[:SEARCHED_GROUPS])
             ]
         elif self.settings.relative_view and view.weights is None and view.spans_decades:
             views.append(relative_view(view))
         views = views[: max(self.settings.population // FEWEST_MEMBERS, 1)]
-        self.all = [
-            Population(own, problem, first_equal, threads, Share(place, len(views)))
-            for place, own in enumerate(views)
+        self.populations = [
+            Population(rows, problem, first_equal, threads, place, len(views))
+            for place, rows in enumerate(views)
         ]
         self.losses, self.last_gain = [math.inf] * len(views), 0
 
     def start(self, seed: int, deadline: float) -> bool:
         """False if the deadline left some of the first population unscored."""
         is_whole = True
-        for place, own in enumerate(self.all):
-            is_whole &= own.breed_and_score(seed + place, 0, deadline)
-            own.survive()
+        for place, population in enumerate(self.populations):
+            is_whole &= population.breed_and_score(seed + place, 0, deadline)
+            population.survive()
         return is_whole
 
     def advance(self, seed: int, generation: int, deadline: float) -> bool:
         """False, with nothing changed, if the deadline came first."""
-        for place, own in enumerate(self.all):
-            if not own.breed_and_score(seed + place, generation, deadline):
+        for place, population in enumerate(self.populations):
+            if not population.breed_and_score(seed + place, generation, deadline):
                 return False
-        for own in self.all:
-            own.survive()
-        if len(self.all) > 1 and generation % MIGRATION_INTERVAL == 0:
-            fronts = [[found[0] for found in own.engine.front(1)] for own in self.all]
-            for own, front in zip(self.all, [*fronts[1:], fronts[0]], strict=True):
-                own.admit_structures(front)
+        for population in self.populations:
+            population.survive()
+        if len(self.populations) > 1 and generation % MIGRATION_INTERVAL == 0:
+            fronts = [
+                [found[0] for found in population.engine.front(1)]
+                for population in self.populations
+            ]
+            for population, front in zip(self.populations, [*fronts[1:], fronts[0]], strict=True):
+                population.admit_structures(front)
         self._note_gains(generation)
         return True
 
-    def admit(self, forms: Sequence[Form]) -> None:
-        for own in self.all:
-            own.admit(forms)
+    def admit(self, guesses: Sequence[Guess]) -> None:
+        for population in self.populations:
+            population.admit(guesses)
 
-    def members(self) -> list[Survivor]:
-        return [Survivor(form) for own in self.all for form in own.members()]
+    def members(self) -> list[Candidate]:
+        return [member for population in self.populations for member in population.members()]
 
-    def front(self) -> list[Survivor]:
-        return [survivor for own in self.all for survivor in own.front()]
+    def front(self) -> list[Candidate]:
+        """That of each population, the lowest losses first."""
+        found = (member for population in self.populations for member in population.front())
+        return sorted(found, key=lambda member: member.description)
 
-    def best(self) -> list[Survivor]:
+    def best(self) -> list[Candidate]:
         """The one of lowest loss, if there is any, by relative errors where those count too."""
-        return sorted(self.all[-1].front(), key=lambda survivor: survivor.loss)[:1]
+        return sorted(self.populations[-1].front(), key=lambda member: member.description)[:1]
 
     def has_converged(self, generation: int) -> bool:
         """A search that gained late may gain again after a longer pause."""
@@ -104,32 +114,44 @@ class Islands:
 
     def most_accurate(self) -> tuple[float, int]:
         """The error and the size, under the user's weights."""
-        return self.all[0].engine.most_accurate()
+        return self.populations[0].engine.most_accurate()
 
     def is_exact(self) -> bool:
-        own = self.all[-1]
-        return own.engine.most_accurate()[0] <= 2 * own.sample.exact_error
+        population = self.populations[-1]
+        return population.engine.most_accurate()[0] <= 2 * population.sample.exact_error
 
     def state(self) -> State:
         return State(
-            [own.engine.members() for own in self.all],
-            [own.engine.champions() for own in self.all],
+            [population.engine.members() for population in self.populations],
+            [population.engine.champions() for population in self.populations],
             list(self.losses),
             self.last_gain,
+            [population.advances for population in self.populations],
+            self.settings.wide,
         )
 
     def restore(self, state: State) -> None:
-        """A state of an earlier release may have another number of populations."""
-        for place, own in enumerate(self.all):
+        """Its search may have had another number of populations, or the TIR form alone."""
+        is_widened = self.settings.wide and not state.is_wide
+        for place, population in enumerate(self.populations):
             source = min(place, len(state.members) - 1)
-            own.restore(state.members[source], state.champions[source])
+            members, champions = (
+                [population.from_tir_search(s, self.box) if is_widened else s for s in each[source]]
+                for each in (state.members, state.champions)
+            )
+            population.restore(members, champions)
+            if place < len(state.advances):
+                population.advances = state.advances[place]
         self.last_gain = state.last_gain
-        if len(state.losses) == len(self.all):
+        if len(state.losses) == len(self.populations) and not is_widened:
             self.losses = list(state.losses)
 
     def _note_gains(self, generation: int) -> None:
-        for place, own in enumerate(self.all):
-            loss, rows = own.engine.lowest_loss(), min(len(own.sample.y), ROWS_PER_NAT)
+        for place, population in enumerate(self.populations):
+            loss, rows = (
+                population.engine.lowest_loss(),
+                min(len(population.sample.y), ROWS_PER_NAT),
+            )
             least = max(2 / rows, min(self.settings.least_gain / loss, MOST_DEMANDED))
             if loss < self.losses[place] * math.exp(-least):
                 self.losses[place], self.last_gain = loss, generation

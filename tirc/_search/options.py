@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from .._data import limits
-from .._data.inputs import read_names
+from .._data.frames import read_names
 from .._data.limits import one_of, real_number, whole_number
-from .._formula.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
-from .._model.formula import Formula
-from .._model.selection import RULES
-from .presets import PRESETS
+from .._expr.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
+from .._results.formula import Formula
+from .._results.selection import RULES
+from .settings import PRESETS
 
 KNOWLEDGE = (
     "loss",

@@ -1,74 +1,77 @@
-"""The compiled population, seen in the user's column numbers."""
+"""The compiled population, seen in the user's columns."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
-from .._data.table import Table
-from .._engines import COMPOUND, Engine
-from .._formula.tir import Structure, Tir, from_structure, renumbered
-from .compounds import expanded, to_products, to_structure
-from .engine_rows import engine_rows, search_variables
-from .guesses import Form
+from .._data.arrays import Floats
+from .._data.dataset import Dataset
+from .._engines import COMPOUND, PRODUCT, VARIABLE, Engine
+from .._expr.functions import CODES, NAMES
+from .._expr.products import Call, Power, Product, Value, from_expression, to_expression, to_parts
+from .._expr.tir import Structure, Tir, as_tir, renumbered, used_columns
+from .._fitting.fit import Fit
+from .._fitting.regression import SLIGHT
+from .._results.selection import Candidate
+from .engine_rows import Variable, engine_rows, search_variables
+from .guesses import Guess
 from .problem import Problem
 from .threads import default_threads, score_children
 
 CACHE_BYTES = 128 * 2**20  # for all threads and populations together
-
-
-class Share(NamedTuple):
-    """Which of how many populations of a search."""
-
-    place: int
-    of: int
-
-
-class Survivor(NamedTuple):
-    form: Form
-    rows: Table | None = None  # that it was found on, with the weights of its population
-    loss: float = 0.0
+MEMORY = 0.9  # the share of an advance that still counts a generation later
 
 
 class Population:
     def __init__(
         self,
-        sample: Table,
+        sample: Dataset,
         problem: Problem,
         first_equal: dict[int, int],
         threads: int | None,
-        share: Share,
+        place: int,
+        count: int,
     ) -> None:
-        """`first_equal` maps each column that may be used to the one that is searched for it."""
-        size = len(range(share.place, problem.settings.population, share.of))
+        """It has this `place` among so many that share the search's members.
+
+        `first_equal` maps each column that may be used to the one that is searched for it.
+        """
+        size = len(range(place, problem.settings.population, count))
         self.settings, self.sample = replace(problem.settings, population=size), sample
+        self.is_linked = problem.assumptions.likelihood.is_linked
         self.columns = sorted(set(first_equal.values()))
-        self.variables = search_variables(self.columns, problem.table.box, self.settings)
+        self.variables = search_variables(self.columns, problem.data.box, self.settings.wide)
+        self.variables = self.variables[: len(self.columns) if self.settings.is_paper else None]
         places = {column: place for place, column in enumerate(self.columns)}
         self.to_engine = {column: places[first] for column, first in first_equal.items()}
+        self.advances = [1.0, 1.0]  # of the front lately, by varied and by tuned children
         self.engine = Engine(
             engine_rows(sample, problem, self.variables),
             self.settings,
             threads or default_threads(len(sample.y), self.settings),
-            CACHE_BYTES // share.of,
+            CACHE_BYTES // count,
         )
+
+    @property
+    def tuned_share(self) -> float:
+        """Tuned children are dear, so they get the share that they have lately earned."""
+        (varied, tuned), (least, most) = self.advances, self.settings.tuned_shares
+        return min(max(tuned / (varied + tuned + 1), least), most)
 
     def breed_and_score(self, seed: int, generation: int, deadline: float) -> bool:
         """False if the deadline came first. The members change only in `survive`."""
-        self.engine.breed(seed, generation)
+        self.engine.breed(seed, generation, self.tuned_share)
         return score_children(self.engine, deadline)
 
     def survive(self) -> None:
         self.engine.survive(replace=self.settings.generational)
+        latest = zip(self.advances, self.engine.advances(), strict=True)
+        self.advances = [MEMORY * former + new for former, new in latest]
 
-    def admit(self, forms: Sequence[Form]) -> None:
-        """Lets the formulas compete with the members."""
-        structures = (
-            renumbered(form, self.to_engine).structure
-            if isinstance(form, Tir)
-            else to_structure(form, self.to_engine)
-            for form in forms
-        )
+    def admit(self, guesses: Sequence[Guess]) -> None:
+        """Lets them compete with the members, unless those are on the scale of a link."""
+        structures = [] if self.is_linked else map(self._structure_of, guesses)
         self.admit_structures([structure for structure in structures if structure])
 
     def admit_structures(self, structures: list[Structure]) -> None:
@@ -83,43 +86,100 @@ class Population:
         self._score(members[: self.settings.population])
         self.engine.reinstate()
 
-    def members(self) -> list[Form]:
-        return [
-            self.form(structure)
-            for structure in self.engine.members()
-            if self._keeps_to_options(structure)
-        ]
+    def members(self) -> list[Candidate]:
+        return [self._candidate(member[0], member[-1]) for member in self.engine.solved_members()]
 
-    def front(self) -> list[Survivor]:
+    def front(self) -> list[Candidate]:
+        """Each has the population's loss in place of its description."""
         return [
-            Survivor(self.form(structure, coefficients), self.sample, loss)
+            replace(self._candidate(structure, coefficients), description=loss, rows=self.sample)
             for structure, _, _, loss, coefficients in self.engine.front(self.settings.rivals)
-            if self._keeps_to_options(structure)
         ]
 
-    def form(self, structure: Structure, coefficients: Sequence[float] | None = None) -> Form:
-        _, p, q = structure
-        if all(
-            function != COMPOUND and all(i < len(self.columns) for i, _ in factors)
-            for function, factors in p + q
+    def from_tir_search(self, structure: Structure, box: Floats) -> Structure:
+        """A member of a search that was held to the TIR form, which has other origins."""
+        variables = search_variables(self.columns, box, wide=False)
+        if max(used_columns(structure[1] + structure[2]), default=0) not in range(
+            len(self.columns), len(variables)
         ):
-            return renumbered(from_structure(structure), dict(enumerate(self.columns)))
-        if not self.settings.wide:
-            return expanded(structure, self.variables)
-        blank = [1.0] * len(p) + [0.0] * len(q) + [float(self.settings.intercept), 1.0]
-        return to_products(structure, coefficients or blank, self.variables)
+            return structure
+        generic = [1 + 1 / (i + math.pi) for i in range(len(structure[1] + structure[2]) + 2)]
+        tir = as_tir(to_expression(to_products(structure, generic, variables))[0])
+        return renumbered(tir.structure, self.to_engine) if tir else structure
 
-    def _keeps_to_options(self, structure: Structure) -> bool:
-        """Expanding a variable that has its own origin adds terms, and changes exponents."""
-        if self.settings.wide or all(
-            i < len(self.columns) for _, own in structure[1] + structure[2] for i, _ in own
-        ):
-            return True
-        shapes, (low, high) = expanded(structure, self.variables).shapes, self.settings.exponents
-        return len(shapes) <= min(self.settings.max_terms, len(self.sample.y) - 2) and all(
-            low <= exponent <= high for _, factors in shapes for _, exponent in factors
-        )
+    def _candidate(self, structure: Structure, coefficients: Sequence[float]) -> Candidate:
+        if self.settings.is_paper:
+            tir = Tir.blank(renumbered(structure, dict(enumerate(self.columns))))
+            return Candidate(Fit.unfitted(tir, self.sample.schema))
+        terms = to_products(structure, coefficients, self.variables)
+        return Candidate(Fit.unfitted(to_expression(terms)[0], self.sample.schema), terms=terms)
+
+    def _structure_of(self, guess: Guess) -> Structure | None:
+        if guess.tir and (guess.is_model or not self.settings.wide):
+            return renumbered(guess.tir.structure, self.to_engine)
+        return to_structure(from_expression(guess.fit.expression), self.to_engine)
 
     def _score(self, structures: list[Structure]) -> None:
         self.engine.adopt(structures)
         score_children(self.engine, math.inf)
+
+
+def to_products(
+    structure: Structure, coefficients: Sequence[float], variables: Sequence[Variable]
+) -> list[Product]:
+    """The coefficients are the weights, the intercept and the denominator's constant."""
+    g, p, q = structure
+    *weights, intercept, constant = coefficients
+    divisor = constant if abs(constant) > SLIGHT or not any(weights[len(p) :]) else weights[-1] or 1
+    terms = [
+        Product(Value(weight / divisor, True), _powers(term, variables))
+        for term, weight in zip(p + q, weights, strict=True)
+    ]
+    above = terms[: len(p)] + [Product(Value(intercept / divisor, True))] * bool(intercept)
+    if q:
+        below = [*terms[len(p) :], Product(Value(constant / divisor, True))]
+        below[-1 if divisor == constant else -2].coefficient = Value()
+        above = [Product(powers=[Power(Call("id", above)), Power(Call("id", below), Value(-1))])]
+    return [Product(powers=[_applied(NAMES[g], above)])] if g != CODES["id"] else above
+
+
+def to_structure(terms: Sequence[Product], places: Mapping[int, int]) -> Structure | None:
+    """`places` maps columns to the engine's variables. None if one of them has no place."""
+    try:
+        listed = (to_parts(term, places) for term in terms if term.powers)
+        p = tuple((COMPOUND, tuple(part for part, _ in parts)) for parts in listed)
+    except KeyError:
+        return None
+    return CODES["id"], p, ()  # type: ignore[return-value]
+
+
+def _powers(term: Any, variables: Sequence[Variable]) -> list[Power]:
+    function, parts = term
+    if function != COMPOUND:
+        powers = [Power(_base(variables[i]), Value(float(exponent))) for i, exponent in parts]
+        return (
+            powers
+            if NAMES[function] == "id"
+            else [_applied(NAMES[function], [Product(powers=powers)])]
+        )
+    found: list[Any] = [Product()]
+    for kind, parent, which, fitted, number in parts:
+        if kind == PRODUCT:
+            found.append(Product(Value(number, fitted)))
+            found[parent].terms.append(found[-1])
+        else:
+            found.append(_base(variables[which]) if kind == VARIABLE else Call(NAMES[which], []))
+            found[parent].powers.append(Power(found[-1], Value(number, fitted)))
+    return list(found[0].powers)
+
+
+def _applied(function: str, terms: list[Product]) -> Power:
+    return (
+        Power(Call("id", terms), Value(0.5)) if function == "sqrt" else Power(Call(function, terms))
+    )
+
+
+def _base(variable: Variable) -> int | Call:
+    if not variable.origin:
+        return variable.column
+    return Call("id", [Product(powers=[Power(variable.column)]), Product(Value(-variable.origin))])

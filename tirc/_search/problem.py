@@ -9,93 +9,91 @@ import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats
-from .._data.inputs import find_features, renamed
-from .._data.reading import Data, Layout, read_data, warn_if_misaligned
-from .._data.table import Table
-from .._fit.assumptions import Assumptions, read_assumptions
-from .._formula.functions import TERM_FUNCTIONS
-from .._model.call import Call, remember
-from .._model.model import can_reach
-from .dimensions import base_exponents
+from .._data.dataset import Dataset, Schema
+from .._data.frames import find_features, renamed
+from .._data.reading import read_data, warn_if_misaligned
+from .._data.units import base_exponents
+from .._expr.functions import TERM_FUNCTIONS
+from .._fitting.assumptions import Assumptions, read_assumptions
+from .._fitting.regression import can_reach
 from .guesses import Guess, read_guesses
 from .options import KNOWLEDGE
-from .presets import OWN_PRESETS, PRESETS, Settings, on_a_link
+from .settings import OWN_PRESETS, PRESETS, Settings, on_a_link
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    data: Data
+    data: Dataset
     assumptions: Assumptions
     exponents: Floats | None  # of the base units, in each column and in y
     settings: Settings
     choices: dict[str, Any]  # the options that the user set, of those that decide the search
     guesses: tuple[Guess, ...]
-    call: Call
 
     @property
-    def table(self) -> Table:
-        return self.data.table
+    def makes_models(self) -> bool:
+        """Whether its formulas are shown as `Model`s."""
+        is_plain = not (self.assumptions.likelihood.is_linked or self.data.schema.groups)
+        return is_plain and not self.settings.wide
 
 
 def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     """`options` are those that `check_options` returned."""
     preset = options.get("preset", "default")
     if preset not in OWN_PRESETS and (refused := [name for name in KNOWLEDGE if name in options]):
-        raise ValueError(f'the paper\'s presets do not take {refused[0]}; use "default" or "wide"')
-    preset = "wide" if "groups" in options else preset
+        raise ValueError(
+            f'the paper\'s presets do not take {refused[0]}; use "tir-plus", or the default'
+        )
     features = renamed(find_features(X), options.get("feature_names"))
     # The paper's presets have no categories, as if they remembered columns without any.
     data = read_data(
-        features, y, options, None, None if preset in OWN_PRESETS else Layout(features.names)
+        features, y, options, None, None if preset in OWN_PRESETS else Schema(features.names)
     )
     data, assumptions = read_assumptions(options, data)
-    if data.grouping and len(data.grouping.labels) > limits.SEARCHED_GROUPS:
+    if len(data.schema.groups) > limits.SEARCHED_GROUPS:
         raise ValueError(
             f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, "
-            f"not {len(data.grouping.labels):,}"
+            f"not {len(data.schema.groups):,}"
         )
     warn_if_misaligned(
         X, y=y, sample_weight=options.get("sample_weight"), sigma=options.get("sigma")
     )
-    table = data.table
-    largest = np.abs(table.y).max()
+    largest = np.abs(data.y).max()
     if largest and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
         raise ValueError(
             f"y's largest magnitude must be from {1 / limits.Y_MAGNITUDE:g} to "
             f"{limits.Y_MAGNITUDE:g}; use other units"
         )
-    if preset not in OWN_PRESETS and len(data.layout.names) > limits.PAPER_FEATURES:
+    if preset not in OWN_PRESETS and len(data.schema.names) > limits.PAPER_FEATURES:
         raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
     chosen = {
         field.name: options[field.name] for field in fields(Settings) if field.name in options
     }
     exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
-    settings = replace(PRESETS[preset](*table.X.shape), **chosen)
+    settings = replace(PRESETS[preset](*data.X.shape), **chosen)
     settings = on_a_link(settings) if assumptions.likelihood.is_linked else settings
-    settings = _suited(settings, table, exponents)
+    settings = _suited(settings, data, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
     guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
-    return Problem(
-        data, assumptions, exponents, settings, choices, guesses, remember(data, options)
-    )
+    return Problem(data, assumptions, exponents, settings, choices, guesses)
 
 
-def _base_exponents(data: Data, options: Mapping[str, Any]) -> Floats | None:
+def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:
     """Units that only quantities brought are no reason to refuse a search."""
     try:
-        return data.layout.units and base_exponents(data.layout.units, len(data.layout.columns))
+        return data.schema.units and base_exponents(data.schema.units, len(data.schema.columns))
     except (ImportError, ValueError):
         if "units" in options or "y_units" in options:
             raise
         return None
 
 
-def _suited(settings: Settings, table: Table, exponents: Floats | None) -> Settings:
+def _suited(settings: Settings, data: Dataset, exponents: Floats | None) -> Settings:
     if not settings.wide and (more := sorted({*settings.functions} - {*TERM_FUNCTIONS})):
-        raise ValueError(f'the functions {", ".join(more)} need preset="wide"')
+        raise ValueError(f'the functions {", ".join(more)} need the default preset, or "wide"')
     outers = [
-        g for g in settings.outer_functions if can_reach(g, table, settings.centred_regression)
+        g for g in settings.outer_functions if can_reach(g, data, settings.centred_regression)
     ]
     if not outers:
         raise ValueError(
@@ -109,15 +107,15 @@ def _suited(settings: Settings, table: Table, exponents: Floats | None) -> Setti
 
 
 def _knowledge_choices(
-    options: Mapping[str, Any], data: Data, assumptions: Assumptions
+    options: Mapping[str, Any], data: Dataset, assumptions: Assumptions
 ) -> dict[str, Any]:
-    table, units = data.table, data.layout.units
+    units = data.schema.units
     found: dict[str, Any] = {
-        "sigma": table.sigma if table.is_absolute else None,
+        "sigma": data.sigma if data.is_absolute else None,
         "loss": options.get("loss"),
     }
-    if table.groups is not None:
-        found["groups"] = hashlib.sha256(table.groups.astype("<i8").tobytes()).hexdigest()
+    if data.groups is not None:
+        found["groups"] = hashlib.sha256(data.groups.astype("<i8").tobytes()).hexdigest()
     if requirements := assumptions.requirements:
         numbers = np.concatenate(
             [requirements.domain.ravel(), requirements.y_range, requirements.slopes]

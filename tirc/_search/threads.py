@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from .._engines import Engine
-from .presets import Settings
+from .settings import Settings
 
 CGROUP = Path("/sys/fs/cgroup")
 ROWS_FOR_TWO_THREADS = 500  # below this, a thread costs more than it gives

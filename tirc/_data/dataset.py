@@ -1,0 +1,252 @@
+"""`Dataset`: rows that have been read, and the sample of them that a search works on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats, quietly
+from .labels import Category, Label, indicator_names
+from .units import Units
+
+EPSILON = float(np.finfo(np.float64).eps)
+EXACT = 1e-22  # of 1 − R²; normal equations seldom do better
+DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for relative errors
+TAIL = 0.05  # of the rows
+ROUNDED = 0.5  # a column with fewer distinct values, as a share of its rows, counts as rounded
+FINGERPRINT_ROWS = 2000  # by which columns that may be equal are found
+SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be asked
+
+
+class Schema(NamedTuple):
+    """What the columns of a formula and of a dataset stand for."""
+
+    names: tuple[str, ...] = ()  # of the user's columns
+    units: Units | None = None
+    categories: tuple[Category, ...] = ()
+    groups: tuple[Label, ...] = ()
+    group_column: str | None = None  # if the groups were given by its name
+    is_named: bool = True  # or else the names are only placeholders, for a model built by hand
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The user's names, and then those of the categories' 0/1 columns."""
+        return self.names + indicator_names(self.names, self.categories)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Finite rows. Weights are positive and at most 1, or None where all are equal."""
+
+    X: Floats
+    y: Floats
+    weights: Floats | None = None
+    sigma: float = 1.0  # the user's own weights are `weights` over its square
+    is_absolute: bool = False  # `sigma` is the noise of a row with weight 1, and not just a scale
+    groups: NDArray[np.intp] | None = None  # each row's, numbered from 0
+    sizes: Floats | None = None  # each row's exposure or trials, by which y has been divided
+    schema: Schema = field(default_factory=Schema)
+    given: Mapping[str, Any] = field(default_factory=dict)  # the per-row options, as they were read
+
+    @classmethod
+    def of_new_rows(cls, X: Floats, groups: NDArray[np.intp] | None = None) -> "Dataset":
+        """Whose y is not known."""
+        return cls(X, np.broadcast_to(np.nan, len(X)), groups=groups)
+
+    def take(self, rows: slice | NDArray[Any]) -> "Dataset":
+        weights, sizes = (
+            None if each is None else each[rows] for each in (self.weights, self.sizes)
+        )
+        groups = None if self.groups is None else self.groups[rows]
+        X, y = self.X[rows], self.y[rows]
+        return Dataset(X, y, weights, self.sigma, self.is_absolute, groups, sizes, self.schema)
+
+    def reweighted(self, factors: Floats) -> "Dataset":
+        """With each weight multiplied by a positive factor."""
+        weights = factors if self.weights is None else factors * self.weights
+        largest = float(weights.max())
+        weights = np.maximum(weights / largest, np.finfo(float).tiny)
+        return replace(
+            self, weights=None if weights.min() == 1 else weights, sigma=self.sigma / largest**0.5
+        )
+
+    def with_deviations(self, deviations: Floats) -> "Dataset":
+        """For rows whose noise is larger by these positive factors."""
+        least = float(deviations.min())
+        return replace(self, sigma=self.sigma * least).reweighted(np.square(least / deviations))
+
+    def thinned(self, most_rows: int) -> "Dataset":
+        """Up to so many rows, drawn at random, since a wave could share any rhythm."""
+        if len(self.y) <= most_rows:
+            return self
+        rows = np.random.default_rng(0).choice(len(self.y), most_rows, replace=False, shuffle=False)
+        return self.take(np.sort(rows))
+
+    @property
+    def varying_columns(self) -> list[int]:
+        return [int(index) for index in np.flatnonzero(self.box[:, 0] < self.box[:, 1])]
+
+    @cached_property
+    def levels(self) -> NDArray[np.intp] | None:
+        """Each row's place among the distinct x, for one varying column without groups."""
+        varying = self.varying_columns
+        if len(varying) != 1 or self.groups is not None:
+            return None
+        return np.unique(self.X[:, varying[0]], return_inverse=True)[1]
+
+    @cached_property
+    def by_group(self) -> list["Dataset"]:
+        """A table for each group; one, if there are no groups."""
+        if self.groups is None:
+            return [self]
+        order = np.argsort(self.groups, kind="stable")
+        ends = np.cumsum(np.bincount(self.groups))[:-1]
+        return [replace(self.take(rows), groups=None) for rows in np.split(order, ends)]
+
+    @cached_property
+    def root_weights(self) -> Floats | None:
+        return None if self.weights is None else np.sqrt(self.weights)
+
+    @property
+    def deviations(self) -> Floats | float:
+        """Each row's error bar, if those are known."""
+        return self.sigma if self.root_weights is None else self.sigma / self.root_weights
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of y and the weights, in any order. Weights count to seven digits, as they are ratios."""
+        keys = (self.y + 0.0).view(np.uint64).copy()
+        if self.weights is not None:
+            bits = self.weights.astype(np.float32).view(np.uint32)
+            keys += bits.astype(np.uint64) << np.uint64(7)
+        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            keys = (keys ^ keys >> np.uint64(30)) * np.uint64(factor)
+        return f"{int(keys.sum()):016x}" + f" {self.sigma:.6g}" * self.is_absolute
+
+    @cached_property
+    def box(self) -> Floats:
+        """The lowest and the highest value of each column."""
+        return np.column_stack([self.X.min(axis=0), self.X.max(axis=0)])
+
+    @cached_property
+    def unit(self) -> float:
+        """A power of two near y's magnitude. Errors are in this unit, so no square overflows."""
+        return float(np.ldexp(0.5, np.frexp(np.abs(self.y).max())[1]))
+
+    @cached_property
+    def mean(self) -> float:
+        first = self.y[0] / self.unit  # so that a constant y is its own mean, to the last bit
+        shift = np.average(self.y / self.unit - first, weights=self.weights)
+        return float((first + shift) * self.unit)
+
+    @cached_property
+    def variation(self) -> float:
+        """The squared error of the mean."""
+        return self.squared_error(self.mean)
+
+    @cached_property
+    def decile_ratio(self) -> float:
+        """Of |y|'s ninth decile to its first, or 1 if that is zero."""
+        low, high = np.quantile(np.abs(self.y), [0.1, 0.9]).tolist()
+        return float(high / low) if low else 1.0
+
+    @property
+    def spans_decades(self) -> bool:
+        return self.decile_ratio > DECADES
+
+    @cached_property
+    def rounding(self) -> float:
+        """The squared error that the rounding of y itself amounts to."""
+        return self.squared_error(0.0) * EPSILON**2
+
+    @cached_property
+    def exact_error(self) -> float:
+        """A value of 1 − R² below which only rounding is left."""
+        return max(16 * self.rounding / self.variation if self.variation else 0, EXACT)
+
+    @quietly
+    def squared_error(self, predictions: Floats | float, rows: slice = slice(None)) -> float:
+        squares = np.square(predictions / self.unit - self.y[rows] / self.unit)
+        total = float((squares if self.weights is None else squares * self.weights[rows]).sum())
+        return np.inf if np.isnan(total) else total
+
+    def residuals(self, predictions: Floats) -> Floats:
+        """Weighted, and in the data's unit."""
+        residuals = self.y / self.unit - predictions / self.unit
+        return residuals if self.root_weights is None else residuals * self.root_weights
+
+    def chi_squared(self, squared_error: float) -> float:
+        """The squared error in y's units, under the user's own weights."""
+        root = squared_error**0.5 * self.unit / self.sigma
+        return min(root * root, 1e300)
+
+    def is_exact(self, squared_error: float) -> bool:
+        return self.relative_error(squared_error) <= self.exact_error
+
+    def relative_error(self, squared_error: float) -> float:
+        """1 − R². Where y is constant, any miss counts as R² = 0."""
+        return squared_error / self.variation if self.variation else float(squared_error > 0)
+
+
+def relative_view(data: Dataset) -> Dataset:
+    """With weights that make errors relative to y, down to a floor for a y that crosses zero."""
+    sizes = np.abs(data.y) / data.unit
+    sizes += max(np.quantile(sizes[sizes > 0], TAIL), SMALLEST_SHARE)
+    return replace(data.with_deviations(sizes), is_absolute=False)
+
+
+def draw_sample(data: Dataset, max_rows: int, rng: np.random.Generator) -> Dataset:
+    """Up to `max_rows` shuffled rows. If that is all rows, their given order has no effect."""
+    if len(data.y) > max_rows:
+        return data.take(rng.choice(len(data.y), max_rows, replace=False))
+    return data.take(rng.permutation(canonical_order(data)))
+
+
+def canonical_order(data: Dataset) -> NDArray[np.intp]:
+    """Of the rows, by their content alone."""
+    order = np.lexsort([keys for keys in (data.groups, data.weights, data.y) if keys is not None])
+    rows_as_bytes = np.ascontiguousarray(data.X[order]).view(f"V{8 * data.X.shape[1]}")
+    return order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
+
+
+@quietly
+def widened(box: Floats, X: Floats) -> Floats:
+    """Where new rows may fall: each end moves out as far again as its tail of X is long.
+
+    A column that keeps its sign keeps it, and nears zero by a ratio rather than by a step. In
+    rounded numbers, though, a rare value next to zero suggests that zero may come too.
+    """
+    inner = np.quantile(X, [TAIL, 1 - TAIL], axis=0).T
+    # Rows that tie at an end, as on a grid, leave no tail; only a column of two values has none.
+    is_binary = ((box[:, 0] == X) | (box[:, 1] == X)).all(axis=0)[:, None]
+    is_tied = (inner == box) & ~is_binary
+    inner = np.where(is_tied, box + TAIL * (box[:, ::-1] - box), inner)
+    by_step = box + (box - inner)
+    towards_zero = np.where(box == 0, 0, box * (box / inner))
+    for column in np.flatnonzero((by_step * box <= 0).any(axis=1) & (box[:, 0] * box[:, 1] > 0)):
+        towards_zero[column] *= not _may_round_to_zero(X[:, column])
+    towards_zero = np.where(is_tied & (by_step * box <= 0), box, towards_zero)
+    return np.ascontiguousarray(np.where(box * [1, -1] >= 0, towards_zero, by_step))
+
+
+def _may_round_to_zero(column: Floats) -> bool:
+    """If values repeat, and the least of them is no farther from zero than from the next few."""
+    sizes = np.unique(np.abs(column))
+    return len(sizes) < ROUNDED * len(column) and 2 * sizes[0] <= sizes[:5][-1]
+
+
+def distinct_columns(data: Dataset, sample: Dataset) -> dict[int, int]:
+    """Maps each column that varies to the first column that equals it."""
+    firsts: dict[int, int] = {}
+    alike: dict[int, list[int]] = {}
+    rows = np.ascontiguousarray(sample.X[:FINGERPRINT_ROWS].T) + 0.0
+    for column in np.flatnonzero(data.box[:, 0] < data.box[:, 1]).tolist():
+        earlier = alike.setdefault(hash(rows[column].tobytes()), [])
+        equal = (i for i in earlier if np.array_equal(data.X[:, i], data.X[:, column]))
+        firsts[column] = next(equal, column)
+        if firsts[column] == column:
+            earlier.append(column)
+    return firsts

@@ -1,0 +1,173 @@
+"""Finds the columns of X, their names and their units, in an array or in any kind of frame."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import limits
+from .arrays import Floats
+from .columns import Flags, as_array, read_column
+from .units import unit_of
+
+
+class Features(NamedTuple):
+    """X, whose values have not been checked yet."""
+
+    columns: NDArray[Any] | list[NDArray[Any]]  # an array has a row for each
+    names: tuple[str, ...]
+    units: tuple[str | None, ...]
+    categorical: frozenset[int] = frozenset()  # the columns whose type says so
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0])
+
+    def matrix(self, kept: Flags | None = None, used: Collection[int] | None = None) -> Floats:
+        """Of the `kept` rows. Columns not `used` may be 0. A float64 array is not copied."""
+        array = self.columns
+        if (
+            isinstance(array, np.ndarray)
+            and array.dtype.kind in "biuf"
+            and not np.ma.is_masked(array)
+        ):
+            with np.errstate(over="ignore"):
+                matrix = np.require(array.T, np.float64, ["ALIGNED", "ENSUREARRAY"])
+            matrix = matrix if kept is None else matrix[kept]
+            if np.isfinite(matrix).all():
+                return matrix
+        matrix = np.zeros((self.rows if kept is None else kept.sum(), len(self.names)), order="F")
+        for i in range(len(self.names)) if used is None else sorted(used):
+            matrix[:, i] = read_column(f"column {self.names[i]!r} of X", array[i], kept)
+        return matrix
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{i}" for i in range(count))
+
+
+def are_placeholders(names: Sequence[str]) -> bool:
+    """Whether nobody chose the names: they are tirc's, pandas's or polars's own."""
+    return any(
+        all(name == f"{prefix}{i}" for i, name in enumerate(names))
+        for prefix in ("x", "", "column_")
+    )
+
+
+def read_names(names: Iterable[object]) -> tuple[str, ...]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TypeError(f"feature_names must be a list of names, not {names!r}")
+    texts = tuple(map(str, names))
+    if repeated := [name for name, count in Counter(texts).items() if count > 1]:
+        raise ValueError(f"column names must differ, but these are duplicates: {repeated}")
+    return texts
+
+
+def find_features(
+    X: Any, wanted: Sequence[str] | None = None, needed: Collection[str] | None = None
+) -> Features:
+    """From a frame, takes the `wanted` columns by name. Those not `needed` may be absent."""
+    if isinstance(X, Features):
+        return X
+    if hasattr(type(X), "coords") and (getattr(X, "ndim", 2) == 2 or hasattr(X, "data_vars")):
+        X = X.to_pandas()  # xarray's own way to a frame
+    if (frame := frame_columns(X)) is not None:
+        named = dict(zip(read_names(frame), frame.values(), strict=True))
+        return _from_frame(named, wanted, needed)
+    array = as_array("X", X)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"X must be 1-D or 2-D, but has shape {array.shape}")
+    series_name = getattr(X, "name", None) if array.ndim == 1 else None
+    array = array[:, None] if array.ndim == 1 else array
+    _check_shape(*array.shape)
+    names = (str(series_name),) if series_name else default_names(array.shape[1])
+    return Features(array.T, names, (unit_of(X),) * len(names), _categorical([X]))
+
+
+def renamed(features: Features, names: Iterable[object] | None) -> Features:
+    chosen = features.names if names is None else read_names(names)
+    if len(chosen) != len(features.names):
+        raise ValueError(f"there are {len(chosen)} feature_names for {len(features.names)} columns")
+    return features._replace(names=chosen)
+
+
+def frame_columns(X: Any) -> Mapping[Any, Any] | None:
+    if isinstance(X, np.ndarray | list | tuple):
+        fields = X.dtype.names if isinstance(X, np.ndarray) else None
+        return None if fields is None else {name: X[name] for name in fields}
+    if isinstance(X, Mapping):
+        return X
+    if hasattr(type(X), "column_names") and hasattr(type(X), "columns"):  # pyarrow's
+        return dict(zip(read_names(X.column_names), X.columns, strict=True))
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(X, pass_through=True)
+    except narwhals.exceptions.DuplicateError:
+        read_names(X.columns)
+        raise
+    frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    if not isinstance(frame, narwhals.DataFrame):
+        columns = getattr(X, "columns", None)  # as in astropy's tables
+        return columns if isinstance(columns, Mapping) else None
+    return {column.name: column.to_native() for column in frame.iter_columns()}
+
+
+def _from_frame(
+    frame: Mapping[str, Any], wanted: Sequence[str] | None, needed: Collection[str] | None
+) -> Features:
+    names = tuple(frame)
+    if wanted is not None:
+        missing = [name for name in (wanted if needed is None else needed) if name not in frame]
+        has_any = any(name in frame for name in wanted)
+        if has_any and not missing:
+            names = tuple(wanted)
+        elif has_any or not any(map(are_placeholders, (wanted, names))):
+            missing = missing or list(wanted)
+            raise ValueError(
+                f"X is missing the columns {missing[:20]}; to go by position, pass an array"
+            )
+    present = {
+        name: as_array(f"column {name!r} of X", frame[name]) for name in names if name in frame
+    }
+    absent = np.zeros(next((column.shape for column in present.values()), 0))
+    columns, given = [present.get(n, absent) for n in names], [frame.get(n) for n in names]
+    if len(shapes := {column.shape for column in columns}) > 1 or any(len(s) != 1 for s in shapes):
+        raise ValueError(f"X's columns must be 1-D and of one length, but have the shapes {shapes}")
+    _check_shape(len(columns[0]) if columns else 0, len(names))
+    return Features(columns, names, tuple(map(unit_of, given)), _categorical(given))
+
+
+def _categorical(columns: Sequence[Any]) -> frozenset[int]:
+    """By the names that pandas, polars and pyarrow give to such types."""
+    kinds = (type(getattr(own, "dtype", getattr(own, "type", None))).__name__ for own in columns)
+    marks = ("Categorical", "Enum", "Dictionary")
+    return frozenset(i for i, kind in enumerate(kinds) if kind.startswith(marks))
+
+
+def _check_shape(rows: int, features: int) -> None:
+    if features == 0:
+        raise ValueError("X has no columns")
+    if rows > limits.ROWS or features > limits.FEATURES:
+        raise ValueError(
+            f"X has {rows:,} rows and {features:,} columns; "
+            f"the limits are {limits.ROWS:,} rows and {limits.FEATURES:,} columns"
+        )
+
+
+def by_column(option: str, given: Any, names: Sequence[str]) -> dict[int, Any]:
+    """An option's values by column number, from a mapping whose keys are names or numbers."""
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{option} must map columns, by name or by index, to their values")
+    found: dict[int, Any] = {}
+    for key, value in given.items():
+        is_index = isinstance(key, int | np.integer) and 0 <= key < len(names)
+        if not (is_index or key in names):
+            raise ValueError(f"{option} names the column {key!r}, but they are {list(names[:20])}")
+        index = int(key) if is_index else names.index(key)
+        if index in found:
+            raise ValueError(f"{option} names the column {names[index]!r} twice")
+        found[index] = value
+    return found

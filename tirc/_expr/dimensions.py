@@ -1,0 +1,174 @@
+"""Dimensional analysis of a formula: its constants' units, and the conversions that it needs."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .._data.units import Units, is_foreign, parse_unit, pint_text, registry
+from .evaluation import value_of
+from .printing import to_text
+from .tree import Expression, Node, contains, indices, number, product, rebuilt
+
+OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max")  # their operands' unit is theirs
+
+
+def constant_units(expression: Expression, units: Units) -> dict[int, str]:
+    """By index, for those that follow. A column without a unit counts as a pure number."""
+    inference = _Inference(expression, units)
+    for _ in range(len(expression.values) + 1):
+        known = len(inference.found)
+        inference.require(expression.tree, None if units.y is None else inference.read(units.y))
+        if len(inference.found) == known and not inference.choose_pure_number():
+            break
+    return {index: inference.text(unit) for index, unit in inference.found.items()}
+
+
+def factors_of(node: Node, values: tuple[float, ...]) -> list[tuple[Node, float]]:
+    """With their powers. A function of a pure number has none."""
+    if node.kind == "power" and not contains(node.children[1], "column"):
+        return [(node.children[0], round(value_of(Expression(node.children[1], values)), 4))]
+    powers = {"product": [1.0] * len(node.children), "quotient": [1.0, -1.0], "sqrt": [0.5]}
+    return list(zip(node.children, powers.get(node.kind, []), strict=False))
+
+
+class _Inference:
+    def __init__(self, expression: Expression, units: Units) -> None:
+        self.expression, self.pure = expression, parse_unit("")
+        self.foreign: set[str] = set()
+        self.columns = dict(enumerate(self.read(unit or "") for unit in units.columns))
+        self.found: dict[int, Any] = {}
+        self.open: list[int] = []  # constants that share a unit, which none of them fixes
+
+    def read(self, text: str) -> Any:
+        """A unit that pint lacks is a symbol that it multiplies, and never looks up."""
+        if not is_foreign(text):
+            return parse_unit(text)
+        self.foreign.add(name := text[1:-1] if text[1:-1].isidentifier() else f"({text[1:-1]})")
+        return registry().Unit(registry().UnitsContainer({name: 1}))
+
+    def text(self, unit: Any) -> str:
+        if self.foreign.isdisjoint(unit._units):
+            return pint_text(unit).replace("**", "^")
+        names = (n if n in self.foreign else pint_text(parse_unit(n)) for n in unit._units)
+        powers = (f"^{power:g}" * (power != 1) for power in unit._units.values())
+        return "*".join(name + power for name, power in zip(names, powers, strict=True))
+
+    def is_alike(self, a: Any, b: Any) -> bool:
+        is_known = self.foreign.isdisjoint([*a._units, *b._units])
+        return bool(a.dimensionality == b.dimensionality) if is_known else False
+
+    def unit(self, node: Node) -> Any:
+        """None while it is not known."""
+        if not node.children:
+            own = self.columns.get(node.index, self.pure) if node.kind == "column" else self.pure
+            return self.found.get(node.index) if node.kind == "constant" else own
+        if node.kind in OF_ONE_UNIT:
+            return next((u for u in map(self.unit, node.children) if u is not None), None)
+        result = self.pure
+        for child, power in factors_of(node, self.expression.values):
+            if (own := self.unit(child)) is None:
+                return None
+            result = result * own**power
+        return result
+
+    def require(self, node: Node, wanted: Any) -> None:
+        if node.kind == "constant" and wanted is not None:
+            self.found.setdefault(node.index, wanted)
+        elif node.kind in OF_ONE_UNIT:
+            own = self.unit(node)
+            is_wanted = own is None or (wanted is not None and self.is_alike(own, wanted))
+            for child in node.children:
+                self.require(child, wanted if is_wanted else own)
+        elif factors := factors_of(node, self.expression.values):
+            self._require_product(factors, wanted)
+            if node.kind == "power":
+                self.require(node.children[1], self.pure)
+        else:
+            for child in node.children:
+                self.require(child, self.pure)
+
+    def choose_pure_number(self) -> bool:
+        waiting = [index for index in self.open if index not in self.found]
+        if waiting:
+            self.found[waiting[-1]] = self.pure
+        return bool(waiting)
+
+    def _require_product(self, factors: list[tuple[Node, float]], wanted: Any) -> None:
+        unknown = [(child, power) for child, power in factors if self.unit(child) is None]
+        for child, power in factors:
+            if wanted is not None and (own := self.unit(child)) is not None:
+                wanted = wanted / own**power
+            self.require(child, None)
+        if wanted is not None and len(unknown) == 1 and unknown[0][1]:
+            self.require(unknown[0][0], wanted ** (1 / unknown[0][1]))
+        elif wanted is not None:
+            self.open += (index for child, _ in unknown for index in indices(child, "constant"))
+
+
+class _Measure(NamedTuple):
+    unit: Any
+    number: float = 1.0  # the product of the numbers in it, which may stand for units themselves
+
+
+def with_conversions(
+    tree: Node, units: Units, columns: Sequence[str], constants: Sequence[str]
+) -> Node:
+    def read(text: str | None) -> Any:
+        return None if text is None or is_foreign(text) else parse_unit(text)
+
+    known, pure = {i: read(text) for i, text in enumerate(units.columns)}, parse_unit("")
+
+    def measure(node: Node) -> _Measure | None:
+        """None where a constant or a column leaves the unit open."""
+        if node.kind == "number":
+            return _Measure(pure, node.value)
+        if not node.children:
+            unit = known.get(node.index) if node.kind == "column" else None
+            return None if unit is None else _Measure(unit)
+        if node.kind in OF_ONE_UNIT:
+            found = [measure(child) for child in node.children if contains(child, "column")]
+            return min(filter(None, found), key=lambda own: own.number != 1, default=None)
+        if node.kind == "power" and contains(node.children[1], "constant"):
+            return None
+        result = _Measure(pure)
+        for child, power in factors_of(node, ()):
+            if not ((own := measure(child)) and 1e-30 < own.number < 1e30 and abs(power) <= 10):
+                return None
+            result = _Measure(result.unit * own.unit**power, result.number * own.number**power)
+        return result
+
+    def convert(node: Node, wanted: Any, is_strict: bool) -> Node:
+        """Unless it `is_strict`, another dimension than the wanted one is let pass."""
+        own = measure(node) if contains(node, "column") else None
+        if node.kind in OF_ONE_UNIT:
+            if own and (wanted is None or own.unit.dimensionality != wanted.dimensionality):
+                check(node, own, wanted, is_strict)
+                wanted, is_strict = own.unit, own.number == 1
+            is_strict |= bool(own and own.number == 1)
+            return rebuilt(node.kind, [convert(c, wanted, is_strict) for c in node.children])
+        if node.children:
+            is_product = node.kind in ("product", "quotient", "power", "sqrt", "step")
+            inner = [convert(c, None if is_product else pure, False) for c in node.children]
+            node = rebuilt(node.kind, inner)
+        if own is None or wanted is None or not check(node, own, wanted, is_strict):
+            return node
+        factor = _size(own.unit) / _size(wanted)
+        # A number that is nearer to the factor than to 1 is a conversion by hand.
+        is_done = abs(math.log(own.number / factor)) <= abs(math.log(own.number)) + 1e-12
+        return node if is_done else product([number(float(f"{factor:.15g}")), node])
+
+    def check(node: Node, own: _Measure, wanted: Any, is_strict: bool) -> bool:
+        if wanted is None or own.unit.dimensionality == wanted.dimensionality:
+            return True
+        if is_strict and own.number == 1 and own.unit != pure:
+            raise ValueError(
+                f"{to_text(node, columns, constants):.200} is in {own.unit:~C}, where "
+                f"{f'{wanted:~C}' or 'a pure number'} is needed; multiply it by a constant"
+            )
+        return False
+
+    return convert(tree, read(units.y), True)
+
+
+def _size(unit: Any) -> float:
+    return float(registry().get_root_units(unit, check_nonmult=False)[0])

@@ -1,0 +1,306 @@
+"""Reads a formula as a scientist types it. Python parses only its outline, and runs nothing."""
+
+import ast
+import difflib
+import math
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple, NoReturn
+
+from .._data import limits
+from .._data.frames import are_placeholders
+from . import tree as trees
+from .curves import CURVES
+from .functions import FUNCTIONS, SPELLINGS, UNRESERVED
+from .printing import text_symbol
+from .tree import Node
+
+_BACKTICKS = "an odd name goes in backticks"
+_ADVICE = (
+    dict.fromkeys("[]{}", f"write round brackets, and {_BACKTICKS}")
+    | dict.fromkeys("=~", "write the right side alone")
+    | dict.fromkeys("<>", "for a condition such as x > c, write step(x - c)")
+    | {
+        "|": "write abs(...)",
+        "\\": "write exp(x) and a/b, not LaTeX",
+        ".": "write exp(x), not lib.exp(x)",
+    }
+)
+_CONTEXT = 40  # characters shown on each side of an error
+_LEFT_SIDE = re.compile(r"\s*(?:`(?:[^`]|``)*`|[^\W\d]\w*)\s*(?:\([\w\s,;]*\)\s*)?[=~]")
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?:(?:np|numpy|math)\.)?(?P<name>`(?:[^`]|``)*`|[^\s\x00-/:-@\[-^`{-\x7f]+)"
+    r"|\.?(?P<sign>\*\*|[-+*/^(),])|(?P<other>\S)"
+)
+_SIGNS = dict.fromkeys("−–", "-") | dict.fromkeys("×·⋅∗∙", "*") | dict.fromkeys("÷∕", "/")
+_INSIDE_A_WORD = re.compile(f"([{''.join(_SIGNS)}]|⁻?[⁰¹²³⁴-⁹]+)")
+
+
+class Parsed(NamedTuple):
+    tree: Node
+    constants: tuple[str, ...]  # their names, in reading order
+
+
+def parse(text: str, columns: Sequence[str]) -> Parsed:
+    """A name that is none of the columns' is a constant."""
+    if not isinstance(text, str):
+        raise TypeError(f'a formula must be text, such as "a*x + b", not {text!r:.60}')
+    if len(text) > limits.TEXT_LENGTH:
+        raise ValueError(f"a formula has at most {limits.TEXT_LENGTH:,} characters")
+    reader = _Reader(text, columns)
+    tree = reader.read()
+    for message in misreadings(reader.tokens, list(reader.typed), columns):
+        warnings.warn(message, stacklevel=3)
+    return Parsed(tree, tuple(reader.constants))
+
+
+def parse_quietly(text: str, columns: Sequence[str]) -> Parsed:
+    reader = _Reader(text, columns)
+    return Parsed(reader.read(), tuple(reader.constants))
+
+
+@cache
+def parse_curve(name: str) -> Parsed:
+    """A standard curve, of column 0."""
+    return parse_quietly(CURVES[name].text, ["x"])
+
+
+def free_name(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+class _Reader:
+    def __init__(self, text: str, columns: Sequence[str]) -> None:
+        self.text, self.names = text, columns
+        self.columns = {f"`{name}`": i for i, name in enumerate(columns)}
+        self.columns |= {name: i for i, name in enumerate(columns)}
+        self.columns |= {text_symbol(name): i for i, name in enumerate(columns)}
+        self.constants: dict[str, int] = {}
+        self.typed: dict[str, None] = {}  # the constants that no standard curve brought
+        self.tokens = tokenise(text, self.columns)
+        self.words = [token.text for token in self.tokens]
+        if (
+            len(columns) == 1
+            and are_placeholders(columns)
+            and self.columns.keys().isdisjoint(self.words)
+        ):
+            self.columns["x"] = 0
+        curves = [a for a, b in pairwise(self.words) if a in CURVES and b == "("]
+        self.uses = Counter(name for curve in curves for name in parse_curve(curve).constants)
+        self.numbered: Counter[str] = Counter()
+
+    def read(self) -> Node:
+        # In the outline, token i stands at 3·i, so that each part of it leads back to the text.
+        outline = "".join(f"{self._outline(i):3}" for i in range(len(self.tokens)))
+        if not outline:
+            raise ValueError("the formula is empty")
+        try:
+            body = ast.parse(outline, mode="eval").body
+        except SyntaxError as error:
+            self._fail(((error.offset or len(outline) + 1) - 1) // 3, _plain(error.msg))
+        except (RecursionError, MemoryError):
+            raise ValueError("the formula is nested too deeply, or has too many terms") from None
+        return self._convert(body, 0)
+
+    def _outline(self, i: int) -> str:
+        token = self.tokens[i]
+        if token.kind == "other":
+            self._fail(
+                i, f"{token.text!r} has no meaning here; {_ADVICE.get(token.text, _BACKTICKS)}"
+            )
+        before = self.tokens[i - 1] if i else None
+        follows_value = before and (before.kind != "sign" or before.text == ")")
+        is_call = before and before.kind == "name" and token.text == "("
+        if follows_value and (token.kind != "sign" or token.text == "(") and not is_call:
+            self._fail(i, "an operator such as * is missing before this")
+        return "v" if token.kind != "sign" else token.text.replace("^", "**")
+
+    def _convert(self, part: ast.expr, depth: int) -> Node:
+        if depth > limits.DEPTH:
+            self._fail(part.col_offset // 3, f"a formula is at most {limits.DEPTH} levels deep")
+        match part:
+            case ast.Name():
+                return self._leaf(part.col_offset // 3)
+            case ast.UnaryOp(op=sign):
+                operand = self._convert(part.operand, depth + 1)
+                return trees.negative(operand) if isinstance(sign, ast.USub) else operand
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                return trees.total(self._chain(part, (ast.Add, ast.Sub), depth))
+            case ast.BinOp(op=ast.Mult()):
+                return trees.product(self._chain(part, (ast.Mult,), depth))
+            case ast.BinOp(op=ast.Div() | ast.Pow() as sign):
+                join = trees.quotient if isinstance(sign, ast.Div) else trees.power
+                return join(*(self._convert(side, depth + 1) for side in (part.left, part.right)))
+            case ast.Call(func=ast.Name(), args=[_, *_], keywords=[]):
+                arguments = [self._convert(argument, depth + 1) for argument in part.args]
+                return self._call(part.func.col_offset // 3, arguments)
+            case ast.Tuple():
+                self._fail(
+                    part.col_offset // 3, "only min and max take a comma; decimals take a point"
+                )
+        return self._fail(part.col_offset // 3, "a value is missing")
+
+    def _call(self, i: int, arguments: list[Node]) -> Node:
+        name = self.words[i]
+        function = SPELLINGS.get(name.lower())
+        if not (function or name in CURVES):
+            known = f"the functions are {', '.join(FUNCTIONS)}, and those of tirc.curves"
+            self._fail(i, f"{name!r:.60} is no function; a product needs a *, and {known}")
+        if len(arguments) != (count := FUNCTIONS[function].arguments if function else 1):
+            self._fail(i, f"{name} takes {'one argument' if count == 1 else 'two arguments'}")
+        return trees.call(function, *arguments) if function else self._curve(i, arguments[0])
+
+    def _curve(self, i: int, argument: Node) -> Node:
+        """A constant whose name stands elsewhere in the text too gets a number."""
+        tree, names = parse_curve(self.words[i])
+        leaves = {}
+        for place, name in enumerate(names):
+            if self.uses[name] > 1 or (name in self.words and name not in self.columns):
+                self.numbered[name] += 1
+                name += f"{'_' * name[-1].isdigit()}{self.numbered[name]}"
+            leaves[place] = self._constant(
+                i, free_name(name, [*self.names, *self.words, *self.constants])
+            )
+        tree = trees.replaced(trees.replaced(tree, "constant", leaves), "column", {0: argument})
+        if len(trees.nodes(tree)) > limits.TEXT_LENGTH // 10:
+            self._fail(i, "these curves within curves make the formula too long")
+        return tree
+
+    def _chain(self, part: ast.expr, signs: tuple[type, ...], depth: int) -> list[Node]:
+        """A long sum or product leans left, and is read without recursion."""
+        links = []
+        while isinstance(part, ast.BinOp) and isinstance(part.op, signs):
+            links.append(part)
+            part = part.left
+        found = [self._convert(part, depth + 1)]
+        for link in reversed(links):
+            right = self._convert(link.right, depth + 1)
+            found.append(trees.negative(right) if isinstance(link.op, ast.Sub) else right)
+        return found
+
+    def _leaf(self, i: int) -> Node:
+        word = self.words[i]
+        if self.tokens[i].kind == "number":
+            if not math.isfinite(float(word)):
+                self._fail(i, "this number is too large")
+            return trees.number(float(word))
+        if word in self.columns:
+            return trees.column(self.columns[word])
+        if word in ("pi", "π"):
+            return trees.number(math.pi)
+        if word in SPELLINGS and word not in UNRESERVED:
+            self._fail(i, f"the function {word} needs an argument in brackets")
+        if not word.isidentifier():
+            self._fail(i, f"{word:.60} is no column; they are {list(self.names[:20])}")
+        self.typed[word] = None
+        return self._constant(i, word)
+
+    def _constant(self, i: int, name: str) -> Node:
+        if self.constants.setdefault(name, len(self.constants)) >= limits.CONSTANTS:
+            self._fail(i, f"a formula has at most {limits.CONSTANTS} constants")
+        return trees.constant(self.constants[name])
+
+    def _fail(self, token: int, cause: str) -> NoReturn:
+        place = self.tokens[token].place if token < len(self.tokens) else len(self.text.rstrip())
+        start = max(place - _CONTEXT, 0)
+        shown = "".join(c if c.isprintable() else " " for c in self.text[start : place + _CONTEXT])
+        raise ValueError(
+            f"cannot read the formula at character {place + 1}: {cause}\n"
+            f"  {shown}\n  {' ' * (place - start)}^"
+        ) from None
+
+
+def _plain(message: str) -> str:
+    if "nested" in message:
+        return f"a formula is at most {limits.DEPTH} levels deep"
+    return message if "(" in message or ")" in message else "a value is missing"
+
+
+class Token(NamedTuple):
+    kind: str  # number, name, sign or other
+    text: str
+    place: int
+
+
+def tokenise(text: str, columns: Container[str]) -> list[Token]:
+    """Without a left side, such as "y =", "y ~" or "f(x) ="."""
+    left = _LEFT_SIDE.match(text)
+    return list(_tokens(text, left.end() if left else 0, columns))
+
+
+def _tokens(text: str, place: int, columns: Container[str]) -> Iterator[Token]:
+    while match := _TOKEN.search(text, place):
+        kind = match.lastgroup or "other"
+        word, start, place = match[kind], match.start(kind), match.end()
+        is_whole = kind != "name" or word in columns or word.startswith("`")
+        if is_whole or not (sign := _INSIDE_A_WORD.search(word)):
+            yield Token(kind, word, start)
+        elif sign.start():
+            yield Token(kind, word[: sign.start()], start)
+            place = start + sign.start()
+        else:
+            yield from _typeset(sign[0], start)
+            place = start + sign.end()
+
+
+def _typeset(sign: str, place: int) -> Iterator[Token]:
+    yield Token("sign", _SIGNS.get(sign, "^"), place)
+    if sign.startswith("⁻"):
+        yield Token("sign", "-", place)
+    if sign not in _SIGNS:
+        yield Token("number", unicodedata.normalize("NFKC", sign.lstrip("⁻")), place)
+
+
+def misreadings(
+    tokens: Sequence[Token], constants: Sequence[str], columns: Sequence[str]
+) -> Iterator[str]:
+    """`constants` are those that the user typed."""
+    raised = {a.text for a, b in pairwise(tokens) if b.text in ("^", "**")}
+    words = {token.text for token in tokens}
+    for name in constants:
+        fitted = f"{name!r} is no column, so it is fitted as a constant"
+        if name == "x" and "x0" in columns and "x0" in words:
+            yield (
+                "'x0' is read as the first column of X, and 'x' is fitted as a constant; "
+                'if x is the column, pass feature_names=["x"], or call the constant xc'
+            )
+        elif name == "e" and name in raised:
+            yield f"{fitted}; for Euler's number, write exp(...) in place of e^..."
+        elif name in ("PI", "Pi"):
+            yield f"{fitted}; for 3.14159..., write pi"
+        elif similar := _similar_column(name, columns):
+            yield f"{fitted}; did you mean {similar!r}?"
+        elif factor := _hidden_factor(name, constants, columns):
+            yield f"{fitted}; for a product, write {name.removesuffix(factor)}*{factor}"
+
+
+def _hidden_factor(name: str, constants: Sequence[str], columns: Sequence[str]) -> str | None:
+    """The column that ends the name, after one letter or after another name."""
+    for column in columns:
+        first = name.removesuffix(column)
+        if first != name and (len(first) == 1 or first in constants or first in columns):
+            return None if name in ("max", "min") else column
+    return None
+
+
+def _similar_column(name: str, columns: Sequence[str]) -> str | None:
+    def bare(text: str) -> str:
+        return re.sub(r"[\W_]", "", text.casefold())
+
+    own = bare(name)
+    for other in columns:
+        plain = bare(other)
+        if own == plain or (
+            min(len(own), len(plain)) > 2
+            and difflib.SequenceMatcher(None, own, plain).ratio() > 0.74
+        ):
+            return other
+    return None

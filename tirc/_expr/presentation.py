@@ -1,0 +1,161 @@
+"""Rewrites a simplified sum of products, in place, so that its constants are those a scientist
+names: a centre, a width, a half-way point, a positive amplitude. Their number stays the same.
+"""
+
+import math
+
+from .products import Call, Power, Product, Value, calls, constant_term
+from .simplification import LARGEST_EXPONENT, multiply, rescale, simplify
+
+
+def present(terms: list[Product], has_sine: bool) -> None:
+    for term in terms:
+        _halve_period(term, constant_term(terms))
+    for found in list(calls(terms)):
+        if has_sine:
+            _as_sine(found[2])
+        _upright(*found)
+        _one_plus(*found)
+        _saturation(*found)
+        _centre(*found)
+    simplify(terms)
+    for _, power, call in list(calls(terms)):
+        if call.function == "id" and power.exponent == Value(-1):
+            call.terms.sort(key=lambda term: bool(term.powers) or term.coefficient.number < 0)
+        has_one = Product() in call.terms and call.function == "id"
+        for term in call.terms:
+            if has_one and power.exponent.number < 0:
+                _midpoint(term)
+            if has_one or call.function == "exp":
+                _width(term, is_gaussian=call.function == "exp")
+
+
+def _halve_period(term: Product, baseline: Product | None) -> None:
+    """On a fitted baseline, the square of a fitted wave is a plain wave of half its period."""
+    call = term.powers[0].base if len(term.powers) == 1 else None
+    if not (isinstance(call, Call) and call.function in ("sin", "cos") and baseline):
+        return
+    if term.powers[0].exponent != Value(2) or not all(
+        own.coefficient.fitted for own in (term, baseline, *call.terms)
+    ):
+        return
+    baseline.coefficient.number += term.coefficient.number / 2
+    multiply(term, Value(0.5 if call.function == "cos" else -0.5))
+    for own in call.terms:
+        multiply(own, Value(2))
+    call.function, term.powers[0].exponent = "cos", Value()
+
+
+def _as_sine(call: Call) -> None:
+    if call.function == "cos" and (phase := constant_term(call.terms)) and phase.coefficient.fitted:
+        call.function = "sin"
+        phase.coefficient.number += math.pi / 2
+
+
+def _upright(product: Product, power: Power, call: Call) -> None:
+    """An odd or even function gets a positive rate; a wave with a phase, a positive amplitude."""
+    if (
+        call.function not in ("sin", "cos", "tanh", "atan")
+        or power.exponent.fitted
+        or power.exponent.number % 1
+    ):
+        return
+    is_odd = power.exponent.number % 2 == 1
+    moving = [term for term in call.terms if term.powers]
+    if moving and moving[0].coefficient.number < 0:
+        for term in call.terms:
+            multiply(term, Value(-1))
+        multiply(product, Value(-1 if call.function != "cos" and is_odd else 1))
+    phase = constant_term(call.terms) if call.function in ("sin", "cos") else None
+    if phase and phase.coefficient.fitted:
+        if is_odd and product.coefficient.number < 0:
+            multiply(product, Value(-1))
+            phase.coefficient.number += math.pi
+        period = 2 * math.pi if is_odd else math.pi
+        phase.coefficient.number = math.remainder(phase.coefficient.number, period)
+
+
+def _one_plus(product: Product, power: Power, call: Call) -> None:
+    """a/(b + exp(u)) and a/(b + 1/x) get a 1 in place of b."""
+    constant, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
+    if not (
+        call.function == "id" and power.exponent == Value(-1) and constant and len(moving) == 1
+    ):
+        return
+    if not (product.coefficient.fitted and constant.coefficient.fitted):
+        return
+    inner = moving[0].powers[0]
+    is_exponential = isinstance(inner.base, Call) and inner.base.function == "exp"
+    if (is_exponential or inner.exponent.number < 0) and rescale(product, power, call, constant):
+        call.terms = [constant, moving[0]]
+
+
+def _saturation(product: Product, power: Power, call: Call) -> None:
+    """a·x/(1 + b·x) and a/(1 + b/x) become V·x/(K + x)."""
+    one, other = Product(), call.terms[-1] if call.terms else Product()
+    if not (call.function == "id" and power.exponent == Value(-1) and call.terms == [one, other]):
+        return
+    if not (len(other.powers) == 1 and other.coefficient.fitted and product.coefficient.fitted):
+        return
+    (inner,) = other.powers
+    if not isinstance(inner.base, int) or inner.exponent.fitted:
+        return
+    if inner.exponent.number < 0:
+        rising = -inner.exponent.number
+        call.terms = [
+            Product(other.coefficient),
+            Product(powers=[Power(inner.base, Value(rising))]),
+        ]
+        product.powers.append(Power(inner.base, Value(rising)))
+    elif inner in product.powers:
+        rescale(product, power, call, other)
+
+
+def _centre(product: Product, power: Power, call: Call) -> None:
+    """a·(b·x − 1)² becomes c·(x − centre)²."""
+    constant, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
+    if not (call.function == "id" and power.exponent == Value(2) and constant and len(moving) == 1):
+        return
+    if product.coefficient.fitted and moving[0].coefficient.fitted:
+        rescale(product, power, call, moving[0])
+
+
+def _midpoint(term: Product) -> None:
+    """Beside a 1, c·exp(k·x + d) becomes exp(k·(x − midpoint))."""
+    call = term.powers[0].base if len(term.powers) == 1 else None
+    if not (isinstance(call, Call) and call.function == "exp" and term.coefficient.number > 0):
+        return
+    moving, offset = [own for own in call.terms if own.powers], constant_term(call.terms)
+    if (
+        len(moving) != 1
+        or term.coefficient.fitted == bool(offset)
+        or not moving[0].coefficient.number
+    ):
+        return
+    level = math.log(term.coefficient.number) + (offset.coefficient.number if offset else 0)
+    rate, shift = moving[0].coefficient, Product(Value(level / moving[0].coefficient.number, True))
+    shifted = [Product(powers=moving[0].powers), shift]
+    simplify(shifted)
+    shifted.sort(key=lambda own: not own.powers)
+    term.coefficient, call.terms = Value(), [Product(rate, [Power(Call("id", shifted))])]
+
+
+def _width(term: Product, is_gaussian: bool) -> None:
+    """c·u^k becomes ±(u/width)^k, for a peak's square or for a fitted k."""
+    if len(term.powers) != 1 or not term.coefficient.fitted or not term.coefficient.number:
+        return
+    (power,), size = term.powers, abs(term.coefficient.number)
+    is_peak = power.exponent == Value(2) and isinstance(power.base, Call)
+    if not (power.exponent.fitted or (is_peak and (term.coefficient.number < 0) == is_gaussian)):
+        return
+    share = 0.5 if is_peak and is_gaussian else 1.0
+    if not abs(math.log(size / share)) < LARGEST_EXPONENT * abs(power.exponent.number):
+        return
+    width = Value((size / share) ** (-1 / power.exponent.number), True)
+    term.coefficient = Value(math.copysign(share, term.coefficient.number))
+    if power.exponent.number > 0:
+        scaled = Product(width, [Power(power.base)], divides=True)
+    else:
+        scaled = Product(width, [Power(power.base, Value(-1))])
+        power.exponent.number *= -1
+    power.base = Call("id", [scaled])

@@ -1,0 +1,199 @@
+"""Writes a tree as text, or as LaTeX that both pdflatex and MathJax know."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from .._data.frames import default_names
+from .functions import FUNCTIONS
+from .tree import Node, number_in, unsigned
+
+_SUMS = ("sum", "negative")
+_PRODUCTS = (*_SUMS, "product", "quotient")
+_ESCAPES = {
+    **{sign: "\\" + sign for sign in "_%#&${} "},
+    "\\": r"{\backslash}",
+    "^": r"{\wedge}",
+    "~": r"{\sim}",
+}
+_SIGNS = dict.fromkeys("\u00c5\u212b", r"\mathring{A}") | {
+    "ħ": r"{\hbar}",
+    "ℏ": r"{\hbar}",
+    "ℓ": r"{\ell}",
+    "°": r"{}^{\circ}",
+    "∞": r"{\infty}",
+}
+_ACCENTS = {
+    unicodedata.lookup(f"COMBINING {mark}"): command
+    for mark, command in {
+        "ACUTE ACCENT": "acute", "GRAVE ACCENT": "grave", "CIRCUMFLEX ACCENT": "hat",
+        "TILDE": "tilde", "DIAERESIS": "ddot", "MACRON": "bar", "DOT ABOVE": "dot",
+        "CARON": "check", "BREVE": "breve",
+    }.items()
+}  # fmt: skip
+_GREEK = {
+    unicodedata.lookup(f"GREEK {case} LETTER {name.replace('mbda', 'mda')}"): f"{{\\{name}}}"
+    for case, names in {
+        "SMALL": "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi "
+        "rho sigma tau upsilon phi chi psi omega",
+        "CAPITAL": "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega",
+    }.items()
+    for name in names.split()
+}
+
+
+class Notation:
+    """Plain text, as a person would write it. Subclasses respell the parts."""
+
+    pi = "pi"
+
+    def __init__(self, columns: Sequence[str], constants: Sequence[str] = ()) -> None:
+        self.symbols = {"column": columns, "constant": constants}
+
+    def number(self, value: float) -> str:
+        """With as few digits as give that very value."""
+        if value == math.pi and not any(self.pi in names for names in self.symbols.values()):
+            return self.pi
+        digits = len(Decimal(repr(value)).normalize().as_tuple().digits)
+        return f"{value:.{digits - 1}e}" if 0 < value < 1e-3 else f"{value:.{max(digits, 6)}g}"
+
+    def group(self, text: str) -> str:
+        return f"({text})"
+
+    def call(self, function: str, argument: str) -> str:
+        return f"{function}({argument})"
+
+    def product(self, factors: Sequence[Node]) -> str:
+        first, *rest = factors
+        return "*".join([self.write(first, _SUMS), *(self.write(f, _PRODUCTS) for f in rest)])
+
+    def quotient(self, above: Node, below: Node) -> str:
+        return f"{self.write(above, _SUMS)}/{self.write(below, _PRODUCTS)}"
+
+    def power(self, base: Node, exponent: Node) -> str:
+        return f"{self.operand(base)}**{self.exponent(exponent)}"
+
+    def exponent(self, node: Node) -> str:
+        value = number_in(node)
+        return (
+            str(int(value)) if value and value % 1 == 0 and 0 < value < 1e6 else self.operand(node)
+        )
+
+    def operand(self, node: Node) -> str:
+        return self.write(node, (*_PRODUCTS, "power"))
+
+    def write(self, node: Node, grouped: Sequence[str] = ()) -> str:
+        """In brackets, if it is of one of the `grouped` kinds."""
+        if node.kind in grouped:
+            return self.group(self.write(node))
+        match node.kind:
+            case "column" | "constant":
+                return self.symbols[node.kind][node.index]
+            case "number":
+                return self.number(node.value)
+            case "negative":
+                return "-" + self.write(node.children[0], _SUMS)
+            case "sum":
+                signed = map(unsigned, node.children[1:])
+                rest = (f" {'-' if minus else '+'} {self.write(n, _SUMS)}" for minus, n in signed)
+                return self.write(node.children[0]) + "".join(rest)
+            case "product":
+                return self.product(node.children)
+            case "quotient":
+                return self.quotient(*node.children)
+            case "power":
+                return self.power(*node.children)
+        return self.call(node.kind, ", ".join(map(self.write, node.children)))
+
+
+def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -> str:
+    return Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)]).write(tree)
+
+
+def text_symbol(name: str) -> str:
+    """Backticks keep a name such as "a + b" from reading as mathematics."""
+    if name.isidentifier():
+        return name
+    return f"`{(name if name.isprintable() else repr(name)[1:-1]).replace('`', '``')}`"
+
+
+class _Latex(Notation):
+    pi = r"\pi"
+
+    def number(self, value: float) -> str:
+        digits, _, exponent = super().number(value).partition("e")
+        return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else digits
+
+    def group(self, text: str) -> str:
+        return rf"\left({text}\right)"
+
+    def call(self, function: str, argument: str) -> str:
+        return FUNCTIONS[function].latex.replace("#", argument)
+
+    def product(self, factors: Sequence[Node]) -> str:
+        first, *rest = (self.write(factor, ["sum"]) for factor in factors)
+        return first + "".join(
+            (r" \cdot " if text[:1].isdigit() else r" \, ") + text for text in rest
+        )
+
+    def quotient(self, above: Node, below: Node) -> str:
+        return rf"\frac{{{self.write(above)}}}{{{self.write(below)}}}"
+
+    def power(self, base: Node, exponent: Node) -> str:
+        text = self.operand(base)
+        has_exponent = not base.children and any(mark in text for mark in "^'")
+        return f"{self.group(text) if has_exponent else text}^{{{self.write(exponent)}}}"
+
+
+def to_latex(
+    tree: Node, columns: Sequence[str], constants: Sequence[str], symbols: Mapping[str, str]
+) -> str:
+    """`symbols` has the user's own LaTeX for some of the names."""
+    if tuple(columns) == default_names(len(columns)):
+        symbols = {name: f"x_{{{i}}}" for i, name in enumerate(columns)} | dict(symbols)
+    spelled = ([symbols.get(n) or latex_symbol(n) for n in names] for names in (columns, constants))
+    return _Latex(*spelled).write(tree)
+
+
+def latex_symbol(name: str) -> str:
+    if len(name) == 1 and name.isascii() and name.isalpha():
+        return name
+    text = rf"\mathrm{{{''.join(map(_character, name))}}}"
+    # Brackets keep a name such as "2" or "a-b" from reading as mathematics.
+    return text if name.replace(" ", "_").isidentifier() else f"[{text}]"
+
+
+def _character(sign: str) -> str:
+    if not sign.isprintable():
+        return _ESCAPES[" "]
+    if sign.isascii():
+        return sign if sign.isalnum() else _ESCAPES.get(sign, f"{{{sign}}}")
+    if sign in _SIGNS:
+        return _SIGNS[sign]
+    # pdflatex knows few letters beyond ASCII, so the others are transliterated.
+    from anyascii import anyascii
+
+    kind, plain = unicodedata.decomposition(sign), unicodedata.normalize("NFKC", sign)
+    letter, *marks = list(unicodedata.normalize("NFD", sign))
+    if marks and all(mark in _ACCENTS for mark in marks):
+        return (
+            "".join(rf"\{_ACCENTS[mark]}{{" for mark in marks)
+            + _character(letter)
+            + "}" * len(marks)
+        )
+    text = _GREEK.get(plain) or "".join(map(_character, anyascii(sign) or f"U+{ord(sign):X}"))
+    return (
+        f"{{}}_{{{text}}}" if "<sub>" in kind else f"{{}}^{{{text}}}" if "<super>" in kind else text
+    )
+
+
+def latex_unit(unit: str) -> str:
+    """From text such as "kg*m/s^2"."""
+    parts = re.split(r"\^([-\d.]+)", unit)
+    plain = (
+        "".join(r"\," if sign == "*" else _character(sign) for sign in own) for own in parts[::2]
+    )
+    powers = [*(f"^{{{power}}}" for power in parts[1::2]), ""]
+    return rf"\mathrm{{{''.join(a + b for a, b in zip(plain, powers, strict=True))}}}"

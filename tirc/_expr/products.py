@@ -1,0 +1,190 @@
+"""A formula as a sum of products of powers, as the wide search finds and tidies it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial, reduce
+
+from .._engines import FACTOR, PRODUCT, VARIABLE
+from . import tree as trees
+from .evaluation import value_of
+from .functions import CHOICES, CODES
+from .tree import Expression, Node, contains
+
+Part = tuple[int, int, int, bool, float]
+
+
+@dataclass
+class Value:
+    number: float = 1.0
+    fitted: bool = False
+
+
+@dataclass
+class Call:
+    """A function of a sum. With "id" it is the sum; "min" and "max" choose among its terms."""
+
+    function: str
+    terms: list["Product"]
+
+
+@dataclass
+class Power:
+    base: int | Call  # a column, or a function
+    exponent: Value = field(default_factory=Value)
+
+
+@dataclass
+class Product:
+    coefficient: Value = field(default_factory=Value)
+    powers: list[Power] = field(default_factory=list)
+    divides: bool = False  # its coefficient is a divisor
+
+
+def copied(terms: Sequence[Product]) -> list[Product]:
+    """As `deepcopy` would, at a tenth of its time."""
+
+    def copy(value: Value) -> Value:
+        return Value(value.number, value.fitted)
+
+    def copy_power(power: Power) -> Power:
+        base = power.base
+        base = base if isinstance(base, int) else Call(base.function, copied(base.terms))
+        return Power(base, copy(power.exponent))
+
+    return [Product(copy(t.coefficient), [*map(copy_power, t.powers)], t.divides) for t in terms]
+
+
+def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
+    """Each function with its power and the product around it, the innermost first."""
+    for product in list(terms):
+        for power in list(product.powers):
+            if isinstance(power.base, Call):
+                yield from calls(power.base.terms)
+                yield product, power, power.base
+
+
+def sums(terms: list[Product]) -> list[list[Product]]:
+    return [*(call.terms for _, _, call in calls(terms) if call.function not in CHOICES), terms]
+
+
+def constant_term(terms: Sequence[Product]) -> Product | None:
+    return next((term for term in terms if not term.powers), None)
+
+
+def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Expression, list[Value]]:
+    """And the `Value` behind each of its constants. With `roots`, a power of ½ is a sqrt."""
+    fitted: list[Value] = []
+
+    def leaf(value: Value) -> Node:
+        if not value.fitted:
+            return trees.number(value.number)
+        fitted.append(value)
+        return trees.constant(len(fitted) - 1)
+
+    def write_power(power: Power) -> Node:
+        own = power.base
+        if isinstance(own, int):
+            base = trees.column(own)
+        elif own.function in CHOICES:
+            choices = sorted(own.terms, key=lambda term: not term.powers)
+            base = reduce(partial(trees.call, own.function), map(write_product, choices))
+        else:
+            base = trees.call(own.function, write(own.terms))
+        if power.exponent.fitted:
+            return trees.power(base, leaf(power.exponent))
+        size = abs(power.exponent.number)
+        return (
+            trees.call("sqrt", base)
+            if size == 0.5 and roots
+            else trees.power(base, trees.number(size))
+        )
+
+    def write_product(product: Product) -> Node:
+        above, below = (
+            ([], [leaf(product.coefficient)])
+            if product.divides
+            else ([leaf(product.coefficient)], [])
+        )
+        for power in product.powers:
+            is_below = power.exponent.number < 0 and not power.exponent.fitted
+            (below if is_below else above).append(write_power(power))
+        return trees.quotient(trees.product(above), trees.product(below))
+
+    def write(sum_terms: Sequence[Product]) -> Node:
+        return trees.total(map(write_product, sum_terms))
+
+    tree = write(terms)
+    return Expression(tree, tuple(value.number for value in fitted)), fitted
+
+
+def from_expression(expression: Expression) -> list[Product]:
+    """A constant that is used twice becomes two."""
+
+    def value(node: Node) -> Value:
+        return Value(value_of(Expression(node, expression.values)), contains(node, "constant"))
+
+    def multiply(product: Product, node: Node, sign: int) -> None:
+        if not contains(node, "column"):
+            own = value(node)
+            product.coefficient.number *= own.number if sign > 0 else _reciprocal(own.number)
+            product.coefficient.fitted |= own.fitted
+        elif node.kind in ("product", "quotient", "negative"):
+            product.coefficient.number *= -1 if node.kind == "negative" else 1
+            for place, child in enumerate(node.children):
+                multiply(product, child, -sign if node.kind == "quotient" and place else sign)
+        else:
+            power = read_power(node)
+            power.exponent.number *= sign
+            product.powers.append(power)
+
+    def read_power(node: Node) -> Power:
+        exponent = Value()
+        if node.kind == "power" and contains(node.children[1], "column"):
+            node = trees.call(
+                "exp", trees.product([node.children[1], trees.call("log", node.children[0])])
+            )
+        elif node.kind in ("power", "sqrt"):
+            exponent = value(node.children[1]) if node.kind == "power" else Value(0.5)
+            node = node.children[0]
+        if node.kind == "column":
+            return Power(node.index, exponent)
+        if node.kind in CHOICES:
+            return Power(Call(node.kind, [*map(read_product, node.children)]), exponent)
+        if len(node.children) == 1 and node.kind not in ("negative", "sqrt"):
+            return Power(Call(node.kind, read(node.children[0])), exponent)
+        return Power(Call("id", read(node)), exponent)
+
+    def read_product(node: Node) -> Product:
+        multiply(term := Product(), node, 1)
+        return term
+
+    def read(node: Node) -> list[Product]:
+        return [*map(read_product, trees.parts(node, "sum"))]
+
+    return read(expression.tree)
+
+
+def _reciprocal(number: float) -> float:
+    return 1 / number if number else math.inf
+
+
+def to_parts(term: Product, places: Mapping[int, int] | None = None) -> list[tuple[Part, Value]]:
+    """As the engine's compounds list them, each with its `Value`. `places` renumbers columns."""
+    found: list[tuple[Part, Value]] = []
+
+    def add(kind: int, parent: int, which: int, value: Value) -> int:
+        found.append(((kind, parent, which, value.fitted, value.number), value))
+        return len(found)
+
+    def add_powers(product: Product, parent: int) -> None:
+        for power in product.powers:
+            if isinstance(base := power.base, int):
+                add(VARIABLE, parent, base if places is None else places[base], power.exponent)
+                continue
+            factor = add(FACTOR, parent, CODES[base.function], power.exponent)
+            for inner in base.terms:
+                add_powers(inner, add(PRODUCT, factor, 0, inner.coefficient))
+
+    add_powers(term, 0)
+    return found

@@ -1,0 +1,258 @@
+"""Rewrites a sum of products, in place and without changing its value, so that no part is idle."""
+
+import math
+import operator
+from collections.abc import Container
+from copy import deepcopy
+
+from .products import Call, Power, Product, Value, calls, constant_term, sums
+
+LARGEST_EXPONENT = 600  # of e
+
+
+def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
+    """With `keeps_tir`, a formula of the TIR form stays one."""
+    beyond_tir = () if keeps_tir else (_unfold_exponential, _complete_square)
+    rules = (_unwrap, *beyond_tir, _multiply_in, _fix_scale)
+    while True:
+        for own in sums(terms):
+            _merge_like_terms(own)
+        every = list(calls(terms))
+        if not any(rule(*found, terms) for rule in rules for found in every):
+            break
+    for own in sums(terms):
+        own.sort(key=lambda term: _reading_order(term, is_outermost=own is terms))
+        for term in own:
+            term.powers.sort(key=lambda power: (isinstance(power.base, Call), _first_column(power)))
+        _lead_with_a_plus(own)
+
+
+def take_roots(terms: list[Product], positive: Container[int]) -> None:
+    """sqrt(x⁴) is x², and if x is among the `positive` columns, sqrt(x²) is x."""
+
+    def is_whole(power: Power, exponent: Value) -> bool:
+        period = 1 if isinstance(power.base, int) and power.base in positive else 2
+        return not (power.exponent.fitted or power.exponent.number * exponent.number % period)
+
+    for product, power, call in list(calls(terms)):
+        only = call.terms[0] if call.function == "id" and len(call.terms) == 1 else None
+        if not only or only.coefficient.number <= 0 or abs(power.exponent.number) != 0.5:
+            continue
+        if not power.exponent.fitted and all(is_whole(k, power.exponent) for k in only.powers):
+            _distribute(product, power, only)
+
+
+def multiply(product: Product, factor: Value) -> None:
+    product.coefficient.number *= factor.number
+    product.coefficient.fitted |= factor.fitted
+
+
+def rescale(product: Product, power: Power, call: Call, held: Product) -> bool:
+    """Divides a plain sum so that one coefficient is held at ±1. False if that cannot be done."""
+    is_whole = not power.exponent.fitted and power.exponent.number % 1 == 0
+    scale = held.coefficient.number if is_whole else abs(held.coefficient.number)
+    if not scale or abs(power.exponent.number * math.log(abs(scale))) > LARGEST_EXPONENT:
+        return False
+    multiply(product, Value(scale**power.exponent.number, True))
+    for term in call.terms:
+        multiply(term, Value(1 / scale, True))
+    held.coefficient = Value(math.copysign(1, held.coefficient.number))
+    return True
+
+
+def _merge_like_terms(terms: list[Product]) -> None:
+    kept: list[Product] = []
+    for term in terms:
+        _merge_like_powers(term)
+        if like := next((other for other in kept if other.powers == term.powers), None):
+            a, b = like.coefficient, term.coefficient
+            like.coefficient = Value(a.number + b.number, a.fitted or b.fitted)
+        else:
+            kept.append(term)
+    terms[:] = (term for term in kept if term.coefficient != Value(0))
+
+
+def _merge_like_powers(product: Product) -> None:
+    kept: list[Power] = []
+    for power in product.powers:
+        if like := next((other for other in kept if other.base == power.base), None):
+            a, b = like.exponent, power.exponent
+            like.exponent = Value(a.number + b.number, a.fitted or b.fitted)
+        else:
+            kept.append(power)
+    product.powers = [power for power in kept if power.exponent != Value(0)]
+
+
+def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """Takes the brackets off a sum of one term, and off one that is multiplied by nothing new."""
+    if call.function == "exp" and not call.terms:
+        product.powers.remove(power)
+        return True
+    if call.function != "id":
+        return False
+    if len(call.terms) == 1:
+        (only,), exponent = call.terms, power.exponent
+        is_whole = not exponent.fitted and exponent.number % 1 == 0
+        size = abs(only.coefficient.number)
+        if not (is_whole or (not only.powers and only.coefficient.number > 0)):
+            return False
+        if not size or abs(exponent.number * math.log(size)) > LARGEST_EXPONENT:
+            return False
+        _distribute(product, power, only)
+        return True
+    beside = [own for own in product.powers if own is not power]
+    bases = [own.base for term in call.terms for own in term.powers]
+    is_alike = all(isinstance(own.base, int) and bases == [own.base] for own in beside)
+    if power.exponent != Value(1) or not is_alike or any(own.exponent.fitted for own in beside):
+        return False
+    if product.coefficient.fitted and sum(not term.coefficient.fitted for term in call.terms) > 1:
+        return False  # that would take more constants
+    around = next((own for own in sums(outermost) if any(t is product for t in own)), None)
+    if around is None:  # it is one of the choices of a min or a max
+        return False
+    for term in call.terms:
+        multiply(term, product.coefficient)
+        term.powers += deepcopy(beside)
+    around[:] = [*(term for term in around if term is not product), *call.terms]
+    return True
+
+
+def _distribute(product: Product, power: Power, only: Product) -> None:
+    """The power of a sum whose `only` term this is goes to that term's factors."""
+    exponent = power.exponent.number
+    multiply(product, Value(only.coefficient.number**exponent, only.coefficient.fitted))
+    for inner in only.powers:
+        inner.exponent.number *= exponent
+    product.powers = [*(other for other in product.powers if other is not power), *only.powers]
+
+
+def _multiply_in(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """2/(a²·(1 + 1/a²)) is 2/(a² + 1).
+
+    A power of a column moves into a sum, or into it and one more, if the column then stands fewer
+    times or with fewer negative powers in those sums, and is no worse in the other count.
+    """
+    if not _is_whole_power_of_sum(power):
+        return False
+    others = [k for k in product.powers if k is not power and _is_whole_power_of_sum(k)]
+    for column in {k.base for term in call.terms for k in term.powers if isinstance(k.base, int)}:
+        for moved in ([power], *([power, other] for other in others)):
+            if _shift_column(column, product, moved):
+                return True
+    return False
+
+
+def _is_whole_power_of_sum(power: Power) -> bool:
+    is_sum = isinstance(power.base, Call) and power.base.function == "id"
+    return is_sum and not power.exponent.fitted and power.exponent.number % 1 == 0
+
+
+def _shift_column(column: int, product: Product, moved: list[Power]) -> bool:
+    def exponent(term: Product) -> float:
+        """NaN for a fitted one, which stays where it is."""
+        found = (k.exponent for k in term.powers if k.base == column)
+        return sum(math.nan if value.fitted else value.number for value in found)
+
+    inner = [term for k in moved if isinstance(k.base, Call) for term in k.base.terms]
+    exponents, beside = [*map(exponent, inner)], exponent(product)
+    degree = sum(k.exponent.number for k in moved)
+
+    def cost(shift: float) -> tuple[int, int]:
+        uses = sum(k + shift != 0 for k in exponents) + (beside != shift * degree)
+        return uses, sum(k + shift < 0 for k in exponents)
+
+    if (sum(exponents) + beside) % 1 or not inner:
+        return False
+    before = cost(0)
+    shifts = [-k for k in exponents if all(map(operator.le, cost(-k), before))]
+    if cost(shift := min([0, *shifts], key=cost)) == before:
+        return False
+    for term in inner:
+        term.powers.append(Power(column, Value(shift)))
+    product.powers.append(Power(column, Value(-shift * degree)))
+    _merge_like_powers(product)
+    return True
+
+
+def _unfold_exponential(
+    product: Product, power: Power, call: Call, outermost: list[Product]
+) -> bool:
+    """exp(c + k·log x) is C·x^k. Only beside a 1, as in a logistic, does c stay inside."""
+    if call.function != "exp":
+        return False
+    if power.exponent != Value(1):
+        for term in call.terms:
+            multiply(term, power.exponent)
+        power.exponent = Value()
+        return True
+    may_scale = product.coefficient.fitted or any(term is product for term in outermost)
+    for term in call.terms:
+        inner = term.powers[0].base if len(term.powers) == 1 else None
+        if not term.powers and may_scale and abs(term.coefficient.number) < LARGEST_EXPONENT:
+            multiply(product, Value(math.exp(term.coefficient.number), term.coefficient.fitted))
+        elif (
+            isinstance(inner, Call)
+            and inner.function == "log"
+            and term.powers[0].exponent == Value(1)
+        ):
+            product.powers.append(_as_power(inner.terms, term.coefficient))
+        else:
+            continue
+        call.terms = [other for other in call.terms if other is not term]
+        return True
+    return False
+
+
+def _as_power(terms: list[Product], exponent: Value) -> Power:
+    is_bare = len(terms) == len(terms[0].powers) == 1 and terms[0].coefficient == Value(1)
+    if is_bare and terms[0].powers[0].exponent == Value(1):
+        return Power(terms[0].powers[0].base, exponent)
+    return Power(Call("id", terms), exponent)
+
+
+def _complete_square(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """In a peak, a·x² + b·x becomes a·(x − centre)², which is what the constants mean."""
+    singles = [t for t in call.terms if len(t.powers) == 1 and t.coefficient.fitted]
+    constant = constant_term(call.terms)
+    for square in (term for term in singles if term.powers[0].exponent == Value(2)):
+        base, a = square.powers[0].base, square.coefficient.number
+        line = next((term for term in singles if term.powers == [Power(base)]), None)
+        if not (line and a):
+            continue
+        shift = line.coefficient.number / a / 2
+        level = (constant.coefficient.number if constant else 0) - a * shift * shift
+        is_gaussian = call.function == "exp" and a < 0 and abs(level) < LARGEST_EXPONENT
+        if is_gaussian or (call.function == "id" and power.exponent.number < 0 < a * level):
+            shifted = [Product(powers=[Power(deepcopy(base))]), Product(Value(shift, True))]
+            square.powers[0].base = Call("id", shifted)
+            rest = (term for term in call.terms if term is not line and term is not constant)
+            call.terms = [*rest, Product(Value(level, True))]
+            return True
+    return False
+
+
+def _fix_scale(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """Of a sum's coefficients and the one before it, one is idle."""
+    if call.function != "id" or not product.coefficient.fitted or len(call.terms) < 2:
+        return False
+    if not all(term.coefficient.fitted for term in call.terms):
+        return False
+    return rescale(product, power, call, constant_term(call.terms) or call.terms[0])
+
+
+def _first_column(power: Power) -> int:
+    if isinstance(power.base, int):
+        return power.base
+    return min((_first_column(p) for term in power.base.terms for p in term.powers), default=0)
+
+
+def _reading_order(term: Product, is_outermost: bool) -> tuple[int, int, list[int]]:
+    """A baseline or a 1 comes first, and a shift or a phase last."""
+    leads = term.coefficient.number > 0 and (is_outermost or term.coefficient == Value(1))
+    place = 1 if term.powers else 0 if leads else 2
+    return place, len(term.powers), list(map(_first_column, term.powers))
+
+
+def _lead_with_a_plus(terms: list[Product]) -> None:
+    if first := next((i for i, term in enumerate(terms) if term.coefficient.number > 0), 0):
+        terms.insert(0, terms.pop(first))

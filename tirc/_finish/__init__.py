@@ -1,1 +1,0 @@
-"""From what a search kept to its result: final fits, evidence, the front and the rivals."""

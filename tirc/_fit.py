@@ -1,0 +1,101 @@
+"""`fit`: the constants of a formula that the user wrote."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._data.columns import Flags, missing_in
+from ._data.dataset import Schema
+from ._data.frames import Features, are_placeholders, find_features, renamed
+from ._data.labels import find_categories, sources
+from ._data.reading import read_data, warn_if_misaligned
+from ._expr.dimensions import with_conversions
+from ._expr.parsing import parse, tokenise
+from ._expr.tree import Expression, contains, indices
+from ._fitting.assumptions import read_assumptions
+from ._fitting.fit import Fit
+from ._fitting.request import fit_constants
+from ._results.formula import Ends, Formula
+from ._results.model import formula_of
+
+
+def fit(
+    formula: str,
+    X: Any,
+    y: Any,
+    *,
+    start: Mapping[str, float] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    bounds: Mapping[str, Ends] | None = None,
+    feature_names: Iterable[object] | None = None,
+    seed: int = 0,
+    sample_weight: Any = None,
+    loss: str | None = None,
+    sigma: Any = None,
+    exposure: Any = None,
+    trials: Any = None,
+    groups: Any = None,
+    shared: Iterable[str] | str | None = None,
+    missing: str | None = None,
+    domain: Mapping[Any, tuple[float, float]] | None = None,
+    y_range: Ends | None = None,
+    monotonic: Mapping[Any, int] | None = None,
+    units: Mapping[Any, str] | None = None,
+    y_units: str | None = None,
+) -> Formula:
+    """Fits a formula such as ``"Vmax*S/(Km + S)"`` or ``"hill(dose)"``, without starting values.
+
+    A name that is no column of X is a constant to fit, and numbers are held fixed. The text is
+    parsed, and never run.
+
+    Parameters
+    ----------
+    start : Values of some or all constants, which lead to the optimum nearest to them.
+    fixed : Values of constants that are not to be fitted.
+    bounds : Limits on constants, such as {"k": (0, None)}.
+    feature_names : In place of a frame's columns, or of x0, x1, ...
+    seed : For further random starting values.
+    sample_weight : Relative weights of the rows.
+    loss : "squared", "relative" for errors in proportion to y, "huber" against outliers,
+        "poisson" for counts or "binomial" for successes.
+    sigma : Absolute error bars: a number, or one for each row.
+    exposure, trials : What each count is out of.
+    groups, shared : A column's name or each row's label, and the constants that all groups have in
+        common, or "auto".
+    missing : "drop" leaves out the rows with a missing value.
+    domain, y_range, monotonic : Where the formula will be used, and its bounds and the signs of
+        its slopes there, such as {"S": (0, 50)}, (0, None) and {"S": 1}.
+    units, y_units : Text that pint reads, such as {"r": "m"} and "N".
+    """
+    options = dict(locals())
+    features, text = renamed(find_features(X), feature_names), str(formula)
+    if len(features.names) == 1 and are_placeholders(features.names) and "x" in text:
+        words = {token.text for token in tokenise(text[:1000], ())}
+        features = (
+            renamed(features, ["x"]) if "x" in words and features.names[0] not in text else features
+        )
+    labelled = [i for i, name in enumerate(features.names) if "[" in text and f"{name}[" in text]
+    present = None if missing is None else _present(features, labelled)
+    schema = Schema(features.names, None, find_categories(features, labelled, present))
+    tree, constants = parse(formula, schema.columns)
+    if not contains(tree, "column") and len(constants) > 1:
+        raise ValueError(
+            f"the formula uses none of the columns, which are {list(features.names[:20])}; "
+            "name them as it does, with feature_names"
+        )
+    source = sources(len(features.names), schema.categories)
+    used = {source[index] for index in indices(tree, "column")}
+    data, assumptions = read_assumptions(options, read_data(features, y, options, used, schema))
+    warn_if_misaligned(X, y=y, sample_weight=sample_weight, sigma=sigma, groups=groups)
+    if data.schema.units:
+        tree = with_conversions(tree, data.schema.units, schema.columns, constants)
+    start_of_fit = Fit.unfitted(Expression(tree, (0.0,) * len(constants)), data.schema, constants)
+    return formula_of(fit_constants(start_of_fit, data, assumptions, options))
+
+
+def _present(features: Features, columns: list[int]) -> Flags:
+    present = np.ones(features.rows, bool)
+    for i in columns:
+        present &= ~missing_in(features.columns[i])
+    return present

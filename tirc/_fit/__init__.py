@@ -1,1 +1,0 @@
-"""Constants for a given formula, and how far they can be trusted."""

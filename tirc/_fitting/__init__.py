@@ -1,0 +1,1 @@
+"""Constants for a given formula under each loss, and how far they can be trusted."""

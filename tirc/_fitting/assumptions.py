@@ -1,0 +1,124 @@
+"""What the scientist knows beside the data: how errors count, and what the formula must obey."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import limits
+from .._data.arrays import Floats
+from .._data.dataset import Dataset
+from .._data.frames import by_column
+from .._data.reading import SIZE_OPTIONS
+from .._programs import Constraints
+from .counts import Binomial, Poisson
+from .likelihood import Likelihood
+from .losses import Gaussian, Huber, Relative
+
+SQUARED = Gaussian()
+LIKELIHOODS = {own.name: own for own in (SQUARED, Relative(), Huber(), Poisson(), Binomial())}
+CONSTRAINTS = ("domain", "y_range", "monotonic")
+
+
+class Requirements(NamedTuple):
+    domain: Floats  # the two ends of each column
+    y_range: tuple[float, float]
+    slopes: NDArray[np.int8]  # the sign of each column's, or 0
+    text: str  # as the user gave them; empty if they are only the likelihood's
+
+    def compiled(self) -> Constraints:
+        return Constraints(self.domain, self.y_range, self.slopes if self.slopes.any() else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Assumptions:
+    likelihood: Likelihood = SQUARED
+    intercept: bool = True
+    requirements: Requirements | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # to read the same rows again
+
+    @property
+    def constraints_text(self) -> str:
+        texts = [] if self.intercept else ["intercept=False"]
+        if self.requirements:
+            texts.append(self.requirements.text or f'loss="{self.likelihood.name}"')
+        return ", ".join(texts)
+
+
+def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset, Assumptions]:
+    """And the data as the likelihood needs them. Options that are None count as not given."""
+    likelihood = LIKELIHOODS[limits.one_of("loss", _given(options, "loss", "squared"), LIKELIHOODS)]
+    for name in SIZE_OPTIONS:
+        if options.get(name) is not None and name != likelihood.size_option:
+            suited = next(own.name for own in LIKELIHOODS.values() if own.size_option == name)
+            raise ValueError(f'{name} needs loss="{suited}"')
+    data = likelihood.prepared(data)
+    intercept = _given(options, "intercept", True)
+    if not isinstance(intercept, bool | np.bool_):
+        raise TypeError(f"intercept must be True or False, not {intercept!r}")
+    given = {name: options[name] for name in CONSTRAINTS if options.get(name) is not None}
+    is_bounded = given or np.isfinite(likelihood.mean_range).any()
+    requirements = _requirements(given, data, likelihood) if is_bounded else None
+    remembered = {**data.given, **_plain_constraints(given, data.schema.columns)}
+    return data, Assumptions(likelihood, bool(intercept), requirements, remembered)
+
+
+def _plain_constraints(given: Mapping[str, Any], columns: Sequence[str]) -> dict[str, Any]:
+    """As JSON holds them."""
+    plain: dict[str, Any] = {"y_range": plain_ends(given["y_range"])} if "y_range" in given else {}
+    for name, convert in (("domain", plain_ends), ("monotonic", int)):
+        if name in given:
+            values = by_column(name, given[name], columns)
+            plain[name] = {columns[index]: convert(value) for index, value in values.items()}
+    return plain
+
+
+def plain_ends(pair: Any) -> list[float | None]:
+    return [end if math.isfinite(end) else None for end in read_ends("", pair)]
+
+
+def _given(options: Mapping[str, Any], name: str, default: object) -> Any:
+    return default if options.get(name) is None else options[name]
+
+
+def _requirements(given: Mapping[str, Any], data: Dataset, likelihood: Likelihood) -> Requirements:
+    names = data.schema.columns
+    domain, slopes = data.box.copy(), np.zeros(len(names), np.int8)
+    for index, ends in by_column("domain", given.get("domain", {}), names).items():
+        label = f"domain[{names[index]!r}]"
+        domain[index] = read_ends(label, ends)
+        if not np.isfinite(domain[index]).all():
+            raise ValueError(f"{label} needs two finite ends, since a proof must cover all of it")
+    for index, sign in by_column("monotonic", given.get("monotonic", {}), names).items():
+        slopes[index] = limits.whole_number(f"monotonic[{names[index]!r}]", sign, -1, 1)
+    low, high = read_ends("y_range", given.get("y_range", (None, None)))
+    if (
+        (low > data.y.max() or high < data.y.min())
+        and (domain[:, 0] <= data.box[:, 0]).all()
+        and (domain[:, 1] >= data.box[:, 1]).all()
+    ):
+        raise ValueError(
+            f"y_range={given['y_range']!r} contradicts the data, where y runs from "
+            f"{data.y.min():g} to {data.y.max():g}"
+        )
+    if low == high and slopes.any():
+        raise ValueError("y_range allows only a constant, which contradicts monotonic")
+    text = ", ".join(f"{name}={value!r}" for name, value in given.items())
+    least, most = likelihood.mean_range
+    return Requirements(domain, (max(low, least), min(high, most)), slopes, text)
+
+
+def read_ends(label: str, pair: Any) -> tuple[float, float]:
+    ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
+    if len(ends) != 2:
+        raise TypeError(f"{label} must be (low, high), not {pair!r}")
+    low, high = (
+        bound if end is None or end == bound else limits.real_number(f"an end of {label}", end)
+        for end, bound in zip(ends, (-math.inf, math.inf), strict=True)
+    )
+    if low > high:
+        raise ValueError(f"{label} contradicts itself: {low:g} is above {high:g}")
+    return low, high

@@ -1,0 +1,247 @@
+"""The best constants with which a formula obeys the constraints.
+
+An optimiser holds them at many points of the domain, by a margin, and interval arithmetic then
+proves them on all of it. Where the proof fails, the margin grows.
+"""
+
+import math
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._expr.evaluation import compile_tree, evaluate, value_of
+from .._expr.tree import (
+    ONE,
+    Expression,
+    Node,
+    contains,
+    indices,
+    number,
+    parts,
+    product,
+    quotient,
+    rebuilt,
+    total,
+    unsigned,
+    with_numbers,
+)
+from .._programs import Constraints
+from .assumptions import Requirements
+from .solver import Solver, Values, open_bounds
+from .statistics import decompose
+
+WATCHED = 60  # of the conditions, those nearest to failing
+MARGINS = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2)  # of y's spread, or of that over the domain's width
+EXCHANGES = 3
+OPTIMISED_ROWS = 5000
+BOXES = 20_000
+POINTS = 2000
+NUDGE = 1e-5  # of the domain's width, over which a slope is measured
+
+
+@quietly
+def constrained(solver: Solver, values: Values, requirements: Requirements) -> Values | None:
+    """From the best values without constraints. None if no such constants were found."""
+    problem = _Problem(solver, values, requirements)
+    step = np.zeros(problem.directions.shape[1])
+    if not (len(step) and np.isfinite(problem.conditions(step)).all()):
+        return None
+    for margin in MARGINS:
+        former, step = step, problem.solve(step, margin)
+        if np.array_equal(step, former):  # whose proof has failed
+            continue
+        found = tuple(np.clip(problem.constants(step), *problem.bounds.T).tolist())
+        if not problem.conditions(step).min() > -MARGINS[-1]:
+            return None
+        if is_proved(Expression(solver.tree, found), requirements):
+            return found
+    return None
+
+
+class _Problem:
+    """In coordinates where the error is near its least value plus the step's squared length."""
+
+    def __init__(self, solver: Solver, values: Values, requirements: Requirements) -> None:
+        data = solver.data
+        self.program, self.data = solver.program, data.thinned(OPTIMISED_ROWS)
+        self.origin = np.array(values)
+        self.bounds = open_bounds(len(values)) if solver.bounds is None else solver.bounds
+        is_free = self.bounds[:, 0] < self.bounds[:, 1]
+        self.scale = math.sqrt(max(data.variation, data.rounding)) * data.unit
+        self.directions = decompose(solver.measure(values).jacobian_root * is_free)[0] * self.scale
+        self.directions[~is_free] = 0
+        self.share = len(data.y) / len(self.data.y)
+        spread = float(np.ptp(data.y)) or data.unit
+        # Condition i is (f(first[i])·first_sign[i] + f(second[i])·second_sign[i]) − levels[i] ≥ 0.
+        points = domain_points(requirements.domain, indices(solver.tree, "column"))
+        parts = [
+            (points, points, sign / spread, 0.0, sign * end / spread)
+            for sign, end in zip((1, -1), requirements.y_range, strict=True)
+            if math.isfinite(end)
+        ]
+        for column in np.flatnonzero(requirements.slopes).tolist():
+            low, high = requirements.domain[column]
+            before, after = nudged(points, column, requirements.domain)
+            if column in indices(solver.tree, "column") and high > low:
+                sign = requirements.slopes[column] / (NUDGE * spread)
+                parts.append((after, before, sign, -sign, 0.0))
+        # Without parts there is only a pole, which no margin mends.
+        parts = parts or [(points, points, 0.0, 0.0, math.nan)]
+        self.first, self.second = (np.vstack([part[i] for part in parts]) for i in (0, 1))
+        self.first_sign, self.second_sign, self.levels = (
+            np.repeat([part[i] for part in parts], len(points)) for i in (2, 3, 4)
+        )
+
+    def constants(self, step: Floats) -> Floats:
+        moved: Floats = self.origin + (self.directions * step).sum(axis=1)
+        return moved
+
+    def conditions(self, step: Floats, which: slice | np.ndarray = slice(None)) -> Floats:
+        constants = self.constants(step)
+        a, b = (self.program.evaluate(X[which], constants) for X in (self.first, self.second))
+        values: Floats = a * self.first_sign[which] + b * self.second_sign[which]
+        values -= self.levels[which]
+        return values
+
+    def slopes(self, step: Floats, which: np.ndarray) -> Floats:
+        """A row of derivatives for each of those conditions."""
+        a, b = (self._evaluate(step, X[which])[1] for X in (self.first, self.second))
+        slopes: Floats = a * self.first_sign[which] + b * self.second_sign[which]
+        return slopes.T
+
+    def solve(self, step: Floats, margin: float) -> Floats:
+        from scipy.optimize import LinearConstraint, minimize
+
+        watched, lengths = np.zeros(0, int), np.hypot.reduce(self.directions, axis=1)
+        limited = np.isfinite(self.bounds).any(axis=1) & (lengths > 0)
+        ends = (self.bounds.T - self.origin)[:, limited] / lengths[limited]
+        rows = self.directions[limited] / lengths[limited, None]
+        within = [LinearConstraint(rows, *ends)] if limited.any() else []
+        for _ in range(EXCHANGES):
+            values = self.conditions(step)
+            failing = np.flatnonzero(values < margin / 2)
+            # A condition that no constant moves, such as 0 ≥ 0 at the origin, needs no margin.
+            failing = failing[self.slopes(step, failing).any(axis=1)]
+            failing = failing[np.argsort(values[failing], kind="stable")]
+            if not len(failing):
+                break
+            watched = np.union1d(watched, failing[:: len(failing) // WATCHED + 1])
+            held = {
+                "type": "ineq",
+                "fun": lambda own, which=watched: self.conditions(own, which) - margin,
+                "jac": lambda own, which=watched: self.slopes(own, which),
+            }
+            options = {"maxiter": 40, "ftol": 1e-13}
+            step = minimize(
+                self._error,
+                step,
+                jac=True,
+                method="SLSQP",
+                constraints=[held, *within],
+                options=options,
+            ).x  # type: ignore[call-overload]
+        return step
+
+    def _error(self, step: Floats) -> tuple[float, Floats]:
+        values, slopes = self._evaluate(step, self.data.X)
+        weights = self.share * (1 if self.data.weights is None else self.data.weights)
+        residuals = (values - self.data.y) / self.scale
+        error = float((weights * residuals**2).sum())
+        gradient = 2 * (slopes / self.scale * weights * residuals).sum(axis=1)
+        return (error, gradient) if math.isfinite(error) else (1e30, np.zeros(len(step)))
+
+    def _evaluate(self, step: Floats, X: Floats) -> tuple[Floats, Floats]:
+        gradient = np.empty((len(self.origin), len(X)))
+        values = self.program.evaluate(X, self.constants(step), gradient)
+        return values, np.einsum(
+            "ij,ik->jk", self.directions, np.where(np.isfinite(gradient), gradient, 0)
+        )
+
+
+def is_proved(expression: Expression, requirements: Requirements) -> bool:
+    """Values are bounded as `predict` computes them. Slopes are those of the exact function."""
+    domain, y_range, slopes, _ = requirements
+    if not _holds(expression, Constraints(domain, y_range)):
+        return False
+    if not slopes.any():
+        return True
+    plainer = Expression(with_single_uses(with_numbers(*expression)), ())
+    return any(_holds(own, Constraints(domain, slopes=slopes)) for own in (plainer, expression))
+
+
+@quietly
+def seems_to_obey(expression: Expression, requirements: Requirements) -> bool:
+    """Whether it is proved finite, which no sample can show, and no sample breaks the rest."""
+    domain, (low, high), slopes, _ = requirements
+    if not _holds(expression, Constraints(domain)):
+        return False
+    points = domain_points(domain, indices(expression.tree, "column"), 10 * POINTS)
+    values = evaluate(expression, points)
+    rounding = 1e-14 * np.abs(values).max()
+    for column in np.flatnonzero(slopes).tolist():
+        before, after = (evaluate(expression, X) for X in nudged(points, column, domain))
+        if (slopes[column] * (after - before)).min() < -rounding:
+            return False
+    return bool(low <= values.min() and values.max() <= high)
+
+
+def domain_points(domain: Floats, used: list[int], count: int = POINTS) -> Floats:
+    """Many of them at or near the ends, where constraints most often bind."""
+    rng = np.random.default_rng(0)
+    shares = rng.random((count, len(used)))
+    shares = np.choose(
+        rng.integers(6, size=shares.shape), [0, 1, shares**6, 1 - shares**6, shares, shares]
+    )
+    points = np.tile(domain[:, 0], (count, 1))
+    points[:, used] = domain[used, 0] * (1 - shares) + domain[used, 1] * shares
+    return points
+
+
+def nudged(points: Floats, column: int, domain: Floats) -> tuple[Floats, Floats]:
+    """Pairs of points that are a nudge apart in one column."""
+    (low, high), before, after = domain[column], points.copy(), points.copy()
+    before[:, column] = np.minimum(points[:, column], high - NUDGE * (high - low))
+    after[:, column] = np.minimum(before[:, column] + NUDGE * (high - low), high)
+    return before, after
+
+
+def _holds(expression: Expression, constraints: Constraints) -> bool:
+    tree, values = expression
+    return compile_tree(tree, len(values)).obeys(np.array(values, float), constraints, BOXES)
+
+
+def with_single_uses(node: Node) -> Node:
+    """(a·u + b)/(c·u + d) becomes a/c + (b − a·d/c)/(c·u + d). The tree has no constants.
+
+    Bounds take the two u's as unrelated, so they never show that u/(1 + u) rises to its limit.
+    """
+    if not node.children:
+        return node
+    node = rebuilt(node.kind, [with_single_uses(child) for child in node.children])
+    if node.kind != "quotient" or not (below := _line(node.children[1])):
+        return node
+    (u, c, d), factors = below, parts(node.children[0], "product")
+    for place, factor in enumerate(factors):
+        if c and (above := _line(factor)) and above[0] == u:
+            _, a, b = above
+            ratio = total([number(a / c), quotient(number(b - a * d / c), node.children[1])])
+            return product([*factors[:place], *factors[place + 1 :], ratio])
+    return node
+
+
+def _line(node: Node) -> tuple[Node, float, float] | None:
+    """u, a and b, if the node is a·u + b."""
+    moving = [term for term in parts(node, "sum") if contains(term, "column")]
+    if len(moving) != 1:
+        return None
+    is_negated, term = unsigned(moving[0])
+    term, divisor = term.children if _is_divided_by_number(term) else (term, ONE)
+    factors = parts(term, "product")
+    slope = quotient(product(own for own in factors if not contains(own, "column")), divisor)
+    level = total(own for own in parts(node, "sum") if own is not moving[0])
+    a, b = (value_of(Expression(part, ())) for part in (slope, level))
+    return product(own for own in factors if contains(own, "column")), -a if is_negated else a, b
+
+
+def _is_divided_by_number(node: Node) -> bool:
+    return node.kind == "quotient" and not contains(node.children[1], "column")

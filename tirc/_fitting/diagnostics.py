@@ -1,0 +1,250 @@
+"""When a fit should not be trusted: the warnings of `fit`, and the cautions of a summary."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from .._data import limits
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset
+from .._expr.tree import indices
+from .assumptions import Assumptions
+from .counts import SEPARATION
+from .fit import Deferred, Fit, known
+from .groups import solver_for
+from .optimum import CLEAR_NATS, CONVERGED, POOR, is_wild
+from .profiles import Profiler
+from .residuals import agreement
+from .solver import CLEARLY_INDEPENDENT, Solution, Solver, holding, nats_lost
+from .statistics import Statistics
+
+CHANCE = 1e-3  # a poor fit that noise would match more often has found nothing
+VAGUE = 2  # an error of so many times its constant calls for a closer look
+# Two errors from its optimum, a constant should cost 2 nats.
+EXPECTED_NATS = (0.1, 1000)
+LEVEL = 0.01  # each test raises a false alarm this often
+NEARLY_ONE, LOOSE = 0.99, 0.3  # a correlation, between constants with errors of this share
+UNEVEN = 1.8  # the ratio of a constant's reach on one side to that on the other, or to its ±
+MOST_PROBED = 12  # constants
+
+
+def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions) -> Iterator[str]:
+    """What `fit` and `refit` warn of."""
+    names, free = fit.constants.full_names(), fit.is_shared.count(False)
+    groups = zip(fit.groups, data.by_group, strict=False)
+    if small := [label for label, rows in groups if len(rows.y) < free]:
+        yield f"the groups {small[:20]} have too few rows for {free} constants of their own"
+    if assumptions.likelihood.is_separated(data, solution.predict(data)):
+        yield SEPARATION
+    elif unsound := _unsoundness(fit, solution, data, names):
+        yield unsound
+    elif solution.twin:
+        other = _listed(names, solution.twin)
+        yield f"another solution fits equally well: {other}; choose with start or bounds"
+    if solution.better:
+        other = _listed(names, solution.better)
+        yield f"the start led to a local optimum, and this one fits far better: {other}"
+    solver = solution.solver
+    if isinstance(solver, Solver) and solver.nonlinear and is_wild(solver, solution.values):
+        yield "the fitted formula may have a pole between the rows, or a wave faster than they are"
+    if solver.bounds is not None:
+        low, high = solver.bounds.T
+        ends = zip(
+            names,
+            (low < high) & ((solution.values == low) | (solution.values == high)),
+            strict=True,
+        )
+        if pressed := list(dict.fromkeys(name for name, is_on in ends if is_on)):
+            yield f"{', '.join(pressed)} ended on a bound, so the errors are only approximate"
+    yield from _of_constraints(fit, solution, data, assumptions)
+
+
+def _listed(names: Sequence[str], values: Sequence[float]) -> str:
+    return ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, values, strict=True))
+
+
+@quietly
+def _unsoundness(fit: Fit, solution: Solution, data: Dataset, names: Sequence[str]) -> str | None:
+    solver, view, statistics = solution.solver, solution.solver.data, fit.statistics_by_group[0]
+    if solution.independence <= CLEARLY_INDEPENDENT or statistics.degrees_of_freedom <= 0:
+        lacking = np.concatenate([each.undetermined for each in fit.statistics_by_group])
+        if undetermined := list(dict.fromkeys(np.array(names)[lacking].tolist())):
+            return (
+                f"the data cannot determine {', '.join(undetermined[:20])}, so the errors are "
+                "infinite; hold a constant fixed, simplify the formula, or add rows"
+            )
+    if view.is_exact(solution.error):
+        return None
+    is_short = solution.remaining_gain > max(CONVERGED, 0.1 / len(data.y))
+    running = (
+        _running_off(solution, statistics, solver, names) if isinstance(solver, Solver) else []
+    )
+    if is_short or running:
+        return (
+            f"the fit stopped short of an optimum, so its errors do not hold; "
+            f"{', '.join(running) or 'a constant'} may be running off to zero or infinity, "
+            "which the data cannot determine, and which calls for a simpler formula"
+        )
+    if fit.score < -1e-9 and data.variation:
+        return f"the formula fits worse than a constant does: its R² is {fit.r2:.3g}"
+    spent, degrees = len(data.y) - statistics.degrees_of_freedom, statistics.degrees_of_freedom
+    if fit.score < POOR and isinstance(solver, Solver) and solver.nonlinear and spent > 1:
+        from scipy.special import fdtrc
+
+        ratio = max(fit.score, 0) / (1 - fit.score) * degrees / (spent - 1)
+        if fdtrc(spent - 1, degrees, ratio) > CHANCE:
+            return (
+                "the formula fits no better than it would fit noise, "
+                "so the data cannot determine its shape"
+            )
+    return None
+
+
+def _running_off(
+    solution: Solution, statistics: Statistics, solver: Solver, names: Sequence[str]
+) -> list[str]:
+    """The nonlinear constants whose error is large, and far from what moving them shows."""
+    suspects = [
+        i
+        for i in solver.nonlinear
+        if not solver.linear >> i & 1 and solution.jacobian_root[:, i].any()
+    ]
+    if not suspects or solver.bounds is not None or solution.unconstrained:
+        return []
+    errors, found = statistics.errors, []
+    for i in (i for i in suspects if errors[i] > VAGUE * abs(solution.values[i])):
+        for sign in (-1, 1):
+            moved = tuple(
+                (solution.values + sign * 2 * statistics.covariance[i] / errors[i]).tolist()
+            )
+            error = solver.within(holding(None, moved, [i])).refine(moved, 30, 1e-6).error
+            nats = (error - solution.error) / (statistics.noise / solver.data.unit) ** 2 / 2
+            found += [] if EXPECTED_NATS[0] < nats < EXPECTED_NATS[1] else [names[i]]
+    return list(dict.fromkeys(found))
+
+
+def _of_constraints(
+    fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
+) -> Iterator[str]:
+    if not (assumptions.requirements and (text := assumptions.requirements.text)):
+        return
+    if not solution.is_proved:
+        yield f"the formula obeys {text} on a dense sample, but that could not be proved"
+    if solution.unconstrained:
+        view, unconstrained = (
+            solution.solver.data,
+            solution.solver.predict(solution.unconstrained, data),
+        )
+        held, free = map(view.squared_error, (solution.predict(data), unconstrained))
+        r2 = 1 - data.relative_error(data.squared_error(unconstrained))
+        if nats_lost(held, free, view) > CLEAR_NATS or (fit.r2 or 0) < r2 - POOR:
+            yield (
+                f"the data contradict {text}: R² is {fit.r2:.4g} with that, and {r2:.4g} without"
+            )
+
+
+def with_cautions(
+    fit: Fit, data: Dataset, assumptions: Assumptions, bounds: Floats | None = None
+) -> Fit:
+    """For its summary. They are judged on a copy of the rows, or of a sample of very many."""
+    rows = data.thinned(limits.KEPT_ROWS)
+    judge = partial(
+        _cautions, fit, replace(rows, X=rows.X.copy(), y=rows.y.copy()), assumptions, bounds
+    )
+    is_small = rows.X.size < 100 * limits.KEPT_ROWS
+    return replace(fit, cautions=Deferred(judge) if is_small else known(judge()))
+
+
+def _cautions(
+    fit: Fit, data: Dataset, assumptions: Assumptions, bounds: Floats | None
+) -> list[str]:
+    """With groups, only the residuals are judged."""
+    expression, names, is_shared = fit.expression, fit.names, fit.is_shared
+    statistics = fit.statistics_for("summary")
+    solver = solver_for(expression, is_shared, data, bounds)
+    predictions = solver.predict(expression.values, data)
+    view = assumptions.likelihood.view(data, predictions)
+    if view.is_exact(view.squared_error(predictions)) or statistics.degrees_of_freedom <= 0:
+        return []
+    found = [*_of_residuals(indices(expression.tree, "column"), view, predictions, statistics)]
+    if not (is_shared or statistics.undetermined.any()):
+        solution = solver.on(view).measure(expression.values)
+        found += _of_pairs(solution, statistics, names)
+        if len(data.y) == statistics.rows and len(names) <= MOST_PROBED:
+            found += _of_uneven_errors(solution, data, assumptions, statistics, names)
+    return found
+
+
+def _of_residuals(
+    used: list[int], view: Dataset, predictions: Floats, statistics: Statistics
+) -> Iterator[str]:
+    from scipy.special import fdtrc, ndtri
+
+    residuals = view.residuals(predictions)
+    X, rows = view.X[:, used], len(residuals)
+    groups = np.zeros((rows, 0)) if view.groups is None else view.groups[:, None]
+    # Along each column, and along the prediction; a group's rows follow each other.
+    axes = [*X.T[:MOST_PROBED], *[predictions] * (len(used) > 1)]
+    for axis in axes:
+        ranks = np.unique(np.column_stack([groups, axis]), axis=0, return_inverse=True)[1]
+        found = agreement(ranks.reshape(-1, 1).astype(float), residuals)
+        if found.correlation * math.sqrt(found.levels) > -ndtri(2 * LEVEL / len(axes)):
+            yield (
+                "The residuals run in a pattern: neighbouring rows miss on the same side. The "
+                "formula is missing something, or the rows are not independent."
+            )
+            break
+    places = np.unique(np.column_stack([groups, X]), axis=0, return_inverse=True)[1].ravel()
+    roots = np.ones(rows) if view.root_weights is None else view.root_weights
+    between = float(
+        (np.bincount(places, residuals * roots) ** 2 / np.bincount(places, roots**2)).sum()
+    )
+    within, replicates = float(residuals @ residuals) - between, rows - places.max() - 1
+    spare = places.max() + 1 - (statistics.rows - statistics.degrees_of_freedom)
+    if min(spare, replicates) > 0 and within > 1e-12 * between:
+        ratio = between / spare / (within / replicates)
+        if (chance := fdtrc(spare, replicates, ratio)) < 2 * LEVEL:
+            yield (
+                "Lack of fit: the curve misses the replicates by more than they scatter "
+                f"(F = {ratio:.3g}, p = {chance:.1g})."
+            )
+
+
+def _of_pairs(solution: Solution, statistics: Statistics, names: Sequence[str]) -> Iterator[str]:
+    correlations, is_loose = (
+        statistics.correlations,
+        statistics.errors > LOOSE * np.abs(solution.values),
+    )
+    pairs = [pair for pair in combinations(range(len(names)), 2) if is_loose[list(pair)].all()]
+    pair = max(pairs, key=lambda own: abs(correlations[own]), default=None)
+    if pair and abs(correlations[pair]) > NEARLY_ONE:
+        yield (
+            f"{names[pair[0]]} and {names[pair[1]]} are nearly one constant: the data determine "
+            "only a combination of them. Hold one fixed, or measure over a wider range."
+        )
+
+
+def _of_uneven_errors(
+    solution: Solution,
+    data: Dataset,
+    assumptions: Assumptions,
+    statistics: Statistics,
+    names: Sequence[str],
+) -> Iterator[str]:
+    profiler, uneven = Profiler(solution, data, assumptions, statistics), []
+    for place, (name, error) in enumerate(zip(names, statistics.errors, strict=True)):
+        if not solution.jacobian_root[:, place].any():  # a jump's error is no linear one
+            continue
+        step = statistics.correlations[place] * statistics.errors
+        reaches = [
+            abs(profiler.limit([place], sign * step, 2) - solution.values[place]) / (2 * error or 1)
+            for sign in (-1, 1)
+        ]
+        if max(reaches) > UNEVEN * min(*reaches, 1):
+            uneven.append(name)
+    if uneven:
+        yield f"The errors of {', '.join(uneven)} are uneven, so ± misleads: use profile(X, y)."

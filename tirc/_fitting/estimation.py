@@ -1,0 +1,218 @@
+"""From a solution by least squares to one under the user's loss and constraints, and its record."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset
+from .._expr.tree import Expression, indices
+from .assumptions import Assumptions, Requirements
+from .constraints import constrained, is_proved, seems_to_obey
+from .fit import Fit
+from .likelihood import Likelihood
+from .optimum import search_within, with_jump_errors
+from .sharing import shared_in
+from .solver import Solution, Solver, Values
+from .statistics import Statistics, as_rows, text_tolerance
+
+MOST_REWEIGHTINGS, MOST_HALVINGS = 80, 10
+PRECISION = 1e-6  # standard errors, by which the last reweighting moves the constants
+
+
+def solve(
+    least_squares: Callable[[Dataset], Solution],
+    data: Dataset,
+    assumptions: Assumptions,
+    start: Values | None = None,
+) -> Solution:
+    """`least_squares` gives the formula's best solution on the data with some weights."""
+    likelihood, requirements = assumptions.likelihood, assumptions.requirements
+    check_finite(first := least_squares(likelihood.first_view(data)))
+    found = under_assumptions(first, data, assumptions, needs_proof=False)
+    others: list[Solution | None] = []
+    if likelihood.weights_follow_fit:
+        # The first weights may have led to the wrong optimum, so look again with better ones.
+        predictions = (found or first).predict(data)
+        working, view = likelihood.working(data, predictions), likelihood.view(data, predictions)
+        if working and working.targets is None:
+            view = working.applied_to(data)
+        others.append(least_squares(view))
+    if requirements and isinstance(first.solver, Solver) and (not found or found.unconstrained):
+        others.append(search_within(first.solver, requirements.compiled()))
+    if start is not None and (others or not found):
+        others.append(first.solver.measure(start))
+
+    def loss(solution: Solution | None) -> float:
+        return 1 - scores(data, solution.predict(data), likelihood)[1] if solution else math.inf
+
+    for other in filter(None, others):
+        rival = under_assumptions(other, data, assumptions, needs_proof=False)
+        if rival and loss(rival) < loss(found) * (1 - 1e-7):
+            free = (found and found.unconstrained) or rival.unconstrained
+            found = rival._replace(unconstrained=free)
+    if not found or (others and loss(found) == math.inf):
+        aim = assumptions.constraints_text or f'loss="{likelihood.name}"'
+        raise ValueError(f"no constants were found with which the formula obeys {aim}")
+    is_near = np.allclose(found.values, first.values, rtol=0.3, atol=0) if first.twin else False
+    return found._replace(twin=first.twin if is_near else None, better=first.better)
+
+
+def check_finite(solution: Solution) -> None:
+    if solution.error == math.inf:
+        undefined = ~np.isfinite(solution.predict(solution.solver.data))
+        raise ValueError(
+            f"no constants were found with which the formula has a value on every row; with the "
+            f"last ones tried it has none on {undefined.sum()} of {len(undefined)} rows"
+        )
+
+
+@quietly
+def under_assumptions(
+    solution: Solution,
+    data: Dataset,
+    assumptions: Assumptions,
+    needs_proof: bool = True,
+    precision: float = PRECISION,
+) -> Solution | None:
+    """From one on the likelihood's first view. None if it has no value, or breaks a constraint.
+
+    The Jacobian of what it returns gives the constants' errors.
+    """
+    likelihood, requirements = assumptions.likelihood, assumptions.requirements
+    if solution.error == math.inf:
+        return None
+    solution = reweighted(solution, data, likelihood, precision)
+    found = obeying(solution, requirements, needs_proof) if requirements else solution
+    if not (found and likelihood.weights_follow_fit):
+        return found
+    if not np.isfinite(predictions := found.predict(data)).all():
+        return None
+    measured = found.solver.on(likelihood.information_view(data, predictions)).measure(found.values)
+    return found._replace(
+        solver=measured.solver,
+        error=measured.error,
+        jacobian_root=measured.jacobian_root,
+        independence=measured.independence,
+    )
+
+
+def scores(data: Dataset, predictions: Floats, likelihood: Likelihood) -> tuple[float, float]:
+    """R², and its like under the likelihood."""
+    r2 = 1 - data.relative_error(data.squared_error(predictions))
+    if r2 == -math.inf or not np.isfinite(predictions).all():
+        return -math.inf, -math.inf
+    if not likelihood.weights_follow_fit:
+        return r2, r2
+    plain = likelihood.error(data, np.full(len(data.y), likelihood.level(data)))
+    return r2, 1 - likelihood.error(data, predictions) / plain if plain else r2
+
+
+@quietly
+def reweighted(
+    solution: Solution, data: Dataset, likelihood: Likelihood, precision: float = PRECISION
+) -> Solution:
+    """Steps under weights that follow the fit, each cut back until it lowers the loss itself."""
+    if not likelihood.weights_follow_fit:
+        return solution
+    before = solution.solver.predict(solution.values, data)
+    for _ in range(MOST_REWEIGHTINGS):
+        solver, start = solution.solver.on(likelihood.view(data, before)), np.array(solution.values)
+        trial = solver.refine(
+            solution.values, 2, 1e-15, solver.pole_guard(solution.values, data.box)
+        )
+        for _ in range(MOST_HALVINGS):
+            after = solver.predict(trial.values, data)
+            if np.isfinite(after).all() and not likelihood.rise(data, after, before) > 0:
+                break
+            trial = solver.measure(tuple(((start + trial.values) / 2).tolist()))
+        else:
+            return solver.measure(solution.values)._replace(remaining_gain=0)
+        view = solver.data
+        moved = float(np.square(view.residuals(after) - view.residuals(before)).sum())
+        solution, before = trial, after
+        is_moving = moved > precision**2 * solution.error / len(data.y) + view.rounding
+        if not is_moving or likelihood.is_separated(data, after):
+            break
+    return solution
+
+
+def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -> Solution | None:
+    """The solution itself if it obeys, or else the best that does."""
+    held: list[float] = []
+    proved = True
+    for solver, values in solution.solver.curves(solution.values):
+        expression = Expression(solver.tree, values)
+        if is_proved(expression, requirements):
+            held += values
+        elif not needs_proof and seems_to_obey(expression, requirements):
+            held, proved = [*held, *values], False
+        elif (moved := constrained(solver, values, requirements)) is not None:
+            held += moved
+        else:
+            return None
+    if tuple(held) == solution.values:
+        return solution._replace(is_proved=proved)
+    found = solution.solver.measure(tuple(held))
+    return found._replace(remaining_gain=0, unconstrained=solution.values, is_proved=proved)
+
+
+@quietly
+def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions) -> Fit:
+    """The `fit` with these values, which `under_assumptions` gave, and all that they imply."""
+    tir, likelihood = fit.tir and fit.tir.with_values(solution.values), assumptions.likelihood
+    if tir and tir.expression.tree != fit.tree:  # the signs decide the order of its terms
+        solution = Solver(tir.expression, solution.solver.data).measure(tir.expression.values)
+    predictions, groups = solution.predict(data), data.schema.groups
+    r2, score = scores(data, predictions, likelihood)
+    statistics = _statistics(solution, data, predictions, likelihood) if r2 > -math.inf else ()
+    return Fit(
+        solution.expression,
+        fit.names,
+        data.schema,
+        tir,
+        tuple(shared_in(solution)),
+        statistics * (len(groups) if groups and not fit.names else 1),
+        r2,
+        score,
+        data.fingerprint,
+        assumptions.options,
+    )
+
+
+def _statistics(
+    solution: Solution, data: Dataset, predictions: Floats, likelihood: Likelihood
+) -> tuple[Statistics, ...]:
+    rows, view = len(data.y), solution.solver.data
+    degrees = rows - solution.solver.rank(solution)
+    noise = likelihood.noise(data, predictions, degrees)
+    roots = with_jump_errors(solution, noise.scale)
+    if len(roots) > roots.shape[-1] and roots.ndim == 2:
+        degrees -= len(roots) - roots.shape[-1]  # for each jump
+        noise = likelihood.noise(data, predictions, degrees)
+    error, used = data.squared_error(predictions), indices(solution.solver.tree, "column")
+    has_bars = data.is_absolute and not likelihood.size_option
+    weight = rows if data.weights is None else data.weights.sum()
+    common = Statistics(
+        jacobian_root=(),
+        rows=rows,
+        rmse=math.sqrt(error / weight) * data.unit,
+        noise=noise.scale,
+        new_row_noise=noise.new_row,
+        text_tolerance=text_tolerance(solution.error, view),
+        loss=likelihood.name,
+        chi_squared=data.chi_squared(error) if has_bars else None,
+        degrees_of_freedom=degrees,
+        is_noise_known=noise.is_known,
+        sse=likelihood.sse(data, predictions),
+        dispersion=noise.dispersion,
+        nats=likelihood.nats(data, predictions),
+        is_weighted=data.weights is not None,
+        span=tuple(data.box[used[0]].tolist()) if len(used) == 1 else None,
+    )
+    return tuple(
+        replace(common, jacobian_root=as_rows(root))
+        for root in (roots if roots.ndim == 3 else [roots])
+    )

@@ -1,0 +1,238 @@
+"""`Fit`: the one record of a formula, its columns, its constants and their errors."""
+
+import itertools
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import islice
+from types import MappingProxyType
+from typing import Any, Generic, TypeVar, cast
+
+import numpy as np
+
+from .._data import limits
+from .._data.arrays import Floats, quietly, row_blocks
+from .._data.dataset import Dataset, Schema
+from .._data.frames import default_names
+from .._data.labels import Label, sources
+from .._expr.evaluation import evaluate, evaluate_with_gradient
+from .._expr.printing import to_text
+from .._expr.size import tree_size
+from .._expr.tir import Tir, used_columns
+from .._expr.tree import (
+    Expression,
+    Node,
+    divisors,
+    in_reading_order,
+    indices,
+    number,
+    replaced,
+    with_leaves,
+)
+from .catalogue import curve_name
+from .constants import Constants
+from .statistics import FEWEST_DIGITS, Statistics, rounded
+
+Made = TypeVar("Made")
+
+
+class Deferred(Generic[Made]):
+    """A value that is worked out when it is first wanted, so that a quick fit stays quick."""
+
+    def __init__(self, make: Callable[[], Made]) -> None:
+        self.make = make
+
+    @cached_property
+    def value(self) -> Made:
+        return self.make()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return known, (self.value,)
+
+
+def known(value: Made) -> Deferred[Made]:
+    return Deferred(lambda: value)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Before its constants are fitted, it has no statistics and no R²."""
+
+    expression: Expression  # with the constants in reading order, and each group's values in turn
+    names: tuple[str, ...]  # of the constants
+    schema: Schema
+    tir: Tir | None = None  # the same formula, if it is to be shown as a `Model`
+    is_shared: tuple[bool, ...] = ()  # with groups, for each constant
+    statistics_by_group: tuple[Statistics, ...] = ()  # which differ only in their Jacobians
+    r2: float | None = None
+    # 1, less the loss as a share of that of the best constant; R² for squared errors.
+    score: float = field(default=0.0, compare=False)
+    fingerprint: str | None = field(default=None, compare=False)  # of the rows
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # to read them again
+    cautions: Deferred[list[str]] = field(default=known([]), compare=False)
+
+    @classmethod
+    def unfitted(
+        cls, formula: Expression | Tir, schema: Schema, names: Sequence[str] | None = None
+    ) -> "Fit":
+        """Without `names`, the constants are c0, c1, …"""
+        tir = formula if isinstance(formula, Tir) else None
+        expression, order = in_reading_order(tir.expression if tir else cast(Expression, formula))
+        if names is None:
+            free = (f"c{i}" for i in itertools.count() if f"c{i}" not in schema.names)
+            return cls(expression, (*islice(free, len(order)),), schema, tir)
+        return cls(expression, tuple(names[index] for index in order), schema, tir)
+
+    @classmethod
+    def of_tir(cls, tir: Tir, schema: Schema | None) -> "Fit":
+        """Without a `schema`, the columns go by position."""
+        count = max(used_columns(tir.p + tir.q), default=-1) + 1
+        schema = schema or Schema(default_names(count), is_named=False)
+        if count > (given := len(schema.columns)):
+            raise ValueError(f"a term uses column {count - 1}, but there are {given} feature_names")
+        return cls.unfitted(tir, schema)
+
+    @property
+    def tree(self) -> Node:
+        return self.expression.tree
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        return self.expression.values
+
+    @property
+    def groups(self) -> tuple[Label, ...]:
+        return self.schema.groups
+
+    @property
+    def statistics(self) -> Statistics | None:
+        return self.statistics_by_group[0] if self.statistics_by_group else None
+
+    def statistics_for(self, use: str) -> Statistics:
+        if not self.statistics_by_group:
+            raise ValueError(f"{use} needs the errors of a fit; call refit(X, y) first")
+        return self.statistics_by_group[0]
+
+    @property
+    def constants(self) -> Constants:
+        return Constants(self.names, self.groups, self.is_shared)
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        return self.constants.places()
+
+    @property
+    def shared_names(self) -> list[str]:
+        return list(itertools.compress(self.names, self.is_shared))
+
+    @cached_property
+    def used(self) -> frozenset[int]:
+        """Of the user's columns."""
+        source = sources(len(self.schema.names), self.schema.categories)
+        return frozenset(source[index] for index in indices(self.tree, "column"))
+
+    @cached_property
+    def size(self) -> int:
+        return self.tir.size if self.tir else tree_size(self.tree)
+
+    @cached_property
+    def curve(self) -> str | None:
+        """The standard curve that it is, however it is written."""
+        span = self.statistics.span if self.statistics else None
+        return curve_name(self.members[0].expression, self.names, span)
+
+    @cached_property
+    def members(self) -> list["Fit"]:
+        """One without groups for each of them."""
+        if not self.groups:
+            return [self]
+        schema = self.schema._replace(groups=(), group_column=None)
+        rows = np.reshape(self.values, (len(self.groups), len(self.names))).tolist()
+        return [
+            Fit(Expression(self.tree, (*values,)), self.names, schema, None, (), (errors,), self.r2)
+            for values, errors in zip(rows, self.statistics_by_group, strict=True)
+        ]
+
+    @property
+    def errors(self) -> Mapping[str, float] | None:
+        each = [statistics.errors for statistics in self.statistics_by_group]
+        return self.by_name(np.concatenate(each).tolist()) if each else None
+
+    def by_name(self, values: Sequence[float]) -> Mapping[str, float]:
+        return MappingProxyType({name: values[places[0]] for name, places in self.places.items()})
+
+    def text(self, digits: int | None = None) -> str:
+        return to_text(self.rounded(digits), self.schema.columns, self.names)
+
+    def text_with_names(self) -> str:
+        """And with groups, what they share."""
+        text = to_text(self.tree, self.schema.columns, self.names)
+        return text + (f", sharing {', '.join(self.shared_names)}" if self.shared_names else "")
+
+    def rounded(self, digits: int | None, kept: Container[str] = ()) -> Node:
+        """With rounded numbers for the constants, but for a group's own and those `kept`."""
+        tree, values = self.tree, self.values[: len(self.names)]
+        if digits is None:
+            digits = self.statistics.digits(values) if self.statistics else FEWEST_DIGITS
+        else:
+            digits = limits.whole_number("digits", digits, 1, 17)
+            tree = with_leaves(tree, partial(_rounded_leaf, digits=digits))
+        named = enumerate(zip(self.names, rounded(values, digits), strict=True))
+        numbers = {i: number(v) for i, (n, v) in named if n in self.places and n not in kept}
+        return replaced(tree, "constant", numbers)
+
+    def along(self, x: Floats, group: int = 0) -> Dataset:
+        """Rows in which every column is x, for a formula of one column."""
+        X = np.broadcast_to(x[:, None], (len(x), len(self.schema.columns)))
+        return Dataset.of_new_rows(X, np.full(len(x), group) if self.groups else None)
+
+    def predict(self, rows: Dataset) -> Floats:
+        values = self._by_group(rows, lambda fit, X: evaluate(fit.expression, X))
+        for column in divisors(self.tree) if self.tir else ():  # the TIR form protects nothing
+            values[(rows.X[:, column] == 0) & np.isfinite(values)] = np.nan
+        return values
+
+    def curve_errors(self, rows: Dataset) -> Floats:
+        """The standard errors of the predictions."""
+        return self._by_group(rows, _curve_errors)
+
+    @quietly
+    def covariance(self, places: Sequence[int]) -> Floats:
+        """Of these among the values. Two groups covary only through what they share."""
+        first = self.statistics_for("covariance")
+        if not self.groups or not places:
+            return first.covariance[np.ix_(places, places)]
+        groups, constants = np.divmod(places, len(self.names))
+        shared = np.flatnonzero(self.is_shared)
+        blocks = {g: self.statistics_by_group[g].covariance for g in set(groups.tolist())}
+        across = np.array([blocks[g][c, shared] for g, c in zip(groups, constants, strict=True)])
+        across = np.nan_to_num(across / first.errors[shared], posinf=0, neginf=0)
+        found: Floats = (
+            across @ np.linalg.pinv(first.correlations[np.ix_(shared, shared)]) @ across.T
+        )
+        for group, block in blocks.items():
+            rows = np.flatnonzero(groups == group)
+            found[np.ix_(rows, rows)] = block[np.ix_(constants[rows], constants[rows])]
+        return found
+
+    def _by_group(self, rows: Dataset, compute: Callable[["Fit", Floats], Floats]) -> Floats:
+        if not self.groups or rows.groups is None:
+            return compute(self.members[0], rows.X)
+        found, order = np.empty(len(rows.X)), np.argsort(rows.groups, kind="stable")
+        present, starts = np.unique(rows.groups[order], return_index=True)
+        for group, places in zip(present, np.split(order, starts[1:]), strict=False):
+            found[places] = compute(self.members[group], rows.X[places])
+        return found
+
+
+@quietly
+def _curve_errors(fit: Fit, X: Floats) -> Floats:
+    errors, statistics = np.empty(len(X)), fit.statistics_for("interval")
+    for rows in row_blocks(len(X)):
+        errors[rows] = statistics.curve_errors(evaluate_with_gradient(fit.expression, X[rows])[1])
+    return errors
+
+
+def _rounded_leaf(leaf: Node, digits: int) -> Node:
+    is_plain = leaf.kind != "number" or leaf.value % 1 == 0 or leaf.value == np.pi
+    return leaf if is_plain else number(*rounded([leaf.value], digits))

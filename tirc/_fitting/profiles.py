@@ -1,0 +1,125 @@
+"""Limits of the constants from the profile likelihood: each is moved, and the others follow."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset
+from .assumptions import Assumptions
+from .estimation import obeying, recorded, reweighted, under_assumptions
+from .fit import Fit
+from .groups import solver_for
+from .solver import Solution, holding, open_bounds
+from .statistics import Statistics
+
+MOST_TRIALS = 40
+PROFILE_PRECISION = 1e-4  # standard errors
+OPEN_END = 1e6  # standard errors; an end beyond is open
+
+
+def profile_limits(
+    fit: Fit, data: Dataset, assumptions: Assumptions, quantile: float
+) -> dict[str, tuple[float, float]]:
+    likelihood, values, width = assumptions.likelihood, fit.values, len(fit.names)
+    bounds, fixed = (  # a constant that is fixed in all groups has become a number
+        {n: v for n, v in fit.options.get(option, {}).items() if n in known}
+        for option, known in (("bounds", {*fit.places, *fit.names}), ("fixed", fit.places))
+    )
+    held = list(fit.constants.numbers("fixed", fixed))
+    ends = holding(fit.constants.bounds(bounds, {}), values, held)
+    solver = solver_for(fit.expression, fit.is_shared, data, ends)
+    solver = solver.on(likelihood.view(data, solver.predict(values, data)))
+    is_free = not (assumptions.requirements or likelihood.weights_follow_fit)
+    start = solver.refine(values) if is_free else solver.measure(values)
+    if (best := under_assumptions(start, data, assumptions, needs_proof=False)) is None:
+        raise ValueError("the formula has no value on some of these rows")
+    statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_by_group
+    best = solver.on(likelihood.view(data, best.predict(data))).measure(best.values)
+    profiler, found = Profiler(best, data, assumptions, statistics[0]), {}
+    for name, places in fit.places.items():
+        step = np.zeros(len(values))
+        for group, index in (divmod(place, width) for place in places):
+            each, block = statistics[group], slice(group * width, (group + 1) * width)
+            moves = each.correlations[index] * (len(places) == len(statistics))
+            moves[index] = 1
+            step[block] = moves * np.where(
+                each.undetermined, np.abs(values[block]) / 10, each.errors
+            )
+        found[name] = (
+            profiler.limit(places, -step, quantile),
+            profiler.limit(places, step, quantile),
+        )
+    return found
+
+
+class Profiler:
+    def __init__(
+        self, solution: Solution, data: Dataset, assumptions: Assumptions, statistics: Statistics
+    ) -> None:
+        self.solution, self.data, self.assumptions = solution, data, assumptions
+        self.best = solution.solver.predict(solution.values, data)
+        self.unit = assumptions.likelihood.rise_unit(data, self.best, statistics.noise_model)
+
+    @quietly
+    def distance(self, places: Sequence[int], starts: Sequence[Floats]) -> tuple[float, Floats]:
+        """In standard errors, by the rise of the loss once the other constants are refitted.
+
+        The constant in these places is held as in the `starts`, of which the better one is taken.
+        """
+        likelihood, requirements = self.assumptions.likelihood, self.assumptions.requirements
+        held = holding(self.solution.solver.bounds, tuple(starts[0].tolist()), list(places))
+        solver = self.solution.solver.within(held)
+        start = min(
+            (solver.refine(tuple(own.tolist()), 0) for own in starts), key=lambda own: own.error
+        )
+        solution: Solution | None = solver.refine(start.values, 200, 1e-10)
+        if solution and solution.error < math.inf:
+            solution = reweighted(solution, self.data, likelihood, 1e-3)
+            solution = obeying(solution, requirements, False) if requirements else solution
+        if not (solution and solution.error < math.inf):
+            return math.inf, starts[0]
+        rise = likelihood.rise(self.data, solver.predict(solution.values, self.data), self.best)
+        distance = math.sqrt(max(rise, 0) / self.unit) if rise < math.inf else math.inf
+        return distance, np.array(solution.values)
+
+    @quietly
+    def limit(self, places: Sequence[int], step: Floats, quantile: float) -> float:
+        """Where the distance is the quantile. `step` moves all constants by one standard error."""
+        place, bounds = places[0], self.solution.solver.bounds
+        origin, size = self.solution.values[place], float(step[places[0]])
+        end = float((open_bounds(len(step)) if bounds is None else bounds)[place, int(size > 0)])
+        if not (size and self.unit):
+            return origin
+        room, inner, outer = (end - origin) / size, (0.0, 0.0), (math.inf, math.inf)
+        values, direction, reach = np.array(self.solution.values), step, quantile
+        for _ in range(MOST_TRIALS):
+            reach = min(reach, room)
+            starts = [values + (reach - inner[0]) * direction, values.copy()]
+            for start in starts:
+                start[list(places)] = end if reach == room else origin + reach * size
+            distance, found = self.distance(places, starts)
+            if abs(distance - quantile) < PROFILE_PRECISION:
+                return origin + reach * quantile / distance * size
+            if distance > quantile:
+                outer = reach, distance
+            elif reach == room or reach > OPEN_END:
+                return end
+            else:
+                direction = (found - values) / (reach - inner[0])
+                inner, values = (reach, distance), found
+            reach = _next_reach(inner, outer, quantile)
+            if outer[0] - inner[0] < PROFILE_PRECISION:
+                break
+        return origin + reach * size
+
+
+def _next_reach(inner: tuple[float, float], outer: tuple[float, float], quantile: float) -> float:
+    """From the (reach, distance) pairs on both sides of the limit."""
+    if outer[0] == math.inf:
+        ratio = quantile / max(inner[1], 1e-9)
+        return inner[0] * min(ratio * ratio, 10) if inner[0] < 4 * quantile else inner[0] * 4
+    share = (quantile - inner[1]) / (outer[1] - inner[1]) if outer[1] < 3 * quantile else 0.5
+    return inner[0] + share * (outer[0] - inner[0])

@@ -1,0 +1,104 @@
+"""Carries out a call of `fit` or `refit`: from a tree and its options to a fit and its warnings."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._data import limits
+from .._data.dataset import Dataset, canonical_order
+from .._expr.tree import Expression, constant, number, replaced, without_intercept
+from .assumptions import Assumptions, plain_ends
+from .constants import Constants, read_shared
+from .diagnostics import doubts, with_cautions
+from .estimation import recorded, solve
+from .fit import Fit
+from .optimum import find_optimum
+from .regression import check_defined, started
+from .sharing import GroupFitter
+from .solver import Solution, Solver, holding, open_bounds
+
+
+def fit_constants(
+    fit: Fit,
+    data: Dataset,
+    assumptions: Assumptions,
+    options: Mapping[str, Any],
+    former: Mapping[int, float] | None = None,
+) -> Fit:
+    """Takes start, fixed, bounds, shared and seed. `former` values are a hint, and no more."""
+    tree, names, labels = fit.tree, fit.names, data.schema.groups
+    if options.get("shared") is not None and not labels:
+        raise ValueError("shared needs groups")
+    is_shared = read_shared(options.get("shared"), names)
+    every = Constants(names, labels, is_shared or [False] * len(names))
+    start, fixed = (every.numbers(option, options.get(option)) for option in ("start", "fixed"))
+    bounds = every.bounds(options.get("bounds"), start | fixed)
+    seed = limits.whole_number("seed", options.get("seed", 0), 0, limits.SEED)
+
+    # A constant that is fixed alike in all groups becomes a number, and others are held by bounds.
+    held = [{fixed.get(p) for p in range(i, every.total, len(names))} for i in range(len(names))]
+    free = [i for i, own in enumerate(held) if len(own) > 1 or None in own]
+    leaves = {
+        i: constant(free.index(i)) if i in free else number(fixed[i]) for i in range(len(names))
+    }
+    tree = replaced(tree, "constant", leaves) if fixed else tree
+    kept = [place for place in range(every.total) if place % len(names) in free]
+    if partly := [place for place in kept if place in fixed]:
+        bounds = holding(bounds, tuple(fixed.get(p, 0) for p in range(every.total)), partly)
+    bounds = None if bounds is None else bounds[kept]
+    given = start if former is None else former
+    begun = {new: given[place] for new, place in enumerate(kept) if place in given}
+    whole_start = tuple(begun.values()) if len(begun) == len(kept) else None
+    blank, names = Expression(tree, (0.0,) * len(free)), tuple(names[i] for i in free)
+    data = data.take(canonical_order(data)) if labels else data
+
+    def least_squares(view: Dataset) -> Solution:
+        if not (labels and free):
+            return find_optimum(
+                Solver(blank, view, bounds), begun, seed, former is None or bool(fit.tir)
+            )
+        fitter = GroupFitter(blank, view, bounds, begun if former is None else None)
+        if is_shared is None:
+            ends = open_bounds(len(kept)) if bounds is None else bounds
+            ends = ends.reshape(-1, len(free), 2)
+            return fitter.fit_sharing((ends == ends[0]).all(axis=(0, 2)).tolist())
+        starts = [np.reshape(whole_start, (-1, len(free)))] if whole_start else []
+        return fitter.fit([is_shared[i] for i in free], *starts)
+
+    solution = solve(least_squares, data, assumptions, whole_start)
+    fit = recorded(Fit(blank, names, data.schema, fit.tir), solution, data, assumptions)
+    if fit.score == -math.inf:
+        raise ValueError("no constants were found with which the formula has a finite error")
+    for doubt in doubts(fit, solution, data, assumptions):
+        warnings.warn(doubt, stacklevel=3)
+    remembered = {
+        option: {name: convert(value) for name, value in options[option].items()}
+        for option, convert in (("bounds", plain_ends), ("fixed", float))
+        if options.get(option) is not None
+    }
+    fit = replace(fit, options={**fit.options, **remembered})
+    return with_cautions(fit, data, assumptions, solution.solver.bounds)
+
+
+def start_of_refit(
+    fit: Fit, data: Dataset, assumptions: Assumptions, options: Mapping[str, Any]
+) -> tuple[Fit, dict[int, float]]:
+    """The formula to fit, and its former values. With groups, bounds or counts it is no `Model`."""
+    likelihood, count = assumptions.likelihood, len(fit.names)
+    if fit.tir and not (data.schema.groups or options["bounds"] or likelihood.size_option):
+        check_defined(fit.tir, data)
+        was_left_out = fit.r2 is not None and fit.tir.intercept is None
+        tir = replace(
+            fit.tir, intercept=fit.tir.intercept or 0.0 if assumptions.intercept else None
+        )
+        start = Fit.unfitted(started(tir, likelihood.first_view(data), was_left_out), data.schema)
+        return start, dict(enumerate(start.values))
+    tree = fit.tree if assumptions.intercept else without_intercept(fit.tree)
+    start = Fit.unfitted(Expression(tree, fit.values[:count]), data.schema, fit.names)
+    groups = len(fit.members) if data.schema.groups == fit.groups else 1
+    order = [fit.names.index(name) for name in start.names]
+    return start, dict(enumerate(fit.values[g * count + i] for g in range(groups) for i in order))

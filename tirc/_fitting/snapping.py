@@ -1,0 +1,137 @@
+"""Holds the constants of a searched formula at plain values, wherever the data allow that."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from .._data.arrays import Floats
+from .._data.dataset import Dataset
+from .._expr.products import (
+    Call,
+    Product,
+    Value,
+    calls,
+    constant_term,
+    copied,
+    sums,
+    to_expression,
+)
+from .solver import Solution, Solver, nats_lost
+from .statistics import standard_errors
+
+REFIT_STEPS, REFIT_TOLERANCE = 60, 1e-9  # of each refit
+# How much likelier a plain value is beforehand than a stretch of other values one unit long.
+WHOLE_ODDS, HALF_ODDS, UNIT_ODDS, PHASE_ODDS = 1.5, 0.2, 0.5, 1.5
+PINNED = 0.02
+IDLE_TERM_NATS = 2  # that a term saves beyond its coefficient
+EXACT_SLACK = 1e4  # standard errors; those of an exact fit measure only rounding
+
+
+class _Snap(NamedTuple):
+    margin: float  # in nats; what it saves, less what it is expected to cost
+    allowance: float
+    place: int  # of the constant
+    plain: float
+
+
+def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> Solution:
+    """Refits them in place. If they start finite on one of the boxes, they stay so."""
+    expression, values = to_expression(terms)
+    solver = Solver(expression, data)
+    guard = solver.pole_guard(expression.values, *boxes)
+    solution = solver.refine(expression.values, REFIT_STEPS, REFIT_TOLERANCE, guard)
+    for value, number in zip(values, solution.expression.values, strict=True):
+        value.number = number
+    return solution
+
+
+def snapped(
+    terms: list[Product],
+    data: Dataset,
+    boxes: Sequence[Floats],
+    tidy: Callable[[list[Product]], bool],
+    worth: float,
+) -> list[Product]:
+    """`tidy` simplifies in place, and tells if the options allow that. `worth` is that of a row."""
+    solution = fit_products(terms, data, boxes)
+    while solution.error < math.inf:
+        for snap in sorted(_snaps(terms, solution, data, worth), reverse=True):
+            trial = copied(terms)
+            _hold(trial, snap)
+            if not tidy(trial):
+                continue
+            trial_solution = fit_products(trial, data, boxes)
+            is_plainer = len(trial_solution.values) < len(solution.values)
+            if (
+                is_plainer
+                and worth * nats_lost(trial_solution.error, solution.error, data) <= snap.allowance
+            ):
+                terms, solution = trial, trial_solution
+                break
+        else:
+            break
+    return terms
+
+
+def _snaps(
+    terms: list[Product], solution: Solution, data: Dataset, worth: float
+) -> Iterator[_Snap]:
+    """Those that the constants' standard errors do not rule out."""
+    values = to_expression(terms)[1]
+    places = {id(value): index for index, value in enumerate(values)}
+    errors = standard_errors(solution.jacobian_root, solution.error / worth, data).tolist()
+    is_exact = data.is_exact(solution.error)
+    for value, plain, odds in _plain_values(terms):
+        if not value.fitted:
+            continue
+        index = places[id(value)]
+        error = min(max(errors[index] * (EXACT_SLACK if is_exact else 1), 1e-300), 1e300)
+        if odds is None:
+            allowance = math.log(len(data.y)) / 2 + IDLE_TERM_NATS
+        else:
+            allowance = max(math.log(odds / math.sqrt(2 * math.pi)) - math.log(error), 0.5)
+        distance = min(abs(value.number - plain) / error, 1e3)
+        # A 1 inside a function suits only one unit, so the data must pin it down.
+        is_pinned = odds != UNIT_ODDS or error < PINNED
+        if is_pinned and distance**2 / 2 < 2 * allowance:
+            yield _Snap(allowance - distance**2 / 2, allowance, index, plain)
+
+
+def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | None]]:
+    """Each with its odds, or with None for a coefficient of zero."""
+    phases = {
+        id(constant_term(call.terms))
+        for _, _, call in calls(terms)
+        if call.function in ("sin", "cos")
+    }
+    for own in sums(terms):
+        for term in own:
+            number = term.coefficient.number
+            if id(term) in phases:
+                yield term.coefficient, round(number / (math.pi / 2)) * math.pi / 2, PHASE_ODDS
+            elif len(own) > 1 + (own is not terms and bool(term.powers and constant_term(own))):
+                yield term.coefficient, 0, None
+            if own is not terms and id(term) not in phases and abs(abs(number) - 1) < 0.1:
+                yield term.coefficient, math.copysign(1, number), UNIT_ODDS
+            for power in term.powers:
+                exponent = power.exponent.number
+                yield power.exponent, round(exponent), WHOLE_ODDS
+                yield power.exponent, math.floor(exponent) + 0.5, HALF_ODDS
+
+
+def _hold(terms: list[Product], snap: _Snap) -> None:
+    value = to_expression(terms)[1][snap.place]
+    value.number, value.fitted = snap.plain, False
+    for _, _, call in calls(terms):
+        phase = constant_term(call.terms)
+        if call.function in ("sin", "cos") and phase and phase.coefficient is value:
+            _drop_phase(call, phase, terms)
+
+
+def _drop_phase(call: Call, phase: Product, terms: list[Product]) -> None:
+    """A whole number of quarter turns changes only the function and the sign."""
+    product, power, _ = next(found for found in calls(terms) if found[2] is call)
+    quarters = round(phase.coefficient.number / (math.pi / 2)) + (call.function == "cos")
+    call.function, phase.coefficient = "cos" if quarters % 2 else "sin", Value(0)
+    if quarters % 4 > 1 and power.exponent.number % 2 == 1:
+        product.coefficient.number *= -1

@@ -1,0 +1,169 @@
+"""What a fit tells of its constants' errors, given that the formula's structure is right."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.arrays import Floats
+from .._data.dataset import Dataset
+from .assumptions import LIKELIHOODS
+from .likelihood import Likelihood, Noise
+
+SINGULAR = 1e-11  # of the largest singular value, for columns of unit length
+FEWEST_DIGITS = 6
+# How far rounded constants may move the predictions: as a share of the residuals, or for an
+# exact fit of y's spread.
+ROUNDING_SHARE, EXACT_ROUNDING_SHARE = 1e-3, 2e-7
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Weights are scaled so that the largest is 1."""
+
+    # R with RᵀR = JᵀWJ, so that the covariance is noise²·(RᵀR)⁻¹. This factor keeps the digits
+    # that the covariance itself loses where constants are strongly correlated.
+    jacobian_root: tuple[tuple[float, ...], ...]
+    rows: int
+    rmse: float
+    noise: float  # the standard deviation of a row with weight 1
+    new_row_noise: float  # that of a typical row
+    text_tolerance: float  # for the length of R·(change in the constants)
+    loss: str
+    chi_squared: float | None  # given error bars
+    degrees_of_freedom: int
+    is_noise_known: bool  # from error bars or from counting, and not from the residuals
+    sse: float
+    dispersion: float = 1.0
+    nats: float | None = None  # minus the log-likelihood
+    is_weighted: bool = False
+    span: tuple[float, float] | None = None  # of the rows, for a formula of one column
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return LIKELIHOODS[self.loss]
+
+    @property
+    def noise_model(self) -> Noise:
+        return Noise(self.noise, self.new_row_noise, self.is_noise_known, self.dispersion)
+
+    @property
+    def _lacks_noise(self) -> bool:
+        return self.degrees_of_freedom <= 0 and not self.is_noise_known
+
+    def aicc(self, dispersion: float = 1.0) -> float:
+        """An unknown noise counts as one more constant. `dispersion` is that of counts."""
+        is_counted = bool(self.likelihood.size_option)
+        has_scale = dispersion != 1 if is_counted else not self.is_noise_known
+        constants = self.rows - self.degrees_of_freedom + has_scale
+        if (spare := self.rows - constants - 1) <= 0:
+            return math.inf
+        nats = self.nats
+        if nats is None:  # in a file of version 2
+            nats = (
+                self.rows / 2 * math.log(2 * math.pi * math.e * max(self.sse / self.rows, 1e-300))
+            )
+        return 2 * nats / (dispersion if is_counted else 1) + 2 * constants * self.rows / spare
+
+    def quantile(self, probability: float) -> float:
+        """Student's, unless the noise is known."""
+        from scipy.special import ndtri, stdtrit
+
+        if self.is_noise_known:
+            return float(ndtri(probability))
+        return float(stdtrit(max(self.degrees_of_freedom, 1), probability))
+
+    @cached_property
+    def _root(self) -> Floats:
+        return np.array(self.jacobian_root, float, ndmin=2)
+
+    @cached_property
+    def _decomposition(self) -> tuple[Floats, NDArray[np.bool_]]:
+        return decompose(self._root)
+
+    @property
+    def undetermined(self) -> NDArray[np.bool_]:
+        return self._decomposition[1] | self._lacks_noise
+
+    @property
+    def errors(self) -> Floats:
+        lengths = np.hypot.reduce(self._decomposition[0], axis=1, initial=0.0)
+        return np.where(self.undetermined, np.inf, self.noise * lengths)
+
+    @property
+    def correlations(self) -> Floats:
+        spread = self._decomposition[0]
+        with np.errstate(all="ignore"):
+            directions = spread / np.hypot.reduce(spread, axis=1, initial=0.0, keepdims=True)
+        return np.nan_to_num(directions @ directions.T)
+
+    @property
+    def covariance(self) -> Floats:
+        with np.errstate(all="ignore"):
+            products = self.correlations * self.errors * self.errors[:, None]
+        return np.where(self.undetermined | self.undetermined[:, None], np.inf, products)
+
+    def curve_errors(self, gradient: Floats) -> Floats:
+        """The standard error of the formula's value, from a row of derivatives per constant."""
+        if self._lacks_noise:
+            return np.full(gradient.shape[1], np.inf)
+        lengths: Floats = np.hypot.reduce(self._decomposition[0].T @ gradient, axis=0, initial=0.0)
+        return self.noise * lengths
+
+    def error_along(self, gradient: Floats) -> float:
+        """Of a function of the constants; infinite if it moves with an undetermined direction."""
+        spread, root = self._decomposition[0], self._root
+        lengths = np.maximum(np.hypot.reduce(root, axis=0, initial=0.0), 1e-290)
+        left = (gradient - root.T @ (root @ (spread @ (spread.T @ gradient)))) / lengths
+        if self.undetermined.any() and np.abs(left).max() > 1e-5 * np.abs(gradient / lengths).max():
+            return math.inf
+        return float(self.curve_errors(gradient[:, None])[0])
+
+    def digits(self, values: Sequence[float]) -> int:
+        """The fewest with which the written formula still is the fitted one."""
+        for digits in range(FEWEST_DIGITS, 17):
+            change = np.subtract(rounded(values, digits), values)
+            with np.errstate(all="ignore"):
+                if np.hypot.reduce(self._root @ change, initial=0.0) <= self.text_tolerance:
+                    return digits
+        return 17
+
+
+def rounded(values: Sequence[float], digits: int) -> list[float]:
+    found = (float(f"{value:.{digits}g}") for value in values)
+    return [new if math.isfinite(new) else old for new, old in zip(found, values, strict=True)]
+
+
+def as_rows(root: Floats) -> tuple[tuple[float, ...], ...]:
+    """Without its rows of zeros."""
+    is_pivot = root.any(axis=1)
+    return tuple(
+        map(tuple, (root[is_pivot] if is_pivot.any() else np.zeros((1, root.shape[1]))).tolist())
+    )
+
+
+def text_tolerance(error: float, data: Dataset) -> float:
+    if data.is_exact(error):
+        return EXACT_ROUNDING_SHARE * math.sqrt(data.variation) * data.unit
+    return ROUNDING_SHARE * math.sqrt(error) * data.unit
+
+
+def standard_errors(root: Floats, error: float, data: Dataset) -> Floats:
+    """Of a fit by least squares, from its squared error in the data's unit."""
+    spread, undetermined = decompose(root)
+    noise = math.sqrt(error / max(len(data.y) - spread.shape[1], 1)) * data.unit
+    return np.where(undetermined, np.inf, noise * np.hypot.reduce(spread, axis=1, initial=0.0))
+
+
+def decompose(root: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """S with SSᵀ = (RᵀR)⁻¹ where R determines it, and the constants that it does not determine."""
+    if not root.size:
+        return np.zeros((root.shape[1], 0)), np.ones(root.shape[1], bool)
+    lengths = np.maximum(np.hypot.reduce(root, axis=0, initial=0.0), 1e-290)
+    _, singular, directions = np.linalg.svd(root / lengths)
+    rank = np.count_nonzero(singular > SINGULAR * singular[0])
+    spread = directions[:rank].T / singular[:rank] / lengths[:, None]
+    return spread, (np.abs(directions[rank:]) > 1e-6).any(axis=0)

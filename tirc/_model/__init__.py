@@ -1,1 +1,0 @@
-"""What users get: formulas that know their columns, results, pictures and files."""

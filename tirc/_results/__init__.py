@@ -1,0 +1,1 @@
+"""What users get: formulas, results, their printouts, pictures and files."""

@@ -1,0 +1,83 @@
+"""`compare`: fits to the same rows, side by side."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._fitting.statistics import Statistics
+from .formula import Formula, fit_of
+from .report import aligned
+
+
+class Entry(NamedTuple):
+    formula: Formula
+    aicc: float
+    weight: float  # Akaike's; those of a comparison sum to 1
+    p: float  # against the fit with most constants; NaN for one with as many
+
+
+class Comparison(tuple[Entry, ...]):
+    def __repr__(self) -> str:
+        rows = [
+            (
+                str(_spent(fit_of(entry.formula).statistics_for("compare"))),
+                f"{entry.aicc:.1f}",
+                f"{entry.weight:.3f}",
+                "" if math.isnan(entry.p) else f"{entry.p:.2g}",
+                fit_of(entry.formula).text_with_names(),
+            )
+            for entry in self
+        ]
+        note = "p holds if the fit with most constants contains the other; a small p favours it."
+        return "\n".join([*aligned([("constants", "AICc", "weight", "p", "formula"), *rows]), note])
+
+
+def compare(*formulas: Formula) -> Comparison:
+    """Weighs fits to the same rows by AICc, and tests each against the one with most constants.
+
+    The test is the F test, or for error bars and counts the likelihood ratio test.
+    """
+    if len(formulas) < 2 or not all(isinstance(formula, Formula) for formula in formulas):
+        raise TypeError("compare takes two or more fitted formulas")
+    fits = [fit_of(formula).statistics_for("compare") for formula in formulas]
+    fingerprints = {fit_of(formula).fingerprint for formula in formulas}
+    if None in fingerprints or any(fit.nats is None for fit in fits):
+        raise ValueError("a formula from an older file does not know its rows; refit it first")
+    if len({fit.loss for fit in fits}) > 1:
+        raise ValueError("compare needs fits under the same loss")
+    if len(fingerprints) > 1:
+        raise ValueError(
+            "compare needs the same rows and weights, but these fits are to different rows"
+        )
+    fullest = max(fits, key=lambda fit: (_spent(fit), -fit.sse))
+    # Counts that scatter too much tell less, by the dispersion of the fullest fit.
+    criteria = np.array([fit.aicc(fullest.dispersion) for fit in fits])
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(np.nan_to_num(criteria.min() - criteria, neginf=-np.inf) / 2)
+    entries = zip(
+        formulas, criteria.tolist(), (weights / weights.sum()).tolist(), fits, strict=True
+    )
+    return Comparison(
+        Entry(formula, aicc, w, _chance(fit, fullest)) for formula, aicc, w, fit in entries
+    )
+
+
+def _spent(fit: Statistics) -> int:
+    return fit.rows - fit.degrees_of_freedom
+
+
+def _chance(fit: Statistics, fullest: Statistics) -> float:
+    from scipy.special import chdtrc, fdtrc
+
+    spared, degrees = _spent(fullest) - _spent(fit), fullest.degrees_of_freedom
+    rise = 2 * max((fit.nats or 0) - (fullest.nats or 0), 0)
+    if spared == 0 or (degrees <= 0 and not fullest.is_noise_known):
+        return math.nan
+    if fullest.is_noise_known and (
+        fit.likelihood.size_option or not fit.likelihood.weights_follow_fit
+    ):
+        return float(chdtrc(spared, rise))
+    if fit.likelihood.size_option:
+        return float(fdtrc(spared, degrees, rise / spared / fullest.dispersion))
+    return float(fdtrc(spared, degrees, math.expm1(min(rise / fit.rows, 700)) * degrees / spared))

@@ -1,0 +1,313 @@
+"""Formulas and results as JSON, in today's format. Decoding checks every value that it takes."""
+
+import itertools
+import math
+from dataclasses import fields, replace
+from itertools import pairwise
+from typing import Any
+
+from .._data import limits
+from .._data.dataset import Schema
+from .._data.frames import read_names
+from .._data.labels import Category, Label
+from .._data.units import Units
+from .._expr.functions import FUNCTIONS, NAMES
+from .._expr.tir import Tir, read_tir
+from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt
+from .._fitting.assumptions import LIKELIHOODS
+from .._fitting.fit import Fit, known
+from .._fitting.statistics import Statistics
+from .migrations import Document
+from .selection import RULES, STOP_REASONS, Candidate, Outcome, Progress
+from .storage import listed
+
+_OPERANDS = {name: function.arguments for name, function in FUNCTIONS.items()} | {
+    "negative": 1,
+    "quotient": 2,
+    "power": 2,
+}
+
+
+def encode_formula(fit: Fit) -> Document:
+    return _encode_common(fit) | _encode_fit(fit)
+
+
+def decode_formula(document: Document) -> Fit:
+    return _decode_fit(document, document)
+
+
+def encode_outcome(outcome: Outcome) -> Document:
+    def encode(candidate: Candidate) -> Document:
+        nats = {"residuals": candidate.residuals, "description": candidate.description}
+        return _encode_fit(candidate.fit) | {"score": candidate.fit.score} | nats
+
+    front = outcome.front
+    return {
+        **_encode_common(outcome.pick().fit),
+        "front": [*map(encode, front)],
+        "guesses": [guess and encode(guess) for guess in outcome.guesses],
+        "shortlist": [front.index(c) if c in front else encode(c) for c in outcome.rivals],
+        "row_worth": front[0].worth,
+        "select": outcome.rule,
+        "rows": outcome.rows,
+        "history": outcome.history,
+        "evaluations": outcome.evaluations,
+        "seed": outcome.seed,
+        "stop_reason": outcome.stop_reason,
+    }
+
+
+def decode_outcome(document: Document) -> Outcome:
+    worth = limits.real_number("row_worth", document["row_worth"], 1 / limits.ROWS, 1)
+
+    def decode(entry: Document) -> Candidate:
+        limits.real_number("r2", entry["r2"])
+        score = limits.real_number("score", entry["score"], high=1)
+        nats = (limits.real_number(part, entry[part]) for part in ("residuals", "description"))
+        return Candidate(
+            replace(_decode_fit(entry, document), score=score), next(nats), next(nats), worth
+        )
+
+    front = tuple(map(decode, listed(document, "front")))
+    if not front or any(
+        a.fit.score >= b.fit.score or a.fit.size >= b.fit.size for a, b in pairwise(front)
+    ):
+        raise ValueError("the front must have models, whose size and score rise")
+    rivals = (
+        decode(entry)
+        if isinstance(entry, dict)
+        else front[limits.whole_number("a place", entry, 0, len(front) - 1)]
+        for entry in listed(document, "shortlist")
+    )
+    return Outcome(
+        front,
+        tuple(rivals),
+        tuple(None if entry is None else decode(entry) for entry in listed(document, "guesses")),
+        limits.one_of("rule", document["select"], RULES),
+        limits.whole_number("rows", document["rows"], 1, limits.ROWS),
+        tuple(decode_history(document)),
+        limits.whole_number("evaluations", document["evaluations"], 0, 2**63),
+        limits.whole_number("seed", document["seed"], 0, limits.SEED),
+        limits.one_of("stop_reason", document["stop_reason"], STOP_REASONS),
+    )
+
+
+def decode_history(document: Document) -> list[Progress]:
+    return [
+        Progress(
+            limits.whole_number("generation", generation, place, place),
+            limits.real_number("r2", r2, high=1),
+            limits.whole_number("size", size, 2, 2**31),
+        )
+        for place, (generation, r2, size) in enumerate(listed(document, "history"))
+    ]
+
+
+def encode_tree(node: Node) -> list[Any]:
+    return [node.kind, *(map(encode_tree, node.children) if node.children else [node.value])]
+
+
+def _encode_common(fit: Fit) -> Document:
+    """What the formulas of a result have alike."""
+    call = fit.fingerprint and {"fingerprint": fit.fingerprint, "options": fit.options}
+    names = fit.schema.names if fit.schema.is_named else None
+    return {"feature_names": names, "categories": fit.schema.categories, "call": call}
+
+
+def _encode_fit(fit: Fit) -> Document:
+    statistics, units = fit.statistics, fit.schema.units
+    form = {"tree": encode_tree(fit.tree), "constants": fit.names, "values": fit.members[0].values}
+    groups = {
+        "labels": fit.groups,
+        "column": fit.schema.group_column,
+        "is_shared": fit.is_shared,
+        "values": [member.values for member in fit.members],
+        "roots": [each.jacobian_root for each in fit.statistics_by_group],
+    }
+    return {
+        **(_encode_tir(fit.tir) if fit.tir else form),
+        "r2": fit.r2,
+        "fit": statistics
+        and {part.name: getattr(statistics, part.name) for part in fields(statistics)},
+        "groups": groups if fit.groups else None,
+        "units": units and units._asdict(),
+        "cautions": fit.cautions.value,
+    }
+
+
+def _decode_fit(entry: Document, document: Document) -> Fit:
+    schema = _decode_schema(entry, document)
+    if "tree" in entry:
+        fit = Fit(
+            *_decode_expression(entry, len(schema.columns) if schema else 0),
+            schema or Schema(is_named=False),
+        )
+    else:
+        fit = Fit.of_tir(_decode_tir(entry), schema)
+    statistics = () if entry["fit"] is None else (_decode_statistics(entry["fit"], len(fit.names)),)
+    fingerprint, options = _decode_call(document["call"])
+    fit = replace(
+        fit,
+        statistics_by_group=statistics,
+        r2=None if entry["r2"] is None else limits.real_number("r2", entry["r2"], high=1),
+        fingerprint=fingerprint,
+        options=options,
+        cautions=known(list(map(str, listed(entry, "cautions")))),
+    )
+    return fit if entry["groups"] is None else _with_groups(fit, entry["groups"])
+
+
+def _decode_schema(entry: Document, document: Document) -> Schema | None:
+    if (names := _decode_names(document, "feature_names")) is None:
+        return None
+    categories = tuple(
+        Category(
+            limits.whole_number("a category's column", index, 0, len(names) - 1),
+            _decode_labels(labels),
+        )
+        for index, labels in listed(document, "categories")
+    )
+    return Schema(names, _decode_units(entry["units"], len(names)), categories)
+
+
+def _decode_names(document: Document, field: str) -> tuple[str, ...] | None:
+    if document[field] is None:
+        return None
+    if not all(isinstance(name, str) for name in listed(document, field)):
+        raise TypeError(f"{field} must be text")
+    return read_names(document[field])
+
+
+def _decode_expression(document: Document, columns: int) -> tuple[Expression, tuple[str, ...]]:
+    names = _decode_names(document, "constants") or ()
+    values = tuple(limits.real_number("a constant", v) for v in listed(document, "values"))
+
+    def decode(entry: Any, depth: int) -> Node:
+        if not (isinstance(entry, list) and len(entry) > 1 and depth <= 2 * limits.DEPTH):
+            raise ValueError("the tree has a part that is no node, or is too deep")
+        kind, first, *rest = entry
+        if kind == "number":
+            return number(limits.real_number("a number", first))
+        if kind == "column":
+            return column(limits.whole_number("a column", first, 0, columns - 1))
+        if kind == "constant":
+            return constant(limits.whole_number("a constant's index", first, 0, len(values) - 1))
+        limits.one_of("kind of node", kind, [*_OPERANDS, "sum", "product"])
+        if _OPERANDS.get(kind, 1 + len(rest)) != 1 + len(rest):
+            raise ValueError(f"a {kind} has {1 + len(rest)} operands")
+        return rebuilt(kind, [decode(child, depth + 1) for child in (first, *rest)])
+
+    tree = decode(document["tree"], 0)
+    if not len(names) == len(values) == len(indices(tree, "constant")):
+        raise ValueError("the constants, their values and the tree do not match")
+    return Expression(tree, values), names
+
+
+def _encode_tir(tir: Tir) -> Document:
+    terms = [
+        {"function": NAMES[code], "exponents": factors, "weight": weight}
+        for (code, factors), weight in zip(tir.p + tir.q, tir.weights, strict=True)
+    ]
+    p, q = terms[: len(tir.p)], terms[len(tir.p) :]
+    return {"g": tir.g, "intercept": tir.intercept, "p": p, "q": q, "q_intercept": tir.q_intercept}
+
+
+def _decode_tir(document: Document) -> Tir:
+    p, q = (
+        [(t["function"], dict(listed(t, "exponents")), t["weight"]) for t in listed(document, side)]
+        for side in "pq"
+    )
+    return read_tir(document["g"], p, q, document["intercept"], document["q_intercept"])
+
+
+def _decode_statistics(document: Document, constants: int) -> Statistics:
+    root = _decode_root(listed(document, "jacobian_root"), constants)
+    rows = limits.whole_number("rows", document["rows"], 1, limits.ROWS)
+    sizes = {
+        field: limits.real_number(field, document[field], 0, math.inf)
+        for field in ("rmse", "noise", "new_row_noise", "text_tolerance")
+    }
+    chi, loss = document["chi_squared"], limits.one_of("loss", document["loss"], LIKELIHOODS)
+    chi = None if chi is None else limits.real_number("chi_squared", chi, 0, math.inf)
+    nats, span = document["nats"], document["span"] and listed(document, "span")
+    low, high = (limits.real_number("an end of span", end) for end in span or (0, 0))
+    return Statistics(
+        root,
+        rows,
+        loss=loss,
+        chi_squared=chi,
+        degrees_of_freedom=limits.whole_number(
+            "degrees_of_freedom", document["degrees_of_freedom"], -limits.ROWS, rows
+        ),
+        is_noise_known=bool(document["is_noise_known"]),
+        sse=limits.real_number("sse", document["sse"], 0, math.inf),
+        dispersion=limits.real_number("dispersion", document["dispersion"], 0, math.inf),
+        nats=None if nats is None else limits.real_number("nats", nats),
+        is_weighted=bool(document["is_weighted"]),
+        span=(low, high) if span else None,
+        **sizes,
+    )
+
+
+def _decode_root(rows: list[Any], constants: int) -> tuple[tuple[float, ...], ...]:
+    root = tuple(
+        tuple(limits.real_number("an entry of jacobian_root", v) for v in row) for row in rows
+    )
+    if {len(row) for row in root} != {constants} or len(root) > 2 * constants + 1:
+        raise ValueError("jacobian_root must have a column for each constant")
+    return root
+
+
+def _with_groups(fit: Fit, document: Document) -> Fit:
+    labels, name = _decode_labels(listed(document, "labels")), document["column"]
+    is_shared = tuple(map(bool, listed(document, "is_shared")))
+    rows = [
+        [limits.real_number("a constant", v) for v in row] for row in listed(document, "values")
+    ]
+    roots = [_decode_root(root, len(fit.names)) for root in listed(document, "roots")]
+    widths = {len(is_shared), *map(len, rows)}
+    is_whole = widths == {len(fit.names)} and len(labels) == len(rows) == len(roots)
+    if not (fit.statistics and is_whole and isinstance(name, str | None) and not fit.tir):
+        raise ValueError("each group needs a label, its constants and their errors")
+    return replace(
+        fit,
+        expression=Expression(fit.tree, (*itertools.chain(*rows),)),
+        schema=fit.schema._replace(groups=labels, group_column=name),
+        is_shared=is_shared,
+        statistics_by_group=tuple(replace(fit.statistics, jacobian_root=root) for root in roots),
+    )
+
+
+def _decode_labels(labels: Any) -> tuple[Label, ...]:
+    if not (
+        labels
+        and isinstance(labels, list)
+        and all(isinstance(label, str | int | float) for label in labels)
+    ):
+        raise ValueError("labels must be text or numbers")
+    return tuple(labels)
+
+
+def _decode_call(document: Document | None) -> tuple[str | None, dict[str, Any]]:
+    """Its options are checked as a user's are, when they are used."""
+    if document is None:
+        return None, {}
+    options = document["options"]
+    if not (
+        isinstance(document["fingerprint"], str)
+        and isinstance(options, dict)
+        and all(isinstance(options.get(name, {}), dict) for name in ("bounds", "fixed"))
+    ):
+        raise ValueError("the call needs a fingerprint and its options")
+    return document["fingerprint"], options
+
+
+def _decode_units(document: Document | None, columns: int) -> Units | None:
+    if document is None:
+        return None
+    units = Units(tuple(listed(document, "columns")), document["y"])
+    if len(units.columns) != columns or not all(
+        isinstance(u, str | None) for u in (*units.columns, units.y)
+    ):
+        raise ValueError("the units must be text or null, for each column and for y")
+    return units

@@ -1,0 +1,118 @@
+"""Candidates, their front, and the rules that pick one of it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .._data.dataset import Dataset
+from .._expr.products import Product
+from .._fitting.fit import Fit
+
+RESOLUTION = 1e-15  # of R² near 1
+TIED_NATS = 0.01
+STOP_REASONS = (
+    "generations", "converged", "exact", "constant",
+    "max_time", "callback", "interrupted", "unfinished",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A formula on its way from a population, or from the catalogue or a guess, to a result."""
+
+    fit: Fit
+    residuals: float = 0.0  # what they cost, in nats, if every row counts in full
+    description: float = 0.0  # what the formula itself costs
+    worth: float = 1.0  # how much a row counts
+    # Only a search needs the rest.
+    terms: list[Product] | None = field(default=None, compare=False)  # on the scale of the link
+    rows: Dataset | None = field(default=None, compare=False)  # of its population, if those differ
+    curve: str | None = field(default=None, compare=False)
+    is_guess: bool = field(default=False, compare=False)
+
+    @property
+    def nats(self) -> float:
+        """Its description length."""
+        return self.worth * self.residuals + self.description
+
+
+class Progress(NamedTuple):
+    """The most accurate model up to one generation, by the search's own score."""
+
+    generation: int
+    r2: float
+    size: int
+
+
+class Outcome(NamedTuple):
+    """All that a search hands over."""
+
+    front: tuple[Candidate, ...]
+    rivals: tuple[Candidate, ...]  # for the shortlist; without any, the front serves
+    guesses: tuple[Candidate | None, ...]  # None for one that could not be fitted
+    rule: str
+    rows: int
+    history: tuple[Progress, ...] = ()
+    evaluations: int = 0
+    seed: int = 0
+    stop_reason: str = "unfinished"
+
+    def pick(self, rule: str | None = None) -> Candidate:
+        if (rule := rule or self.rule) in CRITERIA:
+            return min(self.front, key=lambda candidate: CRITERIA[rule](candidate, self.rows))
+        best = self.front[-1].fit.score
+        bar = best - 0.05 * abs(best) if rule == "within95" else best
+        return next(candidate for candidate in self.front if candidate.fit.score >= bar)
+
+
+def error_nats(score: float, rows: int) -> float:
+    """Of the residuals as Gaussian noise, beside those of a constant."""
+    return rows / 2 * math.log(max(1 - score, RESOLUTION))
+
+
+def _information(candidate: Candidate, rows: int, nats_per_constant: float) -> float:
+    """Counts know their noise, so for them it is no matter of shares."""
+    fit, statistics = candidate.fit, candidate.fit.statistics
+    is_counted = statistics and statistics.likelihood.size_option
+    misfit = statistics.sse / 2 if statistics and is_counted else error_nats(fit.score, rows)
+    return misfit + len(fit.places) * nats_per_constant
+
+
+CRITERIA: dict[str, Callable[[Candidate, int], float]] = {
+    "aic": lambda candidate, rows: _information(candidate, rows, 1),
+    "bic": lambda candidate, rows: _information(candidate, rows, math.log(rows) / 2),
+    "mdl": lambda candidate, rows: candidate.nats,
+}
+RULES: tuple[str, ...] = ("accuracy", "within95", *CRITERIA)
+
+
+def _is_roundabout(candidate: Candidate, rival: Candidate, rows: int) -> bool:
+    """Like tan(u) for a tiny u, beside u."""
+    gain = error_nats(rival.fit.score, rows) - error_nats(candidate.fit.score, rows)
+    return gain < TIED_NATS and candidate.nats + gain > rival.nats + 1
+
+
+def pareto_front(
+    candidates: Sequence[Candidate], penalty: float, rows: int | None = None
+) -> tuple[Candidate, ...]:
+    """Those whose size and penalised score both rise strictly.
+
+    Given the `rows`, no candidate displaces the one with the shortest description, nor a plainer
+    one of its size that fits as well.
+    """
+    if rows and not penalty and candidates:
+        candidates = sorted(candidates, key=lambda c: (c.nats, c.fit.size))
+        kept, firsts = candidates[0], {c.fit.size: c for c in reversed(candidates)}
+        candidates = [kept] + [
+            c
+            for c in candidates
+            if (c.fit.size > kept.fit.size or c.fit.score < kept.fit.score)
+            and not _is_roundabout(c, firsts[c.fit.size], rows)
+        ]
+    front, best = [], -math.inf
+    for candidate in sorted(candidates, key=lambda c: (c.fit.size, -c.fit.score, c.nats)):
+        if (fitness := candidate.fit.score - penalty * candidate.fit.size) > best:
+            front.append(candidate)
+            best = fitness
+    return tuple(front)

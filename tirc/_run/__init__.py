@@ -1,1 +1,0 @@
-"""Running searches: generations, checkpoints, progress, stopping and several runs."""

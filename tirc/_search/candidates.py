@@ -1,0 +1,290 @@
+"""Gathers all that competes for a result: survivors, guesses, standard curves and linear models."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from .._data.arrays import quietly
+from .._data.dataset import Dataset
+from .._expr.curves import CURVES
+from .._expr.functions import FUNCTIONS
+from .._expr.parsing import free_name, parse_curve
+from .._expr.products import Power, Product, Value, from_expression
+from .._expr.tir import Tir
+from .._expr.tree import (
+    Expression,
+    Node,
+    column,
+    indices,
+    nodes,
+    parts,
+    replaced,
+    without_intercept,
+)
+from .._fitting.fit import Fit
+from .._fitting.optimum import QUICK, THOROUGH, Effort, find_optimum
+from .._fitting.regression import regressed, started
+from .._fitting.residuals import unit_rows
+from .._fitting.sharing import GroupFitter
+from .._fitting.solver import Solver
+from .._programs import orthonormalise
+from .._results.selection import Candidate
+from .finish import Finish
+from .problem import Problem
+from .threads import mapped
+
+MOST_SNAPPED = 8
+FEW_CONSTANTS = 3  # such a formula is always snapped, since one idle term may hide a law
+CURVE_ROWS = 400  # on which a curve gets its first constants
+PER_POPULATION = 8  # survivors that are tried on all groups
+MOST_SHARED = 16  # formulas for which the groups' sharing is worked out
+BATCH = 100  # formulas whose columns are held at once
+
+Item = TypeVar("Item")
+
+
+def in_time(items: Iterable[Item], deadline: float) -> Iterator[Item]:
+    """The first in any case, and the others until the deadline."""
+    for item in items:
+        yield item
+        if time.time() > deadline:
+            return
+
+
+def gather(
+    survivors: Sequence[Candidate], finish: Finish, deadline: float
+) -> tuple[list[Candidate], list[Candidate | None]]:
+    """Scored on the sample; and the guesses as they were given, or None for one that has no fit.
+
+    After the deadline, no further formula is begun.
+    """
+    problem = finish.problem
+    if problem.settings.is_paper:
+        return _by_regression(survivors, finish, deadline)
+    survivors = [finish.of_terms([Product(Value(1, True))])] * problem.assumptions.intercept + [
+        *survivors
+    ]
+    given = [Candidate(guess.fit, is_guess=True) for guess in problem.guesses]
+    if problem.data.schema.groups:
+        guesses = [next(on_groups([guess], finish), None) for guess in given]
+        grouped = on_groups(_for_groups(survivors, finish, deadline), finish)
+        return [*filter(None, (*guesses, *grouped))], guesses
+    guesses = [*map(finish.scored, given)]
+    found = [] if problem.makes_models else [*filter(None, guesses)]
+    for guess in problem.guesses:  # a `Model` competes in that form, and may lose idle terms
+        if guess.tir and (problem.makes_models or guess.is_model):
+            tir = started(guess.tir, finish.view, may_lack_intercept=True)
+            survivors.insert(
+                0, replace(finish.of_terms(from_expression(tir.expression)), is_guess=True)
+            )
+    found += _finished(survivors, finish, deadline)
+    if finish.likelihood.is_linked and time.time() < deadline:
+        found += in_time(_linear_models(finish), deadline)
+    if problem.settings.catalogue and time.time() < deadline:
+        curves = _curves(found, finish, deadline)
+        found = [c for c in found if not any(_respells(c, curve) for curve in curves)] + curves
+    return found, guesses
+
+
+def likeliest(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: candidate.nats)[:MOST_SNAPPED]
+
+
+def fitted_members(members: Sequence[Candidate], finish: Finish) -> Iterator[Fit]:
+    """On the sample, without their scores."""
+    for start in range(0, len(members), BATCH):
+        batch = members[start : start + BATCH]
+        is_paper = finish.settings.is_paper
+        found = _regressed(batch, finish.sample) if is_paper else map(finish.simplified, batch)
+        yield from filter(None, map(finish.unscored, filter(None, found)))
+
+
+def _regressed(candidates: Iterable[Candidate], data: Dataset) -> list[Candidate]:
+    tirs = regressed([candidate.fit.tir for candidate in candidates if candidate.fit.tir], data)
+    return [Candidate(Fit.unfitted(tir.tidied(), data.schema)) for tir in tirs]
+
+
+def _by_regression(
+    survivors: Sequence[Candidate], finish: Finish, deadline: float
+) -> tuple[list[Candidate], list[Candidate | None]]:
+    """The paper's presets refit on all rows at once, if there is time."""
+    problem = finish.problem
+    data = problem.data if finish.is_sampled and time.time() + 1 < deadline else finish.sample
+    tirs = [guess.tir for guess in problem.guesses if guess.tir]
+    tirs += [Tir("id", (), (), ())] * (not survivors)
+    given = [Candidate(Fit.unfitted(tir, data.schema)) for tir in tirs]
+    found = [*map(finish.scored, _regressed([*given, *survivors], data))]
+    return [*filter(None, found)], found[: len(problem.guesses)]
+
+
+def _finished(survivors: Sequence[Candidate], finish: Finish, deadline: float) -> list[Candidate]:
+    """Snaps the likeliest, and the first that broke a constraint, which snapping may mend."""
+
+    def fit(survivor: Candidate) -> tuple[Candidate | None, Candidate | None]:
+        return (plain := finish.simplified(survivor)), finish.scored(plain)
+
+    first = [fit(survivor) for survivor in survivors if survivor.rows is None]
+    others = [survivor for survivor in survivors if survivor.rows]
+    pairs = first + mapped(fit, others, finish.threads, deadline)
+    found = [scored for _, scored in pairs]
+    best = np.argsort([c.nats if c else math.inf for c in found], kind="stable")[:MOST_SNAPPED]
+    lost = [place for place, (plain, scored) in enumerate(pairs) if plain and not scored]
+    short = [i for i, c in enumerate(found) if c and len(c.fit.names) <= FEW_CONSTANTS]
+
+    def snap(place: int) -> None:
+        if (plain := pairs[place][0]) and time.time() < deadline:
+            plainer = finish.snapped(plain)
+            if plainer and plainer.fit.tree != plain.fit.tree:
+                found[place] = finish.scored(plainer) or found[place]
+
+    mapped(snap, [*{*best.tolist(), *lost[:MOST_SNAPPED], *short}], finish.threads, deadline)
+    return [*filter(None, found)]
+
+
+def _curves(others: Sequence[Candidate], finish: Finish, deadline: float) -> list[Candidate]:
+    """Along the one column that varies, or else along any that a likely formula uses alone."""
+    found: list[Candidate] = []
+    best, rows = likeliest(others), finish.sample_view
+    for index in _curve_columns(best, finish):
+        found += filter(
+            None, map(finish.scored, in_time(_fitted_curves(finish, rows, index), deadline))
+        )
+        # A quick fit may have missed the curve that the likeliest searched formula is.
+        for first in best[:1]:
+            reached = {c.curve for c in found if c.fit.score >= first.fit.score - 1e-9}
+            if (name := first.fit.curve) and name not in reached:
+                again = _fitted_curves(finish, rows, index, [name], THOROUGH)
+                found += filter(None, map(finish.scored, again))
+    return found
+
+
+def _fitted_curves(
+    finish: Finish, rows: Dataset, index: int, names: Iterable[str] = CURVES, effort: Effort = QUICK
+) -> Iterator[Candidate]:
+    """Those that the options allow. `rows` are weighted for the user's loss."""
+    problem, few, schema = finish.problem, rows.thinned(CURVE_ROWS), finish.sample.schema
+    for name in names:
+        tree, constants = parse_curve(name)
+        if not _may_compete(name, tree, problem) or len(constants) + 1 >= len(problem.data.y):
+            continue
+        blank = Expression(replaced(tree, "column", {0: column(index)}), (0.0,) * len(constants))
+        if (solution := find_optimum(Solver(blank, few), {}, effort=effort)).error < math.inf:
+            free_names = [free_name(constant, schema.columns) for constant in constants]
+            yield Candidate(Fit.unfitted(solution.expression, schema, free_names), curve=name)
+
+
+def _may_compete(name: str, tree: Node, problem: Problem) -> bool:
+    settings, kinds = problem.settings, {node.kind for node in nodes(tree)}
+    is_proportion = problem.assumptions.likelihood.mean_range == (0, 1)
+    if CURVES[name].same_as or (CURVES[name].is_probability and not is_proportion):
+        return False
+    if "functions" in problem.choices and not kinds & FUNCTIONS.keys() <= set(settings.functions):
+        return False
+    if "exponents" in problem.choices and "power" in kinds:
+        return False
+    terms = len(parts(without_intercept(tree), "sum"))
+    return terms <= settings.max_terms and (settings.intercept or without_intercept(tree) == tree)
+
+
+def _respells(candidate: Candidate, curve: Candidate) -> bool:
+    """As a*(1 - 1/(1 + b*x)) does Michaelis and Menten's law, which should be printed as usual."""
+    fit, usual = candidate.fit, curve.fit
+    return (
+        not candidate.is_guess
+        and math.isclose(fit.score, usual.score)
+        and len(fit.names) == len(usual.names)
+        and fit.size != usual.size
+        and fit.curve == curve.curve
+    )
+
+
+def _curve_columns(candidates: Iterable[Candidate], finish: Finish) -> list[int]:
+    varying, count = finish.sample.varying_columns, len(finish.sample.schema.names)
+    used = [varying, *(indices(candidate.fit.tree, "column") for candidate in candidates)]
+    return [*dict.fromkeys(each[0] for each in used if len(each) == 1 and each[0] < count)][:2]
+
+
+def _linear_models(finish: Finish) -> Iterator[Candidate]:
+    """Generalised linear models of the plain columns, each with one column more than the last.
+
+    A search of counts sees the likelihood only near its own best model, so it can miss these.
+    """
+    sample, settings = finish.sample, finish.settings
+    used: list[int] = []
+    means = np.full(len(sample.y), sample.mean)
+    if "id" not in settings.functions or not settings.exponents[0] <= 1 <= settings.exponents[1]:
+        return
+    while len(used) < min(settings.max_terms, len(sample.y) - 2):
+        working = finish.likelihood.working(sample, means)
+        view = working.applied_to(sample) if working else sample
+        if (index := _most_useful(view, used)) is None:
+            return
+        used.append(index)
+        terms = [Product(Value(1, True), [Power(i)]) for i in sorted(used)]
+        linear = finish.of_terms(terms + [Product(Value(1, True))] * settings.intercept)
+        if not (found := finish.scored(Finish(finish.problem, sample, view).simplified(linear))):
+            return
+        yield found
+        means = found.fit.predict(sample)
+
+
+@quietly
+def _most_useful(view: Dataset, used: list[int]) -> int | None:
+    """The column that lowers the squared error most, beside those in use."""
+    roots = np.ones(len(view.y)) if view.root_weights is None else view.root_weights
+    columns = view.X.T * roots
+    rows = unit_rows(np.vstack([roots, columns[used], columns, view.y * roots])).copy("C")
+    orthonormalise(rows, 1 + len(used))
+    columns, residuals = rows[1 + len(used) : -1], rows[-1]
+    lengths = np.square(columns).sum(axis=1)
+    gains = np.where(lengths > 1e-12, (columns * residuals).sum(axis=1) ** 2 / lengths, 0)
+    return int(gains.argmax()) if gains.max() > 0 else None
+
+
+def _for_groups(
+    survivors: Sequence[Candidate], finish: Finish, deadline: float
+) -> Iterator[Candidate]:
+    """The best of each population and the short ones, snapped, and the curves."""
+    taken: Counter[int] = Counter()
+    found = []
+    for survivor in in_time(survivors, deadline):
+        taken[id(survivor.rows)] += 1
+        plain, is_early = finish.simplified(survivor), taken[id(survivor.rows)] <= PER_POPULATION
+        if plain and (is_early or len(plain.fit.names) <= FEW_CONSTANTS):
+            found.append(finish.snapped(plain) or plain)
+    yield from in_time(found, deadline)
+    if finish.settings.catalogue and time.time() < deadline:
+        rows = max(finish.sample_view.by_group, key=lambda group: (len(group.y), group.variation))
+        for index in _curve_columns(found[1:4], finish):
+            yield from in_time(_fitted_curves(finish, rows, index), deadline)
+
+
+def on_groups(candidates: Iterable[Candidate], finish: Finish) -> Iterator[Candidate | None]:
+    """Fitted to all groups: every guess and the constant, and the likeliest of the others."""
+    data, promising = finish.sample_view, []
+
+    def shared(candidate: Candidate, fitter: GroupFitter) -> Candidate | None:
+        solution = fitter.fit_sharing([True] * fitter.count, is_final=False)
+        if solution.error < math.inf:
+            solution = solution.solver.refine(solution.values, 100, 1e-9)
+        return finish.scored_at(candidate, solution, finish.sample)
+
+    for candidate in {(c.fit.tree, c.is_guess): c for c in candidates}.values():
+        if not candidate.fit.names:
+            solution = Solver(candidate.fit.expression, data).measure(())
+            yield finish.scored_at(candidate, solution, finish.sample)
+            continue
+        fitter = GroupFitter(candidate.fit.expression, data, effort=None)
+        if candidate.is_guess or not candidate.fit.used:
+            yield shared(candidate, fitter)
+        elif fitter.separate_error < math.inf:
+            promising.append(
+                (fitter.promise() + finish.score.structure_nats(candidate), candidate, fitter)
+            )
+    for _, candidate, fitter in sorted(promising, key=lambda entry: entry[0])[:MOST_SHARED]:
+        yield shared(candidate, fitter)

@@ -1,0 +1,199 @@
+"""One search's state, advanced a generation at a time."""
+
+import math
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.dataset import distinct_columns, draw_sample
+from .._fitting.assumptions import SQUARED
+from .._fitting.fit import Fit
+from .._results.selection import Outcome, Progress
+from .candidates import fitted_members, gather, on_groups
+from .finish import Finish
+from .guesses import Guess
+from .islands import Islands, State
+from .problem import Problem
+from .ranking import ranked
+from .sampling import Adjustments, readjusted, search_view, with_extra_rows
+
+EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
+FEWEST_ROWS = 3  # a term and an intercept must leave a row over
+ADJUSTING_GENERATIONS = (4, 12, 30, 70, 150, 300)
+# A formula with more constants can come within `exact_error` of a law that it is not.
+TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
+
+
+class Snapshot(NamedTuple):
+    """With the problem, all that is needed to go on exactly as the search would have."""
+
+    seed: int
+    history: list[Progress]
+    state: State | None  # None if there was nothing to search
+    adjustments: Adjustments
+
+
+class Evolution:
+    def __init__(
+        self,
+        problem: Problem,
+        threads: int | None,
+        start: int | Snapshot,
+        deadline: float = math.inf,
+    ) -> None:
+        """From a seed, or from a snapshot."""
+        data = problem.data
+        if isinstance(start, Snapshot) and start.state:  # whose preset may have had more members
+            population = max(problem.settings.population, start.state.member_count)
+            problem = replace(problem, settings=replace(problem.settings, population=population))
+        self.problem, self.threads, self._lock = problem, threads, threading.Lock()
+        self.seed = start.seed if isinstance(start, Snapshot) else start
+        rng = np.random.default_rng(self.seed)
+        self._stream = int(rng.integers(2**63))
+        self._drawn = draw_sample(data, sample_size(problem), rng)
+        self._first_equal = distinct_columns(data, self._drawn)
+        self._exactness: tuple[int, bool] | None = None  # of the best model since that last gain
+        self.history: list[Progress] = []
+        self.is_repeatable = True  # unless a deadline cut the first population short
+        if isinstance(start, Snapshot):
+            self.history = list(start.history)
+            self._adjust(start.adjustments, start.state)
+            return
+        adjustments = Adjustments()
+        if data.variation and not self._drawn.variation:
+            level = self._drawn.mean
+            adjustments = readjusted(
+                adjustments, lambda rows: np.full(len(rows.y), level), self._drawn, data, SQUARED
+            )
+        self._adjust(adjustments, None)
+        if self.islands:
+            self.is_repeatable = self.islands.start(self._stream, deadline)
+            self.islands.admit(problem.guesses)
+        self._record()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Evolution, (self.problem, self.threads, self.snapshot())
+
+    @property
+    def generation(self) -> int:
+        return len(self.history) - 1
+
+    def advance(self, deadline: float = math.inf) -> bool:
+        """False, with nothing changed, if the deadline came first."""
+        with self._lock:
+            following, islands = self.generation + 1, self.islands
+            if islands and not islands.advance(self._stream, following, deadline):
+                return False
+            if islands and self._is_time_to_readjust(islands, following):
+                self._readjust(islands.state()._replace(losses=[], last_gain=following))
+            self._record()
+            return True
+
+    def admit(self, guesses: Sequence[Guess]) -> None:
+        with self._lock:
+            if self.islands:
+                self.islands.admit(guesses)
+
+    def members(self) -> list[Fit]:
+        with self._lock:
+            members, finish = self.islands.members() if self.islands else [], self.finish()
+        return list(fitted_members(members, finish))
+
+    def stop_reason(self) -> str | None:
+        settings, islands = self.problem.settings, self.islands
+        if not islands:
+            return "constant"
+        if self.generation >= settings.generations:
+            return "generations"
+        quiet = self.generation - islands.last_gain
+        if not settings.is_paper and quiet >= EXACT_PATIENCE and islands.is_exact():
+            if not self._exactness or self._exactness[0] != islands.last_gain:
+                with self._lock:
+                    self._exactness = islands.last_gain, self._holds_on_all_rows()
+            if self._exactness[1]:
+                return "exact"
+        return "converged" if islands.has_converged(self.generation) else None
+
+    def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
+        """After the deadline, no further formula is begun, and none is refitted on all rows."""
+        with self._lock:
+            survivors = self.islands.front() if self.islands else []
+            history, finish = tuple(self.history), self.finish()
+        started = time.time()
+        candidates, guesses = gather(survivors, finish, deadline)
+        seconds = (time.time() - started) / max(len(candidates), 1)
+        return ranked(candidates, guesses, finish, deadline, seconds)._replace(
+            history=history,
+            evaluations=self.problem.settings.population * len(history) if self.islands else 0,
+            seed=self.seed,
+            stop_reason=stop_reason,
+        )
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            state = self.islands.state() if self.islands else None
+            return Snapshot(self.seed, list(self.history), state, self._adjustments)
+
+    def finish(self) -> Finish:
+        threads = self.islands.populations[0].engine.threads if self.islands else 1
+        return Finish(self.problem, self.sample, self._view, threads)
+
+    def _adjust(self, adjustments: Adjustments, state: State | None) -> None:
+        problem, islands = self.problem, None
+        sample = with_extra_rows(self._drawn, problem.data, adjustments)
+        view = search_view(sample, problem.assumptions.likelihood, adjustments)
+        if self._first_equal and sample.variation and len(problem.data.y) >= FEWEST_ROWS:
+            islands = Islands(view, problem, self._first_equal, self.threads)
+            if state:
+                islands.restore(state)
+        self._adjustments, self.islands = adjustments, islands
+        self.sample, self._view = sample, view
+
+    def _is_time_to_readjust(self, islands: Islands, generation: int) -> bool:
+        problem = self.problem
+        is_sampled = len(problem.data.y) > len(self._drawn.y) and not problem.settings.is_paper
+        is_settled = generation - islands.last_gain == EXACT_PATIENCE - 1
+        return (is_sampled or problem.assumptions.likelihood.search_follows_fit) and (
+            generation in ADJUSTING_GENERATIONS or (is_settled and islands.is_exact())
+        )
+
+    def _readjust(self, state: State) -> None:
+        if not (best := self._best_on_sample()):
+            return
+        data, likelihood = self.problem.data, self.problem.assumptions.likelihood
+        adjustments = readjusted(self._adjustments, best.predict, self._drawn, data, likelihood)
+        if adjustments != self._adjustments:
+            self._adjust(adjustments, state)
+
+    def _record(self) -> None:
+        error, size = self.islands.most_accurate() if self.islands else (1.0, 2)
+        latest = Progress(len(self.history), 1 - error, size)
+        if self.history and (self.history[-1].r2, -self.history[-1].size) > (latest.r2, -size):
+            latest = self.history[-1]._replace(generation=latest.generation)
+        self.history.append(latest)
+
+    def _holds_on_all_rows(self) -> bool:
+        data, best = self.problem.data, self._best_on_sample()
+        if best is None:
+            return False
+        bar = data.exact_error * data.variation
+        bar *= 1 if len(best.places) <= TRUSTED_CONSTANTS else STRICTER
+        error = data.squared_error(best.predict(data))
+        return error <= max(2 * bar, 1e3 * data.rounding)
+
+    def _best_on_sample(self) -> Fit | None:
+        best, finish = self.islands.best() if self.islands else [], self.finish()
+        if not self.problem.data.schema.groups:
+            return next(fitted_members(best, finish), None)
+        found = on_groups(filter(None, map(finish.simplified, best)), finish)
+        return next((candidate.fit for candidate in found if candidate), None)
+
+
+def sample_size(problem: Problem) -> int:
+    """Groups keep all their rows, and each population takes its own share of them."""
+    rows = len(problem.data.y)
+    return rows if problem.data.schema.groups else min(rows, problem.settings.max_rows)

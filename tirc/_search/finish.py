@@ -1,0 +1,175 @@
+"""The one finish: from a candidate to a plain formula, fitted under the user's assumptions."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.dataset import Dataset, widened
+from .._expr.functions import NAMES
+from .._expr.presentation import present
+from .._expr.products import Product, Value, constant_term, copied, from_expression, to_expression
+from .._expr.simplification import simplify, take_roots
+from .._expr.tir import Tir, as_tir
+from .._expr.tree import without_intercept
+from .._fitting.catalogue import has_its_signs
+from .._fitting.estimation import recorded, scores, under_assumptions
+from .._fitting.fit import Fit
+from .._fitting.snapping import REFIT_STEPS, fit_products, snapped
+from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver
+from .._results.selection import Candidate
+from .problem import Problem
+from .score import Score, structure_nats
+
+PRECISION = 0.01  # standard errors, to which the constants are fitted
+# Where a column tells some rows' class for certain, further steps only add overconfidence.
+CLASS_PRECISION = 0.7
+THREADED_ROWS = 3000  # on fewer, a fit is mostly Python, which holds the GIL
+
+
+class Finish:
+    """Each step returns None for a candidate that has no value, or that the options rule out."""
+
+    def __init__(self, problem: Problem, sample: Dataset, view: Dataset, threads: int = 1) -> None:
+        """`view` is the sample as the search saw it."""
+        self.problem, self.settings, self.assumptions = (
+            problem,
+            problem.settings,
+            problem.assumptions,
+        )
+        self.sample, self.view, self.likelihood = sample, view, problem.assumptions.likelihood
+        self.threads = threads if len(sample.y) >= THREADED_ROWS else 1
+        self.is_sampled = len(problem.data.y) > len(sample.y)
+        self.score = Score(problem, sample)
+        self.sample_view = self.likelihood.first_view(sample)
+        self.positive = set(np.flatnonzero(self.boxes[0][:, 0] >= 0).tolist())
+
+    @cached_property
+    def boxes(self) -> list[Floats]:
+        """Where a formula should keep clear of poles, from the most to the least demanding."""
+        requirements, box = self.assumptions.requirements, self.problem.data.box
+        domains = [requirements.domain] if requirements and requirements.text else []
+        return [*domains, widened(box, self.sample.X), box]
+
+    def of_terms(self, terms: list[Product]) -> Candidate:
+        """Its constants are yet to be fitted."""
+        return Candidate(Fit.unfitted(to_expression(terms)[0], self.sample.schema), terms=terms)
+
+    def simplified(self, candidate: Candidate) -> Candidate | None:
+        """Fitted by least squares on the search's rows, and written plainly.
+
+        Another population's weights stay only for one group, or for an exact fit, whose small
+        terms they alone can find.
+        """
+        rows, terms = candidate.rows or self.view, copied(candidate.terms or [])
+        if not self.settings.wide and (tir := as_tir(candidate.fit.expression)):
+            terms = from_expression(tir.expression)  # without the columns' origins
+        if not self._tidy(terms):
+            return None
+        error = fit_products(terms, rows, self.boxes).error
+        if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
+            fit_products(terms, rows := self.view, self.boxes)
+        return self._written(
+            replace(candidate, terms=terms, rows=None if rows is self.view else rows)
+        )
+
+    def snapped(self, candidate: Candidate, worth: float = 1.0) -> Candidate | None:
+        """With each coefficient that suits only one unit set free, and then all of them snapped."""
+        if candidate.terms is None:
+            return None
+        terms, rows = copied(candidate.terms), candidate.rows or self.view
+        for value in structure_nats(terms, len(rows.X.T))[1] if self.settings.wide else ():
+            value.fitted = True
+            freed = to_expression(terms)[0]
+            solution = Solver(freed, rows).measure(freed.values)
+            value.fitted = solution.independence >= CLEARLY_INDEPENDENT**2
+        self._tidy(terms)
+        terms = snapped(terms, rows, self.boxes, self._tidy, worth)
+        return self._written(replace(candidate, terms=terms))
+
+    def scored(self, candidate: Candidate | None) -> Candidate | None:
+        """Under the user's assumptions, on the sample."""
+        if candidate is None:
+            return None
+        is_rough = candidate.curve or candidate.is_guess or candidate.fit.tir
+        solution = self._solved(candidate, self.sample_view, bool(is_rough))
+        return self.scored_at(candidate, solution, self.sample)
+
+    def on_all_rows(self, candidate: Candidate, refits: bool) -> Candidate | None:
+        """Unless it `refits`, the constants and their errors stay the sample's."""
+        data = self.problem.data
+        if refits:
+            view, refines = self.likelihood.first_view(data), not self.likelihood.weights_follow_fit
+            return self.scored_at(candidate, self._solved(candidate, view, refines), data)
+        r2, score = scores(data, candidate.fit.predict(data), self.likelihood)
+        fit = replace(candidate.fit, r2=r2, score=score)
+        residuals = candidate.residuals * len(data.y) / len(self.sample.y)
+        return replace(candidate, fit=fit, residuals=residuals) if score > -math.inf else None
+
+    def scored_at(
+        self, candidate: Candidate, solution: Solution, data: Dataset
+    ) -> Candidate | None:
+        fit = self._recorded(candidate, solution, data)
+        if not fit or (candidate.curve and not has_its_signs(candidate.curve, fit.values)):
+            return None
+        found = self.score(replace(candidate, fit=fit))
+        return found if found.nats < math.inf else None
+
+    def unscored(self, candidate: Candidate) -> Fit | None:
+        solution = self._solved(candidate, self.sample_view, refines=False)
+        return self._recorded(candidate, solution, self.sample)
+
+    def _solved(self, candidate: Candidate, view: Dataset, refines: bool) -> Solution:
+        solver, values = Solver(candidate.fit.expression, view), candidate.fit.values
+        if not refines or self.settings.is_paper or candidate.rows:
+            return solver.measure(values)
+        guard = solver.pole_guard(values, *self.boxes)
+        return solver.refine(values, REFIT_STEPS, PRECISION**2 / len(view.y), guard)
+
+    def _recorded(self, candidate: Candidate, solution: Solution, data: Dataset) -> Fit | None:
+        tree = candidate.fit.tree
+        if (
+            candidate.is_guess
+            and not self.assumptions.intercept
+            and without_intercept(tree) != tree
+        ):
+            return None
+        precision = PRECISION if self.likelihood.may_scatter(data) else CLASS_PRECISION
+        found = under_assumptions(solution, data, self.assumptions, precision=precision)
+        fit = found and recorded(candidate.fit, found, data, self.assumptions)
+        return fit if fit and fit.score > -math.inf else None
+
+    def _tidy(self, terms: list[Product]) -> bool:
+        """Simplifies them. False if that brings out a constant term that the options forbid."""
+        take_roots(terms, self.positive)
+        simplify(terms, keeps_tir=not self.settings.wide)
+        return self.settings.intercept or not constant_term(terms)
+
+    def _written(self, candidate: Candidate) -> Candidate | None:
+        """With the formula of the mean that its terms stand for."""
+        terms, functions = copied(candidate.terms or []), self.settings.functions
+        if not self.settings.wide:
+            tir = as_tir(to_expression(terms)[0])
+            if not (tir and self._keeps_to_options(tir := tir.tidied())):
+                return None
+            if self.problem.makes_models:
+                return replace(candidate, fit=Fit.unfitted(tir, self.sample.schema))
+        present(terms, has_sine="sin" in functions)
+        if any(term.powers for term in terms):
+            terms = self.likelihood.unlinked_terms(terms)
+        elif self.likelihood.is_linked:
+            terms = [Product(Value(self.sample.mean, True))]
+        expression = to_expression(terms, roots="sqrt" in functions)[0]
+        return replace(candidate, fit=Fit.unfitted(expression, self.sample.schema))
+
+    def _keeps_to_options(self, tir: Tir) -> bool:
+        """Multiplying out adds terms, and changes exponents."""
+        shapes, (low, high) = tir.p + tir.q, self.settings.exponents
+        return (
+            len(shapes) <= min(self.settings.max_terms, max(len(self.sample.y) - 2, 0))
+            and all(low <= k <= high for _, factors in shapes for _, k in factors)
+            and all(NAMES[function] in self.settings.functions for function, _ in shapes)
+            and bool(np.isfinite(tir.expression.values).all())
+        )

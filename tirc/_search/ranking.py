@@ -1,0 +1,158 @@
+"""From the scored candidates to a result's front and its distinct rivals."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.arrays import quietly
+from .._data.dataset import Dataset
+from .._expr.tir import Tir
+from .._fitting.diagnostics import with_cautions
+from .._fitting.fit import Fit
+from .._fitting.regression import started
+from .._fitting.residuals import row_worth
+from .._results.selection import Candidate, Outcome, pareto_front
+from .._results.shortlist import MOST_RIVALS
+from .candidates import in_time, likeliest
+from .finish import Finish
+from .problem import Problem
+
+WORTH_ROWS = 3000  # on which neighbours are compared
+MOST_DIMENSIONS = 8  # in more, no rows are neighbours
+LITTLE_WORTH = 0.1
+COMPARED_ROWS = 100
+SAME = 0.002  # of y's standard deviation; formulas that differ by less are one
+
+
+def ranked(
+    candidates: Sequence[Candidate],
+    guesses: Sequence[Candidate | None],
+    finish: Finish,
+    deadline: float = math.inf,
+    seconds: float = 0,
+) -> Outcome:
+    """A fit on the sample took about so many `seconds`. After the deadline, none is begun."""
+    problem = finish.problem
+    if not candidates:
+        raise ValueError(f"no formula was found that obeys {problem.assumptions.constraints_text}")
+    found = sorted(candidates, key=lambda candidate: candidate.nats)
+    best, worth = found[0], 1.0 if problem.settings.is_paper else _worth(found[0].fit, finish)
+    if worth < LITTLE_WORTH and not problem.data.schema.groups and time.time() < deadline:
+        found += in_time(_snapped_further(found, finish, worth), deadline)
+    found = [replace(_without_discount(c, best, worth), worth=worth) for c in found]
+    if finish.is_sampled:
+        seconds *= len(problem.data.y) / len(finish.sample.y)
+        refits = time.time() + 3 * seconds < deadline
+        found = _on_all_rows(found, finish, refits, deadline - refits * seconds)
+        guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
+    elif not problem.settings.is_paper:
+        first = merged(found, problem)[1][0]
+        cautioned = replace(first, fit=with_cautions(first.fit, finish.sample, problem.assumptions))
+        found = [cautioned if candidate is first else candidate for candidate in found]
+
+    def kept(candidate: Candidate) -> Candidate:
+        return Candidate(candidate.fit, candidate.residuals, candidate.description, worth)
+
+    front, rivals = merged([*map(kept, found)], problem)
+    given = tuple(guess and kept(guess) for guess in guesses)
+    return Outcome(front, rivals, given, problem.settings.select, len(problem.data.y))
+
+
+def merged(
+    candidates: Sequence[Candidate], problem: Problem
+) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
+    """The front, and the distinct rivals, of which the first is on the front."""
+    if problem.settings.is_paper:
+        return pareto_front(candidates, problem.settings.penalty), ()
+    front = pareto_front(candidates, problem.settings.penalty, len(problem.data.y))
+    first = min(front, key=lambda candidate: candidate.nats)
+    others = sorted((c for c in candidates if c.nats >= first.nats), key=lambda c: c.nats)
+    return front, _distinct([first, *others], problem.data)
+
+
+def _worth(best: Fit, finish: Finish) -> float:
+    """From the residuals of the formula that is likeliest if every row counts in full."""
+    rows = finish.sample.take(slice(WORTH_ROWS))
+    predictions = best.predict(rows)
+    view, X = finish.likelihood.view(rows, predictions), rows.X[:, np.ptp(rows.X, axis=0) > 0]
+    if not best.used or view.is_exact(view.squared_error(predictions)):
+        return 1.0
+    if not 0 < len(X.T) <= MOST_DIMENSIONS or not finish.likelihood.may_scatter(rows):
+        return 1.0
+    if rows.groups is not None:  # far apart, so that neighbours are of one group
+        X = X + np.outer(rows.groups, 2 * np.ptp(X, axis=0))
+    return row_worth(X, view.residuals(predictions))
+
+
+def _snapped_further(
+    candidates: Sequence[Candidate], finish: Finish, worth: float
+) -> Iterator[Candidate]:
+    """Rows that are worth little allow that."""
+    for candidate in likeliest(replace(candidate, worth=worth) for candidate in candidates):
+        plainer = finish.snapped(candidate, worth)
+        if plainer and len(plainer.fit.names) < len(candidate.fit.names):
+            yield from filter(None, [finish.scored(plainer)])
+
+
+def _without_discount(candidate: Candidate, best: Candidate, worth: float) -> Candidate:
+    """Errors that run alike blur a formula's shape, but are no sign that there is none."""
+    excess = 0 if candidate.fit.used else max(candidate.residuals - best.residuals, 0)
+    return replace(candidate, description=candidate.description + (1 - worth) * excess)
+
+
+def _on_all_rows(
+    candidates: Sequence[Candidate], finish: Finish, refits: bool, deadline: float
+) -> list[Candidate]:
+    """Those that the sample leaves in the running."""
+    running = {id(c) for kept in merged(candidates, finish.problem) for c in kept}
+    found = []
+    for candidate in in_time(
+        (c for c in candidates if id(c) in running or finish.settings.is_paper), deadline
+    ):
+        whole = finish.on_all_rows(candidate, refits)
+        if whole is None and (bare := _without_outer_function(candidate.fit.tir, finish)):
+            whole = finish.on_all_rows(bare, refits)
+        found += [whole] if whole else []
+    for constant in (candidate for candidate in candidates if not candidate.fit.used):
+        if all(candidate.fit.used for candidate in found):
+            found += filter(None, [finish.on_all_rows(constant, refits)])
+    if not found:
+        raise ValueError("no formula was found that has a value on every row")
+    return found
+
+
+def _without_outer_function(tir: Tir | None, finish: Finish) -> Candidate | None:
+    """A row outside the sample may be outside g's domain; the terms are still of use without g."""
+    if not (tir and tir.g != "id" and "id" in finish.settings.outer_functions):
+        return None
+    bare = started(replace(tir, g="id"), finish.view)
+    return finish.scored(Candidate(Fit.unfitted(bare, finish.sample.schema)))
+
+
+@quietly
+def _distinct(candidates: Sequence[Candidate], data: Dataset) -> tuple[Candidate, ...]:
+    """Without any that is the same as a likelier one, on some rows and half a span beyond them."""
+    rows, (low, high) = _spread(data), data.box.T
+    groups = None if rows.groups is None else np.tile(rows.groups, 2)
+    points = Dataset.of_new_rows(np.vstack([rows.X, rows.X + (high - low) / 2]), groups)
+    tolerance = SAME * math.sqrt(data.variation / len(data.y)) * data.unit
+    found: list[Candidate] = []
+    known = np.empty((0, len(points.X)))
+    for candidate in candidates:
+        values = np.nan_to_num(candidate.fit.predict(points), nan=1e308)
+        if not (np.abs(values - known) <= tolerance + 1e-6 * np.abs(known)).all(axis=1).any():
+            found.append(candidate)
+            known = np.vstack([known, values])
+        if len(found) == MOST_RIVALS:
+            break
+    return tuple(found)
+
+
+def _spread(data: Dataset) -> Dataset:
+    """Rows at even steps of y's order, which does not depend on theirs."""
+    rows = data.thinned(100 * COMPARED_ROWS)
+    places = np.linspace(0, len(rows.y) - 1, COMPARED_ROWS).astype(np.intp)
+    return rows.take(np.lexsort([rows.X[:, 0], rows.y])[places])

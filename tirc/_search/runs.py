@@ -1,0 +1,246 @@
+"""Runs searches from start to stop, here or on an executor, and merges their fronts."""
+
+import sys
+import tempfile
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, Future, as_completed, wait
+from copy import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._results.selection import STOP_REASONS, Outcome, Progress
+from .._search.options import draw_seed
+from .._search.problem import Problem
+from .checkpoint import Checkpoint
+from .evolution import Evolution
+from .ranking import merged
+
+# Kept back from `max_time` for the refit on the rows outside the sample, up to half of it.
+SECONDS_PER_EXTRA_ROW = 1e-6
+# Seconds in which further models of the front are still begun.
+OVERTIME, INTERRUPTED_OVERTIME = 0.4, 0.15
+
+ASKING_INTERVAL = 0.1  # seconds
+DELAY = 1.0  # seconds before a bar that nobody asked for appears
+
+
+class StopRequest:
+    """A file that threads and local processes look for, or an event of Dask's scheduler."""
+
+    def __init__(self, dask_client: Any = None) -> None:
+        name = f"tirc-stop-{uuid.uuid4().hex}"
+        self.path, self.asked = Path(tempfile.gettempdir(), name), 0.0
+        self.event: Any = None
+        if dask_client is not None:
+            from distributed import Event
+
+            self.event = Event(name, dask_client)
+
+    def make(self) -> None:
+        if self.event is None:
+            self.path.touch()
+        else:
+            self.event.set()
+
+    def withdraw(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def is_made(self) -> bool:
+        if self.event is None:
+            return self.path.exists()
+        if time.monotonic() < self.asked + ASKING_INTERVAL:
+            return False
+        self.asked = time.monotonic()
+        return bool(self.event.is_set())
+
+
+@dataclass(frozen=True)
+class Run:
+    seed: int | None
+    threads: int | None
+    deadline: float  # on the wall clock, which other machines share
+    progress: bool | None
+    callback: Callable[[Evolution], object] | None
+    checkpoint: Path | None
+    stop: StopRequest | None = None
+
+
+def perform(problem: Problem, run: Run) -> Outcome:
+    refit_time = max(len(problem.data.y) - problem.settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
+    deadline = run.deadline - min(refit_time, (run.deadline - time.time()) / 2)
+    checkpoint = Checkpoint(run.checkpoint, problem) if run.checkpoint else None
+    snapshot = checkpoint.read(run.seed) if checkpoint else None
+    start = snapshot or (draw_seed() if run.seed is None else run.seed)
+    evolution = Evolution(problem, run.threads, start, deadline)
+    checkpoint = checkpoint if evolution.is_repeatable else None
+    try:
+        stop_reason = _loop(evolution, run, deadline, checkpoint)
+        if checkpoint:
+            checkpoint.write(evolution.snapshot())
+        if stop_reason != "interrupted":
+            return evolution.outcome(stop_reason, max(run.deadline, time.time()) + OVERTIME)
+    except KeyboardInterrupt:
+        pass  # no checkpoint here: the interrupt may have come in the middle of a step
+    return evolution.outcome("interrupted", time.time() + INTERRUPTED_OVERTIME)
+
+
+def _loop(evolution: Evolution, run: Run, deadline: float, checkpoint: Checkpoint | None) -> str:
+    total = evolution.problem.settings.generations
+    with progress_bar(run.progress, total, "gen", evolution.generation) as bar:
+        while not (stop_reason := evolution.stop_reason()):
+            if checkpoint and checkpoint.is_due():
+                checkpoint.write(evolution.snapshot())
+            if run.stop and run.stop.is_made():
+                return "interrupted"
+            if time.time() >= deadline or not evolution.advance(deadline):
+                return "max_time"
+            advance_bar(bar, *evolution.history[-1])
+            if run.callback and run.callback(evolution):
+                return "callback"
+        return stop_reason
+
+
+def perform_runs(problem: Problem, run: Run, count: int, executor: Executor | None) -> Outcome:
+    if executor and run.callback:
+        raise ValueError("a callback cannot follow searches that run on an executor")
+    seed = _common_seed(problem, run)
+    parts = [_part(run, seed, index, executor is not None) for index in range(count)]
+    outcomes: dict[int, Outcome] = {}
+    with progress_bar(run.progress, count, "run") as bar:
+
+        def keep(index: int, outcome: Outcome) -> None:
+            outcomes[index] = outcome
+            best = max((each.history[-1] for each in outcomes.values()), key=_merit)
+            advance_bar(bar, len(outcomes), best.r2, best.size)
+
+        try:
+            if executor:
+                _on_executor(problem, parts, executor, keep)
+            else:
+                _in_turn(problem, parts, keep)
+        except KeyboardInterrupt:
+            if not outcomes:
+                raise
+            outcomes = {i: each._replace(stop_reason="interrupted") for i, each in outcomes.items()}
+    return _merge([outcomes[index] for index in sorted(outcomes)], seed, problem)
+
+
+def _common_seed(problem: Problem, run: Run) -> int:
+    if run.seed is not None:
+        return run.seed
+    saved = Checkpoint(run.checkpoint, problem).read(None) if run.checkpoint else None
+    return saved.seed if saved else draw_seed()
+
+
+def _part(run: Run, seed: int, index: int, remote: bool) -> Run:
+    """The first part is the search that `runs=1` would be."""
+    # An executor's workers already fill the cores.
+    run = replace(run, seed=seed, progress=False, threads=run.threads or (1 if remote else None))
+    if index == 0:
+        return run
+    part_seed = np.random.SeedSequence(seed, spawn_key=[index]).generate_state(1, np.uint64)[0]
+    path = run.checkpoint and run.checkpoint.with_name(f"{run.checkpoint.name}.{index}")
+    return replace(run, seed=int(part_seed), checkpoint=path)
+
+
+def _in_turn(problem: Problem, parts: Sequence[Run], keep: Callable[[int, Outcome], None]) -> None:
+    for index, part in enumerate(parts):
+        keep(index, outcome := perform(problem, part))
+        if outcome.stop_reason in ("max_time", "callback", "interrupted"):
+            return
+
+
+def _on_executor(
+    problem: Problem, parts: Sequence[Run], executor: Executor, keep: Callable[[int, Outcome], None]
+) -> None:
+    """On Ctrl-C, the runs that have begun stop and hand in their fronts."""
+    is_dask = type(executor).__module__.startswith("distributed")
+    client = getattr(executor, "_client", None) if is_dask else None
+    # As a task's result, the data goes to each Dask worker once, and outlives a worker's death.
+    shared = problem if client is None else client.submit(copy, problem, pure=False)
+    stop = StopRequest(client)
+    futures: dict[Future[Outcome | None], int] = {}
+    try:
+        for index, part in enumerate(parts):
+            future = executor.submit(_perform_unless_stopped, shared, replace(part, stop=stop))
+            futures[future] = index
+        _collect(futures, keep)
+    except BaseException as failure:
+        stop.make()
+        if isinstance(failure, KeyboardInterrupt):
+            _collect(futures, keep, skips_failures=True)
+        else:
+            wait([future for future in futures if not future.cancel()])
+        raise
+    finally:
+        stop.withdraw()
+
+
+def _perform_unless_stopped(problem: Problem, run: Run) -> Outcome | None:
+    return None if run.stop and run.stop.is_made() else perform(problem, run)
+
+
+def _collect(
+    futures: Mapping[Future[Outcome | None], int],
+    keep: Callable[[int, Outcome], None],
+    skips_failures: bool = False,
+) -> None:
+    for future in as_completed(futures):
+        if not (skips_failures and future.exception()) and (outcome := future.result()):
+            keep(futures[future], outcome)
+
+
+def _merit(progress: Progress) -> tuple[float, int]:
+    return progress.r2, -progress.size
+
+
+def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
+    histories = [outcome.history for outcome in outcomes]
+    history = tuple(
+        max((h[min(i, len(h) - 1)] for h in histories), key=_merit)._replace(generation=i)
+        for i in range(max(map(len, histories)))
+    )
+    # Each run's scores are at its own worth of a row, so they are put on the first run's.
+    worth, every = (
+        outcomes[0].front[0].worth,
+        (c for each in outcomes for c in each.front + each.rivals),
+    )
+    front, rivals = merged([replace(candidate, worth=worth) for candidate in every], problem)
+    return outcomes[0]._replace(
+        front=front,
+        rivals=rivals,
+        history=history,
+        evaluations=sum(outcome.evaluations for outcome in outcomes),
+        seed=seed,
+        stop_reason=max((outcome.stop_reason for outcome in outcomes), key=STOP_REASONS.index),
+    )
+
+
+def progress_bar(wanted: bool | None, total: int, unit: str, initial: int = 0) -> Any:
+    """Without a wish, it shows only where a person is watching."""
+    with warnings.catch_warnings(action="ignore"):  # of a notebook without widgets
+        from tqdm.auto import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # tqdm's watchdog thread would outlive the search
+
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return Bar(
+        total=total,
+        initial=initial,
+        unit=unit,
+        disable=not (watched if wanted is None else wanted),
+        delay=DELAY if wanted is None else 0,
+        miniters=1,
+    )
+
+
+def advance_bar(bar: Any, count: int, r2: float, size: int) -> None:
+    bar.set_postfix_str(f"R2={r2:.6g}, size={size}", refresh=False)
+    bar.update(count - bar.n)

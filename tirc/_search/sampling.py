@@ -1,0 +1,78 @@
+"""The rows that a search works on, whose weights and targets follow its best model so far.
+
+A sample takes in rare rows that the model fits badly, outliers lose weight under Huber's loss, and
+counts are searched through their working values.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly, row_blocks
+from .._data.dataset import Dataset
+from .._fitting.likelihood import Likelihood, Working
+
+MOST_NEW_ROWS, MOST_EXTRA_ROWS = 20, 200
+FAR_WORSE = 5  # times the largest residual in the sample
+
+Predictor = Callable[[Dataset], Floats]
+
+
+class Adjustments(NamedTuple):
+    extra_rows: tuple[int, ...] = ()  # of the table, which follow the sample
+    factors: tuple[float, ...] | None = None  # on the weights of all those
+    targets: tuple[float, ...] | None = None  # in place of their y
+
+
+def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) -> Dataset:
+    """They weigh only as much as they do among all rows."""
+    if not adjustments.extra_rows:
+        return sample
+    extra, share = data.take(np.array(adjustments.extra_rows)), len(sample.y) / len(data.y)
+    drawn, more = (np.ones(len(t.y)) if t.weights is None else t.weights for t in (sample, extra))
+    joined = replace(
+        sample,
+        X=np.vstack([sample.X, extra.X]),
+        y=np.append(sample.y, extra.y),
+        weights=None,
+        sizes=None,
+    )
+    return joined.reweighted(np.append(drawn, more * share))
+
+
+def search_view(sample: Dataset, likelihood: Likelihood, adjustments: Adjustments) -> Dataset:
+    working = likelihood.working(sample, None)
+    if adjustments.factors:
+        saved = None if adjustments.targets is None else np.array(adjustments.targets)
+        working = Working(np.array(adjustments.factors), saved)
+    return working.applied_to(sample) if working else likelihood.first_view(sample)
+
+
+def readjusted(
+    former: Adjustments, predict: Predictor, drawn: Dataset, data: Dataset, likelihood: Likelihood
+) -> Adjustments:
+    """`drawn` is the sample without its extra rows."""
+    extra, sample = former.extra_rows, with_extra_rows(drawn, data, former)
+    if working := likelihood.working(sample, predict(sample)):
+        if not all(np.isfinite(part).all() for part in working if part is not None):
+            return former
+        targets = None if working.targets is None else tuple(working.targets.tolist())
+        return Adjustments(extra, tuple(np.maximum(working.factors, 1e-100).tolist()), targets)
+    room = min(MOST_NEW_ROWS, MOST_EXTRA_ROWS - len(extra), len(data.y) - len(sample.y) - 1)
+    if room <= 0:
+        return former
+    misses = _misses(predict, data)
+    misses[list(extra)] = 0
+    worst = np.argpartition(-misses, room)[:room]
+    rounding = np.sqrt(data.exact_error * data.variation) * data.unit
+    bar = max(FAR_WORSE * _misses(predict, sample)[: len(drawn.y)].max(), rounding)
+    return Adjustments(extra + tuple(sorted(worst[misses[worst] > bar].tolist())))
+
+
+@quietly
+def _misses(predict: Predictor, data: Dataset) -> Floats:
+    blocks = (data.take(rows) for rows in row_blocks(len(data.y)))
+    found = [np.abs(block.residuals(predict(block))) * block.unit for block in blocks]
+    return np.nan_to_num(np.concatenate(found), nan=np.inf, posinf=np.inf)

@@ -1,0 +1,169 @@
+"""The score of a fitted formula, in nats: its residuals, constants, structure and risks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.arrays import quietly
+from .._data.dataset import Dataset
+from .._data.units import parse_unit
+from .._engine.description import pole_risk, unit_nats, wave_nats
+from .._engine.prior import price
+from .._expr.curves import CURVES
+from .._expr.dimensions import constant_units
+from .._expr.evaluation import compile_tree, evaluate
+from .._expr.products import Product, Value, calls, from_expression, sums, to_parts
+from .._expr.simplification import simplify
+from .._expr.tree import Expression, contains, nodes
+from .._fitting.fit import Fit
+from .._fitting.groups import predictions_and_slopes
+from .._fitting.losses import closeness
+from .._fitting.sharing import constants_nats, scarce_rows_nats
+from .._fitting.solver import PROOF_BOXES
+from .._programs import Constraints
+from .._results.selection import Candidate
+from .._search.problem import Problem
+
+JUDGED_GROUPS = 5  # for their risks
+SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
+FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no discount
+# The catalogue's share of the prior goes to its curves by their uses, and this much more to each.
+SPARE_USES = 1.0
+UNLISTED_NATS = 8.0  # that any other formula costs beyond its price, where the catalogue competes
+FARTHEST = 30  # half ranges of y; a formula that has no value there counts as so far
+OUTLOOK = 1 / 3  # of the column's span
+
+
+class Score:
+    def __init__(self, problem: Problem, sample: Dataset) -> None:
+        self.problem, self.settings, self.sample = problem, problem.settings, sample
+        self.likelihood, self.rows = problem.assumptions.likelihood, len(problem.data.y)
+        # The standard curves tell what the law of one column is like, and little of any other.
+        self.expects_a_curve = self.settings.catalogue and len(sample.varying_columns) == 1
+
+    @quietly
+    def __call__(self, candidate: Candidate) -> Candidate:
+        """With its nats, which follow from the formula as it is written and from the rows."""
+        fit = candidate.fit
+        description = self._constants_nats(fit)
+        if fit.used:
+            description += self.structure_nats(candidate) + self._risk_nats(fit)
+        if not fit.groups:
+            constants = len(fit.names)
+            description *= max(SPARE_ROWS * (constants - 2) / max(self.rows - constants, 1), 1)
+        return replace(
+            candidate, residuals=self._residual_nats(fit), description=description, worth=1.0
+        )
+
+    def structure_nats(self, candidate: Candidate) -> float:
+        """The price. A held coefficient that suits only one unit costs what a fitted one does."""
+        features = len(self.sample.X.T)
+        if candidate.curve:
+            return curve_nats(candidate.curve) + math.log(len(self.sample.varying_columns))
+        nats, unit_bound = structure_nats(terms := plain_terms(candidate.fit.expression), features)
+        nats -= (1 - self.settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)
+        nats += len(unit_bound) / 2 * math.log(self.rows) if self.settings.unit_bound_nats else 0
+        nats += unlisted_nats(terms) * self.expects_a_curve
+        if self.likelihood.is_linked and features > 1:
+            nats = min(nats, linear_model_nats(terms, features))
+        return min(nats, curve_nats(None)) if candidate.is_guess else nats
+
+    def _risk_nats(self, fit: Fit) -> float:
+        members = fit.members[:JUDGED_GROUPS]
+        nats = sum(risk_nats(member.expression, self.sample) for member in members) / len(members)
+        if self.expects_a_curve and not fit.groups:
+            nats += outlook_nats(fit, self.sample)
+        return nats
+
+    def _residual_nats(self, fit: Fit) -> float:
+        """On all rows, and what leaving a row out adds to that on the sample."""
+        statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
+        predictions, slopes = predictions_and_slopes(fit.expression, fit.is_shared, self.sample)
+        nats = self.likelihood.left_out_nats(self.sample, predictions, slopes)
+        if fit.groups:
+            nats += 2 * scarce_rows_nats(len(fit.places), rows)
+        if statistics.rows == rows:
+            return nats
+        return nats + (statistics.nats or 0) - self.likelihood.nats(self.sample, predictions)
+
+    def _constants_nats(self, fit: Fit) -> float:
+        digits = self.settings.precise_nats * closeness(1 - (fit.r2 or 0))
+        nats = len(fit.names) * (math.log(self.rows) / 2 + digits)
+        if fit.groups:
+            nats = constants_nats(fit.is_shared, self.sample)
+        if self.problem.exponents is not None and fit.schema.units and fit.used:
+            units = constant_units(fit.members[0].expression, fit.schema.units).values()
+            nats += unit_nats(sum(not parse_unit(unit).dimensionless for unit in units))
+        return nats
+
+
+def plain_terms(expression: Expression) -> list[Product]:
+    """The form in which a formula is priced, however it is written."""
+    simplify(terms := from_expression(expression))
+    for _, power, call in calls(terms):
+        only = call.terms[0] if call.function == "id" and len(call.terms) == 1 else Product()
+        is_root = power.exponent == Value(0.5) and only.coefficient == Value(1)
+        inner = only.powers[0] if is_root and len(only.powers) == 1 else power
+        if isinstance(inner.base, int) and inner.exponent.number % 2 == 1:  # sqrt(x³) is x^1.5
+            power.base, power.exponent = inner.base, Value(inner.exponent.number / 2)
+    return terms
+
+
+def structure_nats(terms: Sequence[Product], features: int) -> tuple[float, list[Value]]:
+    """The price, and the held coefficients that suit only one unit of the columns."""
+    listed = [to_parts(term) for term in terms if term.powers]
+    nats, places = price([[part for part, _ in own] for own in listed], features)
+    return nats, [own[i - 1][1] for own, found in zip(listed, places, strict=True) for i in found]
+
+
+def unlisted_nats(terms: Sequence[Product]) -> float:
+    """One product of powers is a power law, whatever its exponents, and so as good as listed."""
+    powers = [term.powers for term in terms if term.powers]
+    is_power_law = len(powers) == 1 and all(isinstance(own.base, int) for own in powers[0])
+    return 0.0 if is_power_law else UNLISTED_NATS
+
+
+def linear_model_nats(terms: Sequence[Product], features: int) -> float:
+    """A generalised linear model is the standard curve of counts, and names only its columns.
+
+    It is infinite for any other formula.
+    """
+    found = [call for _, _, call in calls(terms) if call.function != "id"]
+    if [call.function for call in found] != ["exp"]:
+        return math.inf
+    inner = [term.powers for term in found[0].terms if term.powers]
+    every = [own for each in sums(list(terms)) for term in each for own in term.powers]
+    columns = [[own] for own in every if isinstance(own.base, int)]
+    if inner != columns or any(own.exponent != Value(1) for (own,) in columns):
+        return math.inf
+    return math.log(math.comb(features, len({own.base for (own,) in columns})))
+
+
+def curve_nats(name: str | None) -> float:
+    """Of a standard curve; without a name, of one that has had no use."""
+    total = sum(curve.uses + SPARE_USES for curve in CURVES.values() if not curve.same_as)
+    return math.log(total / ((CURVES[name].uses if name else 0) + SPARE_USES))
+
+
+@quietly
+def risk_nats(expression: Expression, data: Dataset) -> float:
+    """For a pole between the rows, and for the choice of a wave's frequency."""
+    tree, values = expression
+    program, constants = compile_tree(tree, len(values)), np.array(values, float)
+    is_finite = program.obeys(constants, Constraints(data.box), PROOF_BOXES)
+    nats = 0.0 if is_finite else pole_risk(len(data.y))
+    for node in nodes(tree):
+        if node.kind in ("sin", "cos") and contains(node, "constant") and contains(node, "column"):
+            angles = evaluate(Expression(node.children[0], values), data.X)
+            nats += wave_nats(float(np.ptp(angles)) / (2 * math.pi))
+    return nats
+
+
+def outlook_nats(fit: Fit, data: Dataset) -> float:
+    """For a curve that leaves y's range a little beyond the rows."""
+    y, (low, high) = data.y, data.box.T
+    values = fit.predict(Dataset.of_new_rows(np.linspace(high, high + (high - low) * OUTLOOK, 20)))
+    excess = np.max([values.max() - y.max(), y.min() - values.min(), 0])
+    return float(np.log1p(np.fmin(2 * excess / np.ptp(y), FARTHEST) ** 2))
