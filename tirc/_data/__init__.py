@@ -1,1 +1,1 @@
-"""Users' data: reading it, the table of rows, and the limits."""
+"""Users' data: reading it, the `Dataset` of its rows, and the limits."""

@@ -1,4 +1,7 @@
-"""`Dataset`: rows that have been read, and the sample of them that a search works on."""
+"""`Dataset`, the rows that have been read, and `Schema`, what their columns stand for.
+
+From them a search gets its sample, its distinct columns and the box where new rows may fall.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -99,7 +102,7 @@ class Dataset:
 
     @cached_property
     def by_group(self) -> list["Dataset"]:
-        """A table for each group; one, if there are no groups."""
+        """A dataset for each group; one, if there are no groups."""
         if self.groups is None:
             return [self]
         order = np.argsort(self.groups, kind="stable")
@@ -243,7 +246,7 @@ def distinct_columns(data: Dataset, sample: Dataset) -> dict[int, int]:
     firsts: dict[int, int] = {}
     alike: dict[int, list[int]] = {}
     rows = np.ascontiguousarray(sample.X[:FINGERPRINT_ROWS].T) + 0.0
-    for column in np.flatnonzero(data.box[:, 0] < data.box[:, 1]).tolist():
+    for column in data.varying_columns:
         earlier = alike.setdefault(hash(rows[column].tobytes()), [])
         equal = (i for i in earlier if np.array_equal(data.X[:, i], data.X[:, column]))
         firsts[column] = next(equal, column)

@@ -142,7 +142,8 @@ def _from_frame(
 
 def _categorical(columns: Sequence[Any]) -> frozenset[int]:
     """By the names that pandas, polars and pyarrow give to such types."""
-    kinds = (type(getattr(own, "dtype", getattr(own, "type", None))).__name__ for own in columns)
+    dtypes = (getattr(column, "dtype", getattr(column, "type", None)) for column in columns)
+    kinds = (type(dtype).__name__ for dtype in dtypes)
     marks = ("Categorical", "Enum", "Dictionary")
     return frozenset(i for i, kind in enumerate(kinds) if kind.startswith(marks))
 

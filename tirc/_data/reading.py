@@ -1,4 +1,4 @@
-"""Reads X, y, their weights and their groups together."""
+"""Reads X, y, their weights, groups and units together, into a `Dataset`."""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -26,6 +26,7 @@ from .units import Units, converted, converted_differences, parse_unit, unit_of
 
 SIZE_OPTIONS = ("exposure", "trials")
 ROW_OPTIONS = ("sample_weight", "sigma", *SIZE_OPTIONS)
+MISSING_RULES = ("refuse", "drop")
 
 
 def read_matrix(
@@ -49,7 +50,7 @@ def read_data(
 ) -> Dataset:
     """Takes the ROW_OPTIONS, units, y_units, groups and missing. Rows of weight 0 are not read.
 
-    Without a `remembered` layout, the columns of text among the `used` ones become categories.
+    Without a `remembered` schema, the columns of text among the `used` ones become categories.
     """
     if (rows := features.rows) == 0:
         raise ValueError("X has no rows")
@@ -130,7 +131,7 @@ def _complete_rows(
     group_column: NDArray[Any] | None,
     missing: str | None,
 ) -> Flags | None:
-    if missing is None or limits.one_of("missing", missing, ("refuse", "drop")) == "refuse":
+    if missing is None or limits.one_of("missing", missing, MISSING_RULES) == "refuse":
         return None
     columns = [features.columns[i] for i in used] + [as_vector("y", y, features.rows)]
     columns += [one_or_each(name, values, features.rows) for name, values in row_options.items()]
@@ -148,11 +149,11 @@ def _complete_rows(
 
 def warn_if_misaligned(X: Any, **others: Any) -> None:
     """Rows go by position, which is not what pandas users expect of a shuffled index."""
-    own: Any = getattr(X, "index", None)
-    for name, values in others.items() if hasattr(own, "equals") else ():
+    x_index: Any = getattr(X, "index", None)
+    for name, values in others.items() if hasattr(x_index, "equals") else ():
         index: Any = getattr(values, "index", None)
-        is_alike = hasattr(index, "equals") and len(index) == len(own)
-        if is_alike and not index.equals(own) and index.isin(own).all():
+        is_alike = hasattr(index, "equals") and len(index) == len(x_index)
+        if is_alike and not index.equals(x_index) and index.isin(x_index).all():
             warnings.warn(
                 f"{name} has the index of X in another order, but rows are matched by position; "
                 f"to match them by label, pass {name}.loc[X.index]",
@@ -162,7 +163,7 @@ def warn_if_misaligned(X: Any, **others: Any) -> None:
 
 def in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) -> Floats:
     pairs = enumerate(zip(features.units, targets, strict=False))
-    changed = [i for i, (own, target) in pairs if None not in (own, target) and own != target]
+    changed = [i for i, (unit, target) in pairs if None not in (unit, target) and unit != target]
     matrix = matrix.copy() if changed else matrix
     for i in changed:
         label = f"column {features.names[i]!r}"
@@ -179,8 +180,8 @@ def chosen_units(
         parse_unit(text)
     former = remembered or Units((None,) * len(features.names), None)
     columns = tuple(
-        _first(given.get(i), old, own)
-        for i, (old, own) in enumerate(zip(former.columns, features.units, strict=True))
+        _first(given.get(i), old, carried)
+        for i, (old, carried) in enumerate(zip(former.columns, features.units, strict=True))
     )
     found = Units(columns, _first(y_units, former.y, y_unit))
     return found if any(unit is not None for unit in (*columns, found.y)) else None

@@ -1,4 +1,4 @@
-"""The magnitudes and units of pint's and astropy's quantities, and the meaning of a unit's text.
+"""Units: those of pint's and astropy's quantities, their text, conversions and base dimensions.
 
 A unit is kept as text that pint reads. One that pint lacks, or would take for another, stands in
 braces: astropy's "{solMass}", which only astropy can convert, or a user's own "{smoot = 1.7018 m}".
@@ -147,11 +147,11 @@ def base_exponents(units: Units, columns: int) -> Floats:
     """A row for each column, and one for y. One without a unit counts as a pure number."""
     texts = [*units.columns, *[None] * (columns - len(units.columns)), units.y]
     found = [parse_unit(text or "").dimensionality for text in texts]
-    bases = sorted({base for own in found for base in own})
+    bases = sorted({base for dimension in found for base in dimension})
     if len(bases) > limits.BASE_UNITS:
         raise ValueError(
             f"the units have {len(bases)} base dimensions; the limit is {limits.BASE_UNITS}"
         )
     exponents = np.zeros((len(found), limits.BASE_UNITS))
-    exponents[:, : len(bases)] = [[own.get(base, 0) for base in bases] for own in found]
+    exponents[:, : len(bases)] = [[dimension.get(base, 0) for base in bases] for dimension in found]
     return exponents

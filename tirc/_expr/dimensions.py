@@ -31,6 +31,13 @@ def factors_of(node: Node, values: tuple[float, ...]) -> list[tuple[Node, float]
     return list(zip(node.children, powers.get(node.kind, []), strict=False))
 
 
+def _exponents(unit: Any) -> Any:
+    """A mapping from the name of each unit in it to that one's power."""
+    from pint.util import to_units_container
+
+    return to_units_container(unit)
+
+
 class _Inference:
     def __init__(self, expression: Expression, units: Units) -> None:
         self.expression, self.pure = expression, parse_unit("")
@@ -47,38 +54,39 @@ class _Inference:
         return registry().Unit(registry().UnitsContainer({name: 1}))
 
     def text(self, unit: Any) -> str:
-        if self.foreign.isdisjoint(unit._units):
+        exponents = _exponents(unit)
+        if self.foreign.isdisjoint(exponents):
             return pint_text(unit).replace("**", "^")
-        names = (n if n in self.foreign else pint_text(parse_unit(n)) for n in unit._units)
-        powers = (f"^{power:g}" * (power != 1) for power in unit._units.values())
+        names = (n if n in self.foreign else pint_text(parse_unit(n)) for n in exponents)
+        powers = (f"^{power:g}" * (power != 1) for power in exponents.values())
         return "*".join(name + power for name, power in zip(names, powers, strict=True))
 
     def is_alike(self, a: Any, b: Any) -> bool:
-        is_known = self.foreign.isdisjoint([*a._units, *b._units])
+        is_known = self.foreign.isdisjoint([*_exponents(a), *_exponents(b)])
         return bool(a.dimensionality == b.dimensionality) if is_known else False
 
     def unit(self, node: Node) -> Any:
         """None while it is not known."""
         if not node.children:
-            own = self.columns.get(node.index, self.pure) if node.kind == "column" else self.pure
-            return self.found.get(node.index) if node.kind == "constant" else own
+            unit = self.columns.get(node.index, self.pure) if node.kind == "column" else self.pure
+            return self.found.get(node.index) if node.kind == "constant" else unit
         if node.kind in OF_ONE_UNIT:
             return next((u for u in map(self.unit, node.children) if u is not None), None)
         result = self.pure
         for child, power in factors_of(node, self.expression.values):
-            if (own := self.unit(child)) is None:
+            if (unit := self.unit(child)) is None:
                 return None
-            result = result * own**power
+            result = result * unit**power
         return result
 
     def require(self, node: Node, wanted: Any) -> None:
         if node.kind == "constant" and wanted is not None:
             self.found.setdefault(node.index, wanted)
         elif node.kind in OF_ONE_UNIT:
-            own = self.unit(node)
-            is_wanted = own is None or (wanted is not None and self.is_alike(own, wanted))
+            unit = self.unit(node)
+            is_wanted = unit is None or (wanted is not None and self.is_alike(unit, wanted))
             for child in node.children:
-                self.require(child, wanted if is_wanted else own)
+                self.require(child, wanted if is_wanted else unit)
         elif factors := factors_of(node, self.expression.values):
             self._require_product(factors, wanted)
             if node.kind == "power":
@@ -96,8 +104,8 @@ class _Inference:
     def _require_product(self, factors: list[tuple[Node, float]], wanted: Any) -> None:
         unknown = [(child, power) for child, power in factors if self.unit(child) is None]
         for child, power in factors:
-            if wanted is not None and (own := self.unit(child)) is not None:
-                wanted = wanted / own**power
+            if wanted is not None and (unit := self.unit(child)) is not None:
+                wanted = wanted / unit**power
             self.require(child, None)
         if wanted is not None and len(unknown) == 1 and unknown[0][1]:
             self.require(unknown[0][0], wanted ** (1 / unknown[0][1]))
@@ -127,42 +135,44 @@ def with_conversions(
             return None if unit is None else _Measure(unit)
         if node.kind in OF_ONE_UNIT:
             found = [measure(child) for child in node.children if contains(child, "column")]
-            return min(filter(None, found), key=lambda own: own.number != 1, default=None)
+            return min(filter(None, found), key=lambda term: term.number != 1, default=None)
         if node.kind == "power" and contains(node.children[1], "constant"):
             return None
         result = _Measure(pure)
         for child, power in factors_of(node, ()):
-            if not ((own := measure(child)) and 1e-30 < own.number < 1e30 and abs(power) <= 10):
+            if not ((base := measure(child)) and 1e-30 < base.number < 1e30 and abs(power) <= 10):
                 return None
-            result = _Measure(result.unit * own.unit**power, result.number * own.number**power)
+            result = _Measure(result.unit * base.unit**power, result.number * base.number**power)
         return result
 
     def convert(node: Node, wanted: Any, is_strict: bool) -> Node:
         """Unless it `is_strict`, another dimension than the wanted one is let pass."""
-        own = measure(node) if contains(node, "column") else None
+        measured = measure(node) if contains(node, "column") else None
         if node.kind in OF_ONE_UNIT:
-            if own and (wanted is None or own.unit.dimensionality != wanted.dimensionality):
-                check(node, own, wanted, is_strict)
-                wanted, is_strict = own.unit, own.number == 1
-            is_strict |= bool(own and own.number == 1)
+            if measured and (
+                wanted is None or measured.unit.dimensionality != wanted.dimensionality
+            ):
+                check(node, measured, wanted, is_strict)
+                wanted, is_strict = measured.unit, measured.number == 1
+            is_strict |= bool(measured and measured.number == 1)
             return rebuilt(node.kind, [convert(c, wanted, is_strict) for c in node.children])
         if node.children:
             is_product = node.kind in ("product", "quotient", "power", "sqrt", "step")
             inner = [convert(c, None if is_product else pure, False) for c in node.children]
             node = rebuilt(node.kind, inner)
-        if own is None or wanted is None or not check(node, own, wanted, is_strict):
+        if measured is None or wanted is None or not check(node, measured, wanted, is_strict):
             return node
-        factor = _size(own.unit) / _size(wanted)
+        factor = _size(measured.unit) / _size(wanted)
         # A number that is nearer to the factor than to 1 is a conversion by hand.
-        is_done = abs(math.log(own.number / factor)) <= abs(math.log(own.number)) + 1e-12
+        is_done = abs(math.log(measured.number / factor)) <= abs(math.log(measured.number)) + 1e-12
         return node if is_done else product([number(float(f"{factor:.15g}")), node])
 
-    def check(node: Node, own: _Measure, wanted: Any, is_strict: bool) -> bool:
-        if wanted is None or own.unit.dimensionality == wanted.dimensionality:
+    def check(node: Node, measured: _Measure, wanted: Any, is_strict: bool) -> bool:
+        if wanted is None or measured.unit.dimensionality == wanted.dimensionality:
             return True
-        if is_strict and own.number == 1 and own.unit != pure:
+        if is_strict and measured.number == 1 and measured.unit != pure:
             raise ValueError(
-                f"{to_text(node, columns, constants):.200} is in {own.unit:~C}, where "
+                f"{to_text(node, columns, constants):.200} is in {measured.unit:~C}, where "
                 f"{f'{wanted:~C}' or 'a pure number'} is needed; multiply it by a constant"
             )
         return False

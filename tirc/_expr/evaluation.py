@@ -1,4 +1,4 @@
-"""Turns a tree into a program for the compiled evaluator and fitter."""
+"""Compiles a tree, evaluates it and its gradient, and finds the constants that enter linearly."""
 
 from functools import lru_cache, reduce
 from operator import or_
@@ -84,7 +84,7 @@ def linear_constants(tree: Node) -> int:
 
     every = constants_in(tree)
     for factors in reversed(products):  # only one factor of each can keep its own
-        factors.remove(max(factors, key=lambda own: (own & ~nonlinear).bit_count()))
+        factors.remove(max(factors, key=lambda bits: (bits & ~nonlinear).bit_count()))
         nonlinear |= reduce(or_, factors)
     return every & ~nonlinear
 

@@ -1,4 +1,7 @@
-"""Reads a formula as a scientist types it. Python parses only its outline, and runs nothing."""
+"""Reads a formula as a scientist types it, into tokens and a tree, and warns of likely slips.
+
+Python parses only its outline, and runs nothing.
+"""
 
 import ast
 import difflib
@@ -295,12 +298,12 @@ def _similar_column(name: str, columns: Sequence[str]) -> str | None:
     def bare(text: str) -> str:
         return re.sub(r"[\W_]", "", text.casefold())
 
-    own = bare(name)
+    typed = bare(name)
     for other in columns:
         plain = bare(other)
-        if own == plain or (
-            min(len(own), len(plain)) > 2
-            and difflib.SequenceMatcher(None, own, plain).ratio() > 0.74
+        if typed == plain or (
+            min(len(typed), len(plain)) > 2
+            and difflib.SequenceMatcher(None, typed, plain).ratio() > 0.74
         ):
             return other
     return None

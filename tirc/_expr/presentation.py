@@ -36,13 +36,13 @@ def _halve_period(term: Product, baseline: Product | None) -> None:
     if not (isinstance(call, Call) and call.function in ("sin", "cos") and baseline):
         return
     if term.powers[0].exponent != Value(2) or not all(
-        own.coefficient.fitted for own in (term, baseline, *call.terms)
+        product.coefficient.fitted for product in (term, baseline, *call.terms)
     ):
         return
     baseline.coefficient.number += term.coefficient.number / 2
     multiply(term, Value(0.5 if call.function == "cos" else -0.5))
-    for own in call.terms:
-        multiply(own, Value(2))
+    for inner in call.terms:
+        multiply(inner, Value(2))
     call.function, term.powers[0].exponent = "cos", Value()
 
 
@@ -125,7 +125,7 @@ def _midpoint(term: Product) -> None:
     call = term.powers[0].base if len(term.powers) == 1 else None
     if not (isinstance(call, Call) and call.function == "exp" and term.coefficient.number > 0):
         return
-    moving, offset = [own for own in call.terms if own.powers], constant_term(call.terms)
+    moving, offset = [inner for inner in call.terms if inner.powers], constant_term(call.terms)
     if (
         len(moving) != 1
         or term.coefficient.fitted == bool(offset)
@@ -136,7 +136,7 @@ def _midpoint(term: Product) -> None:
     rate, shift = moving[0].coefficient, Product(Value(level / moving[0].coefficient.number, True))
     shifted = [Product(powers=moving[0].powers), shift]
     simplify(shifted)
-    shifted.sort(key=lambda own: not own.powers)
+    shifted.sort(key=lambda inner: not inner.powers)
     term.coefficient, call.terms = Value(), [Product(rate, [Power(Call("id", shifted))])]
 
 

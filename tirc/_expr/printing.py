@@ -193,7 +193,7 @@ def latex_unit(unit: str) -> str:
     """From text such as "kg*m/s^2"."""
     parts = re.split(r"\^([-\d.]+)", unit)
     plain = (
-        "".join(r"\," if sign == "*" else _character(sign) for sign in own) for own in parts[::2]
+        "".join(r"\," if sign == "*" else _character(sign) for sign in part) for part in parts[::2]
     )
     powers = [*(f"^{{{power}}}" for power in parts[1::2]), ""]
     return rf"\mathrm{{{''.join(a + b for a, b in zip(plain, powers, strict=True))}}}"

@@ -1,4 +1,7 @@
-"""A formula as a sum of products of powers, as the wide search finds and tidies it."""
+"""A formula as a sum of products of powers, as the wide search finds and tidies it.
+
+It converts to and from a tree, and to the engine's parts.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -83,14 +86,14 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
         return trees.constant(len(fitted) - 1)
 
     def write_power(power: Power) -> Node:
-        own = power.base
-        if isinstance(own, int):
-            base = trees.column(own)
-        elif own.function in CHOICES:
-            choices = sorted(own.terms, key=lambda term: not term.powers)
-            base = reduce(partial(trees.call, own.function), map(write_product, choices))
+        inner = power.base
+        if isinstance(inner, int):
+            base = trees.column(inner)
+        elif inner.function in CHOICES:
+            choices = sorted(inner.terms, key=lambda term: not term.powers)
+            base = reduce(partial(trees.call, inner.function), map(write_product, choices))
         else:
-            base = trees.call(own.function, write(own.terms))
+            base = trees.call(inner.function, write(inner.terms))
         if power.exponent.fitted:
             return trees.power(base, leaf(power.exponent))
         size = abs(power.exponent.number)
@@ -126,9 +129,9 @@ def from_expression(expression: Expression) -> list[Product]:
 
     def multiply(product: Product, node: Node, sign: int) -> None:
         if not contains(node, "column"):
-            own = value(node)
-            product.coefficient.number *= own.number if sign > 0 else _reciprocal(own.number)
-            product.coefficient.fitted |= own.fitted
+            factor = value(node)
+            product.coefficient.number *= factor.number if sign > 0 else _reciprocal(factor.number)
+            product.coefficient.fitted |= factor.fitted
         elif node.kind in ("product", "quotient", "negative"):
             product.coefficient.number *= -1 if node.kind == "negative" else 1
             for place, child in enumerate(node.children):

@@ -34,7 +34,7 @@ def _term_size(term: Node) -> int:
         if len(base.children) == 1:
             size += 2 + _sum_size(base.children[0]) + _coefficients(base.children[0])
         elif base.kind in CHOICES:
-            size += 2 + sum(_sum_size(own) + _coefficients(own) for own in base.children)
+            size += 2 + sum(_sum_size(child) + _coefficients(child) for child in base.children)
         elif base.children:
             size += 2 + _sum_size(base) + (_coefficients(base) if base is not factor else 0)
     return size + (3 + 3 * variables if variables else -2 * has_numerator)

@@ -19,7 +19,7 @@ from .likelihood import Likelihood
 from .losses import Gaussian, Huber, Relative
 
 SQUARED = Gaussian()
-LIKELIHOODS = {own.name: own for own in (SQUARED, Relative(), Huber(), Poisson(), Binomial())}
+LIKELIHOODS = {loss.name: loss for loss in (SQUARED, Relative(), Huber(), Poisson(), Binomial())}
 CONSTRAINTS = ("domain", "y_range", "monotonic")
 
 
@@ -53,7 +53,7 @@ def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset
     likelihood = LIKELIHOODS[limits.one_of("loss", _given(options, "loss", "squared"), LIKELIHOODS)]
     for name in SIZE_OPTIONS:
         if options.get(name) is not None and name != likelihood.size_option:
-            suited = next(own.name for own in LIKELIHOODS.values() if own.size_option == name)
+            suited = next(loss.name for loss in LIKELIHOODS.values() if loss.size_option == name)
             raise ValueError(f'{name} needs loss="{suited}"')
     data = likelihood.prepared(data)
     intercept = _given(options, "intercept", True)

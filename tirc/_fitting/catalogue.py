@@ -50,6 +50,6 @@ def curve_name(
 def has_its_signs(name: str, values: Sequence[float]) -> bool:
     """Whether a standard curve's constants have their usual signs, in most groups."""
     constants = parse_curve(name).constants
-    places = [constants.index(own) for own in CURVES[name].positive.split()]
+    places = [constants.index(constant) for constant in CURVES[name].positive.split()]
     is_positive = np.reshape(values, (-1, len(constants)))[:, places] > 0
     return bool((is_positive.mean(axis=0) > 0.5).all())

@@ -128,8 +128,8 @@ class _Problem:
             watched = np.union1d(watched, failing[:: len(failing) // WATCHED + 1])
             held = {
                 "type": "ineq",
-                "fun": lambda own, which=watched: self.conditions(own, which) - margin,
-                "jac": lambda own, which=watched: self.slopes(own, which),
+                "fun": lambda trial, which=watched: self.conditions(trial, which) - margin,
+                "jac": lambda trial, which=watched: self.slopes(trial, which),
             }
             options = {"maxiter": 40, "ftol": 1e-13}
             step = minimize(
@@ -166,7 +166,7 @@ def is_proved(expression: Expression, requirements: Requirements) -> bool:
     if not slopes.any():
         return True
     plainer = Expression(with_single_uses(with_numbers(*expression)), ())
-    return any(_holds(own, Constraints(domain, slopes=slopes)) for own in (plainer, expression))
+    return any(_holds(form, Constraints(domain, slopes=slopes)) for form in (plainer, expression))
 
 
 @quietly
@@ -237,10 +237,12 @@ def _line(node: Node) -> tuple[Node, float, float] | None:
     is_negated, term = unsigned(moving[0])
     term, divisor = term.children if _is_divided_by_number(term) else (term, ONE)
     factors = parts(term, "product")
-    slope = quotient(product(own for own in factors if not contains(own, "column")), divisor)
-    level = total(own for own in parts(node, "sum") if own is not moving[0])
+    coefficient = product(factor for factor in factors if not contains(factor, "column"))
+    slope = quotient(coefficient, divisor)
+    level = total(other for other in parts(node, "sum") if other is not moving[0])
     a, b = (value_of(Expression(part, ())) for part in (slope, level))
-    return product(own for own in factors if contains(own, "column")), -a if is_negated else a, b
+    u = product(factor for factor in factors if contains(factor, "column"))
+    return u, -a if is_negated else a, b
 
 
 def _is_divided_by_number(node: Node) -> bool:

@@ -24,7 +24,7 @@ SEPARATION = (
 
 
 class Counts(Family):
-    """The table's y is the count over its exposure or trials, and these are in its weights."""
+    """The dataset's y is the count over its exposure or trials, and these are in its weights."""
 
     size_option: str
     is_linked = search_follows_fit = True
@@ -216,8 +216,8 @@ class Binomial(Counts):
 
     def unlinked_terms(self, terms: list[Product]) -> list[Product]:
         negated = [
-            replace(own, coefficient=replace(own.coefficient, number=-own.coefficient.number))
-            for own in terms
+            replace(term, coefficient=replace(term.coefficient, number=-term.coefficient.number))
+            for term in terms
         ]
         odds_against = Product(powers=[Power(Call("exp", negated))])
         return [Product(powers=[Power(Call("id", [Product(), odds_against]), Value(-1))])]

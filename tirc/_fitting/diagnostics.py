@@ -220,7 +220,7 @@ def _of_pairs(solution: Solution, statistics: Statistics, names: Sequence[str]) 
         statistics.errors > LOOSE * np.abs(solution.values),
     )
     pairs = [pair for pair in combinations(range(len(names)), 2) if is_loose[list(pair)].all()]
-    pair = max(pairs, key=lambda own: abs(correlations[own]), default=None)
+    pair = max(pairs, key=lambda pair: abs(correlations[pair]), default=None)
     if pair and abs(correlations[pair]) > NEARLY_ONE:
         yield (
             f"{names[pair[0]]} and {names[pair[1]]} are nearly one constant: the data determine "

@@ -93,8 +93,8 @@ class GroupSolver:
                 self, values, error, np.zeros((len(matrix), self.count, self.count)), 0, 0
             )
         grams, _, scales = self._linearised(matrix, holds_bounds=False)
-        shared, own = self.is_shared, ~self.is_shared
-        complements = self._complements(grams, _inverse(_block(grams, own, own)))
+        shared, local = self.is_shared, ~self.is_shared
+        complements = self._complements(grams, _inverse(_block(grams, local, local)))
         grams[np.ix_(np.arange(len(grams)), shared, shared)] += (
             complements.sum(axis=0) - complements
         )
@@ -121,18 +121,20 @@ class GroupSolver:
     @cached_property
     def parts(self) -> list[Solver]:
         """A solver for each group alone."""
-        blank, tables = Expression(self.tree, (0.0,) * self.count), self.data.by_group
-        first = Solver(blank, tables[0])
+        blank, groups = Expression(self.tree, (0.0,) * self.count), self.data.by_group
+        first = Solver(blank, groups[0])
         bounds = (
-            [None] * len(tables) if self.bounds is None else self.bounds.reshape(len(tables), -1, 2)
+            [None] * len(groups) if self.bounds is None else self.bounds.reshape(len(groups), -1, 2)
         )
-        return [Solver(blank, own, ends, first) for own, ends in zip(tables, bounds, strict=True)]
+        pairs = zip(groups, bounds, strict=True)
+        return [Solver(blank, group, ends, first) for group, ends in pairs]
 
     @cached_property
     def _holding_shared(self) -> list[Solver]:
         shared, blank = np.flatnonzero(self.is_shared).tolist(), (0.0,) * self.count
         return [
-            own.within(holding(own.bounds, blank, shared)) if shared else own for own in self.parts
+            solver.within(holding(solver.bounds, blank, shared)) if shared else solver
+            for solver in self.parts
         ]
 
     def _is_held(self) -> NDArray[np.bool_]:
@@ -191,20 +193,20 @@ class GroupSolver:
 
     def _complements(self, grams: Floats, inverses: Floats) -> Floats:
         """What each group tells of the shared constants, once its own have adjusted."""
-        shared, own = self.is_shared, ~self.is_shared
-        across = _block(grams, own, shared)
+        shared, local = self.is_shared, ~self.is_shared
+        across = _block(grams, local, shared)
         return _block(grams, shared, shared) - across.transpose(0, 2, 1) @ inverses @ across
 
     def _step(self, grams: Floats, pulls: Floats, damping: float) -> Floats:
-        shared, own = self.is_shared, ~self.is_shared
-        inverses = _inverse(_block(grams, own, own) + damping * np.eye(own.sum()))
-        across = _block(grams, own, shared)
-        alone = np.einsum("gij,gj->gi", inverses, pulls[:, own])
+        shared, local = self.is_shared, ~self.is_shared
+        inverses = _inverse(_block(grams, local, local) + damping * np.eye(local.sum()))
+        across = _block(grams, local, shared)
+        alone = np.einsum("gij,gj->gi", inverses, pulls[:, local])
         system = self._complements(grams, inverses).sum(axis=0) + damping * np.eye(shared.sum())
         pull = pulls[:, shared].sum(axis=0) - np.einsum("gij,gi->j", across, alone)
         step = np.empty(pulls.shape)
         step[:, shared] = common = _inverse(system[None])[0] @ pull
-        step[:, own] = alone - (inverses @ across) @ common
+        step[:, local] = alone - (inverses @ across) @ common
         return step
 
 

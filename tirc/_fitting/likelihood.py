@@ -122,7 +122,7 @@ class Likelihood(ABC):
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
         """Those of each row when it is left out of the fit, under the likeliest kind of noise.
 
-        They are up to a constant of the table. Leaving a row out takes back what a term gained by
+        They are up to a constant of the dataset. Leaving a row out takes back what a term gained by
         fitting it.
         """
 

@@ -64,7 +64,7 @@ class Gaussian(Likelihood):
         # In a close fit, a row far from the others is no outlier, and its noise should not decide.
         error = data.relative_error(float(np.square(residuals / (1 - leverages)).sum()))
         power = 1 if data.spans_decades else 1 - closeness(error) / 2
-        power = 0.5 if slopes.own else power  # nor is the end of a small group
+        power = 0.5 if slopes.local_count else power  # nor is the end of a small group
         spread = max(root_mean_square(residuals / (1 - leverages) ** power), floor)
         if data.is_absolute:
             return bounded_nats(rows * (spread * data.unit / data.sigma) ** 2, rows)
@@ -75,14 +75,14 @@ class Gaussian(Likelihood):
         # This code gets its own best constants, or a term would earn by mending the plain fit's.
         sizes += NOISE_FLOOR * sizes.mean()
         relative, leverages = refitted(residuals / sizes, columns.times(1 / sizes))
-        own = root_mean_square(relative / (1 - leverages) ** power) * _geometric_mean(sizes)
-        spreads.append(max(own * smooth_share(data, relative, len(slopes.values), r2), floor))
+        spread = root_mean_square(relative / (1 - leverages) ** power) * _geometric_mean(sizes)
+        spreads.append(max(spread * smooth_share(data, relative, len(slopes.values), r2), floor))
         if data.spans_decades:
             sizes = np.abs(data.residuals(0 * predictions))
             logs = np.log(data.y / predictions)
-            own = root_mean_square(logs / (1 - refitted(logs, columns.times(1 / sizes))[1]))
-            spreads.append(max(own, math.sqrt(EXACT)) * _geometric_mean(sizes))
-        return rows * math.log(min((own for own in spreads if own > 0), default=math.inf))
+            spread = root_mean_square(logs / (1 - refitted(logs, columns.times(1 / sizes))[1]))
+            spreads.append(max(spread, math.sqrt(EXACT)) * _geometric_mean(sizes))
+        return rows * math.log(min((spread for spread in spreads if spread > 0), default=math.inf))
 
 
 def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes, power: float) -> float:

@@ -1,4 +1,7 @@
-"""The best constants of a formula by least squares, with or without starting values."""
+"""The best constants of a formula by least squares, with or without starting values.
+
+The jump of a step function has no slope, so a scan of the gaps gives its place and its error.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -18,7 +21,7 @@ from .symmetries import plainest
 
 SCREENED_ROWS = 1000
 EXTREME_ROWS = 10  # at each end of y, which join those, so that a narrow peak is among them
-ROUGH_ROWS = 4000  # a larger table is fitted on so many rows first
+ROUGH_ROWS = 4000  # a larger dataset is fitted on so many rows first
 # Each stage keeps the best share of the draws, and gives them so many steps.
 STAGES = ((0.08, 6), (0.01, 60))
 FRUITLESS_ROUNDS = 2
@@ -108,7 +111,7 @@ def _followed(solver: Solver, start: Mapping[int, float], effort: Effort) -> Sol
     solution = _polished(solver, values)
     if len(start) < solver.count or solution.error < solver.data.variation * POOR:
         return solution
-    return min(solution, solver.measure(values), key=lambda own: own.error)
+    return min(solution, solver.measure(values), key=lambda trial: trial.error)
 
 
 def _is_sound(solver: Solver, solution: Solution) -> bool:
@@ -133,7 +136,7 @@ def _polished(solver: Solver, values: Values) -> Solution:
     solution = solver.refine(rough.values, tolerance=1e-4 / rows)
     is_good = solution.error < solver.data.variation * POOR
     solution = (
-        solution if is_good else min(solution, solver.refine(values), key=lambda own: own.error)
+        solution if is_good else min(solution, solver.refine(values), key=lambda trial: trial.error)
     )
     return with_located_jumps(solver, solution)
 
@@ -156,7 +159,9 @@ def _searched(solver: Solver, seed: int, effort: Effort) -> Solution:
         free = solver.within(None)
         found = find_optimum(free, {}, seed, effort=effort)
         inside = [
-            own for own in (found.values, found.twin) if own and _is_within(own, solver.bounds)
+            values
+            for values in (found.values, found.twin)
+            if values and _is_within(values, solver.bounds)
         ]
         if inside:
             return solver.measure(inside[0])._replace(twin=inside[1] if len(inside) > 1 else None)
@@ -215,8 +220,8 @@ def _best_of(screen: Solver, solver: Solver, starts: Floats) -> tuple[Floats, fl
     best, cost = 0, math.inf
     for place in np.argsort(costs, kind="stable"):
         if costs[place] < cost:
-            own = costs[place] + CLEAR_NATS * is_wild(solver, tuple(finalists[place].tolist()))
-            best, cost = (place, own) if own < cost else (best, cost)
+            charged = costs[place] + CLEAR_NATS * is_wild(solver, tuple(finalists[place].tolist()))
+            best, cost = (place, charged) if charged < cost else (best, cost)
     return finalists[best], cost
 
 

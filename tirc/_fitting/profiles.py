@@ -73,7 +73,7 @@ class Profiler:
         held = holding(self.solution.solver.bounds, tuple(starts[0].tolist()), list(places))
         solver = self.solution.solver.within(held)
         start = min(
-            (solver.refine(tuple(own.tolist()), 0) for own in starts), key=lambda own: own.error
+            (solver.refine(tuple(row.tolist()), 0) for row in starts), key=lambda trial: trial.error
         )
         solution: Solution | None = solver.refine(start.values, 200, 1e-10)
         if solution and solution.error < math.inf:

@@ -41,7 +41,7 @@ def fit_constants(
 
     # A constant that is fixed alike in all groups becomes a number, and others are held by bounds.
     held = [{fixed.get(p) for p in range(i, every.total, len(names))} for i in range(len(names))]
-    free = [i for i, own in enumerate(held) if len(own) > 1 or None in own]
+    free = [i for i, values in enumerate(held) if len(values) > 1 or None in values]
     leaves = {
         i: constant(free.index(i)) if i in free else number(fixed[i]) for i in range(len(names))
     }

@@ -24,7 +24,7 @@ class Slopes(NamedTuple):
 
     values: Floats
     groups: Codes | None = None
-    own: int = 0  # the first so many constants have a value for each group
+    local_count: int = 0  # the first so many constants have a value for each group
 
     def times(self, factors: Floats | None) -> "Slopes":
         return self if factors is None else self._replace(values=self.values * factors)
@@ -35,8 +35,8 @@ def refitted(residuals: Floats, slopes: Slopes) -> tuple[Floats, Floats]:
     """The residuals after the best step in the constants, and each row's pull on its own value."""
     rows = np.ascontiguousarray(np.vstack([unit_rows(slopes.values), residuals]))
     if slopes.groups is not None:
-        _orthonormalise_by_group(rows, slopes.own, slopes.groups)
-    orthonormalise(rows[slopes.own :], len(slopes.values) - slopes.own)
+        _orthonormalise_by_group(rows, slopes.local_count, slopes.groups)
+    orthonormalise(rows[slopes.local_count :], len(slopes.values) - slopes.local_count)
     return rows[-1], np.minimum(np.einsum("ij,ij->j", rows[:-1], rows[:-1]), 1 - 1e-12)
 
 

@@ -22,7 +22,7 @@ SHARING_STEPS, SHARING_TOLERANCE = 40, 1e-6  # of the fits that decide what is s
 
 
 class GroupFitter:
-    """One formula on a table with groups."""
+    """One formula on a dataset with groups."""
 
     def __init__(
         self,
@@ -63,10 +63,10 @@ class GroupFitter:
         """From the separate fits, from the pooled one, and from any further starts."""
         solver = self.solver(is_shared)
         origins = [self.separate, *[self.pooled] * any(is_shared), *starts] if is_final else starts
-        joined = (np.where(is_shared, np.median(own, axis=0), own) for own in origins)
+        joined = (np.where(is_shared, np.median(origin, axis=0), origin) for origin in origins)
         solutions = (
-            solver.refine(tuple(own.ravel().tolist()), SHARING_STEPS, SHARING_TOLERANCE)
-            for own in joined
+            solver.refine(tuple(start.ravel().tolist()), SHARING_STEPS, SHARING_TOLERANCE)
+            for start in joined
         )
         best = min(solutions, key=lambda solution: solution.error)
         return solver.refine(best.values) if is_final else best
@@ -80,12 +80,14 @@ class GroupFitter:
         while latest.error < math.inf and not sharing_nats(latest) > cost + HOPELESS_NATS:
             matrix = np.reshape(latest.values, self.separate.shape)
             trials = [
-                self.fit([own or j == i for j, own in enumerate(is_shared)], matrix, is_final=False)
+                self.fit(
+                    [shared or j == i for j, shared in enumerate(is_shared)], matrix, is_final=False
+                )
                 for i in _most_alike(latest, is_shared, may_share)[: self.count if is_final else 2]
             ]
             if not trials:
                 break
-            is_shared = shared_in(latest := min(trials, key=lambda own: own.error))
+            is_shared = shared_in(latest := min(trials, key=lambda trial: trial.error))
             if sharing_nats(latest) < cost:
                 best, cost = latest, sharing_nats(latest)
         if all(may_share):
@@ -101,7 +103,8 @@ class GroupFitter:
         found, parts = self.pooled.copy(), self.apart.parts
         pairs = zip(parts, found, strict=True)
         errors = [
-            own.fitter.refine(row[None], SHARING_STEPS, SHARING_TOLERANCE)[0] for own, row in pairs
+            part.fitter.refine(row[None], SHARING_STEPS, SHARING_TOLERANCE)[0]
+            for part, row in pairs
         ]
         if not parts[0].nonlinear:
             return found
@@ -115,14 +118,14 @@ class GroupFitter:
         draws = draw_starts(expression, parts[0].data, QUICK.draws // 4, np.random.default_rng(0))
         draws[0] = expression.values
         for group, solver in enumerate(parts):
-            own = {
+            given = {
                 i: start[place]
                 for i in range(self.count)
                 if (place := group * self.count + i) in start
             }
-            if own or (effort and (self.groups <= FEW_GROUPS or group < LENDERS)):
-                solution = find_optimum(solver, own, effort=effort or QUICK)
-                errors[group] = math.inf if own else errors[group]
+            if given or (effort and (self.groups <= FEW_GROUPS or group < LENDERS)):
+                solution = find_optimum(solver, given, effort=effort or QUICK)
+                errors[group] = math.inf if given else errors[group]
                 offer(group, np.array(solution.values), solution.error)
             else:
                 offer(group, *_best_start(solver, draws.copy()))
@@ -137,8 +140,8 @@ def shared_in(solution: Solution) -> list[bool]:
 
 def constants_nats(is_shared: Sequence[bool], data: Dataset) -> float:
     """A group's own constant is only as precise as that group's rows make it."""
-    own = sum(math.log(len(group.y) + 1) for group in data.by_group)
-    return sum(math.log(len(data.y)) if shared else own for shared in is_shared) / 2
+    local = sum(math.log(len(group.y) + 1) for group in data.by_group)
+    return sum(math.log(len(data.y)) if shared else local for shared in is_shared) / 2
 
 
 def sharing_nats(solution: Solution) -> float:

@@ -44,7 +44,7 @@ class Solution(NamedTuple):
 
 
 class AnySolver(Protocol):
-    """One tree on one table. With groups, the values are those of each group in turn."""
+    """One tree on one dataset. With groups, the values are those of each group in turn."""
 
     tree: Node
     data: Dataset
@@ -76,7 +76,7 @@ class AnySolver(Protocol):
 
 
 class Solver:
-    """One tree, compiled, on one table, whose groups it ignores."""
+    """One tree, compiled, on one dataset, whose groups it ignores."""
 
     def __init__(
         self,

@@ -25,11 +25,11 @@ def plainest(solver: Solver, values: Values) -> tuple[Values, Values | None]:
     others = [i for i in range(len(values)) if i not in phases]
     order = sorted(others, key=lambda i: i not in solver.nonlinear)
 
-    def rank(own: Floats) -> tuple[float, ...]:
-        turns = sum(abs(own[i]) / period for i, period in phases.items())
-        sizes = (-float(f"{own[i]:.5g}") for i in order)
+    def rank(trial: Floats) -> tuple[float, ...]:
+        turns = sum(abs(trial[i]) / period for i, period in phases.items())
+        sizes = (-float(f"{trial[i]:.5g}") for i in order)
         minuses = (
-            int(np.count_nonzero(own[some] < 0))
+            int(np.count_nonzero(trial[some] < 0))
             for some in (others, [i for i in solver.nonlinear if i in others])
         )
         return *minuses, round(turns, 5), *sizes
@@ -44,10 +44,10 @@ def plainest(solver: Solver, values: Values) -> tuple[Values, Values | None]:
             break
         best = plainer
     rivals = [
-        tuple(own.tolist())
-        for own in tied
-        if rank(own)[0] == rank(best)[0]
-        and not np.allclose(np.abs(own[others]), np.abs(best[others]), rtol=1e-3, atol=0)
+        tuple(trial.tolist())
+        for trial in tied
+        if rank(trial)[0] == rank(best)[0]
+        and not np.allclose(np.abs(trial[others]), np.abs(best[others]), rtol=1e-3, atol=0)
     ]
     return tuple(best.tolist()), rivals[0] if rivals else None
 

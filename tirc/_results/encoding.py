@@ -1,9 +1,8 @@
-"""Formulas and results as JSON, in today's format. Decoding checks every value that it takes."""
+"""Formulas and results as JSON of the current version. Decoding checks every value it takes."""
 
-import itertools
 import math
 from dataclasses import fields, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from .._data import limits
@@ -271,7 +270,7 @@ def _with_groups(fit: Fit, document: Document) -> Fit:
         raise ValueError("each group needs a label, its constants and their errors")
     return replace(
         fit,
-        expression=Expression(fit.tree, (*itertools.chain(*rows),)),
+        expression=Expression(fit.tree, (*chain(*rows),)),
         schema=fit.schema._replace(groups=labels, group_column=name),
         is_shared=is_shared,
         statistics_by_group=tuple(replace(fit.statistics, jacobian_root=root) for root in roots),

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._data.labels import Codes, Label
+from .._data.reading import SIZE_OPTIONS
 from .._data.units import Units
 from .._expr.tree import indices
 from .._fitting.fit import Fit
@@ -93,7 +94,7 @@ def plot_fit(fit: Fit, points: Points) -> Any:
 
 
 def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -> Points:
-    if unknown := sorted(sizes.keys() - {"exposure", "trials"}):
+    if unknown := sorted(sizes.keys() - set(SIZE_OPTIONS)):
         raise TypeError(f"plot takes no option {unknown[0]!r}")
     with warnings.catch_warnings(action="ignore"):
         data = read_data_for(fit, X, y, {"groups": groups, "missing": "drop", **sizes})

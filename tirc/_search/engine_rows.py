@@ -1,4 +1,4 @@
-"""The rows as the engine sees them, and what it knows of each of their variables."""
+"""The rows as the engine sees them, and what it knows of their variables and dimensions."""
 
 import itertools
 import math
@@ -73,16 +73,17 @@ def search_variables(columns: Sequence[int], box: Floats, wide: bool) -> list[Va
 
 
 def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
-    box, settings, requirements = problem.data.box, problem.settings, _linked(problem.assumptions)
+    settings, requirements = problem.settings, _linked(problem.assumptions)
     columns, origins = (list(values) for values in zip(*variables, strict=True))
     X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
-    own_box, wide_box = box[columns], widened(box[columns], X)
+    box = problem.data.box[columns]
+    wide_box = widened(box, X)
     if any(origins):
-        X, own_box, wide_box = X - origins, (own_box.T - origins).T, (wide_box.T - origins).T
+        X, box, wide_box = X - origins, (box.T - origins).T, (wide_box.T - origins).T
     held_out = rows // 10 if settings.holdout and rows >= FEWEST_ROWS_TO_SPLIT else 0
     scored, mean_logs, gaps = sample.take(slice(held_out, None)), *np.zeros((2, len(columns)))
     if settings.wide:
-        mean_logs = np.log(np.where(X == 0, np.abs(own_box).max(axis=1), np.abs(X))).mean(axis=0)
+        mean_logs = np.log(np.where(X == 0, np.abs(box).max(axis=1), np.abs(X))).mean(axis=0)
     if requirements:
         domain = (requirements.domain[columns].T - origins).T
         requirements = requirements._replace(domain=domain, slopes=requirements.slopes[columns])
@@ -91,11 +92,11 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
         X=X,
         y=sample.y,
         root_weights=np.ones(rows) if sample.root_weights is None else sample.root_weights,
-        box=own_box,
+        box=box,
         wide_box=wide_box,
         probes=_probes(wide_box, X),
         mean_logs=mean_logs,
-        gaps=_gaps(X, own_box) if settings.charge_risks else gaps,
+        gaps=_gaps(X, box) if settings.charge_risks else gaps,
         plain_features=plain,
         held_out=held_out,
         spread=math.sqrt(scored.variation) * scored.unit,
@@ -150,9 +151,9 @@ def _gaps(X: Floats, box: Floats) -> Floats:
 
 def dimensions_of(exponents: Floats, columns: Sequence[int], plain: int) -> Dimensions:
     """For the engine's variables, of which only the first `plain` enter products."""
-    own = exponents[[*columns, -1]]
+    selected = exponents[[*columns, -1]]
     pure_numbers, like_y = [], []
-    for subset, powers in _circuits(own[[*range(plain), -1]]):
+    for subset, powers in _circuits(selected[[*range(plain), -1]]):
         factors = tuple(zip(subset, powers, strict=True))
         if subset[-1] < plain:
             pure_numbers.append(factors)
@@ -162,7 +163,7 @@ def dimensions_of(exponents: Floats, columns: Sequence[int], plain: int) -> Dime
         sorted(found, key=lambda factors: sum(abs(power) for _, power in factors))[:MOST_MONOMIALS]
         for found in (pure_numbers, like_y)
     )
-    return Dimensions(own, *smallest)
+    return Dimensions(selected, *smallest)
 
 
 def _circuits(exponents: Floats) -> Iterator[tuple[tuple[int, ...], list[int]]]:

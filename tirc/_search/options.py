@@ -14,6 +14,7 @@ import numpy as np
 from .._data import limits
 from .._data.frames import read_names
 from .._data.limits import one_of, real_number, whole_number
+from .._data.reading import MISSING_RULES
 from .._expr.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
 from .._results.formula import Formula
 from .._results.selection import RULES
@@ -98,7 +99,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "select": partial(one_of, allowed=RULES),
     # These are checked with the data.
     **dict.fromkeys(["sample_weight", *KNOWLEDGE], lambda name, value: value),
-    "missing": partial(one_of, allowed=("refuse", "drop")),
+    "missing": partial(one_of, allowed=MISSING_RULES),
     "feature_names": lambda name, names: read_names(names),
     "guesses": read_formulas,
     "max_rows": partial(whole_number, low=10, high=limits.ROWS),

@@ -1,4 +1,7 @@
-"""Runs searches from start to stop, here or on an executor, and merges their fronts."""
+"""Runs searches from start to stop, here or on an executor, and merges their fronts.
+
+A bar shows their progress, and a `StopRequest` carries Ctrl-C to the workers.
+"""
 
 import sys
 import tempfile
@@ -15,10 +18,10 @@ from typing import Any
 import numpy as np
 
 from .._results.selection import STOP_REASONS, Outcome, Progress
-from .._search.options import draw_seed
-from .._search.problem import Problem
 from .checkpoint import Checkpoint
 from .evolution import Evolution
+from .options import draw_seed
+from .problem import Problem
 from .ranking import merged
 
 # Kept back from `max_time` for the refit on the rows outside the sample, up to half of it.
@@ -26,7 +29,7 @@ SECONDS_PER_EXTRA_ROW = 1e-6
 # Seconds in which further models of the front are still begun.
 OVERTIME, INTERRUPTED_OVERTIME = 0.4, 0.15
 
-ASKING_INTERVAL = 0.1  # seconds
+ASKING_INTERVAL = 0.1  # seconds between two looks at Dask's stop event
 DELAY = 1.0  # seconds before a bar that nobody asked for appears
 
 

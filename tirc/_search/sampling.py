@@ -21,7 +21,7 @@ Predictor = Callable[[Dataset], Floats]
 
 
 class Adjustments(NamedTuple):
-    extra_rows: tuple[int, ...] = ()  # of the table, which follow the sample
+    extra_rows: tuple[int, ...] = ()  # of the dataset, which follow the sample
     factors: tuple[float, ...] | None = None  # on the weights of all those
     targets: tuple[float, ...] | None = None  # in place of their y
 

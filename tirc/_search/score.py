@@ -24,7 +24,7 @@ from .._fitting.sharing import constants_nats, scarce_rows_nats
 from .._fitting.solver import PROOF_BOXES
 from .._programs import Constraints
 from .._results.selection import Candidate
-from .._search.problem import Problem
+from .problem import Problem
 
 JUDGED_GROUPS = 5  # for their risks
 SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
@@ -114,14 +114,15 @@ def plain_terms(expression: Expression) -> list[Product]:
 def structure_nats(terms: Sequence[Product], features: int) -> tuple[float, list[Value]]:
     """The price, and the held coefficients that suit only one unit of the columns."""
     listed = [to_parts(term) for term in terms if term.powers]
-    nats, places = price([[part for part, _ in own] for own in listed], features)
-    return nats, [own[i - 1][1] for own, found in zip(listed, places, strict=True) for i in found]
+    nats, places = price([[part for part, _ in parts] for parts in listed], features)
+    pairs = zip(listed, places, strict=True)
+    return nats, [parts[i - 1][1] for parts, found in pairs for i in found]
 
 
 def unlisted_nats(terms: Sequence[Product]) -> float:
     """One product of powers is a power law, whatever its exponents, and so as good as listed."""
     powers = [term.powers for term in terms if term.powers]
-    is_power_law = len(powers) == 1 and all(isinstance(own.base, int) for own in powers[0])
+    is_power_law = len(powers) == 1 and all(isinstance(power.base, int) for power in powers[0])
     return 0.0 if is_power_law else UNLISTED_NATS
 
 
@@ -134,11 +135,11 @@ def linear_model_nats(terms: Sequence[Product], features: int) -> float:
     if [call.function for call in found] != ["exp"]:
         return math.inf
     inner = [term.powers for term in found[0].terms if term.powers]
-    every = [own for each in sums(list(terms)) for term in each for own in term.powers]
-    columns = [[own] for own in every if isinstance(own.base, int)]
-    if inner != columns or any(own.exponent != Value(1) for (own,) in columns):
+    every = [power for each in sums(list(terms)) for term in each for power in term.powers]
+    columns = [[power] for power in every if isinstance(power.base, int)]
+    if inner != columns or any(power.exponent != Value(1) for (power,) in columns):
         return math.inf
-    return math.log(math.comb(features, len({own.base for (own,) in columns})))
+    return math.log(math.comb(features, len({power.base for (power,) in columns})))
 
 
 def curve_nats(name: str | None) -> float:

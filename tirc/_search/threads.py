@@ -1,4 +1,4 @@
-"""Runs the scoring of children, and the final fits, on one or more threads."""
+"""Chooses how many threads to use, and runs the scoring of children and the final fits on them."""
 
 import _thread
 import contextlib
