@@ -1,4 +1,13 @@
-"""tirc finds formulas in data: ``print(tirc.evolve(X, y))``."""
+"""tirc finds formulas in data: ``print(tirc.evolve(X, y))``.
+
+`evolve` searches for a formula, and `fit` fits one that you write. All examples assume
+``import numpy as np`` and ``import tirc``.
+
+Attributes
+----------
+curves : mapping of str to str
+    The text in `x` of over 60 curves, by name; see docs/api.md#standard-curves.
+"""
 
 from importlib.util import find_spec as _find_spec
 from pathlib import Path as _Path
@@ -44,7 +53,13 @@ __all__ = [
 
 
 def get_include() -> str:
-    """The folder that holds `tirc.h`."""
+    """Finds the header for C and C++ programs.
+
+    Returns
+    -------
+    str
+        The folder that holds `tirc.h`.
+    """
     package = _Path(__file__).parent
     installed = package / "include"
     return str(installed if installed.is_dir() else package.parent / "include")

@@ -32,10 +32,22 @@ SEARCH_OPTIONS = [
 
 
 class Search:
-    """A search that its caller steps. It starts at generation 0, with a first population.
+    """One population, which its caller steps. It can be pickled.
 
-    It takes the options of `evolve`, except `callback`, `checkpoint`, `runs` and `executor`.
-    `generations` and `max_time` do not hold `step` back: the caller owns the loop.
+    Parameters
+    ----------
+    X, y, **options
+        As in `evolve`, without `callback`, `checkpoint`, `runs` and `executor`. `generations`,
+        `max_time` and `progress` do not act on `step`.
+
+    Examples
+    --------
+    >>> x = np.linspace(1, 5, 30)
+    >>> search = tirc.Search({"r": x}, 3 / x**2, seed=0, population=50)
+    >>> search.inject(["a/r**2"])
+    >>> search.step()
+    >>> print(search.generation, search.result().best)
+    1 3/r**2
     """
 
     def __init__(self, X: Any, y: Any, **options: Any) -> None:
@@ -45,7 +57,7 @@ class Search:
 
     @property
     def generation(self) -> int:
-        """The number of steps taken."""
+        """The number of steps taken. The first population exists at 0."""
         return self._evolution.generation
 
     @property
@@ -58,13 +70,24 @@ class Search:
         self._evolution.advance()
 
     def inject(self, models: Iterable[Formula | str]) -> None:
-        """Refits the formulas here, and lets them compete for a place in the population."""
+        """Refits formulas here, and lets them compete for a place in the population.
+
+        Parameters
+        ----------
+        models : iterable of Formula or str
+            As `guesses` in `evolve`.
+        """
         given, problem = read_formulas("models", models), self._evolution.problem
         likelihood = problem.assumptions.likelihood
         self._evolution.admit(read_guesses(given, problem.data, problem.settings, likelihood))
 
     def result(self) -> Result:
-        """The front so far. The search can go on afterwards."""
+        """Finishes the best formulas so far. The search can go on afterwards.
+
+        Returns
+        -------
+        Result
+        """
         return Result(self._evolution.outcome(self._evolution.stop_reason() or "unfinished"))
 
     def __copy__(self) -> "Search":
@@ -120,41 +143,121 @@ def evolve(
 ) -> Result:
     """Searches for formulas that predict y from X, and returns the best one of each size.
 
-    X is a 2-D array, a nested list or a data frame; 1-D means one feature. An option left at
-    None takes the preset's value. After Ctrl-C, it warns and returns the front so far.
+    Those formulas are the *front*. The search builds them from *terms*, each a function of a
+    product of powers, in the *TIR form* g(p/q), where p and q are sums of terms. By default it
+    also has constants inside functions, powers of sums and the standard curves.
+
+    An option left at None takes the preset's value. The defaults below are those of "default".
 
     Parameters
     ----------
-    preset : "default"; "wide", for constants inside functions; or one of the paper's systems.
-    seed : Makes the run repeatable. Without one, a seed is drawn and kept in `Result.seed`.
-    population, generations, max_time : The effort; `max_time` is in seconds.
-    functions : Allowed in terms, among id, tanh, sin, cos, log, exp, sqrt; if wide, also atan, abs,
-        min and max.
-    outer_functions : Allowed as g, among id, atan, tan, tanh, log, exp and sqrt.
-    exponents : The lowest and the highest power of a variable.
-    max_terms : The size budget.
-    crossover_rate, mutation_rate : The probabilities of the two kinds of variation.
-    penalty : Taken off R² for each unit of size.
-    select : Which model is `best`: "accuracy", "within95", "aic", "bic" or "mdl".
-    sample_weight : Relative weights of the rows.
-    feature_names : In place of a frame's columns, or of x0, x1, ...
-    guesses : Formulas, or their text, to start from. They are refitted.
-    loss : "squared", "relative" for errors in proportion to y, "huber" against outliers,
-        "poisson" for counts or "binomial" for successes.
-    exposure, trials : What each count is out of.
-    groups : A column's name, or each row's label. One form is found for all, by the wide search.
-    missing : "drop" leaves out the rows with a missing value.
-    sigma : Absolute error bars: a number, or one for each row.
-    domain, y_range, monotonic : Where the formula will be used, and its bounds and the signs of
-        its slopes there, such as {"S": (0, 50)}, (0, None) and {"S": 1}.
-    units, y_units : Text that pint reads, such as {"r": "m"} and "N".
-    intercept : False adds no constant to the formula or to its numerator.
-    max_rows : The search samples so many rows; the front is refitted and scored on all.
-    n_threads : Never changes the result. None takes the available cores where they pay.
-    progress : Whether to show a bar. None shows it on a terminal or in a notebook.
-    callback : Called with the `Search` after each generation; a true return stops the run.
-    checkpoint : A file that is written now and then, and resumed if it exists.
-    runs, executor : So many independent searches, whose fronts are merged, and where they run.
+    X : array_like, dict of columns or data frame
+        A 2-D array, a nested list, or a frame of pandas, polars, pyarrow, xarray or astropy; 1-D
+        means one feature. A column of text is a category; see docs/api.md#categories-and-gaps.
+        Constant and duplicated columns are ignored.
+    y : array_like
+        1-D, or one column.
+    preset : str, default "default"
+        "wide" is the same search with more effort and patience. "tir-plus" is the same search held
+        to the TIR form. For the paper's systems, see docs/algorithm.md#presets. Those and
+        "tir-plus" give `Model`s; "default", "wide", groups and counts give `Formula`s.
+    seed : int, numpy.random.Generator or RandomState, optional
+        Without one, a seed is drawn and kept in `Result.seed`. See docs/api.md#when-a-seed-repeats.
+    population : int, default 500
+        The formulas in each generation; 1,000 in all other presets.
+    generations : int, default up to 500
+        Without it, the search stops once it has converged. With it or not, it stops at an exact
+        fit. The paper's presets do neither. See docs/api.md#stopping.
+    max_time : float, optional
+        Seconds for the whole call. The final fit may take a little longer.
+    functions : iterable of str, default all
+        For terms: id, tanh, sin, cos, log, exp, sqrt; in "default" and "wide" also atan, abs, min
+        and max.
+    outer_functions : iterable of str, default all
+        For g: id, atan, tan, tanh, log, exp, sqrt. Those that cannot reach y are skipped.
+    exponents : (int, int), default (-16, 16)
+        The lowest and the highest power of a variable; (-5, 5) in "tir-plus".
+    max_terms : int, optional
+        Terms in p and q together: rows / 5, within 5 to 20, and above 6,000 rows, rows / 300, up to
+        32. In the paper's presets it is the budget; see docs/algorithm.md#the-papers-search.
+    crossover_rate, mutation_rate : float, default 0.2
+        The chances that a child is crossed, and mutated. Outside the paper's presets, a child that
+        is not crossed is always mutated.
+    penalty : float, default 0
+        Taken off R² for each unit of size.
+    select : {"mdl", "accuracy", "within95", "aic", "bic"}, default "mdl"
+        The rule for `Result.best`; see docs/algorithm.md#picking-a-model.
+    sample_weight : array_like, optional
+        For constants, fitness, R² and selection. Only ratios count; a row of weight 0 is not read.
+    feature_names : iterable, default a frame's, or x0, x1, ...
+        They are turned into text, and must differ.
+    guesses : iterable of Formula or str, optional
+        They join the first population, matched by column name where both sides have names. Each is
+        also refitted as it was given, and competes for the final front. Outside "default" and
+        "wide" they must be of the TIR form. See docs/api.md#formulas-as-text.
+    loss : {"squared", "relative", "huber", "poisson", "binomial"}, default "squared"
+        "relative" is for errors in proportion to y, "huber" against outliers, "poisson" for counts
+        and "binomial" for successes. See docs/api.md#losses.
+    sigma : float or array_like, optional
+        Absolute error bars. They weigh the rows and set the errors' scale, and a formula earns
+        little by fitting more closely than they allow. Not with `sample_weight` or "relative".
+    exposure, trials : float or array_like, optional
+        What each count is out of, under "poisson" and under "binomial"; see docs/api.md#counts.
+    groups : str or array_like, optional
+        The name of a column of X, or a label for each row. One formula serves all groups, and some
+        constants may differ between them; see docs/api.md#groups.
+    missing : {"refuse", "drop"}, default "refuse"
+        "drop" leaves out the rows with a missing value, and warns of how many.
+    intercept : bool, default True
+        False adds no constant to the formula or to its numerator.
+    domain : mapping of column to (float, float), optional
+        Where the formula will be used, such as ``{"S": (0, 50)}``; both ends are finite. Other
+        columns have the range of their data. See docs/api.md#what-you-know.
+    y_range : (float or None, float or None), optional
+        Bounds on the prediction in the domain, such as ``(0, None)``.
+    monotonic : mapping of column to int, optional
+        The signs of the slopes in the domain, such as ``{"S": 1, "I": -1}``.
+    units : mapping of column to str, optional
+        Text that pint reads, such as ``{"r": "m"}``. pint and astropy quantities bring their own.
+    y_units : str, optional
+        The same for y, such as "N".
+    max_rows : int, default 10,000
+        The search uses a seeded sample of this size, and takes in rare rows that it fits badly.
+        The front is refitted and scored on all rows.
+    n_threads : int, optional
+        Never changes the result. By default two from 500 rows and one more per 1,500 (in "wide",
+        half those rows), up to 8, the cores or a container's quota.
+    progress : bool, optional
+        A bar with the best R² and its size. By default it shows after a second, on a terminal or
+        in a notebook.
+    callback : callable, optional
+        Called with the `Search` after each generation; a true return stops the run.
+    checkpoint : path, optional
+        Written about once a second, and resumed if it exists; see docs/formats.md.
+    runs : int, default 1
+        Independent searches whose fronts are merged. The first is the one that ``runs=1`` gives.
+    executor : concurrent.futures.Executor, optional
+        For the runs, each on one thread unless `n_threads` is set. It takes no `callback`. Dask's
+        gets the data once for each worker.
+    **unknown
+        Any other option is a TypeError that lists the allowed ones.
+
+    Returns
+    -------
+    Result
+        The front, and the pick from it. After Ctrl-C it warns, and returns the front so far.
+
+    Notes
+    -----
+    Any real type and layout gives the same result as float64, and inputs are never written. NaN,
+    infinity, dates and masked values are refused, with their column and row. Rows are matched by
+    position, with a warning if a pandas y has X's index in another order.
+
+    Examples
+    --------
+    >>> x = np.linspace(1, 5, 30)
+    >>> print(tirc.evolve({"r": x}, 3 / x**2, seed=0, population=50, generations=10).best)
+    3/r**2
     """
     options = {name: value for name, value in locals().items() if name not in ("X", "y", "unknown")}
     outcome = run_search(X, y, options | unknown)

@@ -44,29 +44,47 @@ def fit(
     units: Mapping[Any, str] | None = None,
     y_units: str | None = None,
 ) -> Formula:
-    """Fits a formula such as ``"Vmax*S/(Km + S)"`` or ``"hill(dose)"``, without starting values.
-
-    A name that is no column of X is a constant to fit, and numbers are held fixed. The text is
-    parsed, and never run.
+    """Fits the constants of a formula that you write. It needs no starting values.
 
     Parameters
     ----------
-    start : Values of some or all constants, which lead to the optimum nearest to them.
-    fixed : Values of constants that are not to be fitted.
-    bounds : Limits on constants, such as {"k": (0, None)}.
-    feature_names : In place of a frame's columns, or of x0, x1, ...
-    seed : For further random starting values.
-    sample_weight : Relative weights of the rows.
-    loss : "squared", "relative" for errors in proportion to y, "huber" against outliers,
-        "poisson" for counts or "binomial" for successes.
-    sigma : Absolute error bars: a number, or one for each row.
-    exposure, trials : What each count is out of.
-    groups, shared : A column's name or each row's label, and the constants that all groups have in
-        common, or "auto".
-    missing : "drop" leaves out the rows with a missing value.
-    domain, y_range, monotonic : Where the formula will be used, and its bounds and the signs of
-        its slopes there, such as {"S": (0, 50)}, (0, None) and {"S": 1}.
-    units, y_units : Text that pint reads, such as {"r": "m"} and "N".
+    formula : str
+        Such as ``"Vmax*S/(Km + S)"`` or ``"hill(dose)"``. A name that is no column of X is a
+        constant to fit, and numbers are held fixed. See docs/api.md#formulas-as-text.
+    start : mapping of str to float, optional
+        Values of some or all constants. They lead to the nearest optimum; if that is not a sound
+        one, the fit searches for the best.
+    fixed : mapping of str to float, optional
+        Values of constants that are not to be fitted.
+    bounds : mapping of str to (float or None, float or None), optional
+        Limits on constants, such as ``{"k": (0, None)}``. A start outside them, an empty range or
+        an unknown name is an error.
+    seed : int, default 0
+        For further random starting values, which count only if they fit better.
+    shared : iterable of str or "auto", optional
+        The constants that all `groups` have in common; by default none. With "auto", a constant
+        gets a value for each group only if the evidence pays for that.
+    X, y, feature_names, sample_weight, loss, sigma, exposure, trials, groups, missing
+    domain, y_range, monotonic, units, y_units
+        As in `evolve`.
+
+    Returns
+    -------
+    Formula
+
+    Warns
+    -----
+    UserWarning
+        It names the constants if the data cannot determine one, the optimum lies at infinity, one
+        ended on a bound, or another solution fits equally well, which it gives. It also warns if
+        the formula has a pole between the rows, or fits no better than a constant or than noise,
+        and if the data contradict a constraint, or the constraint could not be proved.
+
+    Examples
+    --------
+    >>> data, rate = {"S": [0.5, 1, 2, 4, 8, 16]}, [1.9, 3.4, 5.0, 6.6, 8.1, 8.8]
+    >>> print(f"{tirc.fit('Vmax*S/(Km + S)', data, rate):.2}")
+    10*S/(2 + S)
     """
     options = dict(locals())
     features, text = renamed(find_features(X), feature_names), str(formula)

@@ -144,9 +144,9 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
             **{n: v if n == "executor" else clone(v, safe=False) for n, v in given.items()}
         )
         if self.checkpoint:
-            twin._is_clone = True
+            twin._is_clone = True  # noqa: SLF001
         if hasattr(self, "_metadata_request"):
-            twin._metadata_request = clone(self._metadata_request, safe=False)
+            twin._metadata_request = clone(self._metadata_request, safe=False)  # noqa: SLF001
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -155,10 +155,38 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
 
 
 class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
-    """Symbolic regression by `tirc.evolve`, whose options it takes.
+    """Symbolic regression by `evolve`, as a scikit-learn estimator. It needs the `sklearn` extra.
 
-    `seed` is spelled `random_state`, and `n_threads` is `n_jobs`: None is one thread and -1 is
-    all cores. After `fit`, `result_` is the `Result` and `model_` its best formula.
+    Parameters
+    ----------
+    random_state : int, numpy.random.Generator or RandomState, optional
+        The `seed` of `evolve`. None follows NumPy's global state.
+    n_jobs : int, optional
+        The `n_threads` of `evolve`. None is one thread, and -1 all cores.
+    preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
+    crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
+    trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
+    progress, callback, checkpoint, runs, executor
+        As in `evolve`, but `progress` is off by default.
+
+    Attributes
+    ----------
+    result_ : Result
+        The search that `fit` ran.
+    model_ : Formula
+        Its best formula.
+
+    Notes
+    -----
+    Ctrl-C raises, so that a cross-validation stops. Each copy in a cross-validation shares the
+    `executor`, and gets a `checkpoint` file of its own beside the given path.
+
+    Examples
+    --------
+    >>> X = np.linspace(1, 5, 30).reshape(-1, 1)
+    >>> regressor = tirc.TIRRegressor(random_state=0, population=50, generations=10)
+    >>> print(regressor.fit(X, 3 / X[:, 0] ** 2).model_)
+    3/x0**2
     """
 
     def fit(
@@ -171,25 +199,81 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         trials: Any = None,
         groups: Any = None,
     ) -> Self:
-        """What differs from row to row is given here, so that a cross-validation can split it."""
+        """Searches. What differs by row is given here, so that a cross-validation can split it.
+
+        Parameters
+        ----------
+        X, y, sample_weight, sigma, exposure, trials, groups
+            As in `evolve`. As scikit-learn expects, whole-number weights that total up to 10,000
+            count as repeated rows.
+
+        Returns
+        -------
+        self
+        """
         per_row = {name: own for name, own in locals().items() if name not in ("self", "X", "y")}
         self.result_ = self._search(*self._validated(X, y), **per_row)
         self.model_ = self.result_.best
         return self
 
     def predict(self, X: Any, groups: Any = None) -> Floats:
+        """Computes `model_` on each row.
+
+        Parameters
+        ----------
+        X, groups
+            As in `Formula.predict`, with the columns of `fit` in their order.
+
+        Returns
+        -------
+        ndarray
+        """
         rows = self._new_rows(X)
         return self.model_.predict(rows, groups)
 
 
 class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
-    """A classifier that can be read. It takes the options of `TIRRegressor`, but no other `loss`.
+    """A scikit-learn classifier whose probabilities are formulas. It needs the `sklearn` extra.
 
-    After `fit`, `models_` has a formula for the probability of the second of two `classes_`, or
-    for more classes one for each against the rest. `results_` has their searches.
+    Parameters
+    ----------
+    preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
+    crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
+    trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
+    progress, callback, checkpoint, runs, executor, random_state, n_jobs
+        As in `TIRRegressor`, but the only `loss` is "binomial".
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    models_ : list of Formula
+        For two classes one formula, the second's probability. For more, one for each class against
+        the rest.
+    results_ : list of Result
+        Their searches.
+
+    Examples
+    --------
+    >>> X = np.linspace(-3, 3, 100).reshape(-1, 1)
+    >>> y = np.where(X[:, 0] > np.random.default_rng(0).normal(size=100), "high", "low")
+    >>> classifier = tirc.TIRClassifier(random_state=0, population=30, generations=3)
+    >>> classifier.fit(X, y).predict([[-2.5], [2.5]]).tolist()
+    ['low', 'high']
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Searches for each formula of `models_`.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As in `TIRRegressor.fit`, but y has the rows' classes.
+
+        Returns
+        -------
+        self
+        """
         if self.loss not in (None, "binomial"):
             raise ValueError(f'a classifier has loss="binomial", not {self.loss!r}')
         X, y = self._validated(X, y)
@@ -224,7 +308,18 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any, groups: Any = None) -> Floats:
-        """Where a formula has no value, which it warns of, the classes are taken to be even."""
+        """Computes the classes' probabilities, scaled to sum to 1.
+
+        Parameters
+        ----------
+        X, groups
+            As in `TIRRegressor.predict`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            Where a formula has no value, it warns and counts as 0.5.
+        """
         rows = self._new_rows(X)
         found = np.column_stack([model.predict(rows, groups) for model in self.models_])
         found = np.clip(np.nan_to_num(found, nan=0.5), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
@@ -235,6 +330,17 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def predict(self, X: Any, groups: Any = None) -> Any:
+        """Finds each row's likeliest class.
+
+        Parameters
+        ----------
+        X, groups
+            As in `TIRRegressor.predict`.
+
+        Returns
+        -------
+        ndarray
+        """
         places = self.predict_proba(X, groups).argmax(axis=1)
         return self.classes_[places]
 

@@ -1,7 +1,8 @@
 """tirc's hot paths on plain arrays, for other genetic-programming code.
 
 Arrays may have any layout and any real type, and are never written. The GIL is released, and
-any number of threads may call at once. Objectives are minimised.
+any number of threads may call at once. Objectives are minimised. The fits raise ValueError for
+data that is not finite.
 """
 
 from collections.abc import Iterable, Sequence
@@ -56,7 +57,24 @@ class _TreeFits(NamedTuple):
 
 
 def evaluate_trees(X: ArrayLike, trees: Iterable[Sequence[str | float]]) -> Floats:
-    """Column j has the values of tree j, such as ``["x0", 1.5, "mul", "sin"]`` in postfix order."""
+    """Computes expression trees on each row.
+
+    Parameters
+    ----------
+    X : array_like of shape (rows, features)
+    trees : iterable of sequences of str or float
+        Each has tokens in postfix order. "x3" is a column, a number is a constant, and other text
+        is an operator, such as "add" or "sin"; see docs/embedding.md#trees.
+
+    Returns
+    -------
+    ndarray of shape (rows, trees)
+
+    Examples
+    --------
+    >>> tirc.kernels.evaluate_trees([[2.0, 3.0]], [["x0", "x1", "mul", 1.5, "add"]])
+    array([[7.5]])
+    """
     return _read_trees(_array("X", X, 2, "F"), trees).evaluate()
 
 
@@ -70,10 +88,31 @@ def fit_trees(
     sample_weight: ArrayLike | None = None,
     n_threads: int = 1,
 ) -> _TreeFits:
-    """Fits ``y ≈ intercept + slope*tree`` for each tree, by up to so many steps in its constants.
+    """Fits ``y ≈ intercept + slope*tree`` for each tree, and the constants in it.
 
-    Returns ``(constants, slope, intercept, sse)``. Without `scale`, the slope is 1 and the
-    intercept 0. A tree without a value on some row keeps its constants, and its `sse` is infinite.
+    Parameters
+    ----------
+    X, trees
+        As in `evaluate_trees`.
+    y, sample_weight : array_like of shape (rows,)
+    steps : int, default 10
+        The most steps in a tree's constants; 0 only scales.
+    scale : bool, default True
+        False holds the slope at 1 and the intercept at 0.
+    n_threads : int, default 1
+
+    Returns
+    -------
+    (constants, slope, intercept, sse)
+        A named tuple: a list with an array for each tree, and three arrays. A tree without a value
+        on some row keeps its constants, and its `sse` is infinite.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 2, 20).reshape(-1, 1)
+    >>> fits = tirc.kernels.fit_trees(X, 2 * np.sin(1.7 * X[:, 0]), [["x0", 1.5, "mul", "sin"]])
+    >>> fits.constants[0].round(3), fits.slope.round(3)
+    (array([1.7]), array([2.]))
     """
     rows, target = _array("X", X, 2, "F"), _array("y", y, 1, "C")
     weights = _check_fit(len(rows), 0, sample_weight)
@@ -94,7 +133,26 @@ def fit_trees(
 
 
 def evaluate_terms(X: ArrayLike, exponents: ArrayLike, functions: Sequence[str]) -> Floats:
-    """Column j is ``functions[j](prod(X ** exponents[j], axis=1))``, or NaN where undefined."""
+    """Computes each term ``functions[j](prod(X ** exponents[j], axis=1))``.
+
+    Parameters
+    ----------
+    X : array_like of shape (rows, features)
+    exponents : array_like of int, of shape (terms, features)
+    functions : sequence of str
+        For each term, one of id, tanh, sin, cos, log, exp, sqrt, atan and tan.
+
+    Returns
+    -------
+    ndarray of shape (rows, terms)
+        NaN where a term is undefined, as at 1/0 and log(0), and infinite where it overflows. Its
+        positive and its negative powers are multiplied apart, so if both overflow it is NaN.
+
+    Examples
+    --------
+    >>> tirc.kernels.evaluate_terms([[8.0, 2.0]], [[1, -1], [1, 1]], ["id", "sqrt"]).round(6)
+    array([[4., 4.]])
+    """
     powers = _array("exponents", exponents, 2, "C")
     if not (np.clip(np.rint(powers), -limits.EXPONENT, limits.EXPONENT) == powers).all():
         raise ValueError(
@@ -107,10 +165,23 @@ def evaluate_terms(X: ArrayLike, exponents: ArrayLike, functions: Sequence[str])
 
 
 def solve_ols(A: ArrayLike, y: ArrayLike, *, sample_weight: ArrayLike | None = None) -> _LinearFit:
-    """Fits ``y ≈ intercept + A @ coef``, and returns ``(coef, intercept, sse, rank)``.
+    """Fits ``y ≈ intercept + A @ coef`` by least squares.
 
-    `rank` counts the columns that are independent of each other and of the intercept. The
-    others get coefficient 0.
+    Parameters
+    ----------
+    A : array_like of shape (rows, columns)
+    y, sample_weight : array_like of shape (rows,)
+
+    Returns
+    -------
+    (coef, intercept, sse, rank)
+        A named tuple. A column that depends on the others or on the intercept gets 0, and `rank`
+        counts the rest.
+
+    Examples
+    --------
+    >>> tirc.kernels.solve_ols([[0], [1], [2]], [1, 3, 5]).coef.round(6)
+    array([2.])
     """
     is_row_major = isinstance(A, np.ndarray) and A.ndim == 2 and A.strides[0] > A.strides[1] == 8
     columns = _array("A", A, 2, "C" if is_row_major and min(np.shape(A)) > 1 else "F")
@@ -128,8 +199,25 @@ def fit_rational(
 ) -> _RationalFit:
     """Fits ``y ≈ g((intercept + P @ p_coef) / (1 + Q @ q_coef))`` by the rearranged regression.
 
-    Returns ``(p_coef, q_coef, intercept, sse)``. `sse` is in y's units, and infinite if the
-    fitted model has no value on some row. Q may be None, or have no columns.
+    Parameters
+    ----------
+    P, Q : array_like of shape (rows, columns)
+        Q may be None, or have no columns.
+    y, sample_weight : array_like of shape (rows,)
+    g : {"id", "atan", "tan", "tanh", "log", "exp", "sqrt"}, default "id"
+        A y that it cannot reach is a ValueError.
+
+    Returns
+    -------
+    (p_coef, q_coef, intercept, sse)
+        A named tuple. `sse` is in y's units, and infinite if the model has no value on some row.
+
+    Examples
+    --------
+    >>> x = np.arange(1.0, 9.0)
+    >>> fit = tirc.kernels.fit_rational(x[:, None], x[:, None], 3 * x / (1 + 0.5 * x))
+    >>> fit.p_coef.round(6), fit.q_coef.round(6)
+    (array([3.]), array([0.5]))
     """
     above = _array("P", P, 2, "F")
     below = above[:, :0] if Q is None else _array("Q", Q, 2, "F")
@@ -139,12 +227,45 @@ def fit_rational(
 
 
 def pareto_ranks(F: ArrayLike) -> NDArray[np.intp]:
-    """Each row's front, from 0. Equal rows share a front, and rows with NaN come last."""
+    """Sorts rows into fronts, each of which only rows of earlier fronts dominate.
+
+    Parameters
+    ----------
+    F : array_like of shape (rows, objectives)
+
+    Returns
+    -------
+    ndarray of int
+        Each row's front, from 0. Equal rows share a front, and rows with NaN make up the last.
+
+    Examples
+    --------
+    >>> tirc.kernels.pareto_ranks([[0.1, 20], [0.5, 5], [0.6, 30]]).tolist()
+    [0, 0, 1]
+    """
     return _core.pareto_ranks(_objectives(F))
 
 
 def crowding_distance(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
-    """Deb's distance within each front; without `ranks`, all rows are one front."""
+    """Computes Deb's distance of each row from its neighbours in its front.
+
+    Parameters
+    ----------
+    F : array_like of shape (rows, objectives)
+    ranks : array_like of int, optional
+        From `pareto_ranks`. Without them, all rows are one front.
+
+    Returns
+    -------
+    ndarray
+        The sum over the objectives, where DEAP and pymoo take the mean. Ends are infinite, ranges
+        are those of the finite values, and rows with NaN get 0.
+
+    Examples
+    --------
+    >>> tirc.kernels.crowding_distance([[0, 4], [1, 2], [4, 0]]).tolist()
+    [inf, 2.0, inf]
+    """
     fronts = None if ranks is None else np.asarray(ranks)
     if fronts is not None and (fronts.ndim != 1 or (fronts.size and fronts.dtype.kind not in "iu")):
         raise ValueError("ranks must be a 1-D array of integers")
@@ -154,7 +275,24 @@ def crowding_distance(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
 
 
 def nsga2_select(F: ArrayLike, k: int) -> NDArray[np.intp]:
-    """The indices of the k survivors: by front, and within one by falling crowding distance."""
+    """Selects survivors by front, and within one by falling crowding distance.
+
+    Parameters
+    ----------
+    F : array_like of shape (rows, objectives)
+    k : int
+        How many survive.
+
+    Returns
+    -------
+    ndarray of int
+        Their indices, best first.
+
+    Examples
+    --------
+    >>> tirc.kernels.nsga2_select([[0.1, 20], [0.5, 5], [0.6, 30], [0.3, 10]], 3).tolist()
+    [0, 1, 3]
+    """
     objectives = _objectives(F)
     return _core.nsga2_select(objectives, limits.whole_number("k", k, 0, len(objectives)))
 

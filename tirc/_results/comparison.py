@@ -34,9 +34,26 @@ class Comparison(tuple[Entry, ...]):
 
 
 def compare(*formulas: Formula) -> Comparison:
-    """Weighs fits to the same rows by AICc, and tests each against the one with most constants.
+    """Weighs fits by AICc, and tests each against the one with most constants.
 
-    The test is the F test, or for error bars and counts the likelihood ratio test.
+    Parameters
+    ----------
+    *formulas : Formula
+        Two or more fits to the same rows, with the same weights and loss.
+
+    Returns
+    -------
+    tuple of (formula, aicc, weight, p)
+        Named tuples in the given order, which print as a table. `weight` is Akaike's. `p` is from
+        the F test, or for error bars and counts the likelihood ratio test. It holds only if the
+        fit with most constants contains the other, and is NaN for one with as many.
+
+    Examples
+    --------
+    >>> x, y = [1, 2, 3, 4, 5, 6, 7, 8], [1.2, 3.9, 9.1, 15.8, 25.2, 35.9, 49.1, 63.8]
+    >>> fits = [tirc.fit(text, x, y) for text in ("a*x", "a*x**b")]
+    >>> [round(entry.weight, 2) for entry in tirc.compare(*fits)]
+    [0.0, 1.0]
     """
     if len(formulas) < 2 or not all(isinstance(formula, Formula) for formula in formulas):
         raise TypeError("compare takes two or more fitted formulas")

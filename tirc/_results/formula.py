@@ -38,7 +38,26 @@ Ends = tuple[float | None, float | None]
 class Formula:
     """An immutable expression of columns, constants and functions.
 
-    `tirc.fit`, `tirc.load` and searches make these.
+    Searches, `fit` and `load` make these. ``str(formula)`` has six digits, or as many more as keep
+    it within 1% of the residuals from `predict`; ``format(formula, ".3")`` has three. Odd names are
+    in backticks.
+
+    Notes
+    -----
+    Errors and intervals assume that the formula's structure is right, and that it is nearly linear
+    in its constants within those errors. They ignore that a search chose the structure;
+    `Result.interval` allows for that.
+
+    Exports equal `predict` within rounding wherever it is finite. The paper's presets admit the
+    sine of a huge product, whose value is itself a matter of rounding.
+
+    Examples
+    --------
+    >>> decay = tirc.fit("A*exp(-k*t)", {"t": [0, 1, 2, 3, 4]}, [8.1, 3.9, 2.1, 1.0, 0.5])
+    >>> print(f"{decay.constants['k']:.2f} ± {decay.errors['k']:.2f}")
+    0.70 ± 0.02
+    >>> print(f"half-life {decay.estimate('log(2)/k').value:.1f}")
+    half-life 1.0
     """
 
     _fit: Fit
@@ -53,37 +72,48 @@ class Formula:
 
     @property
     def r2(self) -> float | None:
-        """On all the rows that it was fitted to; None before a fit."""
+        """The weighted R² of `predict` on all the rows of the fit; None before a fit."""
         return self._fit.r2
 
     @property
     def size(self) -> int:
-        """The count of nodes that a search trades against accuracy."""
+        """The count of nodes that a search trades against accuracy.
+
+        It is 2, plus 3 for each term and each variable in it, 2 for a denominator or a further
+        factor, and 1 for each constant inside a function and each power that is not whole.
+        """
         return self._fit.size
 
     @property
     def name(self) -> str | None:
-        """That of the standard curve that the formula is, however it is written."""
+        """That of the standard curve that the formula is, however it is written; or None."""
         return self._fit.curve
 
     @property
     def groups(self) -> tuple[Label, ...]:
-        """Their labels."""
+        """The groups' labels, or ``()``."""
         return self._fit.groups
 
     @property
     def constants(self) -> Mapping[str, float]:
-        """The fitted constants, in reading order."""
+        """The fitted constants by name, in reading order.
+
+        A search names them c0, c1, ..., or as its standard curve does.
+        """
         return self._fit.by_name(self._fit.values)
 
     @property
     def errors(self) -> Mapping[str, float] | None:
-        """The constants' standard errors, which assume that the formula's structure is right."""
+        """The constants' standard errors, by name.
+
+        One is infinite if the data cannot determine its constant. None before a fit, and for files
+        of version 1.
+        """
         return self._fit.errors
 
     @property
     def covariance(self) -> Floats | None:
-        """Of the constants, in their order."""
+        """The constants' covariance matrix, in their order; None where `errors` is."""
         places = [places[0] for places in self._fit.places.values()]
         return self._fit.covariance(places) if self._fit.statistics else None
 
@@ -94,7 +124,7 @@ class Formula:
 
     @property
     def dof(self) -> int | None:
-        """The rows, less the constants that they determine."""
+        """The residual degrees of freedom: the rows, less the constants that they determine."""
         return self._fit.statistics.degrees_of_freedom if self._fit.statistics else None
 
     @property
@@ -103,13 +133,38 @@ class Formula:
         return self._fit.statistics.aicc() if self._fit.statistics else None
 
     def of(self, label: object) -> "Formula":
-        """One group's curve, with its errors."""
+        """Takes one group's curve.
+
+        Parameters
+        ----------
+        label : object
+            One of `groups`.
+
+        Returns
+        -------
+        Formula
+            Without groups, and with its errors.
+        """
         if (text := str(as_label(label))) not in (texts := list(map(str, self.groups))):
             raise ValueError(f"there is no group {label!r}; they are {list(self.groups[:20])}")
         return viewed(self._fit.members[texts.index(text)], Formula)
 
     def predict(self, X: Any, groups: Any = None) -> Floats:
-        """One value per row. A frame's columns are matched by name, an array's by position."""
+        """Computes the formula on each row.
+
+        Parameters
+        ----------
+        X : array_like or data frame
+            A frame's columns are matched by name, and others are ignored. An array's go by
+            position, as do a frame's when one side has no real names.
+        groups : str or array_like, optional
+            The rows' labels, unless the formula was fitted by the name of a column that X has.
+
+        Returns
+        -------
+        ndarray
+            NaN or infinite outside the formula's domain, with one RuntimeWarning.
+        """
         warn_of_undefined(values := self._fit.predict(read_rows(self._fit, X, groups)))
         return values
 
@@ -124,9 +179,22 @@ class Formula:
         exposure: Any = None,
         trials: Any = None,
     ) -> tuple[Floats, Floats]:
-        """Bounds that hold a new measurement, or with kind="mean" the curve, at that level.
+        """Bounds a new measurement, or the curve, on each row.
 
-        `sigma`, `exposure` and `trials` are those of the new rows.
+        Parameters
+        ----------
+        X, groups
+            As in `predict`.
+        level : float, default 0.95
+            The chance that the bounds hold.
+        kind : {"prediction", "mean"}, default "prediction"
+            For a new row, of typical error unless `sigma` is given; or for the curve.
+        sigma, exposure, trials : float or array_like, optional
+            Those of the new rows.
+
+        Returns
+        -------
+        low, high : ndarray
         """
         statistics = self._fit.statistics_for("interval")
         check_band(level, kind)
@@ -135,9 +203,18 @@ class Formula:
         return band_around(values, self._fit.curve_errors(rows), statistics, rows, level, kind)
 
     def estimate(self, expression: str) -> Estimate | Mapping[Label, Estimate]:
-        """The value and the standard error of an expression of the constants, such as "log(2)/k".
+        """Computes a quantity from the constants, with its standard error.
 
-        With groups there is one for each label, unless the text names groups, as in "K[a]/K[b]".
+        Parameters
+        ----------
+        expression : str
+            Such as ``"log(2)/k"``.
+
+        Returns
+        -------
+        (value, error)
+            A named tuple. With groups, a mapping with one for each label, unless the text names
+            them, as in ``"K[a]/K[b]"``.
         """
         fit = self._fit
         fit.statistics_for("estimate")
@@ -152,9 +229,20 @@ class Formula:
     def solve(
         self, y: Any, level: float = 0.95, kind: str = "prediction"
     ) -> tuple[Floats, Floats, Floats]:
-        """For a formula of one column: the x at which it takes each y, and that x's interval.
+        """Finds the x at which a formula of one column takes each y.
 
-        With kind="prediction" each y is a new measurement; with "mean" it is an exact level.
+        Parameters
+        ----------
+        y : float or array_like
+            New measurements; or with ``kind="mean"``, and for counts, exact levels.
+        level, kind
+            As in `interval`.
+
+        Returns
+        -------
+        x, low, high : ndarray
+            NaN, with a warning, where the curve or its band does not reach y. Several solutions
+            are an error.
         """
         fit, statistics = self._fit, self._fit.statistics_for("solve")
         check_band(level, kind)
@@ -179,10 +267,22 @@ class Formula:
     def profile(
         self, X: Any, y: Any, level: float = 0.95, **options: Any
     ) -> Mapping[str, tuple[float, float]]:
-        """Each constant's limits from the profile likelihood, on the rows of the fit.
+        """Finds each constant's limits from the profile likelihood, under the options of the fit.
 
-        Further options are for what the formula does not remember: `groups` that were no column,
-        and weights of very many rows.
+        Parameters
+        ----------
+        X, y : array_like
+            The rows of the fit.
+        level : float, default 0.95
+            The chance that the limits hold.
+        **options
+            What the formula does not remember: `groups` that were no column, and the
+            `sample_weight`, `sigma`, `exposure` or `trials` of over 20,000 rows.
+
+        Returns
+        -------
+        mapping of str to (low, high)
+            An open end is infinite.
         """
         statistics = self._fit.statistics_for("profile")
         check_band(level, "mean")
@@ -211,10 +311,22 @@ class Formula:
         exposure: Any = None,
         trials: Any = None,
     ) -> "Formula":
-        """A new formula of this structure, with the constants that fit this data best.
+        """Fits this structure to other data.
 
-        It takes the options of `tirc.fit`, and `intercept=False`. A fit to groups keeps its groups'
-        column and what they share, and a fit to counts its loss.
+        A fit to groups keeps its groups' column and what they share, and a fit to counts its loss.
+
+        Parameters
+        ----------
+        X, y, sample_weight, loss, sigma, exposure, trials, groups, missing, intercept
+        domain, y_range, monotonic, units, y_units
+            As in `evolve`.
+        bounds, shared
+            As in `fit`.
+
+        Returns
+        -------
+        Formula
+            A new one, with the constants that fit best.
         """
         options = {
             name: value for name, value in locals().items() if name not in ("self", "X", "y")
@@ -231,39 +343,90 @@ class Formula:
         return viewed(fit, type(self) if fit.tir else Formula)
 
     def summary(self) -> Summary:
-        """The constants with their errors, the fit's quality, and any reason to distrust it."""
+        """Reports the constants with their errors, the fit's quality, and any reason to doubt it.
+
+        It has the constants' units, strong correlations, rows, RMSE, R² and χ², and a row for each
+        group. It says if the residuals run in a pattern, if the curve misses replicates, if two
+        constants are nearly one, and if errors are so uneven that `profile` is needed.
+
+        Returns
+        -------
+        Summary
+            Text, which is a table in a notebook. Its ``to_latex(symbols=None)`` gives the
+            constants with ±.
+        """
         return summarise(self._fit)
 
     def plot(self, X: Any, y: Any, groups: Any = None, **sizes: Any) -> Any:
-        """A matplotlib figure of the residuals, and for one column of the curve with its bands.
+        """Draws the residuals, and with one column in use also the curve and its bands.
 
-        For counts, give their `exposure` or `trials`.
+        Parameters
+        ----------
+        X, y, groups, **sizes
+            The rows, as in `evolve`. For counts, `sizes` is their `exposure` or `trials`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
         """
         return plot_fit(self._fit, points_of(self._fit, X, y, groups, sizes))
 
     def to_sympy(self) -> Any:
-        """A SymPy expression, with one plain `Symbol` for each column name.
+        """Exports to SymPy, and never simplifies.
 
-        A label's 0/1 factor is a `Symbol` too, such as "state[treated]".
+        Returns
+        -------
+        sympy.Expr
+            With a plain `Symbol` for each column, and for each 0/1 factor such as `state[treated]`.
         """
         return export.to_sympy(self._fit.expression, self._fit.is_shared, self._fit.schema)
 
     def to_latex(self, digits: int | None = None, symbols: Mapping[str, str] | None = None) -> str:
-        """LaTeX for maths mode. `symbols` has your own LaTeX for columns and constants."""
+        """Exports to LaTeX, for maths mode. Letters that pdflatex lacks are transliterated.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Significant digits; by default as in ``str(formula)``.
+        symbols : mapping of str to str, optional
+            Your own LaTeX for names. A constant among them is shown by its symbol.
+
+        Returns
+        -------
+        str
+        """
         columns, names = self._fit.schema.columns, self._fit.names
         symbols = read_symbols(symbols, (*columns, *names))
         return to_latex(self._fit.rounded(digits, kept=symbols), columns, names, symbols)
 
     def to_python(self) -> str:
-        """The source of a ``predict(X)``, or ``predict(X, groups)``, that needs only NumPy."""
+        """Exports to Python that needs only NumPy.
+
+        Returns
+        -------
+        str
+            The source of ``predict(X)``, or with groups ``predict(X, groups)``.
+        """
         return export.to_python(self._fit.expression, self._fit.is_shared, self._fit.schema)
 
     def to_c(self) -> str:
-        """The source of ``double predict(const double *x)``, for one row."""
+        """Exports to C.
+
+        Returns
+        -------
+        str
+            The source of ``double predict(const double *x)``, for one row.
+        """
         return export.to_c(self._fit.expression, self._fit.is_shared, self._fit.schema)
 
     def save(self, path: FilePath) -> None:
-        """Writes JSON that `tirc.load` reads."""
+        """Writes JSON that `load` reads.
+
+        Parameters
+        ----------
+        path : str or path-like
+            For the format, see docs/formats.md.
+        """
         storage.write(path, "tirc.model", encode_formula(self._fit))
 
     def __str__(self) -> str:

@@ -15,7 +15,22 @@ from .formula import Formula, viewed
 
 @dataclass(frozen=True, init=False, repr=False)
 class Term:
-    """``weight * function(x[i]**k * ...)``, where `exponents` maps each column i to its k."""
+    """The immutable term ``weight * function(x[i]**k * ...)`` of a `Model`.
+
+    Parameters
+    ----------
+    function : {"id", "tanh", "sin", "cos", "log", "exp", "sqrt"}
+        Like the other arguments, it is kept as an attribute.
+    exponents : mapping of int to int
+        The power k of each column i.
+    weight : float, default 1.0
+        The factor before the function.
+
+    Examples
+    --------
+    >>> print(tirc.Model([tirc.Term("sin", {0: 2, 3: -1}, 0.5)]))
+    0.5*sin(x0**2/x3)
+    """
 
     function: str
     _factors: Factors
@@ -29,6 +44,7 @@ class Term:
 
     @property
     def exponents(self) -> Mapping[int, int]:
+        """The power of each column, by its index."""
         return MappingProxyType(dict(self._factors))
 
     def __repr__(self) -> str:
@@ -37,7 +53,25 @@ class Term:
 
 @dataclass(frozen=True, init=False, repr=False)
 class Model(Formula):
-    """The immutable formula ``g((intercept + sum(p)) / (q_intercept + sum(q)))``."""
+    """A `Formula` of the TIR form, ``g((intercept + sum(p)) / (q_intercept + sum(q)))``.
+
+    The arguments are its attributes. It is undefined wherever one of its terms divides by zero.
+    `refit` fits an intercept too, unless a search left it out and the data do not call for one.
+
+    Parameters
+    ----------
+    p, q : iterable of Term
+    g : {"id", "atan", "tan", "tanh", "log", "exp", "sqrt"}, default "id"
+    intercept, q_intercept : float, default 0.0 and 1.0
+    feature_names : iterable, optional
+        Without them, the columns are x0, x1, ...
+
+    Examples
+    --------
+    >>> model = tirc.Model([tirc.Term("id", {0: 1}, 6)], [tirc.Term("id", {0: 1})], q_intercept=2)
+    >>> model.predict([1, 4]).round(6)
+    array([2., 4.])
+    """
 
     def __init__(
         self,
@@ -79,7 +113,7 @@ class Model(Formula):
 
     @property
     def q_intercept(self) -> float:
-        """The denominator's constant."""
+        """The denominator's constant; 0 where it has none, as in ``sin(t)/(1/x)``."""
         return self._tir.q_intercept
 
     @property

@@ -28,29 +28,54 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """The trade-off between size and accuracy that a search found."""
+    """The trade-off between size and accuracy that a search found.
+
+    ``print(result)`` shows up to ten formulas as far as the pick, three beyond it, and each guess.
+    `behind` is a formula's score less the pick's; see docs/algorithm.md#picking-a-model.
+
+    Below that come the likeliest rivals, and where they part. It says so if the data cannot
+    decide, if the pick is a constant, or if the rows are too few to tell a formula from chance.
+
+    Examples
+    --------
+    >>> x = np.linspace(1, 5, 30)
+    >>> result = tirc.evolve({"r": x}, 3 / x**2, seed=0, population=50, generations=10)
+    >>> result.best.size, result.stop_reason, result.predict({"r": [10]}).round(6)
+    (8, 'generations', array([0.03]))
+    """
 
     _outcome: Outcome
 
     @property
     def front(self) -> tuple[Formula, ...]:
-        """Models whose size rises and whose loss falls, both strictly."""
+        """Formulas whose size rises and whose loss falls, both strictly.
+
+        Under the default loss, `r2` rises.
+        """
         return tuple(self._formulas[candidate.fit] for candidate in self._outcome.front)
 
     @property
     def best(self) -> Formula:
-        """The model of the front that the `select` option picks."""
+        """The formula of the front that the `select` option picks."""
         return self.select()
 
     @property
     def shortlist(self) -> tuple[Rival, ...]:
-        """The distinct formulas that the data do not rule out, likeliest first, with weights."""
+        """The distinct formulas that the data do not rule out, likeliest first.
+
+        Up to 20 named tuples ``(formula, weight)``, whose weights sum to 1. Under ``select="mdl"``
+        the first is `best`. For the paper's presets and files before version 3, they come from the
+        front.
+        """
         fits, weights, _ = self._shortlist
         return tuple(map(Rival, (self._formulas[fit] for fit in fits), weights))
 
     @property
     def history(self) -> tuple[Progress, ...]:
-        """The most accurate model so far, in each generation."""
+        """The most accurate formula so far, as ``(generation, r2, size)`` for each one from 0.
+
+        These are named tuples. Their `r2` is the search's own score, before the final fit.
+        """
         return self._outcome.history
 
     @property
@@ -60,16 +85,28 @@ class Result:
 
     @property
     def seed(self) -> int:
-        """It repeats the run."""
+        """The seed that repeats the run."""
         return self._outcome.seed
 
     @property
     def stop_reason(self) -> str:
-        """Why the search ended."""
+        """Why the search ended; see docs/api.md#stopping."""
         return self._outcome.stop_reason
 
     def predict(self, X: Any, average: bool = False, groups: Any = None) -> Floats:
-        """The values of `best`, or with `average` the consensus of the shortlist."""
+        """Computes `best`, or the consensus of the shortlist, on each row.
+
+        Parameters
+        ----------
+        X, groups
+            As in `Formula.predict`.
+        average : bool, default False
+            True takes the consensus: the weighted mean of the middle half of the formulas' values.
+
+        Returns
+        -------
+        ndarray
+        """
         if not average:
             return self.best.predict(X, groups)
         rows = read_rows(self._outcome.pick().fit, X, groups, self._shortlist.used)
@@ -87,7 +124,17 @@ class Result:
         exposure: Any = None,
         trials: Any = None,
     ) -> tuple[Floats, Floats]:
-        """As `Formula.interval`, but over the shortlist, so with doubt about the structure."""
+        """Bounds each row over the whole shortlist, so it allows for doubt about the structure.
+
+        Parameters
+        ----------
+        X, level, kind, groups, sigma, exposure, trials
+            As in `Formula.interval`.
+
+        Returns
+        -------
+        low, high : ndarray
+        """
         check_band(level, kind)
         extras = {"sigma": sigma, "exposure": exposure, "trials": trials}
         rows = read_rows(self._outcome.pick().fit, X, groups, self._shortlist.used, **extras)
@@ -103,7 +150,19 @@ class Result:
         sample_weight: Any = None,
         groups: Any = None,
     ) -> Formula:
-        """The model that a rule picks, or the most accurate one on held-out X and y."""
+        """Picks from the front by another rule, or by accuracy on held-out rows.
+
+        Parameters
+        ----------
+        rule : str, optional
+            As `select` in `evolve`.
+        X, y, sample_weight, groups
+            The held-out rows, as in `evolve`; not with a rule.
+
+        Returns
+        -------
+        Formula
+        """
         if X is None and y is None and sample_weight is None:
             rule = None if rule is None else limits.one_of("rule", rule, RULES)
             return self._formulas[self._outcome.pick(rule).fit]
@@ -118,10 +177,20 @@ class Result:
         return self._formulas[min(fits, key=lambda fit: data.squared_error(fit.predict(data)))]
 
     def plot(self, X: Any = None, y: Any = None, groups: Any = None, **sizes: Any) -> Any:
-        """A matplotlib figure of the front.
+        """Draws the front.
 
         With data it also shows the pick, its rivals and their band, or for several columns
         predicted against observed.
+
+        Parameters
+        ----------
+        X, y, groups, **sizes
+            As in `Formula.plot`, but optional.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            In a notebook, end the line with ``;`` to see it once.
         """
         if (X is None) != (y is None):
             raise ValueError("plot takes both X and y, or neither")
@@ -129,7 +198,13 @@ class Result:
         return plot_front(self._outcome, points)
 
     def save(self, path: FilePath) -> None:
-        """Writes JSON that `tirc.load` reads."""
+        """Writes JSON that `load` reads.
+
+        Parameters
+        ----------
+        path : str or path-like
+            For the format, see docs/formats.md.
+        """
         storage.write(path, "tirc.result", encode_outcome(self._outcome))
 
     @cached_property
@@ -149,7 +224,23 @@ class Result:
 
 
 def load(path: FilePath) -> Result | Formula:
-    """The `Result`, `Model` or `Formula` that `save` wrote."""
+    """Reads what `save` wrote.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file of format version 4, or of an earlier one.
+
+    Returns
+    -------
+    Result, Formula or Model
+
+    Examples
+    --------
+    >>> tirc.Model([tirc.Term("log", {0: 1}, 2.5)]).save("law.json")
+    >>> print(tirc.load("law.json"))
+    2.5*log(x0)
+    """
     readers: dict[str, Callable[[Document], Result | Formula]] = {
         "tirc.result": lambda document: Result(decode_outcome(document)),
         "tirc.model": lambda document: formula_of(decode_formula(document)),
