@@ -9,6 +9,7 @@ from .._kernels.periodogram cimport Wave, strongest_wave
 from .compound cimport (
     FACTOR,
     PRODUCT,
+    VARIABLE,
     Compound,
     add_part,
     copy_children,
@@ -23,7 +24,7 @@ cdef enum Shape:
     DECAY  # exp(c·u)
     POWER  # (1 + c·u)^k
     WAVE  # sin(c·u + φ)
-    ANGLE  # sin(u)^k or cos(u)^k
+    ANGLE  # sin(u)^k or cos(u)^k, also of u − v
     GAUSSIAN  # exp(c·(u + d)²)
     LORENTZIAN  # 1/(1 + c·(u + d)²)
     LOGISTIC  # 1/(1 + exp(c·u + d))
@@ -40,6 +41,7 @@ cdef double[8] POWERS = [-1, -1, -1, -0.5, -0.5, 0.5, 1, -2]
 cdef int[8] SHIFTED_FUNCTIONS = [TANH, TANH, TANH, ATAN, LOG, LOG, ABS, SIN]
 cdef double FREE_POWER = 0.15
 cdef double FURTHER_WAVE_DETAIL = 0.3
+cdef double PROJECTED = 0.15  # among several variables, u has the cosine or the sine of an angle
 
 cdef struct Argument:
     Compound monomial
@@ -112,6 +114,23 @@ cdef void add_angle(Drafter *drafter, int product, const Argument *u) noexcept n
     cdef double scale = log_uniform(rng, 0.3, 8) * M_PI / (u.high - u.low) if is_scaled else 1
     cdef int factor = add_sum(&drafter.draft, product, SIN if chance(rng, 0.5) else COS, power)
     add_multiple(&drafter.draft, factor, u, scale, is_scaled)
+    if drafter.pool.data.features > 1 and not is_scaled and chance(rng, FURTHER_WAVE_DETAIL):
+        add_variable(drafter, add_summand(&drafter.draft, factor, -1, False))
+
+
+cdef void add_variable(Drafter *drafter, int product) noexcept nogil:
+    add_part(
+        &drafter.draft, VARIABLE, product, below(drafter.rng, drafter.pool.data.features), 1, False
+    )
+
+
+cdef void add_projection(Drafter *drafter) noexcept nogil:
+    """Multiplies the draft by the cosine or the sine of a variable, or of a difference of two."""
+    cdef int function = SIN if chance(drafter.rng, FURTHER_WAVE_DETAIL) else COS
+    cdef int factor = add_sum(&drafter.draft, 0, function, 1)
+    add_variable(drafter, add_summand(&drafter.draft, factor, 1, False))
+    if chance(drafter.rng, FURTHER_WAVE_DETAIL):
+        add_variable(drafter, add_summand(&drafter.draft, factor, -1, False))
 
 
 cdef void add_feature(Drafter *drafter, int product, const Argument *u, int shape) noexcept nogil:
@@ -182,7 +201,11 @@ cdef bint draw_argument(Drafter *drafter, Argument *u) noexcept nogil:
     """Uses the draft as a workspace."""
     cdef Py_ssize_t i
     start_compound(&drafter.draft)
-    add_monomial(drafter, 0)
+    cdef bint is_projected = drafter.pool.data.features > 1 and chance(drafter.rng, PROJECTED)
+    if is_projected:
+        add_projection(drafter)
+    if not is_projected or chance(drafter.rng, 0.5):
+        add_monomial(drafter, 0)
     copy_compound(&drafter.draft, &u.monomial)
     memcpy(drafter.argument, product_values(drafter, 0), drafter.rows * sizeof(double))
     u.low = u.high = drafter.argument[0]

@@ -91,23 +91,23 @@ def _one_plus(product: Product, power: Power, call: Call) -> None:
 
 
 def _saturation(product: Product, power: Power, call: Call) -> None:
-    """a·x/(1 + b·x) and a/(1 + b/x) become V·x/(K + x)."""
+    """a·x/(1 + b·x) and a/(1 + b/x) become V·x/(K + x). In the second, K may hold a sum."""
     one, other = Product(), call.terms[-1] if call.terms else Product()
     if not (call.function == "id" and power.exponent == Value(-1) and call.terms == [one, other]):
         return
-    if not (len(other.powers) == 1 and other.coefficient.fitted and product.coefficient.fitted):
+    if not (other.powers and other.coefficient.fitted and product.coefficient.fitted):
         return
-    (inner,) = other.powers
+    inner, *factors = other.powers
     if not isinstance(inner.base, int) or inner.exponent.fitted:
         return
-    if inner.exponent.number < 0:
+    if inner.exponent.number < 0 and all(isinstance(factor.base, Call) for factor in factors):
         rising = -inner.exponent.number
         call.terms = [
-            Product(other.coefficient),
+            Product(other.coefficient, factors),
             Product(powers=[Power(inner.base, Value(rising))]),
         ]
         product.powers.append(Power(inner.base, Value(rising)))
-    elif inner in product.powers:
+    elif inner in product.powers and not factors:
         rescale(product, power, call, other)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import Counter
 from collections.abc import Container
 from copy import deepcopy
 
@@ -15,16 +16,16 @@ def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
     beyond_tir = () if keeps_tir else (_unfold_exponential, _complete_square)
     rules = (_unwrap, *beyond_tir, _multiply_in, _fix_scale)
     while True:
-        for own in sums(terms):
-            _merge_like_terms(own)
+        for each in sums(terms):
+            _merge_like_terms(each)
         every = list(calls(terms))
         if not any(rule(*found, terms) for rule in rules for found in every):
             break
-    for own in sums(terms):
-        own.sort(key=lambda term: _reading_order(term, is_outermost=own is terms))
-        for term in own:
+    for each in sums(terms):
+        each.sort(key=lambda term: _reading_order(term, is_outermost=each is terms))
+        for term in each:
             term.powers.sort(key=lambda power: (isinstance(power.base, Call), _first_column(power)))
-        _lead_with_a_plus(own)
+        _lead_with_a_plus(each)
 
 
 def take_roots(terms: list[Product], positive: Container[int]) -> None:
@@ -100,14 +101,14 @@ def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]
             return False
         _distribute(product, power, only)
         return True
-    beside = [own for own in product.powers if own is not power]
-    bases = [own.base for term in call.terms for own in term.powers]
-    is_alike = all(isinstance(own.base, int) and bases == [own.base] for own in beside)
-    if power.exponent != Value(1) or not is_alike or any(own.exponent.fitted for own in beside):
+    beside = [each for each in product.powers if each is not power]
+    bases = [each.base for term in call.terms for each in term.powers]
+    is_alike = all(isinstance(each.base, int) and bases == [each.base] for each in beside)
+    if power.exponent != Value(1) or not is_alike or any(each.exponent.fitted for each in beside):
         return False
     if product.coefficient.fitted and sum(not term.coefficient.fitted for term in call.terms) > 1:
         return False  # that would take more constants
-    around = next((own for own in sums(outermost) if any(t is product for t in own)), None)
+    around = next((each for each in sums(outermost) if any(t is product for t in each)), None)
     if around is None:  # it is one of the choices of a min or a max
         return False
     for term in call.terms:
@@ -135,7 +136,10 @@ def _multiply_in(product: Product, power: Power, call: Call, outermost: list[Pro
     if not _is_whole_power_of_sum(power):
         return False
     others = [k for k in product.powers if k is not power and _is_whole_power_of_sum(k)]
-    for column in {k.base for term in call.terms for k in term.powers if isinstance(k.base, int)}:
+    inner = [k for term in call.terms for k in term.powers if isinstance(k.base, int)]
+    uses = Counter(k.base for k in inner)
+    # A column that is missing from over half of the terms could only spread.
+    for column in (i for i in uses if isinstance(i, int) and 2 * uses[i] >= len(call.terms) - 1):
         for moved in ([power], *([power, other] for other in others)):
             if _shift_column(column, product, moved):
                 return True

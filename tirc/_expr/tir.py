@@ -292,6 +292,8 @@ def _power(base: Node, exponent: float | None, values: tuple[float, ...]) -> tup
     if exponent % 1:
         root = CODES["sqrt"], _raised(_bare_product(base), int(2 * exponent))
         return {_Piece((), root): 1.0}, _ONE
+    if base.kind == "column" and exponent:
+        return {_Piece(((base.index, int(exponent)),)): 1.0}, _ONE
     top, bottom = _fraction(base, values) if exponent > 0 else _inverted(*_fraction(base, values))
     above = below = _ONE
     for _ in range(abs(int(exponent))):
@@ -332,6 +334,8 @@ def _plus(first: _Sum, second: _Sum) -> _Sum:
 
 
 def _times(first: _Sum, second: _Sum) -> _Sum:
+    if second is _ONE or first is _ONE:
+        return first if second is _ONE else second
     if len(first) * len(second) > limits.MODEL_TERMS:
         raise _NotTirError
     found: _Sum = {}

@@ -16,6 +16,7 @@ from .._expr.products import (
     sums,
     to_expression,
 )
+from .._expr.simplification import rescale
 from .solver import Solution, Solver, nats_lost
 from .statistics import standard_errors
 
@@ -31,7 +32,7 @@ class _Snap(NamedTuple):
     margin: float  # in nats; what it saves, less what it is expected to cost
     allowance: float
     place: int  # of the constant
-    plain: float
+    plain: float  # infinite, for a coefficient beside which the held terms of its sum vanish
 
 
 def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> Solution:
@@ -90,7 +91,7 @@ def _snaps(
             allowance = math.log(len(data.y)) / 2 + IDLE_TERM_NATS
         else:
             allowance = max(math.log(odds / math.sqrt(2 * math.pi)) - math.log(error), 0.5)
-        distance = min(abs(value.number - plain) / error, 1e3)
+        distance = min(abs(value.number - (0 if plain == math.inf else plain)) / error, 1e3)
         # A 1 inside a function suits only one unit, so the data must pin it down.
         is_pinned = odds != UNIT_ODDS or error < PINNED
         if is_pinned and distance**2 / 2 < 2 * allowance:
@@ -98,20 +99,25 @@ def _snaps(
 
 
 def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | None]]:
-    """Each with its odds, or with None for a coefficient of zero."""
+    """Each with its odds, or with None where a term goes."""
     phases = {
         id(constant_term(call.terms))
         for _, _, call in calls(terms)
         if call.function in ("sin", "cos")
     }
-    for own in sums(terms):
-        for term in own:
+    plain_sums = {id(call.terms) for _, _, call in calls(terms) if call.function == "id"}
+    for addends in sums(terms):
+        is_plain, fitted = id(addends) in plain_sums, [t for t in addends if t.coefficient.fitted]
+        if is_plain and 0 < len(fitted) == len(addends) - 1:
+            yield from ((term.coefficient, math.inf, None) for term in fitted)
+        is_argument = not (is_plain or addends is terms)  # which must keep a column
+        for term in addends:
             number = term.coefficient.number
             if id(term) in phases:
                 yield term.coefficient, round(number / (math.pi / 2)) * math.pi / 2, PHASE_ODDS
-            elif len(own) > 1 + (own is not terms and bool(term.powers and constant_term(own))):
+            elif len(addends) > 1 + (is_argument and bool(term.powers and constant_term(addends))):
                 yield term.coefficient, 0, None
-            if own is not terms and id(term) not in phases and abs(abs(number) - 1) < 0.1:
+            if addends is not terms and id(term) not in phases and abs(abs(number) - 1) < 0.1:
                 yield term.coefficient, math.copysign(1, number), UNIT_ODDS
             for power in term.powers:
                 exponent = power.exponent.number
@@ -121,6 +127,12 @@ def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | 
 
 def _hold(terms: list[Product], snap: _Snap) -> None:
     value = to_expression(terms)[1][snap.place]
+    if snap.plain == math.inf:
+        for product, power, call in list(calls(terms)):
+            for leading in (term for term in call.terms if term.coefficient is value):
+                call.terms = [term for term in call.terms if term.coefficient.fitted]
+                rescale(product, power, call, leading)
+        return
     value.number, value.fitted = snap.plain, False
     for _, _, call in calls(terms):
         phase = constant_term(call.terms)

@@ -150,9 +150,12 @@ def _curves(others: Sequence[Candidate], finish: Finish, deadline: float) -> lis
     """Along the one column that varies, or else along any that a likely formula uses alone."""
     found: list[Candidate] = []
     best, rows = likeliest(others), finish.sample_view
+    # Beside an exact fit, further constants can earn nothing.
+    exact = [len(c.fit.names) for c in best if 1 - c.fit.score <= rows.exact_error]
+    names = [name for name in CURVES if all(len(parse_curve(name).constants) <= k for k in exact)]
     for index in _curve_columns(best, finish):
         found += filter(
-            None, map(finish.scored, in_time(_fitted_curves(finish, rows, index), deadline))
+            None, map(finish.scored, in_time(_fitted_curves(finish, rows, index, names), deadline))
         )
         # A quick fit may have missed the curve that the likeliest searched formula is.
         for first in best[:1]:

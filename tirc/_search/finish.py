@@ -8,9 +8,17 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._data.dataset import Dataset, widened
-from .._expr.functions import NAMES
 from .._expr.presentation import present
-from .._expr.products import Product, Value, constant_term, copied, from_expression, to_expression
+from .._expr.products import (
+    Product,
+    Value,
+    calls,
+    constant_term,
+    copied,
+    from_expression,
+    sums,
+    to_expression,
+)
 from .._expr.simplification import simplify, take_roots
 from .._expr.tir import Tir, as_tir
 from .._expr.tree import without_intercept
@@ -64,16 +72,18 @@ class Finish:
         terms they alone can find.
         """
         rows, terms = candidate.rows or self.view, copied(candidate.terms or [])
-        if not self.settings.wide and (tir := as_tir(candidate.fit.expression)):
-            terms = from_expression(tir.expression)  # without the columns' origins
+        if (
+            not self.settings.wide
+            and _has_origins(terms)
+            and (tir := as_tir(candidate.fit.expression))
+        ):
+            terms = from_expression(tir.expression)
         if not self._tidy(terms):
             return None
         error = fit_products(terms, rows, self.boxes).error
         if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
             fit_products(terms, rows := self.view, self.boxes)
-        return self._written(
-            replace(candidate, terms=terms, rows=None if rows is self.view else rows)
-        )
+        return self._written(replace(candidate, rows=None if rows is self.view else rows), terms)
 
     def snapped(self, candidate: Candidate, worth: float = 1.0) -> Candidate | None:
         """With each coefficient that suits only one unit set free, and then all of them snapped."""
@@ -87,7 +97,7 @@ class Finish:
             value.fitted = solution.independence >= CLEARLY_INDEPENDENT**2
         self._tidy(terms)
         terms = snapped(terms, rows, self.boxes, self._tidy, worth)
-        return self._written(replace(candidate, terms=terms))
+        return self._written(candidate, terms)
 
     def scored(self, candidate: Candidate | None) -> Candidate | None:
         """Under the user's assumptions, on the sample."""
@@ -113,6 +123,8 @@ class Finish:
     ) -> Candidate | None:
         fit = self._recorded(candidate, solution, data)
         if not fit or (candidate.curve and not has_its_signs(candidate.curve, fit.values)):
+            return None
+        if fit.used and len(fit.names) >= len(self.problem.data.y) and not candidate.is_guess:
             return None
         found = self.score(replace(candidate, fit=fit))
         return found if found.nats < math.inf else None
@@ -143,20 +155,21 @@ class Finish:
 
     def _tidy(self, terms: list[Product]) -> bool:
         """Simplifies them. False if that brings out a constant term that the options forbid."""
-        take_roots(terms, self.positive)
+        if "id" in self.settings.functions:
+            take_roots(terms, self.positive)
         simplify(terms, keeps_tir=not self.settings.wide)
         return self.settings.intercept or not constant_term(terms)
 
-    def _written(self, candidate: Candidate) -> Candidate | None:
-        """With the formula of the mean that its terms stand for."""
-        terms, functions = copied(candidate.terms or []), self.settings.functions
+    def _written(self, former: Candidate, terms: list[Product]) -> Candidate | None:
+        """With these terms, and the formula of the mean that they stand for."""
+        candidate, functions = replace(former, terms=terms), self.settings.functions
         if not self.settings.wide:
             tir = as_tir(to_expression(terms)[0])
-            if not (tir and self._keeps_to_options(tir := tir.tidied())):
+            if not (tir and self._keeps_to_options(tir := tir.tidied(), former.terms or [])):
                 return None
             if self.problem.makes_models:
                 return replace(candidate, fit=Fit.unfitted(tir, self.sample.schema))
-        present(terms, has_sine="sin" in functions)
+        present(terms := copied(terms), has_sine="sin" in functions)
         if any(term.powers for term in terms):
             terms = self.likelihood.unlinked_terms(terms)
         elif self.likelihood.is_linked:
@@ -164,12 +177,19 @@ class Finish:
         expression = to_expression(terms, roots="sqrt" in functions)[0]
         return replace(candidate, fit=Fit.unfitted(expression, self.sample.schema))
 
-    def _keeps_to_options(self, tir: Tir) -> bool:
-        """Multiplying out adds terms, and changes exponents."""
+    def _keeps_to_options(self, tir: Tir, former: list[Product]) -> bool:
+        """Multiplying out adds terms and changes exponents. A guess may have brought others."""
         shapes, (low, high) = tir.p + tir.q, self.settings.exponents
+        powers = (power for addends in sums(former) for term in addends for power in term.powers)
+        brought = {power.exponent.number for power in powers if isinstance(power.base, int)}
         return (
             len(shapes) <= min(self.settings.max_terms, max(len(self.sample.y) - 2, 0))
-            and all(low <= k <= high for _, factors in shapes for _, k in factors)
-            and all(NAMES[function] in self.settings.functions for function, _ in shapes)
+            and all(low <= k <= high or k in brought for _, factors in shapes for _, k in factors)
             and bool(np.isfinite(tir.expression.values).all())
         )
+
+
+def _has_origins(terms: list[Product]) -> bool:
+    """Whether a column is measured from an origin, which the TIR form must multiply out."""
+    shifts = (constant_term(call.terms) for _, _, call in calls(terms))
+    return any(term and not term.coefficient.fitted and term != Product() for term in shifts)
