@@ -21,9 +21,9 @@ rate = 3 * enzyme * substrate / (2 + inhibitor / 2 + substrate) + rng.normal(0, 
 law = tirc.evolve(X, rate, feature_names=["S", "E", "I", "temp"], seed=0)
 print(f"An enzyme's rate law\n{law}\n\nv = {law.best}\n")
 
-# A damped spring. Its rate and its frequency stand inside functions, which takes the wide search.
+# A damped spring, whose rate and frequency stand inside functions.
 t = np.linspace(0, 6, 200)
 x = 0.05 * np.exp(-0.4 * t) * np.cos(7.3 * t + 0.6) + rng.normal(0, 0.001, size=200)
 
-spring = tirc.evolve(t, x, feature_names=["t"], preset="wide", seed=0)
+spring = tirc.evolve(t, x, feature_names=["t"], seed=0)
 print(f"A damped oscillation\n{spring}\n\nx = {spring.best}\n\n{spring.best.summary()}")

@@ -13,4 +13,5 @@ settings.load_profile("tirc")
 
 @pytest.fixture(scope="session")
 def enzyme_result():
-    return tirc.evolve(*enzyme(), seed=0, generations=150, feature_names=["S", "E", "I", "temp C"])
+    names = ["S", "E", "I", "temp C"]
+    return tirc.evolve(*enzyme(), preset="tir-plus", seed=0, generations=150, feature_names=names)

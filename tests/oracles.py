@@ -43,7 +43,7 @@ def columns(terms, X):
 def predict(model, X):
     p = model.intercept + columns(model.p, X) @ [t.weight for t in model.p]
     q = columns(model.q, X) @ [t.weight for t in model.q]
-    return FUNCTIONS[model.g](p / (1 + q))
+    return FUNCTIONS[model.g](p / (model.q_intercept + q))
 
 
 def r2(y, predictions, weights=None):

@@ -4,15 +4,14 @@ import json
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
 from samples import FIXTURES, enzyme
+from sklearn.base import clone
 
 import tirc
 
@@ -27,7 +26,7 @@ CALL = {"seed": 3, "population": 200, "guesses": [GUESS], "feature_names": ["r",
 X, Y = enzyme()
 NAMES = ("S", "E", "I", "temp C")
 PRESETS = [
-    "default", "it", "tir", "tir-samples", "tir-dim", "tir-points",
+    "tir-plus", "it", "tir", "tir-samples", "tir-dim", "tir-points",
     "tirmoo", "tirmoo-points", "tirmoo-select", "tirmoo-sel-points",
 ]  # fmt: skip
 SEARCH_OPTIONS = {
@@ -47,10 +46,12 @@ def test_the_saved_result_opens_whole():
     assert (result.seed, result.stop_reason, len(result.history)) == (3, "generations", 21)
 
 
-def test_the_saved_model_keeps_its_scaled_weights(tmp_path):
+def test_the_saved_model_shows_its_true_weights(tmp_path):
     model = tirc.load(FILES / "model-limit-form.json")
     assert (str(model), model.size, model.r2) == ("r*sin(θ)", 16, 1)
-    assert model.p + model.q == (tirc.Term("sin", {1: 1}, 1e100), tirc.Term("id", {0: -1}, 1e100))
+    assert model.p + model.q == (tirc.Term("sin", {1: 1}, 1), tirc.Term("id", {0: -1}, 1))
+    rebuilt = tirc.Model(model.p, model.q, model.g, model.intercept, None, model.q_intercept)
+    assert (model.q_intercept, str(rebuilt)) == (0, "x0*sin(x1)")
     model.save(tmp_path / "again.json")
     assert tirc.load(tmp_path / "again.json") == model
 
@@ -159,27 +160,96 @@ def test_the_formula_of_version_2_opens_whole():
     assert (law.dof, law.estimate("2*tau").error) == (87, pytest.approx(2 * law.errors["tau"]))
 
 
-def test_the_checkpoint_of_version_2_resumes(tmp_path):
-    path, seen = shutil.copyfile(SECOND / "wide-checkpoint.json", tmp_path / "state"), []
-    options = {"generations": 22, "callback": lambda search: seen.append(search.generation)}
-    guesses = ["T0 + A*`m (kg)`*exp(-t/tau)"]
-    try:
-        result = tirc.evolve(
-            COOLED, WARMTH, checkpoint=path, guesses=guesses, **WIDE_CALL, **options
-        )
-    except ValueError as error:
-        if "different data." not in str(error):
-            raise
-        pytest.skip("this machine's exp rounds otherwise than the one that wrote the file")
+def resumed(file, tmp_path, X, y, **options):
+    path, seen = shutil.copyfile(file, tmp_path / "state"), []
+    options |= {"checkpoint": path, "callback": lambda search: seen.append(search.generation)}
+    tirc.evolve(X, y, generations=21, **options)
+    result = tirc.evolve(X, y, generations=22, **options)
     assert seen == [21, 22]
+    assert result.history[20].r2 == json.loads(file.read_text())["history"][20][1]
+    return result
+
+
+def test_the_checkpoint_of_version_2_resumes(tmp_path):
+    y = 20 + 30 * COOLED["m (kg)"] * np.exp(-COOLED["t"] / 240) + (STEPS**2 * 7 % 23 - 11) / 30
+    options = WIDE_CALL | {"guesses": ["T0 + A*`m (kg)`*exp(-t/tau)"]}
+    file = SECOND / "portable-checkpoint.json"
+    assert resumed(file, tmp_path, COOLED, np.round(y, 3), **options).best.r2 > 0.999
+
+
+def test_the_checkpoint_of_version_2_whose_rows_depend_on_the_processor_is_read(tmp_path):
+    """Its hash of the data is replaced, since another processor's exp rounds otherwise."""
+    options = WIDE_CALL | {"guesses": ["T0 + A*`m (kg)`*exp(-t/tau)"]}
+    tirc.evolve(COOLED, WARMTH, generations=0, checkpoint=(file := tmp_path / "here"), **options)
+    document = json.loads((SECOND / "wide-checkpoint.json").read_text())
+    document["identity"]["data"] = json.loads(file.read_text())["identity"]["data"]
+    file.write_text(json.dumps(document))
+    assert resumed(file, tmp_path, COOLED, WARMTH, **options).best.r2 > 0.999
+
+
+THIRD = FILES / "v3"
+THIRD_EXPECTED = json.loads((THIRD / "expected.json").read_text())
+DOSED = {"dose": 0.5 + STEPS * 37 % 90 / 6, "site": np.array(["north", "south", "east"])[STEPS % 3]}
+RATES = np.array([20.0, 26.0, 33.0])[STEPS % 3] * DOSED["dose"] / (2.5 + DOSED["dose"])
+RATES = np.round(RATES + (STEPS**2 * 7 % 23 - 11) / 40, 3)
+
+
+@pytest.mark.parametrize("name", THIRD_EXPECTED)
+def test_files_of_version_3_open_whole(name, tmp_path):
+    tirc.load(THIRD / f"{name}.json").save(tmp_path / "again.json")
+    expected = THIRD_EXPECTED[name]
+    for found in map(tirc.load, (THIRD / f"{name}.json", tmp_path / "again.json")):
+        best = getattr(found, "best", found)
+        rivals = [rival.formula for rival in getattr(found, "shortlist", ())]
+        formulas = [*getattr(found, "front", [found]), *rivals]
+        values = {
+            "predictions": [formula.predict(DOSED)[:5] for formula in formulas],
+            "constants": list(best.constants.values()),
+            "errors": list(best.errors.values()),
+            "interval": np.array(best.interval(DOSED, **expected["interval_options"]))[:, :5],
+        }
+        for part, value in values.items():
+            np.testing.assert_allclose(value, expected[part], rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "preset"),
+    [("default", "default"), ("default", "tir-plus"), ("wide", "wide"), ("wide", "default")],
+)
+def test_the_checkpoints_of_version_3_resume(name, preset, tmp_path):
+    options = {"preset": preset, "seed": 3, "population": 200}
+    result = resumed(THIRD / f"{name}-checkpoint.json", tmp_path, DOSED, RATES, **options)
     assert result.best.r2 > 0.999
+    assert isinstance(result.best, tirc.Model) == (preset == "tir-plus")
+
+
+def test_a_cross_validation_finds_its_earlier_checkpoints(tmp_path):
+    shutil.copyfile(FILES / "checkpoint-with-guesses.json", tmp_path / "state.0123456789ab")
+    options, seen = {name: CALL[name] for name in CALL if name != "seed"}, []
+    estimator = tirc.TIRRegressor(
+        **options, random_state=3, generations=21, checkpoint=tmp_path / "state"
+    )
+    clone(estimator).set_params(callback=lambda search: seen.append(search.generation)).fit(
+        ROWS, TARGET
+    )
+    assert seen == [21]
+
+
+def test_a_tir_search_of_a_column_far_from_zero_goes_on_with_all_forms(tmp_path):
+    x, options = (
+        np.linspace(30, 40, 50),
+        {"seed": 0, "population": 100, "checkpoint": tmp_path / "state"},
+    )
+    y = (x - 36) ** 3 + np.sin(x * x) / 10
+    tirc.evolve(x, y, preset="tir-plus", generations=20, **options)
+    assert tirc.evolve(x, y, generations=20, **options).best.r2 > 0.9999
+    with pytest.raises(ValueError, match="different preset"):
+        tirc.evolve(x, y, preset="tir-plus", generations=20, **options)
 
 
 def test_a_checkpoint_with_more_members_than_the_preset_has_keeps_them(tmp_path):
-    usual, counts = PRESETS["wide"], []
-    options = {"preset": "wide", "seed": 0, "checkpoint": tmp_path / "state"}
-    with patch.dict(PRESETS, wide=lambda *shape: replace(usual(*shape), population=1000)):
-        tirc.evolve(*enzyme(), generations=3, **options)
+    options, counts = {"seed": 0, "checkpoint": tmp_path / "state"}, []
+    tirc.evolve(*enzyme(), preset="wide", generations=3, **options)
     tirc.evolve(
         *enzyme(), generations=4, callback=lambda own: counts.append(len(own.population)), **options
     )

@@ -31,7 +31,7 @@ def structure(text, *values):
 def population(y, parent, **settings):
     """Of that one member, whose children are all drafted and tuned."""
     usual = PRESETS["wide"]
-    changed = {"wide": lambda *shape: replace(usual(*shape), tuned_share=1.0, **settings)}
+    changed = {"wide": lambda *shape: replace(usual(*shape), tuned_shares=(1, 1), **settings)}
     with patch.dict(PRESETS, changed):
         search = tirc.Search(X, y, preset="wide", population=300, seed=0, n_threads=1)
     found = search._evolution.islands.populations[0]

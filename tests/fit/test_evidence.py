@@ -1,6 +1,7 @@
 """The costs behind the "mdl" pick, against plain sums and refits."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import oracles
@@ -11,12 +12,16 @@ from samples import noise
 
 import tirc
 from tirc._data.dataset import Dataset, widened
+from tirc._expr.evaluation import evaluate
 from tirc._expr.functions import CODES
 from tirc._expr.parsing import parse
 from tirc._expr.products import to_expression, to_parts
+from tirc._expr.tir import Tir
 from tirc._expr.tree import Expression
 from tirc._fitting.assumptions import SQUARED
 from tirc._fitting.residuals import Slopes, refitted, row_worth, smooth_share
+from tirc._results.formula import fit_of
+from tirc._results.selection import Candidate
 from tirc._search.population import to_products
 from tirc._search.score import plain_terms, structure_nats
 
@@ -69,7 +74,11 @@ def test_the_pulls_of_rows_in_groups_are_those_of_the_whole_design():
 
 
 def engine_costs(structure, y):
-    engine = tirc.Search(X, y, population=1, seed=0)._evolution.islands.populations[0].engine
+    engine = (
+        tirc.Search(X, y, preset="tir-plus", population=1, seed=0)
+        ._evolution.islands.populations[0]
+        .engine
+    )
     engine.adopt([structure])
     engine.score(0, 0, 1, 0)
     engine.survive(True)
@@ -87,8 +96,21 @@ def test_the_nats_that_name_a_structure():
     assert nats == pytest.approx(math.log(2**bits * choices / orders) + sine)
 
 
+@pytest.mark.parametrize("g", ["id", "exp", "sqrt", "log", "atan"])
+@pytest.mark.parametrize("q", [(), ((CODES["id"], ((2, 1),)),), ((CODES["cos"], ((3, 1),)),)])
+def test_the_engine_and_python_agree_on_the_price_of_ratios_and_outer_functions(g, q):
+    structure = CODES[g], ((CODES["id"], ((0, 1),)), (CODES["sin"], ((1, 1),))), q
+    tir = Tir.blank(structure).with_coefficients([0.3, 0.2, *[0.1] * len(q), 1.5])
+    nats = engine_costs(structure, evaluate(tir.expression, X) + noise(1e-4, 60))[0]
+    assert structure_nats(plain_terms(tir.expression), 4)[0] == pytest.approx(nats, abs=1e-4)
+
+
 def _parts(terms):
-    return sorted(len(to_parts(term)) for term in terms)
+    """The kinds of each term's parts, and the held exponents."""
+    kinds = (
+        [(part[0], part[3] or part[0] == 1 or part[4]) for part, _ in to_parts(t)] for t in terms
+    )
+    return sorted(map(sorted, kinds))
 
 
 def price(text):
@@ -110,10 +132,10 @@ def test_a_formula_has_one_price_however_it_is_written(texts):
 
 
 @settings(max_examples=15)
-@given(st.integers(0, 2**32), st.sampled_from(["default", "wide"]))
+@given(st.integers(0, 2**32), st.sampled_from(["default", "tir-plus"]))
 def test_the_engine_and_python_agree_on_the_price_of_random_formulas(seed, preset):
     y = np.exp(-X[:, 0] * X[:, 1]) + np.sin(X[:, 2]) / X[:, 3]
-    search = tirc.Search(X, y, preset=preset, population=60, seed=seed, outer_functions=["id"])
+    search = tirc.Search(X, y, preset=preset, population=60, seed=seed)
     for _ in range(5):
         search.step()
     population = search._evolution.islands.populations[0]
@@ -121,32 +143,32 @@ def test_the_engine_and_python_agree_on_the_price_of_random_formulas(seed, prese
         found = to_products(structure, coefficients, population.variables)
         terms = plain_terms(to_expression(found)[0])
         # Terms that simplify, such as x and sqrt(x²), are another formula by then.
-        if not structure[2] and _parts(terms) == _parts(found):
+        if _parts(terms) == _parts(found):
             assert structure_nats(terms, 4)[0] == pytest.approx(nats, abs=1e-4), structure
 
 
 @settings(max_examples=15)
 @given(st.integers(0, 2**32))
 def test_the_engine_and_python_agree_on_the_size_of_the_tir_form(seed):
-    search = tirc.Search(X, np.exp(X[:, 0]) / X[:, 1] + X[:, 2], population=30, seed=seed)
+    search = tirc.Search(
+        X, np.exp(X[:, 0]) / X[:, 1] + X[:, 2], preset="tir-plus", population=30, seed=seed
+    )
     population = search._evolution.islands.populations[0]
     for structure in population.engine.members():
         population.restore([structure], [])
-        assert population.engine.most_accurate()[1] == from_structure(structure).size
+        assert population.engine.most_accurate()[1] == Tir.blank(structure).size
 
 
-@pytest.mark.parametrize("preset", ["default", "wide"])
+@pytest.mark.parametrize("preset", ["default", "tir-plus"])
 def test_a_score_follows_from_the_printed_formula_and_the_rows(preset):
     y = 2 * X[:, 0] / X[:, 1] + np.sin(3 * X[:, 2]) + noise(0.1, 60)
     search = tirc.Search(X, y, preset=preset, seed=0, population=300)
     for _ in range(40):
         search.step()
-    result, judge = search.result(), search._final_fit().judge
-    best = result._candidates[result._pick]
-    text = best.model._described()
-    again = tirc.fit(text, X, y, start=best.model.constants)
-    length = judge.evidence(again, Draft(again._expression)).length(result._row_worth)
-    assert length == pytest.approx(description_length(best, 60), abs=0.05)
+    best, score = search.result()._outcome.pick(), search._evolution.finish().score
+    again = tirc.fit(best.fit.text_with_names(), X, y, start=best.fit.by_name(best.fit.values))
+    scored = replace(score(Candidate(fit_of(again))), worth=best.worth)
+    assert scored.nats == pytest.approx(best.nats, abs=0.05)
 
 
 def test_rows_that_err_alike_are_worth_less():

@@ -138,7 +138,7 @@ def test_refit_keeps_the_names_and_finds_a_distant_optimum():
 
 def test_a_model_is_a_formula_with_errors():
     X, y = enzyme()
-    best = quick(X, y, generations=0, guesses=["a*c1*c0/(b + c0 + d*I)"],
+    best = quick(X, y, preset="tir-plus", generations=0, guesses=["a*c1*c0/(b + c0 + d*I)"],
                  feature_names=["c0", "c1", "I", "T"]).best  # fmt: skip
     same = tirc.fit(best.summary().splitlines()[0], X, y, feature_names=best.feature_names)
     assert isinstance(best, tirc.Formula)
@@ -151,9 +151,9 @@ def test_a_model_is_a_formula_with_errors():
         by_hand.interval(X)
 
 
-def test_a_guess_outside_the_tir_form_names_the_wide_preset():
-    with pytest.raises(ValueError, match='preset="wide"'):
-        tirc.evolve(FRAME, RATE, guesses=["a + b*exp(-c*S)"])
+def test_a_guess_outside_the_tir_form_names_the_default_preset():
+    with pytest.raises(ValueError, match="the default preset"):
+        tirc.evolve(FRAME, RATE, preset="tir-plus", guesses=["a + b*exp(-c*S)"])
 
 
 def test_sympy_gets_pi_and_whole_numbers_exactly():

@@ -11,7 +11,7 @@ from samples import enzyme, quick, rough
 
 import tirc
 from tirc._expr.evaluation import evaluate, evaluate_with_gradient, linear_constants
-from tirc._expr.functions import FUNCTIONS
+from tirc._expr.functions import FUNCTIONS, NAMES
 from tirc._expr.parsing import parse
 from tirc._expr.printing import to_text
 from tirc._expr.tir import as_tir
@@ -131,8 +131,11 @@ def test_every_printed_model_reads_back_with_its_size(preset, data):
     ],
 )
 def test_the_tir_form_is_recognised(text, expected):
-    tir = as_tir(parse(text, COLUMNS).tree)
+    tree, names = parse(text, COLUMNS)
+    tir = as_tir(given := Expression(tree, (1.3, 0.7, 2.1)[: len(names)]))
     if tir:
-        p, q = ([tirc.Term(t.function, t.exponents) for t in side] for side in (tir.p, tir.q))
+        rows = np.random.default_rng(0).uniform(1, 2, (20, len(COLUMNS)))
+        np.testing.assert_allclose(evaluate(tir.expression, rows), evaluate(given, rows))
+        p, q = ([tirc.Term(NAMES[f], dict(k)) for f, k in side] for side in (tir.p, tir.q))
         tir = str(tirc.Model(p, q, tir.g, feature_names=COLUMNS))
     assert tir == expected

@@ -9,7 +9,7 @@ from samples import noise
 
 import tirc
 
-BOTH = pytest.mark.parametrize("preset", ["default", "wide"])
+BOTH = pytest.mark.parametrize("preset", ["default", "tir-plus"])
 
 
 def search(X, y, preset, **options):
@@ -139,7 +139,7 @@ def test_the_sample_takes_in_rare_rows(preset, slope):
 
 def test_an_approximation_is_not_called_exact():
     x = np.linspace(0.1, 10, 200)
-    result = tirc.evolve(x, x**2.7 / (x**2.7 + 19.4), seed=0)
+    result = tirc.evolve(x, x**2.7 / (x**2.7 + 19.4), preset="tir-plus", seed=0)
     assert result.stop_reason != "exact"
     assert not any("sqrt(x0**4)" in str(model) for model in result.front)
 
@@ -177,7 +177,7 @@ def test_a_tiny_correction_is_found_before_the_fit_counts_as_exact(preset):
 
 def test_no_intercept_means_none():
     x = np.linspace(0, 10, 60)
-    for formula in search(x, 1 + 3 * np.exp(-0.4 * x), "wide", intercept=False).front:
+    for formula in search(x, 1 + 3 * np.exp(-0.4 * x), "default", intercept=False).front:
         assert not formula.to_sympy().as_independent(*formula.to_sympy().free_symbols, as_Add=True)[
             0
         ]
@@ -195,7 +195,7 @@ def test_growth_over_forty_decades(preset, x, law):
 def test_a_guess_is_fitted_as_it_was_given():
     x = np.linspace(0, 5, 40)
     y, guess = 3 * np.exp(-x) + 1, "a*exp(-k*x0) + a"
-    result = search(x, y, "wide", guesses=[guess], generations=0)
+    result = search(x, y, "default", guesses=[guess], generations=0)
     row = next(line for line in str(result).splitlines() if line.startswith("g0"))
     assert row.endswith(str(tirc.fit(guess, x, y)))
 

@@ -4,9 +4,10 @@ import pytest
 from samples import enzyme, quick, rough
 
 import tirc
-from tirc._search.settings import PRESETS
+from tirc._results.model import formula_of
+from tirc._search.settings import OWN_PRESETS, PRESETS
 
-PAPER = [name for name in PRESETS if name not in ("default", "wide")]
+PAPER = [name for name in PRESETS if name not in OWN_PRESETS]
 
 
 @pytest.mark.parametrize("preset", PAPER)
@@ -23,7 +24,7 @@ def test_table_1(preset):
             settings.growth_operators,
             settings.prune_terms,
             settings.charge_risks,
-            not settings.paper_fit,
+            not settings.is_paper,
         ]
     )
 
@@ -72,7 +73,8 @@ def test_fitness_is_fitted_on_the_first_nine_tenths_and_scored_on_the_last(rows,
     fitted, scored = slice(0, rows - edge), slice(edge, rows)
     scores = []
     for member in search._evolution.islands.populations[0].members():
-        P, Q = oracles.columns(member.p, X), oracles.columns(member.q, X)
+        model = formula_of(member.fit)
+        P, Q = oracles.columns(model.p, X), oracles.columns(model.q, X)
         predict = oracles.rational_fit(P[fitted], Q[fitted], y[fitted], g)[3]
         scores.append(oracles.r2(y[scored], predict(P[scored], Q[scored])))
     assert search.result().history[0].r2 == pytest.approx(max(scores), abs=1e-6)

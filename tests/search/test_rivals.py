@@ -6,6 +6,8 @@ from samples import fit_quietly, noise, quick, rough
 
 import tirc
 from tirc._expr.products import from_expression
+from tirc._results.formula import fit_of
+from tirc._results.selection import Candidate
 from tirc._search.islands import Islands
 
 X = np.linspace(0.5, 12, 24)
@@ -55,8 +57,8 @@ def test_a_curve_that_is_used_twice_has_numbered_constants():
 
 def test_a_cheaper_spelling_of_a_curve_gives_way_to_the_usual_one(monkeypatch):
     columns = {"S": X, "idle": 5 + noise(1, 24)[::-1]}
-    spelt = from_expression(tirc.fit("a*(1 - 1/(1 + b*S))", columns, Y)._expression)
-    monkeypatch.setattr(Islands, "front", lambda self: [Survivor(spelt)])
+    spelt = from_expression((fit := fit_of(tirc.fit("a*(1 - 1/(1 + b*S))", columns, Y))).expression)
+    monkeypatch.setattr(Islands, "front", lambda self: [Candidate(fit, terms=spelt)])
     assert list(wide(columns, Y, generations=0).best.constants) == ["Vmax", "Km"]
 
 
@@ -95,7 +97,7 @@ def test_noise_gives_a_constant(rows):
     assert wide(np.linspace(1, 2, rows), noise(1, rows)).best.size == 2
 
 
-@pytest.mark.parametrize("preset", ["default", "tirmoo"])
+@pytest.mark.parametrize("preset", ["tir-plus", "tirmoo"])
 def test_other_presets_have_a_shortlist_of_models(preset):
     shortlist = quick(*rough(), preset=preset).shortlist
     assert all(isinstance(rival.formula, tirc.Model) for rival in shortlist)

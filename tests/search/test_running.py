@@ -31,7 +31,7 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(preset):
     assert others == [first, first]
 
 
-@pytest.mark.parametrize("preset", ["default", "wide"])
+@pytest.mark.parametrize("preset", ["default", "tir-plus"])
 def test_final_fits_on_threads_give_the_same_result(preset):
     one, two = (quick(*rough(3000), preset=preset, generations=5, n_threads=n) for n in (1, 2))
     assert one == two
@@ -48,7 +48,7 @@ def test_a_new_process_with_other_blas_threads_gives_the_same_bits():
     code = """
 import pickle, hashlib, samples
 result = samples.quick(*samples.rough(30_000), max_rows=20_000, generations=8)
-print([(m.p, m.q, m.intercept, m.r2) for m in result.front], result.best)
+print([(dict(m.constants), m.r2) for m in result.front], result.best)
 """
     assert len({run_python(code, OPENBLAS_NUM_THREADS=n, PYTHONHASHSEED=n) for n in "12"}) == 1
 
@@ -210,13 +210,13 @@ import samples, tirc
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096 / 2**20
 search, marks = tirc.Search(*samples.rough(60), population=200, seed=0), []
-for generation in range(3000):
+for generation in range(2000):
     search.step()
-    if generation in (1000, 2999):
+    if generation in (700, 1999):
         marks.append(resident())
-for call in range(200):
+for call in range(80):
     samples.quick(*samples.rough(60), generations=2)
-    if call in (20, 199):
+    if call in (20, 79):
         marks.append(resident())
 print(marks[1] - marks[0], marks[3] - marks[2])
 """

@@ -10,7 +10,7 @@ from samples import enzyme, quick, rough, shapes
 import tirc
 from tirc import Model, Term
 
-ENGINES = pytest.mark.parametrize("preset", ["default", "tirmoo", "tir"])
+ENGINES = pytest.mark.parametrize("preset", ["default", "tir-plus", "tirmoo", "tir"])
 LAW = Model([Term("id", {0: 1, 1: 1})], [Term("id", {0: 1}), Term("id", {2: 1})])
 
 
@@ -28,7 +28,9 @@ def test_evolve_is_a_loop_over_a_search(preset):
 
 
 @ENGINES
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
+)
 def test_a_copy_goes_on_as_the_original_does(preset, clone):
     search = stepped(tirc.Search(*rough(), preset=preset, population=80, seed=3), 10)
     twin = clone(search)
@@ -60,20 +62,20 @@ def test_a_search_refuses_the_options_of_the_loop():
 @ENGINES
 def test_a_guess_is_in_the_first_front(preset):
     best = quick(*enzyme(), preset=preset, generations=0, guesses=[LAW], select="bic").best
-    assert (shapes(best.p), shapes(best.q)) == (shapes(LAW.p), shapes(LAW.q))
+    assert (best.size, best.r2) == (LAW.size, pytest.approx(LAW.refit(*enzyme()).r2, abs=1e-5))
 
 
 def test_an_earlier_front_is_matched_by_name(enzyme_result):
     X, y = enzyme(seed=1)
     frame = pd.DataFrame(X, columns=enzyme_result.best.feature_names).iloc[:, ::-1]
-    best = quick(frame, y, generations=0, guesses=enzyme_result.front).best
+    best = quick(frame, y, preset="tir-plus", generations=0, guesses=enzyme_result.front).best
     assert shapes(best.p) == {("id", ((2, 1), (3, 1)))}
 
 
 def test_a_guess_with_default_names_follows_them_in_a_frame():
     X, y = enzyme()
     frame, guess = pd.DataFrame(X).add_prefix("x").iloc[:, ::-1], LAW.refit(X, y)
-    assert shapes(quick(frame, y, generations=0, guesses=[guess]).best.p) == {
+    assert shapes(quick(frame, y, preset="tir-plus", generations=0, guesses=[guess]).best.p) == {
         ("id", ((2, 1), (3, 1)))
     }
 
@@ -81,7 +83,9 @@ def test_a_guess_with_default_names_follows_them_in_a_frame():
 def test_a_guess_may_go_beyond_what_the_search_would_try():
     x = np.random.default_rng(0).uniform(1, 3, 100)
     guess = Model([Term("sin", {0: 7})])
-    assert quick(x, 2 * np.sin(x**7), guesses=[guess]).best.p[0].weight == pytest.approx(2)
+    assert quick(x, 2 * np.sin(x**7), preset="tir-plus", guesses=[guess]).best.p[
+        0
+    ].weight == pytest.approx(2)
 
 
 @pytest.mark.parametrize(

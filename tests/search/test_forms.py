@@ -1,4 +1,4 @@
-"""The wide search: what it finds, how it writes that, and that all else works with it."""
+"""Forms with constants inside: what is found, how it is written, and that all else works too."""
 
 import pickle
 import re
@@ -15,8 +15,8 @@ T = np.linspace(60, 3060, 200)
 COOLING = 20 + 80 * np.exp(-T / 400) + np.random.default_rng(0).normal(0, 0.2, 200)
 
 
-def wide(X, y, **options):
-    return tirc.evolve(X, y, **{"preset": "wide", "seed": 0, "population": 400} | options)
+def find(X, y, **options):
+    return tirc.evolve(X, y, **{"seed": 0, "population": 400} | options)
 
 
 def outline(formula):
@@ -41,7 +41,7 @@ def test_laws_are_found_and_written_as_a_scientist_would(law, ends, noise, writt
     X = np.linspace(*ends, 300).repeat(2).reshape(-1, 2)
     clean = oracles.text_value(law, X, {})
     y = clean + np.random.default_rng(0).normal(0, noise * clean.std(), 300)
-    result = wide(X[:, 0], y, feature_names=["x"])
+    result = find(X[:, 0], y, feature_names=["x"])
     assert outline(result.best)[: len(written)] == written
     assert result.best.refit(X[:, 0], clean).r2 == pytest.approx(1, abs=1e-12)
     assert result.stop_reason == ("converged" if noise else "exact")
@@ -49,7 +49,7 @@ def test_laws_are_found_and_written_as_a_scientist_would(law, ends, noise, writt
 
 
 def test_units_and_origins_change_only_the_constants():
-    hours, minutes, dates = (wide(t, COOLING).best for t in (T / 60, T, T + 1.7e9))
+    hours, minutes, dates = (find(t, COOLING).best for t in (T / 60, T, T + 1.7e9))
     assert outline(hours) == outline(minutes) == "c + c*exp(-c*x0)"
     assert hours.constants["k"] == pytest.approx(60 * minutes.constants["k"], rel=1e-4)
     assert dates.predict([1.7e9 + 9000]) == pytest.approx(20, abs=0.1)
@@ -57,12 +57,12 @@ def test_units_and_origins_change_only_the_constants():
 
 def test_a_product_of_a_variable_and_a_cosine_keeps_its_plain_factor():
     X = np.random.default_rng(0).uniform(1, 5, (200, 3))
-    best = wide(X, 2 * X[:, 0] * np.cos(X[:, 1]) + X[:, 2] * np.sin(X[:, 1])).best
+    best = find(X, 2 * X[:, 0] * np.cos(X[:, 1]) + X[:, 2] * np.sin(X[:, 1])).best
     assert str(best) == "2*x0*cos(x1) + x2*sin(x1)"
 
 
 def test_one_seed_gives_one_result_on_any_threads_and_after_any_pause(tmp_path):
-    options = {"preset": "wide", "generations": 30}
+    options = {"generations": 30}
     for X, y in (rough(), (T, np.exp(-T / 100) * np.cos(T / 90))):
         first = quick(X, y, **options, n_threads=1)
         assert quick(X, y, **options, n_threads=3) == first
@@ -72,7 +72,7 @@ def test_one_seed_gives_one_result_on_any_threads_and_after_any_pause(tmp_path):
 
 
 def test_a_search_is_stepped_copied_and_given_formulas():
-    search = tirc.Search(T, COOLING, preset="wide", population=30, seed=0)
+    search = tirc.Search(T, COOLING, population=30, seed=0)
     search.inject(["a + b*exp(-x0/tau)"])
     search.step()
     assert pickle.loads(pickle.dumps(search)).result() == search.result()
@@ -83,22 +83,22 @@ def test_a_search_is_stepped_copied_and_given_formulas():
 
 def test_guesses_compete_and_are_shown():
     guesses = ["a + b*exp(-t/tau)", "a*sinh(t/b)", tirc.Model([tirc.Term("log", {0: 1})])]
-    result = wide(pd.DataFrame({"t": T}), COOLING, population=5, generations=0, guesses=guesses)
+    result = find(pd.DataFrame({"t": T}), COOLING, population=5, generations=0, guesses=guesses)
     assert result.best.name == "exponential_offset"
     assert re.findall(r"^g\d", str(result), re.MULTILINE) == ["g0", "g1", "g2"]
 
 
 def test_options_bound_the_search():
     options = {"functions": ["id", "exp"], "outer_functions": ["id"], "max_terms": 2}
-    for formula in quick(*rough(), preset="wide", generations=40, **options).front:
+    for formula in quick(*rough(), generations=40, **options).front:
         assert set(re.findall(r"[a-z]+(?=\()", str(formula))) <= {"exp"}
-    with pytest.raises(ValueError, match='abs need preset="wide"'):
-        tirc.evolve(T, COOLING, functions=["abs"])
+    with pytest.raises(ValueError, match="abs need the default preset"):
+        tirc.evolve(T, COOLING, preset="tir-plus", functions=["abs"])
 
 
 def test_every_formula_of_a_front_is_saved_exported_and_read_back(tmp_path):
     X, y = rough()
-    result = quick(X, y, preset="wide", generations=60, runs=2)
+    result = quick(X, y, generations=60, runs=2)
     result.save(tmp_path / "result.json")
     assert tirc.load(tmp_path / "result.json") == result
     for formula in result.front:
@@ -108,7 +108,5 @@ def test_every_formula_of_a_front_is_saved_exported_and_read_back(tmp_path):
 
 
 def test_the_regressor():
-    fitted = tirc.TIRRegressor(preset="wide", population=200, random_state=0).fit(
-        T[:, None], COOLING
-    )
+    fitted = tirc.TIRRegressor(population=200, random_state=0).fit(T[:, None], COOLING)
     assert fitted.predict([[9000]]) == pytest.approx(20, abs=0.1)
