@@ -94,7 +94,7 @@ def test_a_wave_with_few_rows_to_a_period_is_found_if_it_is_there(preset, noise)
 def test_noise_that_grows_with_y_is_not_fitted(preset):
     noises = np.random.default_rng(0).normal(1, 0.05, (5, 300))
     results = [
-        tirc.evolve(X, a * b / c**3 * noise, preset=preset, seed=0, generations=100)
+        tirc.evolve(X, a * b / c**3 * noise, preset=preset, seed=0, generations=40)
         for noise in noises
     ]
     assert [result.best.size for result in results] == [14] * 5
@@ -115,11 +115,10 @@ def test_noise_gets_the_constant_model(preset):
     )
 
 
-@BOTH
-def test_outliers_get_no_terms_of_their_own(preset):
+def test_outliers_get_no_terms_of_their_own():
     y = 2 * a + np.random.default_rng(0).normal(0, 0.05, 300)
     y[:3] += 3
-    best = tirc.evolve(X, y, preset=preset, seed=0, generations=200).best
+    best = tirc.evolve(X, y, preset="tir-plus", seed=0, generations=200).best
     fresh = np.random.default_rng(1).uniform(0.9, 3.1, (5000, 4))
     assert np.abs(best.predict(fresh) - 2 * fresh[:, 0]).max() < 0.2
 

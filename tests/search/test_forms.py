@@ -10,6 +10,9 @@ import pytest
 from samples import quick, rough
 
 import tirc
+from tirc._expr.products import column_exponents
+from tirc._results.formula import fit_of
+from tirc._search.score import plain_terms
 
 T = np.linspace(60, 3060, 200)
 COOLING = 20 + 80 * np.exp(-T / 400) + np.random.default_rng(0).normal(0, 0.2, 200)
@@ -110,3 +113,12 @@ def test_every_formula_of_a_front_is_saved_exported_and_read_back(tmp_path):
 def test_the_regressor():
     fitted = tirc.TIRRegressor(population=200, random_state=0).fit(T[:, None], COOLING)
     assert fitted.predict([[9000]]) == pytest.approx(20, abs=0.1)
+
+
+@pytest.mark.parametrize(("exponents", "power"), [((0, 2), 3.5), ((0, 1), -1)])
+def test_exponents_bound_every_power_of_a_column(exponents, power):
+    x = np.linspace(0.2, 6, 80)
+    y = 3 * x**power * (1 + np.random.default_rng(0).normal(0, 0.01, 80))
+    for formula in quick(x, y, exponents=exponents).front:
+        found = column_exponents(plain_terms(fit_of(formula).expression))
+        assert all(exponents[0] <= k <= exponents[1] for k in found), formula

@@ -71,6 +71,12 @@ def sums(terms: list[Product]) -> list[list[Product]]:
     return [*(call.terms for _, _, call in calls(terms) if call.function not in CHOICES), terms]
 
 
+def column_exponents(terms: list[Product]) -> set[float]:
+    powers = (power for term in terms for power in term.powers)
+    inner = (p for _, _, call in calls(terms) for term in call.terms for p in term.powers)
+    return {power.exponent.number for power in (*powers, *inner) if isinstance(power.base, int)}
+
+
 def constant_term(terms: Sequence[Product]) -> Product | None:
     return next((term for term in terms if not term.powers), None)
 

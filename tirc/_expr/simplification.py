@@ -28,18 +28,29 @@ def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
         _lead_with_a_plus(each)
 
 
-def take_roots(terms: list[Product], positive: Container[int]) -> None:
-    """sqrt(x⁴) is x², and if x is among the `positive` columns, sqrt(x²) is x."""
+def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool = False) -> None:
+    """A power of a product goes to its factors where that is plainer, as sqrt(x⁴) is x².
 
-    def is_whole(power: Power, exponent: Value) -> bool:
-        period = 1 if isinstance(power.base, int) and power.base in positive else 2
-        return not (power.exponent.fitted or power.exponent.number * exponent.number % period)
+    Over `positive` columns also sqrt(x²) is x, and but for the TIR form, sqrt(x^1.2) is x^0.6.
+    """
+
+    def takes(factor: Power, exponent: Value, is_alone: bool) -> bool:
+        is_positive = isinstance(factor.base, int) and factor.base in positive
+        if factor.exponent.fitted or exponent.fitted:
+            return is_positive and (is_alone or not exponent.fitted)
+        joined = factor.exponent.number * exponent.number
+        if is_positive:
+            return not joined % 1 or (is_alone and not keeps_tir and abs(exponent.number) != 0.5)
+        return not (joined % 2 or factor.exponent.number % 2)
 
     for product, power, call in list(calls(terms)):
-        only = call.terms[0] if call.function == "id" and len(call.terms) == 1 else None
-        if not only or only.coefficient.number <= 0 or abs(power.exponent.number) != 0.5:
+        only = (
+            call.terms[0] if call.function == "id" and len(call.terms) == 1 else Product(Value(0))
+        )
+        size = only.coefficient.number
+        if size <= 0 or abs(power.exponent.number * math.log(size)) > LARGEST_EXPONENT:
             continue
-        if not power.exponent.fitted and all(is_whole(k, power.exponent) for k in only.powers):
+        if all(takes(k, power.exponent, len(only.powers) == 1) for k in only.powers):
             _distribute(product, power, only)
 
 
@@ -124,6 +135,7 @@ def _distribute(product: Product, power: Power, only: Product) -> None:
     multiply(product, Value(only.coefficient.number**exponent, only.coefficient.fitted))
     for inner in only.powers:
         inner.exponent.number *= exponent
+        inner.exponent.fitted |= power.exponent.fitted
     product.powers = [*(other for other in product.powers if other is not power), *only.powers]
 
 

@@ -13,10 +13,10 @@ from .._expr.products import (
     Product,
     Value,
     calls,
+    column_exponents,
     constant_term,
     copied,
     from_expression,
-    sums,
     to_expression,
 )
 from .._expr.simplification import simplify, take_roots
@@ -29,7 +29,7 @@ from .._fitting.snapping import REFIT_STEPS, fit_products, snapped
 from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver
 from .._results.selection import Candidate
 from .problem import Problem
-from .score import Score, structure_nats
+from .score import Score, plain_terms, structure_nats
 
 PRECISION = 0.01  # standard errors, to which the constants are fitted
 # Where a column tells some rows' class for certain, further steps only add overconfidence.
@@ -124,7 +124,7 @@ class Finish:
         fit = self._recorded(candidate, solution, data)
         if not fit or (candidate.curve and not has_its_signs(candidate.curve, fit.values)):
             return None
-        if fit.used and len(fit.names) >= len(self.problem.data.y) and not candidate.is_guess:
+        if fit.used and not candidate.is_guess and not self._is_allowed(fit):
             return None
         found = self.score(replace(candidate, fit=fit))
         return found if found.nats < math.inf else None
@@ -153,10 +153,22 @@ class Finish:
         fit = found and recorded(candidate.fit, found, data, self.assumptions)
         return fit if fit and fit.score > -math.inf else None
 
+    def _is_allowed(self, fit: Fit) -> bool:
+        """Simplifying and fitting may have moved a power beyond the exponents that the user set."""
+        if len(fit.names) >= len(self.problem.data.y):
+            return False
+        if not (self.settings.wide and "exponents" in self.problem.choices):
+            return True
+        (low, high), roots = self.settings.exponents, "sqrt" in self.settings.functions
+        return all(
+            low <= k <= high or (roots and 2 * k % 1 == 0 and low <= 2 * k <= high)
+            for k in column_exponents(plain_terms(fit.expression))
+        )
+
     def _tidy(self, terms: list[Product]) -> bool:
         """Simplifies them. False if that brings out a constant term that the options forbid."""
         if "id" in self.settings.functions:
-            take_roots(terms, self.positive)
+            take_roots(terms, self.positive, keeps_tir=not self.settings.wide)
         simplify(terms, keeps_tir=not self.settings.wide)
         return self.settings.intercept or not constant_term(terms)
 
@@ -180,8 +192,7 @@ class Finish:
     def _keeps_to_options(self, tir: Tir, former: list[Product]) -> bool:
         """Multiplying out adds terms and changes exponents. A guess may have brought others."""
         shapes, (low, high) = tir.p + tir.q, self.settings.exponents
-        powers = (power for addends in sums(former) for term in addends for power in term.powers)
-        brought = {power.exponent.number for power in powers if isinstance(power.base, int)}
+        brought = column_exponents(former)
         return (
             len(shapes) <= min(self.settings.max_terms, max(len(self.sample.y) - 2, 0))
             and all(low <= k <= high or k in brought for _, factors in shapes for _, k in factors)
