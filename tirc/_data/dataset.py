@@ -3,7 +3,7 @@
 From them a search gets its sample, its distinct columns and the box where new rows may fall.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for re
 TAIL = 0.05  # of the rows
 ROUNDED = 0.5  # a column with fewer distinct values, as a share of its rows, counts as rounded
 FINGERPRINT_ROWS = 2000  # by which columns that may be equal are found
+KEYED_ROWS = 10_000  # by which the columns are put in order
 SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be asked
 
 
@@ -121,13 +122,11 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """Of y and the weights, in any order. Weights count to seven digits, as they are ratios."""
-        keys = (self.y + 0.0).view(np.uint64).copy()
+        keys = _bits(self.y)
         if self.weights is not None:
             bits = self.weights.astype(np.float32).view(np.uint32)
             keys += bits.astype(np.uint64) << np.uint64(7)
-        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            keys = (keys ^ keys >> np.uint64(30)) * np.uint64(factor)
-        return f"{int(keys.sum()):016x}" + f" {self.sigma:.6g}" * self.is_absolute
+        return f"{int(_hashed(keys).sum()):016x}" + f" {self.sigma:.6g}" * self.is_absolute
 
     @cached_property
     def box(self) -> Floats:
@@ -201,18 +200,43 @@ def relative_view(data: Dataset) -> Dataset:
     return replace(data.with_deviations(sizes), is_absolute=False)
 
 
-def draw_sample(data: Dataset, max_rows: int, rng: np.random.Generator) -> Dataset:
+def draw_sample(
+    data: Dataset, max_rows: int, rng: np.random.Generator, columns: Sequence[int] | None = None
+) -> Dataset:
     """Up to `max_rows` shuffled rows. If that is all rows, their given order has no effect."""
     if len(data.y) > max_rows:
         return data.take(rng.choice(len(data.y), max_rows, replace=False))
-    return data.take(rng.permutation(canonical_order(data)))
+    return data.take(rng.permutation(canonical_order(data, columns)))
 
 
-def canonical_order(data: Dataset) -> NDArray[np.intp]:
-    """Of the rows, by their content alone."""
+def canonical_order(data: Dataset, columns: Sequence[int] | None = None) -> NDArray[np.intp]:
+    """Of the rows, by their content alone, with the `columns` in that order."""
     order = np.lexsort([keys for keys in (data.groups, data.weights, data.y) if keys is not None])
-    rows_as_bytes = np.ascontiguousarray(data.X[order]).view(f"V{8 * data.X.shape[1]}")
+    X = data.X[order] if columns is None else data.X[np.ix_(order, columns)]
+    rows_as_bytes = np.ascontiguousarray(X).view(f"V{8 * X.shape[1]}")
     return order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
+
+
+def canonical_columns(data: Dataset) -> list[int]:
+    """Their numbers in an order that follows from how they go with y, whatever their units."""
+    rows = data.thinned(KEYED_ROWS)
+    ranks = np.unique(rows.y, return_inverse=True)[1].astype(np.uint64)
+
+    def key(column: int) -> int:
+        places = np.unique(rows.X[:, column], return_inverse=True)[1].astype(np.uint64)
+        return int(_hashed(_hashed(places + np.uint64(1)) + ranks).sum())
+
+    return sorted(range(data.X.shape[1]), key=key)
+
+
+def _bits(values: Floats) -> NDArray[np.uint64]:
+    return (values + 0.0).view(np.uint64)
+
+
+def _hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        keys = (keys ^ keys >> np.uint64(30)) * np.uint64(factor)
+    return keys
 
 
 @quietly

@@ -106,6 +106,27 @@ def encode_tree(node: Node) -> list[Any]:
     return [node.kind, *(map(encode_tree, node.children) if node.children else [node.value])]
 
 
+def decode_tree(root: Any, columns: int, constants: int) -> Node:
+    def decode(entry: Any, depth: int) -> Node:
+        if not (isinstance(entry, list) and len(entry) > 1 and depth <= 2 * limits.DEPTH):
+            raise ValueError("the tree has a part that is no node, or is too deep")
+        kind, first, *rest = entry
+        if kind == "number":
+            return number(limits.real_number("a number", first))
+        if kind == "column":
+            return column(limits.whole_number("a column", first, 0, columns - 1))
+        if kind == "constant":
+            return constant(limits.whole_number("a constant's index", first, 0, constants - 1))
+        limits.one_of("kind of node", kind, [*_OPERANDS, "sum", "product"])
+        if _OPERANDS.get(kind, 1 + len(rest)) != 1 + len(rest):
+            raise ValueError(f"a {kind} has {1 + len(rest)} operands")
+        return rebuilt(kind, [decode(child, depth + 1) for child in (first, *rest)])
+
+    if len(indices(tree := decode(root, 0), "constant")) != constants:
+        raise ValueError("the constants and the tree do not match")
+    return tree
+
+
 def _encode_common(fit: Fit) -> Document:
     """What the formulas of a result have alike."""
     call = fit.fingerprint and {"fingerprint": fit.fingerprint, "options": fit.options}
@@ -180,26 +201,9 @@ def _decode_names(document: Document, field: str) -> tuple[str, ...] | None:
 def _decode_expression(document: Document, columns: int) -> tuple[Expression, tuple[str, ...]]:
     names = _decode_names(document, "constants") or ()
     values = tuple(limits.real_number("a constant", v) for v in listed(document, "values"))
-
-    def decode(entry: Any, depth: int) -> Node:
-        if not (isinstance(entry, list) and len(entry) > 1 and depth <= 2 * limits.DEPTH):
-            raise ValueError("the tree has a part that is no node, or is too deep")
-        kind, first, *rest = entry
-        if kind == "number":
-            return number(limits.real_number("a number", first))
-        if kind == "column":
-            return column(limits.whole_number("a column", first, 0, columns - 1))
-        if kind == "constant":
-            return constant(limits.whole_number("a constant's index", first, 0, len(values) - 1))
-        limits.one_of("kind of node", kind, [*_OPERANDS, "sum", "product"])
-        if _OPERANDS.get(kind, 1 + len(rest)) != 1 + len(rest):
-            raise ValueError(f"a {kind} has {1 + len(rest)} operands")
-        return rebuilt(kind, [decode(child, depth + 1) for child in (first, *rest)])
-
-    tree = decode(document["tree"], 0)
-    if not len(names) == len(values) == len(indices(tree, "constant")):
-        raise ValueError("the constants, their values and the tree do not match")
-    return Expression(tree, values), names
+    if len(names) != len(values):
+        raise ValueError("the constants and their values do not match")
+    return Expression(decode_tree(document["tree"], columns, len(values)), values), names
 
 
 def _encode_tir(tir: Tir) -> Document:

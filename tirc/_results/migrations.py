@@ -85,15 +85,20 @@ def _checkpoint_to_2(document: Document) -> None:
 
 
 def _checkpoint_to_3(document: Document) -> None:
-    document["focus"]["targets"] = None
+    """It only gained fields that today's format lacks."""
 
 
 def _checkpoint_to_4(document: Document) -> None:
-    """The default was held to the TIR form, and its share of tuned children was fixed."""
-    if document["identity"].get("preset") == "default":
-        document["identity"]["preset"] = "tir-plus"
+    """The default was held to the TIR form, and each row's working weight was stored."""
+    identity, focus = document["identity"], document["focus"]
+    if identity.get("preset") == "default":
+        identity["preset"] = "tir-plus"
+    if identity.get("loss") in ("poisson", "binomial"):  # it followed the scale of the weights
+        identity.pop("sigma", None)
     if document["state"] is not None:
         document["state"]["advances"] = []
+    focus |= {"guide": None, "is_due": focus["factors"] is not None}
+    document["order"] = None
 
 
 _FORMULA_STEPS = (_formulas_to_2, _formulas_to_3, _formulas_to_4)

@@ -16,13 +16,14 @@ from .._data.arrays import row_blocks
 from .._engines import COMPOUND
 from .._expr.functions import CODES, NAMES, OUTER_FUNCTIONS
 from .._expr.tir import Structure, read_shape, used_columns
+from .._expr.tree import Expression
 from .._results import storage
-from .._results.encoding import decode_history, encode_tree
+from .._results.encoding import decode_history, decode_tree, encode_tree
 from .._results.migrations import Document, earlier_checkpoints
 from .._results.storage import listed
 from .._search.islands import State
 from .._search.problem import Problem
-from .evolution import Snapshot, sample_size
+from .evolution import Snapshot
 from .sampling import Adjustments
 from .settings import OWN_PRESETS
 
@@ -45,7 +46,8 @@ class Checkpoint:
             "identity": self.identity,
             "seed": snapshot.seed,
             "history": snapshot.history,
-            "focus": snapshot.adjustments._asdict(),
+            "order": snapshot.order,
+            "focus": _encode_adjustments(snapshot.adjustments),
             "state": snapshot.state and _encode_state(snapshot.state),
         }
         try:
@@ -85,7 +87,7 @@ class Checkpoint:
         state = None if state is None else _decode_state(state, len(history) - 1, is_wide)
         seed = limits.whole_number("seed", document["seed"], 0, limits.SEED)
         if differences:
-            return differences, Snapshot(seed, history, state, Adjustments())
+            return differences, Snapshot(seed, history, state, Adjustments(), None)
         if state:
             members = itertools.chain(*state.members, *state.champions)
             shapes = (term for _, p, q in members for term in p + q if term[0] != COMPOUND)
@@ -95,24 +97,26 @@ class Checkpoint:
                 or max(used_columns(shapes), default=0) >= most_variables
             ):
                 raise ValueError("it has more members, or more columns, than its search")
-        return [], Snapshot(seed, history, state, self._decode_adjustments(document["focus"]))
+        order, columns = document["order"], range(len(self.problem.data.X.T))
+        if order is not None and sorted(listed(document, "order")) != [*columns]:
+            raise ValueError("order must list each column once")
+        adjustments = self._decode_adjustments(document["focus"])
+        return [], Snapshot(seed, history, state, adjustments, order and [*map(int, order)])
 
     def _decode_adjustments(self, saved: Document) -> Adjustments:
-        rows = len(self.problem.data.y)
-        extra = tuple(
-            limits.whole_number("a row", i, 0, rows - 1) for i in listed(saved, "extra_rows")
+        data, guide = self.problem.data, None
+        rows = (
+            limits.whole_number("a row", i, 0, len(data.y) - 1) for i in listed(saved, "extra_rows")
         )
-
-        def per_row(field: str, low: float) -> tuple[float, ...] | None:
-            if saved[field] is None:
-                return None
-            if len(listed(saved, field)) != sample_size(self.problem) + len(extra):
-                raise ValueError(f"{field} must have one for each row of the sample")
-            return tuple(
-                limits.real_number(f"one of {field}", x, low) for x in listed(saved, field)
+        if saved["guide"] is not None:
+            values = [limits.real_number("a constant", v) for v in listed(saved["guide"], "values")]
+            count, rest = divmod(len(values), len(data.schema.groups) or 1)
+            guide = Expression(
+                decode_tree(saved["guide"]["tree"], len(data.X.T), count), (*values,)
             )
-
-        return Adjustments(extra, per_row("factors", 1e-100), per_row("targets", -math.inf))
+            if rest:
+                raise ValueError("the guide must have its constants for each group")
+        return Adjustments((*rows,), guide, bool(saved["is_due"]))
 
 
 def path_beside(path: Path, problem: Problem, seed: int | None) -> Path:
@@ -147,6 +151,12 @@ def _identity(problem: Problem, preset: str) -> dict[str, str]:
         "guesses": hashlib.sha256(repr(guesses).encode()).hexdigest(),
         **{name: str(value) for name, value in (choices | {"preset": preset}).items()},
     }
+
+
+def _encode_adjustments(adjustments: Adjustments) -> Document:
+    rows, guide, is_due = adjustments
+    formula = guide and {"tree": encode_tree(guide.tree), "values": guide.values}
+    return {"extra_rows": rows, "guide": formula, "is_due": is_due}
 
 
 def _encode_state(state: State) -> Document:

@@ -91,7 +91,7 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
     return EngineRows(
         X=X,
         y=sample.y,
-        root_weights=np.ones(rows) if sample.root_weights is None else sample.root_weights,
+        root_weights=_root_weights(sample, is_exact=settings.is_paper),
         box=box,
         wide_box=wide_box,
         probes=_probes(wide_box, X),
@@ -106,6 +106,14 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
         requirements=requirements,
         dimensions=None if exponents is None else dimensions_of(exponents, columns, plain),
     )
+
+
+def _root_weights(sample: Dataset, is_exact: bool) -> Floats:
+    """To 24 bits, so that scaled weights, which round otherwise, lead the search the same way."""
+    if sample.root_weights is None:
+        return np.ones(len(sample.y))
+    digits, exponents = np.frexp(sample.root_weights)
+    return sample.root_weights if is_exact else np.ldexp(np.rint(digits * 2**24), exponents - 24)
 
 
 def _linked(assumptions: Assumptions) -> Requirements | None:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.dataset import distinct_columns, draw_sample
+from .._data.dataset import canonical_columns, distinct_columns, draw_sample
+from .._expr.tree import Expression, number
 from .._fitting.assumptions import SQUARED
 from .._fitting.fit import Fit
 from .._results.selection import Outcome, Progress
@@ -35,6 +36,7 @@ class Snapshot(NamedTuple):
     history: list[Progress]
     state: State | None  # None if there was nothing to search
     adjustments: Adjustments
+    order: list[int] | None  # in which the engine has the columns, if not in the user's
 
 
 class Evolution:
@@ -54,21 +56,25 @@ class Evolution:
         self.seed = start.seed if isinstance(start, Snapshot) else start
         rng = np.random.default_rng(self.seed)
         self._stream = int(rng.integers(2**63))
-        self._drawn = draw_sample(data, sample_size(problem), rng)
-        self._first_equal = distinct_columns(data, self._drawn)
+        self._order = start.order if isinstance(start, Snapshot) else None
+        if not (isinstance(start, Snapshot) or problem.settings.is_paper):
+            self._order = canonical_columns(data)
+        self._drawn = draw_sample(data, sample_size(problem), rng, self._order)
+        firsts = distinct_columns(data, self._drawn)
+        self._first_equal = {i: firsts[i] for i in self._order or firsts if i in firsts}
         self._exactness: tuple[int, bool] | None = None  # of the best model since that last gain
         self.history: list[Progress] = []
         self.is_repeatable = True  # unless a deadline cut the first population short
         if isinstance(start, Snapshot):
             self.history = list(start.history)
-            self._adjust(start.adjustments, start.state)
+            self._adjust(start.adjustments._replace(is_due=False), start.state)
+            if start.state and start.adjustments.is_due:
+                self._readjust(start.state)
             return
         adjustments = Adjustments()
         if data.variation and not self._drawn.variation:
-            level = self._drawn.mean
-            adjustments = readjusted(
-                adjustments, lambda rows: np.full(len(rows.y), level), self._drawn, data, SQUARED
-            )
+            level = Expression(number(self._drawn.mean), ())
+            adjustments = readjusted(adjustments, level, self._drawn, data, SQUARED)
         self._adjust(adjustments, None)
         if self.islands:
             self.is_repeatable = self.islands.start(self._stream, deadline)
@@ -136,7 +142,7 @@ class Evolution:
     def snapshot(self) -> Snapshot:
         with self._lock:
             state = self.islands.state() if self.islands else None
-            return Snapshot(self.seed, list(self.history), state, self._adjustments)
+            return Snapshot(self.seed, list(self.history), state, self._adjustments, self._order)
 
     def finish(self) -> Finish:
         threads = self.islands.populations[0].engine.threads if self.islands else 1
@@ -165,7 +171,7 @@ class Evolution:
         if not (best := self._best_on_sample()):
             return
         data, likelihood = self.problem.data, self.problem.assumptions.likelihood
-        adjustments = readjusted(self._adjustments, best.predict, self._drawn, data, likelihood)
+        adjustments = readjusted(self._adjustments, best.expression, self._drawn, data, likelihood)
         if adjustments != self._adjustments:
             self._adjust(adjustments, state)
 

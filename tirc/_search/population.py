@@ -35,12 +35,13 @@ class Population:
     ) -> None:
         """It has this `place` among so many that share the search's members.
 
-        `first_equal` maps each column that may be used to the one that is searched for it.
+        `first_equal` maps each column that may be used to the one that is searched for it, in the
+        engine's order.
         """
         size = len(range(place, problem.settings.population, count))
         self.settings, self.sample = replace(problem.settings, population=size), sample
         self.is_linked = problem.assumptions.likelihood.is_linked
-        self.columns = sorted(set(first_equal.values()))
+        self.columns = [column for column, first in first_equal.items() if column == first]
         self.variables = search_variables(self.columns, problem.data.box, self.settings.wide)
         self.variables = self.variables[: len(self.columns) if self.settings.is_paper else None]
         places = {column: place for place, column in enumerate(self.columns)}

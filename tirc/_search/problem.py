@@ -111,7 +111,7 @@ def _knowledge_choices(
 ) -> dict[str, Any]:
     units = data.schema.units
     found: dict[str, Any] = {
-        "sigma": data.sigma if data.is_absolute else None,
+        "sigma": data.sigma if "sigma" in options else None,
         "loss": options.get("loss"),
     }
     if data.groups is not None:

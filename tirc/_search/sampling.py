@@ -4,7 +4,6 @@ A sample takes in rare rows that the model fits badly, outliers lose weight unde
 counts are searched through their working values.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,18 +11,18 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly, row_blocks
 from .._data.dataset import Dataset
+from .._expr.tree import Expression, indices
+from .._fitting.groups import solver_for
 from .._fitting.likelihood import Likelihood, Working
 
 MOST_NEW_ROWS, MOST_EXTRA_ROWS = 20, 200
 FAR_WORSE = 5  # times the largest residual in the sample
 
-Predictor = Callable[[Dataset], Floats]
-
 
 class Adjustments(NamedTuple):
-    extra_rows: tuple[int, ...] = ()  # of the dataset, which follow the sample
-    factors: tuple[float, ...] | None = None  # on the weights of all those
-    targets: tuple[float, ...] | None = None  # in place of their y
+    extra_rows: tuple[int, ...] = ()  # of the data, which follow the sample
+    guide: Expression | None = None  # whose predictions give the rows' weights and targets
+    is_due: bool = False  # they must be made anew before the search goes on
 
 
 def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) -> Dataset:
@@ -43,36 +42,44 @@ def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) ->
 
 
 def search_view(sample: Dataset, likelihood: Likelihood, adjustments: Adjustments) -> Dataset:
-    working = likelihood.working(sample, None)
-    if adjustments.factors:
-        saved = None if adjustments.targets is None else np.array(adjustments.targets)
-        working = Working(np.array(adjustments.factors), saved)
+    working = _working(adjustments.guide, sample, likelihood) or likelihood.working(sample, None)
     return working.applied_to(sample) if working else likelihood.first_view(sample)
 
 
 def readjusted(
-    former: Adjustments, predict: Predictor, drawn: Dataset, data: Dataset, likelihood: Likelihood
+    former: Adjustments, best: Expression, drawn: Dataset, data: Dataset, likelihood: Likelihood
 ) -> Adjustments:
     """`drawn` is the sample without its extra rows."""
     extra, sample = former.extra_rows, with_extra_rows(drawn, data, former)
-    if working := likelihood.working(sample, predict(sample)):
-        if not all(np.isfinite(part).all() for part in working if part is not None):
-            return former
-        targets = None if working.targets is None else tuple(working.targets.tolist())
-        return Adjustments(extra, tuple(np.maximum(working.factors, 1e-100).tolist()), targets)
+    if likelihood.search_follows_fit:
+        return Adjustments(extra, best) if _working(best, sample, likelihood) else former
     room = min(MOST_NEW_ROWS, MOST_EXTRA_ROWS - len(extra), len(data.y) - len(sample.y) - 1)
     if room <= 0:
         return former
-    misses = _misses(predict, data)
+    misses = _misses(best, data)
     misses[list(extra)] = 0
     worst = np.argpartition(-misses, room)[:room]
     rounding = np.sqrt(data.exact_error * data.variation) * data.unit
-    bar = max(FAR_WORSE * _misses(predict, sample)[: len(drawn.y)].max(), rounding)
+    bar = max(FAR_WORSE * _misses(best, sample)[: len(drawn.y)].max(), rounding)
     return Adjustments(extra + tuple(sorted(worst[misses[worst] > bar].tolist())))
 
 
 @quietly
-def _misses(predict: Predictor, data: Dataset) -> Floats:
+def _misses(best: Expression, data: Dataset) -> Floats:
     blocks = (data.take(rows) for rows in row_blocks(len(data.y)))
-    found = [np.abs(block.residuals(predict(block))) * block.unit for block in blocks]
+    found = [np.abs(block.residuals(_predict(best, block))) * block.unit for block in blocks]
     return np.nan_to_num(np.concatenate(found), nan=np.inf, posinf=np.inf)
+
+
+def _working(guide: Expression | None, sample: Dataset, likelihood: Likelihood) -> Working | None:
+    working = guide and likelihood.working(sample, _predict(guide, sample))
+    if not working or not all(np.isfinite(part).all() for part in working if part is not None):
+        return None
+    return working._replace(factors=np.maximum(working.factors, 1e-100))
+
+
+def _predict(formula: Expression, rows: Dataset) -> Floats:
+    """With groups, it has the values of each in turn."""
+    count = len(indices(formula.tree, "constant"))
+    is_shared = [False] * count if len(formula.values) > count else []
+    return solver_for(formula, is_shared, rows).predict(formula.values, rows)
