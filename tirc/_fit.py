@@ -3,13 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from ._data.columns import Flags, missing_in
 from ._data.dataset import Schema
-from ._data.frames import Features, are_placeholders, find_features, renamed
-from ._data.labels import find_categories, sources
-from ._data.reading import read_data, warn_if_misaligned
+from ._data.frames import are_placeholders, find_features, read_names, renamed
+from ._data.labels import find_categories
+from ._data.reading import kept_rows, read_data
 from ._expr.dimensions import with_conversions
 from ._expr.parsing import parse, tokenise
 from ._expr.tree import Expression, contains, indices
@@ -94,26 +91,18 @@ def fit(
             renamed(features, ["x"]) if "x" in words and features.names[0] not in text else features
         )
     labelled = [i for i, name in enumerate(features.names) if "[" in text and f"{name}[" in text]
-    present = None if missing is None else _present(features, labelled)
-    schema = Schema(features.names, None, find_categories(features, labelled, present))
+    kept = kept_rows([features.columns[i] for i in labelled], y, options, features.rows)
+    schema = Schema(features.names, None, find_categories(features, labelled, kept))
+    read_names(schema.columns)
     tree, constants = parse(formula, schema.columns)
     if not contains(tree, "column") and len(constants) > 1:
         raise ValueError(
             f"the formula uses none of the columns, which are {list(features.names[:20])}; "
             "name them as it does, with feature_names"
         )
-    source = sources(len(features.names), schema.categories)
-    used = {source[index] for index in indices(tree, "column")}
-    data, assumptions = read_assumptions(options, read_data(features, y, options, used, schema))
-    warn_if_misaligned(X, y=y, sample_weight=sample_weight, sigma=sigma, groups=groups)
+    data = read_data(features, y, options, schema, indices(tree, "column"))
+    data, assumptions = read_assumptions(options, data)
     if data.schema.units:
         tree = with_conversions(tree, data.schema.units, schema.columns, constants)
     start_of_fit = Fit.unfitted(Expression(tree, (0.0,) * len(constants)), data.schema, constants)
     return formula_of(fit_constants(start_of_fit, data, assumptions, options))
-
-
-def _present(features: Features, columns: list[int]) -> Flags:
-    present = np.ones(features.rows, bool)
-    for i in columns:
-        present &= ~missing_in(features.columns[i])
-    return present

@@ -9,6 +9,7 @@ import numpy as np
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+    from sklearn.metrics import accuracy_score, r2_score
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -17,22 +18,24 @@ except ImportError as error:
         "the estimators need scikit-learn: pip install 'scikit-learn>=1.6'"
     ) from error
 
+from typing import ClassVar
+
 from ._data import limits
 from ._data.arrays import Floats
-from ._data.columns import as_array, missing_in, read_column, read_weights
-from ._data.frames import Features, find_features, frame_columns
-from ._data.labels import find_categories
-from ._data.reading import ROW_OPTIONS
+from ._data.columns import as_array, as_vector, missing_in, read_column, read_weights
+from ._data.frames import Features, common_index, find_features, frame_columns
+from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS
 from ._data.units import unit_of
 from ._evolve import Search, run_search
-from ._results.formula import Formula
+from ._results.formula import Formula, fit_of
 from ._results.result import Result
+from ._results.rows import observed_rows
 from ._results.storage import FilePath
 from ._search.threads import available_cores
 
 __all__ = ["TIRClassifier", "TIRRegressor"]
 
-_MOST_REPEATS = 10_000
+_MOST_REPEATS, _MOST_LEAST_COUNT = 10_000, 4
 _LEAST_CHANCE = 1e-15
 
 
@@ -81,11 +84,17 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
             if name != "self":
                 setattr(self, name, value)
 
-    def _validated(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Categories, gaps and quantities stay as they are, for tirc to read."""
-        if self._is_rich(X):
+    def _validated(self, X: Any, y: Any, per_row: Mapping[str, Any]) -> tuple[Any, Any]:
+        """An array of numbers gets scikit-learn's checks. A table is left for tirc to read."""
+        for name in [name for name in vars(self) if name.endswith("_")]:  # of an earlier fit
+            delattr(self, name)
+        is_table = self._is_table(X)
+        features = find_features(X) if is_table else X
+        common_index(X=features, y=y, **per_row)
+        if is_table:
             validate_data(self, X, y, skip_check_array=True)
-            return find_features(X), y
+            self.n_features_in_ = len(features.names)
+            return features, y
         if unit_of(y) is not None:
             return validate_data(self, _unmasked("X", X), dtype=np.float64), y
         is_numeric = isinstance(self, RegressorMixin)
@@ -95,35 +104,29 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         return X, y
 
     def _new_rows(self, X: Any) -> Any:
-        check_is_fitted(self, "n_features_in_")
-        if self._is_rich(X):
-            validate_data(self, X, skip_check_array=True, reset=False)
-            return find_features(X)
-        return validate_data(self, _unmasked("X", X), dtype=np.float64, reset=False)
+        """The formula knows each column's kind, and reads only those that it uses."""
+        check_is_fitted(self)
+        if not (self._is_table(X) or (np.ndim(X) == 2 and np.asarray(X).dtype.kind == "O")):
+            return validate_data(self, _unmasked("X", X), dtype=np.float64, reset=False)
+        if isinstance(X, Mapping):  # of which scikit-learn knows neither the names nor the width
+            return X
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return find_features(X)
 
-    def _is_rich(self, X: Any) -> bool:
-        if self.missing == "drop" or isinstance(self.groups, str) or unit_of(X) is not None:
+    def _is_table(self, X: Any) -> bool:
+        if frame_columns(X) is not None or unit_of(X) is not None:
             return True
-        if frame_columns(X) is None and not (
-            isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU" and X.size
-        ):
+        if hasattr(X, "nnz") or (array := as_array("X", X)).ndim != 2 or not array.size:
             return False
-        features = find_features(X)
-        return any(features.units) or bool(
-            find_categories(features, range(len(features.names)), None)
-        )
+        has_text = array.dtype.kind == "O" and any(isinstance(cell, str) for cell in array.flat)
+        return has_text or self.missing == "drop" or isinstance(self.groups, str)
 
     def _search(self, X: Any, y: Any, **given: Any) -> Result:
-        """As scikit-learn expects, whole weights that total up to 10,000 are repeated rows."""
-        options = self.get_params(deep=False) | {
-            n: own for n, own in given.items() if own is not None
-        }
+        options = self.get_params(deep=False)
+        options |= {name: values for name, values in given.items() if values is not None}
         per_row = [name for name in (*ROW_OPTIONS, "groups") if _is_per_row(options.get(name))]
-        if per_row == ["sample_weight"] and not isinstance(X, Features) and unit_of(y) is None:
-            weights = read_weights(options["sample_weight"], len(y))
-            if weights is not None and not (weights % 1).any() and weights.sum() <= _MOST_REPEATS:
-                rows = np.repeat(np.arange(len(y)), weights.astype(int))
-                X, y, options["sample_weight"] = X[rows], y[rows], None
+        if per_row == ["sample_weight"] and unit_of(y) is None and self.missing != "drop":
+            X, y, options["sample_weight"] = _repeated(X, y, options["sample_weight"])
         options.setdefault("sample_weight", None)
         seed = options.pop("random_state")
         options["seed"] = check_random_state(None) if seed is None and not self.checkpoint else seed
@@ -136,6 +139,14 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         if outcome.stop_reason == "interrupted":
             raise KeyboardInterrupt  # so that a cross-validation stops too
         return Result(outcome)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_") or hasattr(self, "results_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "drop"
+        return tags
 
     def __sklearn_clone__(self) -> Self:
         """The copy shares the executor, which cannot be copied."""
@@ -189,6 +200,10 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
     3/x0**2
     """
 
+    # Under metadata routing, these reach it without a request.
+    __metadata_request__fit: ClassVar = dict.fromkeys(["sigma", *SIZE_OPTIONS], True)
+    __metadata_request__score: ClassVar = dict.fromkeys(SIZE_OPTIONS, True)
+
     def fit(
         self,
         X: Any,
@@ -204,15 +219,17 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         Parameters
         ----------
         X, y, sample_weight, sigma, exposure, trials, groups
-            As in `evolve`. As scikit-learn expects, whole-number weights that total up to 10,000
-            count as repeated rows.
+            As in `evolve`. As scikit-learn expects, weights in the ratios of small whole numbers,
+            which total up to 10,000, count as repeated rows.
 
         Returns
         -------
         self
         """
-        per_row = {name: own for name, own in locals().items() if name not in ("self", "X", "y")}
-        self.result_ = self._search(*self._validated(X, y), **per_row)
+        per_row = {
+            name: values for name, values in locals().items() if name not in ("self", "X", "y")
+        }
+        self.result_ = self._search(*self._validated(X, y, per_row), **per_row)
         self.model_ = self.result_.best
         return self
 
@@ -230,6 +247,50 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         """
         rows = self._new_rows(X)
         return self.model_.predict(rows, groups)
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+        groups: Any = None,
+    ) -> float:
+        """Computes R². That of counts is of the expected counts, for the rows' exposure or trials.
+
+        Parameters
+        ----------
+        X, y, sample_weight, exposure, trials, groups
+            As in `fit`.
+
+        Returns
+        -------
+        float
+        """
+        common_index(
+            X=X, y=y, sample_weight=sample_weight, exposure=exposure, trials=trials, groups=groups
+        )
+        rows, fit = self._new_rows(X), fit_of(self.model_)
+        sizes = {  # one number that the estimator was made with holds for all rows
+            name: getattr(self, name)
+            if given is None and not _is_per_row(getattr(self, name))
+            else given
+            for name, given in (("exposure", exposure), ("trials", trials))
+        }
+        data = observed_rows(
+            fit,
+            rows,
+            y,
+            fit.columns,
+            sample_weight=sample_weight,
+            groups=groups,
+            missing=self.missing,
+            **sizes,
+        )
+        each = 1.0 if data.sizes is None else data.sizes
+        weights = (np.ones(len(data.y)) if data.weights is None else data.weights) / each
+        return float(r2_score(data.y * each, fit.predict(data) * each, sample_weight=weights))
 
 
 class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
@@ -276,7 +337,7 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         """
         if self.loss not in (None, "binomial"):
             raise ValueError(f'a classifier has loss="binomial", not {self.loss!r}')
-        X, y = self._validated(X, y)
+        X, y = self._validated(X, y, {"sample_weight": sample_weight, "groups": groups})
         y = column_or_1d(y)
         known = ~missing_in(y)
         if not known.all() and self.missing != "drop":
@@ -301,8 +362,8 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
             is_each[1:] if len(is_each) == 2 else list(itertools.compress(is_each, self._present))
         )
         self.results_ = [
-            self._search(X, own, loss="binomial", sample_weight=sample_weight, groups=groups)
-            for own in searched
+            self._search(X, is_class, loss="binomial", sample_weight=sample_weight, groups=groups)
+            for is_class in searched
         ]
         self.models_ = [result.best for result in self.results_]
         return self
@@ -343,6 +404,34 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         """
         places = self.predict_proba(X, groups).argmax(axis=1)
         return self.classes_[places]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+        """Computes the share of the rows whose class it predicts.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As in `fit`.
+
+        Returns
+        -------
+        float
+        """
+        common_index(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
+
+
+def _repeated(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    """As scikit-learn expects, whole weights are repeated rows. Still only their ratios count."""
+    rows = X.rows if isinstance(X, Features) else len(X)
+    weights = read_weights(sample_weight, rows)
+    ratios = np.ones(rows) if weights is None else weights / weights[weights > 0].min()
+    for counts in (ratios * least for least in range(1, _MOST_LEAST_COUNT + 1)):
+        if counts.sum() < _MOST_REPEATS + 0.5 and np.allclose(counts, np.rint(counts), 1e-12):
+            places = np.repeat(np.arange(rows), np.rint(counts).astype(int))
+            taken = X.take(places) if isinstance(X, Features) else X[places]
+            return taken, as_vector("y", y, rows)[places], None
+    return X, y, sample_weight
 
 
 def _is_per_row(option: Any) -> bool:

@@ -73,12 +73,6 @@ def test_labelled_columns_keep_their_names():
         assert quick(data, Y).best.feature_names == ("a", "b", "c")
 
 
-def test_a_shuffled_index_gets_a_warning():
-    with pytest.warns(UserWarning, match=r"y has the index of X in another order"):
-        result = quick(pd.DataFrame(X, columns=NAMES), pd.Series(Y, range(59, -1, -1)))
-    assert result == quick(X, Y)
-
-
 def test_a_row_of_weight_zero_is_not_read():
     kept = np.arange(60) != 7
     holed = spoiled(X, (7, 1), np.nan), spoiled(Y, 7, np.inf)
@@ -164,7 +158,7 @@ def test_the_papers_presets_take_fewer_columns():
     ("options", "message"),
     [
         ({"populaton": 5}, "unknown option 'populaton'; allowed: .*population"),
-        ({"preset": "gp"}, "allowed: default, wide, it, tir,"),
+        ({"preset": "gp"}, "allowed: default, wide, tir-plus, it, tir,"),
         ({"functions": ["id", "cube"]}, "'cube'; allowed: id, tanh"),
         ({"functions": []}, "empty; allowed"),
         ({"outer_functions": ["sin"]}, "allowed: id, atan"),

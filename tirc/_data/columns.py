@@ -1,5 +1,8 @@
 """Turns one column, as users hold it, into finite float64 values, or says what is wrong with it."""
 
+import datetime
+import re
+import sys
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -13,6 +16,16 @@ from .units import magnitude_of, unit_of
 Flags: TypeAlias = NDArray[np.bool_]
 
 DROP_HINT = '; in a fit or a search, missing="drop" leaves out such rows'
+_NUMBER = re.compile(
+    r"[-+−(]?[$€£¥]?\s?[-+−]?(\d[\d.,'’_\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%‰$€£¥]?\)?|[-+]?\d+/\d+"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s?([ap]m|z|utc|[-+]\d\d:?\d\d)?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d{{4}}[-/](0[1-9]|1[0-2])|\d{{4}}-?q[1-4]"
+    rf"|(\d{{1,2}}[-. ]+)?{_MONTH}[-, ]+(\d{{1,2}}, ?)?\d{{2,4}})([ t]{_TIME})?|{_TIME}",
+    re.IGNORECASE,
+)
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:
@@ -20,8 +33,10 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
     if hasattr(values, "nnz"):
         raise TypeError(f"{name} is sparse; pass a dense array, such as {name}.toarray()")
     values = magnitude_of(values)
-    if type(values).__module__.startswith("pyarrow") and getattr(values, "null_count", False):
-        values = values.to_pylist()  # NumPy would give a null of a dictionary some entry's value
+    series = as_series(values)
+    if series is not None and series.null_count() and not series.dtype.is_float():
+        # NumPy would round large integers, and give a dictionary's null some entry's value.
+        return np.fromiter(series.to_list(), object, len(series))
     if hasattr(type(values), "unmasked"):  # astropy's
         return np.ma.array(np.asarray(values.unmasked), mask=values.mask)
     if isinstance(values, np.ma.MaskedArray):
@@ -35,7 +50,46 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
     except ValueError as error:
         raise ValueError(f"{name} is not a table: its rows differ in length") from error
     # In a list, one text cell would turn the numbers around it into text too.
-    return np.asarray(values, object) if array.dtype.kind in "USc" else array
+    if array.dtype.kind in "USTc" or (is_list and _has_rounded_integers(array)):
+        return np.asarray(array.astype(str) if array.dtype.kind == "S" else values, object)
+    return array
+
+
+def _has_rounded_integers(array: NDArray[Any]) -> bool:
+    """Beside a NaN, those of a list become floats."""
+    return array.dtype.kind == "f" and np.isnan(array).any() and bool((np.abs(array) > 2**53).any())
+
+
+def as_series(values: Any) -> Any:
+    """As narwhals sees a column of pandas, polars or pyarrow; None for anything else."""
+    library = type(values).__module__.partition(".")[0]
+    if library not in ("pandas", "polars", "pyarrow"):
+        return None
+    import narwhals
+
+    if library == "pyarrow" and isinstance(values, sys.modules[library].Array):
+        values = sys.modules[library].chunked_array([values])
+    elif library == "pandas" and getattr(values, "ndim", None) == 1:
+        values = sys.modules[library].Series(values, copy=False)
+    series = narwhals.from_native(values, series_only=True, pass_through=True)
+    return series if isinstance(series, narwhals.Series) else None
+
+
+def is_categorical(values: Any) -> bool:
+    """Whether its type says that it holds labels."""
+    if (series := as_series(values)) is None:
+        return False
+    import narwhals
+
+    return isinstance(series.dtype, narwhals.Categorical | narwhals.Enum)
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
+def looks_like_a_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text.strip()))
 
 
 def _is_missing(value: Any) -> bool:
@@ -46,7 +100,7 @@ def _is_missing(value: Any) -> bool:
 def missing_in(column: NDArray[Any]) -> Flags:
     plain, kind = np.asarray(column), column.dtype.kind
     found: Flags = np.ma.getmaskarray(column) | (np.isnan(plain) if kind in "fmM" else False)
-    return found | np.array([_is_missing(value) for value in plain]) if kind == "O" else found
+    return found | np.array([*map(_is_missing, plain)], bool) if kind == "O" else found
 
 
 def as_vector(name: str, values: Any, rows: int) -> NDArray[Any]:
@@ -110,7 +164,7 @@ def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> 
             ):
                 raise TypeError(
                     f"{label} must hold real numbers, but row {row(place)} has {value!r:.60} "
-                    f"({type(value).__name__})"
+                    f"({type(value).__name__}){_remedy(value)}"
                 )
     try:
         with np.errstate(over="ignore"):
@@ -123,3 +177,21 @@ def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> 
             raise ValueError(f"{label} has NaN or a missing value in row {row(bad)}{DROP_HINT}")
         raise ValueError(f"{label} has infinity in row {row(bad)}")
     return values
+
+
+def _remedy(value: object) -> str:
+    """For a cell that is no number."""
+    as_labels = "; if they are labels, give the column a categorical type"
+    elapsed = "the time since a start, such as (t - t.min()).dt.days"
+    if isinstance(value, np.timedelta64 | datetime.timedelta):
+        return "; convert it to a number, such as t.dt.total_seconds()"
+    if isinstance(value, np.datetime64 | datetime.date | datetime.time):
+        return f"; convert dates to {elapsed}{as_labels}"
+    if not isinstance(value, str):
+        return ""
+    if looks_like_a_date(value):
+        return f"; parse the dates, as pd.to_datetime does, and give {elapsed}{as_labels}"
+    if looks_numeric(value):
+        reading = "pd.to_numeric, or by pd.read_csv with decimal= and thousands="
+        return f"; convert the text to numbers, as by {reading}{as_labels}"
+    return "; correct that cell, or make it a missing value"

@@ -3,9 +3,11 @@
 From them a search gets its sample, its distinct columns and the box where new rows may fall.
 """
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,10 +42,35 @@ class Schema(NamedTuple):
         """The user's names, and then those of the categories' 0/1 columns."""
         return self.names + indicator_names(self.names, self.categories)
 
+    @property
+    def indicators(self) -> list[tuple[Category, range]]:
+        """Each category, with the numbers of its 0/1 columns."""
+        counts = (len(category.labels) for category in self.categories)
+        ends = pairwise(itertools.accumulate(counts, initial=len(self.names)))
+        return [
+            (category, range(*pair)) for category, pair in zip(self.categories, ends, strict=True)
+        ]
+
+    def sources(self, columns: Collection[int]) -> frozenset[int]:
+        """The user's columns that these come from."""
+        found = (c.column for c, places in self.indicators if any(i in places for i in columns))
+        return frozenset([*(i for i in columns if i < len(self.names)), *found])
+
+    def showing(self, columns: Collection[int]) -> "Schema":
+        """Without the labels that none of these columns stands for."""
+        shown = (
+            category.showing({i - places.start for i in columns if i in places})
+            for category, places in self.indicators
+        )
+        return self._replace(categories=(*shown,))
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite rows. Weights are positive and at most 1, or None where all are equal."""
+    """Finite rows. Weights are positive and at most 1, or None where all are equal.
+
+    Among new rows, one with a label that the fit did not see has NaN in that category's columns.
+    """
 
     X: Floats
     y: Floats
@@ -53,7 +80,7 @@ class Dataset:
     groups: NDArray[np.intp] | None = None  # each row's, numbered from 0
     sizes: Floats | None = None  # each row's exposure or trials, by which y has been divided
     schema: Schema = field(default_factory=Schema)
-    given: Mapping[str, Any] = field(default_factory=dict)  # the per-row options, as they were read
+    given: Mapping[str, Any] = field(default_factory=dict)  # the user's per-row options
 
     @classmethod
     def of_new_rows(cls, X: Floats, groups: NDArray[np.intp] | None = None) -> "Dataset":
@@ -212,7 +239,7 @@ def draw_sample(
 def canonical_order(data: Dataset, columns: Sequence[int] | None = None) -> NDArray[np.intp]:
     """Of the rows, by their content alone, with the `columns` in that order."""
     order = np.lexsort([keys for keys in (data.groups, data.weights, data.y) if keys is not None])
-    X = data.X[order] if columns is None else data.X[np.ix_(order, columns)]
+    X = data.X[order] if columns is None else data.X[order[:, None], columns]
     rows_as_bytes = np.ascontiguousarray(X).view(f"V{8 * X.shape[1]}")
     return order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
 

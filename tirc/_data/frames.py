@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import limits
 from .arrays import Floats
-from .columns import Flags, as_array, read_column
+from .columns import Flags, as_array, is_categorical, read_column
 from .units import unit_of
 
 
@@ -20,12 +20,16 @@ class Features(NamedTuple):
     names: tuple[str, ...]
     units: tuple[str | None, ...]
     categorical: frozenset[int] = frozenset()  # the columns whose type says so
+    index: Any = None  # pandas's labels of the rows
 
     @property
     def rows(self) -> int:
         return len(self.columns[0])
 
-    def matrix(self, kept: Flags | None = None, used: Collection[int] | None = None) -> Floats:
+    def take(self, rows: NDArray[np.intp]) -> "Features":
+        return self._replace(columns=[column[rows] for column in self.columns], index=None)
+
+    def matrix(self, used: Collection[int], kept: Flags | None = None) -> Floats:
         """Of the `kept` rows. Columns not `used` may be 0. A float64 array is not copied."""
         array = self.columns
         if (
@@ -39,7 +43,7 @@ class Features(NamedTuple):
             if np.isfinite(matrix).all():
                 return matrix
         matrix = np.zeros((self.rows if kept is None else kept.sum(), len(self.names)), order="F")
-        for i in range(len(self.names)) if used is None else sorted(used):
+        for i in sorted(used):
             matrix[:, i] = read_column(f"column {self.names[i]!r} of X", array[i], kept)
         return matrix
 
@@ -83,7 +87,8 @@ def find_features(
     array = array[:, None] if array.ndim == 1 else array
     _check_shape(*array.shape)
     names = (str(series_name),) if series_name else default_names(array.shape[1])
-    return Features(array.T, names, (unit_of(X),) * len(names), _categorical([X]))
+    categorical = frozenset([0] * is_categorical(X))
+    return Features(array.T, names, (unit_of(X),) * len(names), categorical, common_index(X=X))
 
 
 def renamed(features: Features, names: Iterable[object] | None) -> Features:
@@ -137,15 +142,25 @@ def _from_frame(
     if len(shapes := {column.shape for column in columns}) > 1 or any(len(s) != 1 for s in shapes):
         raise ValueError(f"X's columns must be 1-D and of one length, but have the shapes {shapes}")
     _check_shape(len(columns[0]) if columns else 0, len(names))
-    return Features(columns, names, tuple(map(unit_of, given)), _categorical(given))
+    categorical = frozenset(i for i, column in enumerate(given) if is_categorical(column))
+    index = common_index(**{f"X[{name!r}]": frame.get(name) for name in names})
+    return Features(columns, names, tuple(map(unit_of, given)), categorical, index)
 
 
-def _categorical(columns: Sequence[Any]) -> frozenset[int]:
-    """By the names that pandas, polars and pyarrow give to such types."""
-    dtypes = (getattr(column, "dtype", getattr(column, "type", None)) for column in columns)
-    kinds = (type(dtype).__name__ for dtype in dtypes)
-    marks = ("Categorical", "Enum", "Dictionary")
-    return frozenset(i for i, kind in enumerate(kinds) if kind.startswith(marks))
+def common_index(**given: Any) -> Any:
+    """That of the first pandas object. Rows go by position, so none may be shuffled against it."""
+    found = {name: getattr(values, "index", None) for name, values in given.items()}
+    indexes: dict[str, Any] = {name: i for name, i in found.items() if hasattr(i, "equals")}
+    first = next(iter(indexes), "")
+    for name, other in indexes.items():
+        index = indexes[first]
+        is_other = len(other) == len(index) and not other.equals(index)
+        if is_other and other.isin(index).all() and index.isin(other).all():
+            raise ValueError(
+                f"{name} has the index of {first} in another order. To match the rows by "
+                f"label, pass {name}.loc[{first}.index]; by position, {name}.to_numpy()"
+            )
+    return indexes.get(first)
 
 
 def _check_shape(rows: int, features: int) -> None:

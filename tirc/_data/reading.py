@@ -1,4 +1,4 @@
-"""Reads X, y, their weights, groups and units together, into a `Dataset`."""
+"""The one door for rows: X, y and every per-row option, for a new fit or for a formula's use."""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -13,6 +13,7 @@ from .arrays import Floats
 from .columns import (
     Flags,
     as_vector,
+    is_categorical,
     missing_in,
     one_or_each,
     read_positive,
@@ -20,90 +21,193 @@ from .columns import (
     read_weights,
 )
 from .dataset import Dataset, Schema
-from .frames import Features, by_column, read_names
-from .labels import find_categories, read_labels, with_indicators
+from .frames import Features, by_column, common_index, find_features, read_names
+from .labels import find_categories, is_text, places_among, read_labels
 from .units import Units, converted, converted_differences, parse_unit, unit_of
 
 SIZE_OPTIONS = ("exposure", "trials")
 ROW_OPTIONS = ("sample_weight", "sigma", *SIZE_OPTIONS)
 MISSING_RULES = ("refuse", "drop")
-
-
-def read_matrix(
-    features: Features, schema: Schema, used: Collection[int], kept: Flags | None = None
-) -> Floats:
-    """Only the `used` ones of the user's columns are read."""
-    numeric = set(used) - {category.column for category in schema.categories}
-    matrix = features.matrix(kept, numeric)
-    if schema.units:
-        targets = [unit if i in numeric else None for i, unit in enumerate(schema.units.columns)]
-        matrix = in_units(matrix, features, targets)
-    return with_indicators(matrix, features, schema.categories, used, kept)
+UNKNOWN = object()  # in place of y, for rows that are to be predicted
 
 
 def read_data(
-    features: Features,
+    X: Any,
     y: Any,
     options: Mapping[str, Any],
-    used: Collection[int] | None = None,
-    remembered: Schema | None = None,
+    schema: Schema | None = None,
+    columns: Collection[int] | None = None,
+    takes_new_labels: bool = False,
 ) -> Dataset:
     """Takes the ROW_OPTIONS, units, y_units, groups and missing. Rows of weight 0 are not read.
 
-    Without a `remembered` schema, the columns of text among the `used` ones become categories.
+    A formula's `schema` fixes the columns' names, kinds and units, and only its `columns` are read.
+    Without one, text becomes categories.
     """
-    if (rows := features.rows) == 0:
-        raise ValueError("X has no rows")
     given = {name: options[name] for name in ROW_OPTIONS if options.get(name) is not None}
     if "sample_weight" in given and "sigma" in given:
         raise ValueError("sigma already weighs the rows, so sample_weight cannot be given too")
-    group_name, group_column = find_groups(features, options.get("groups"))
+    groups, used = options.get("groups"), schema.sources(columns or ()) if schema else None
+    group_name = groups if isinstance(groups, str) else None
+    features = _features(X, schema, used, group_name)
+    common_index(X=features, y=y, groups=groups, **given)
+    if (rows := features.rows) == 0 and y is not UNKNOWN:
+        raise ValueError("X has no rows")
+    labels, has_type = _group_labels(X, features, groups)
     if used is None:
-        used = [i for i, name in enumerate(features.names) if name != group_name]
-    kept = _complete_rows(features, used, y, given, group_column, options.get("missing"))
-    if (weights := read_weights(given.get("sample_weight"), rows, kept)) is not None:
-        kept = np.ones(rows, bool) if kept is None else kept
-        kept[kept], weights = weights > 0, weights[weights > 0]
-    kept = None if kept is None or kept.all() else kept
+        used = frozenset(i for i, name in enumerate(features.names) if name != group_name)
+    vectors = [features.columns[i] for i in used] + ([] if labels is None else [labels])
+    kept = kept_rows(vectors, y, options, rows, warns=True)
 
-    former = remembered and remembered.units
-    units = chosen_units(features, unit_of(y), options.get("units"), options.get("y_units"), former)
-    categories = remembered.categories if remembered else find_categories(features, used, kept)
-    schema, y_unit = Schema(features.names, units, categories), units and units.y
-    if categories:
-        read_names(schema.columns)
-    matrix = read_matrix(features, schema, used, kept)
-    if group_name in features.names and (place := features.names.index(group_name)) not in used:
-        matrix = np.where(np.arange(matrix.shape[1]) == place, 0, matrix)
-    data = Dataset(
-        matrix, converted(read_vector("y", y, rows, kept), unit_of(y), y_unit, "y"), None
-    )
+    units = chosen_units(features, unit_of(y), options, schema and schema.units)
+    categories = schema.categories if schema else find_categories(features, used, kept)
+    found = Schema(features.names, units, categories)
+    if not schema:
+        columns = used - {column for column, _ in categories} | {
+            *range(len(found.names), len(found.columns))
+        }
+        read_names(found.columns)
+    data = Dataset.of_new_rows(_matrix(features, found, columns or (), kept, not takes_new_labels))
+    if (
+        not schema
+        and group_name in found.names
+        and (place := found.names.index(group_name)) not in used
+    ):
+        data = replace(data, X=np.where(np.arange(data.X.shape[1]) == place, 0, data.X))
+    if y is not UNKNOWN:
+        values = read_vector("y", y, rows, kept)
+        data = replace(data, y=converted(values, unit_of(y), units and units.y, "y"))
+    data = _weighted(replace(data, schema=found), given, rows, kept)
+    if labels is None:
+        return data
+    names, codes = read_labels("groups", labels, kept, has_type or bool(schema and schema.groups))
+    if len(names) > limits.GROUPS:
+        raise ValueError(f"there are {len(names):,} groups; the limit is {limits.GROUPS:,}")
+    return replace(data, groups=codes, schema=found._replace(groups=names, group_column=group_name))
 
-    read = {n: read_positive(n, v, rows, kept) for n, v in given.items() if n != "sample_weight"}
-    if weights is not None:
-        read["sample_weight"], data = weights, data.reweighted(weights)
+
+def kept_rows(
+    columns: Sequence[NDArray[Any]],
+    y: Any,
+    options: Mapping[str, Any],
+    rows: int,
+    warns: bool = False,
+) -> Flags | None:
+    """Those of positive weight, and under missing="drop" without a gap. None if that is all."""
+    kept, rule = np.ones(rows, bool), options.get("missing") or "refuse"
+    if limits.one_of("missing", rule, MISSING_RULES) == "drop":
+        given = [name for name in ROW_OPTIONS if options.get(name) is not None]
+        vectors = [one_or_each(name, options[name], rows) for name in given]
+        for vector in (*columns, as_vector("y", y, rows), *vectors):
+            kept &= ~missing_in(vector)
+        if not kept.any():
+            raise ValueError("every row has a missing value")
+        if warns and not kept.all():
+            message = (
+                f"{rows - kept.sum():,} of {rows:,} rows have a missing value, and are left out"
+            )
+            warnings.warn(message, stacklevel=4)
+    if (weights := read_weights(options.get("sample_weight"), rows, kept)) is not None:
+        kept[kept] = weights > 0
+    return None if kept.all() else kept
+
+
+def _features(
+    X: Any, schema: Schema | None, used: Collection[int] | None, group_name: str | None
+) -> Features:
+    """With the columns in the schema's order."""
+    if not schema:
+        return find_features(X)
+    names = schema.names
+    needed = [names[i] for i in used or ()] + [name for name in names if name == group_name]
+    features = find_features(X, names if schema.is_named else None, needed)
+    given = len(features.names)
+    if given < len(names) or (schema.is_named and given > len(names)):
+        raise ValueError(f"X has {given} columns, but the model takes {len(names)} features")
+    return features._replace(names=names) if schema.is_named else features
+
+
+def _group_labels(X: Any, features: Features, groups: Any) -> tuple[NDArray[Any] | None, bool]:
+    """Each row's, and whether their type is categorical."""
+    if groups is None:
+        return None, False
+    if not isinstance(groups, str):
+        return as_vector("groups", groups, features.rows), is_categorical(groups)
+    features = features if groups in features.names else find_features(X)
+    if groups not in features.names:
+        raise ValueError(
+            f"groups names the column {groups!r}, but they are {list(features.names[:20])}"
+        )
+    place = features.names.index(groups)
+    return features.columns[place], place in features.categorical
+
+
+def _matrix(
+    features: Features, schema: Schema, columns: Collection[int], kept: Flags | None, refuses: bool
+) -> Floats:
+    """Of these among the schema's columns. It `refuses` new labels, or else warns of them."""
+    count = len(schema.names)
+    numeric = {i for i in columns if i < count}
+    for i in numeric:
+        if is_text(labels := features.columns[i]):
+            name, label = schema.names[i], labels[~missing_in(labels)][0]
+            raise TypeError(
+                f"column {name!r} of X holds labels, but the formula takes it as a number. Use its "
+                f"0/1 factors, such as `{name}[{label}]`, or pass groups={name!r}"
+            )
+    matrix = features.matrix(numeric, kept)
+    if schema.units:
+        targets = [unit if i in numeric else None for i, unit in enumerate(schema.units.columns)]
+        matrix = _in_units(matrix, features, targets)
+    if not schema.categories:
+        return matrix
+    # Pages of zeros that are never written take no memory.
+    whole = np.zeros((len(matrix), len(schema.columns)), order="F")
+    for i in numeric:
+        whole[:, i] = matrix[:, i]
+    for (column, known), places in schema.indicators:
+        if wanted := [i for i in columns if i in places]:
+            name = f"column {schema.names[column]!r} of X"
+            codes, new = places_among(known, name, features.columns[column], kept)
+            for i in wanted:
+                whole[:, i] = np.where(codes < 0, np.nan, codes == i - places.start)
+            if new:
+                if refuses:
+                    raise ValueError(
+                        f"{name} has the labels {new[:10]}, for which the formula has no factor. "
+                        "Leave out those rows, or fit or search anew"
+                    )
+                warnings.warn(
+                    f"{name} has the labels {new[:10]}, which the fit did not see; "
+                    "those rows get the mean over the labels that it saw",
+                    stacklevel=6,
+                )
+    return whole
+
+
+def _weighted(data: Dataset, given: Mapping[str, Any], rows: int, kept: Flags | None) -> Dataset:
+    """Counts are divided by their exposure or trials, which join the weights."""
+    read = {name: read_positive(name, values, rows, kept) for name, values in given.items()}
+    if not len(data.y):
+        return data
+    if "sample_weight" in read:
+        data = data.reweighted(read["sample_weight"])
     if "sigma" in read:
+        y_unit = data.schema.units and data.schema.units.y
         read["sigma"] = converted_differences(
             read["sigma"], unit_of(given["sigma"]), y_unit, "sigma"
         )
         data = replace(data.with_deviations(read["sigma"]), is_absolute=True)
     if (sizes := read.get("exposure", read.get("trials"))) is not None:
-        data = replace(data, y=data.y / sizes).reweighted(sizes)
-    given = {name: _on_all_rows(values, kept) for name, values in read.items()}
-    data = replace(data, sizes=sizes, schema=schema, given=given)
-    if group_column is None:
-        return data
-    labels, codes = read_labels("groups", group_column, kept)
-    if len(labels) > limits.GROUPS:
-        raise ValueError(f"there are {len(labels):,} groups; the limit is {limits.GROUPS:,}")
+        data = replace(data, y=data.y / sizes, sizes=sizes).reweighted(sizes)
     return replace(
-        data, groups=codes, schema=schema._replace(groups=labels, group_column=group_name)
+        data, given={name: _remembered(name, values, kept) for name, values in read.items()}
     )
 
 
-def _on_all_rows(values: Floats, kept: Flags | None) -> float | list[float | None] | None:
-    """A per-row option as a fit remembers it: None if it has too many values."""
-    if kept is None and values.min() == values.max():
+def _remembered(name: str, values: Floats, kept: Flags | None) -> float | list[float | None] | None:
+    """A per-row option as a fit keeps it in memory: None if it has too many values."""
+    if values.min() == values.max() and (kept is None or name != "sample_weight"):
         return float(values[0])
     if len(values) > limits.KEPT_ROWS:
         return None
@@ -112,56 +216,7 @@ def _on_all_rows(values: Floats, kept: Flags | None) -> float | list[float | Non
     return list(full)
 
 
-def find_groups(features: Features, groups: Any) -> tuple[str | None, NDArray[Any] | None]:
-    """The name of the groups' column, if it has one, and each row's label."""
-    if not isinstance(groups, str):
-        return None, None if groups is None else as_vector("groups", groups, features.rows)
-    if groups not in features.names:
-        raise ValueError(
-            f"groups names the column {groups!r}, but they are {list(features.names[:20])}"
-        )
-    return groups, features.columns[features.names.index(groups)]
-
-
-def _complete_rows(
-    features: Features,
-    used: Collection[int],
-    y: Any,
-    row_options: Mapping[str, Any],
-    group_column: NDArray[Any] | None,
-    missing: str | None,
-) -> Flags | None:
-    if missing is None or limits.one_of("missing", missing, MISSING_RULES) == "refuse":
-        return None
-    columns = [features.columns[i] for i in used] + [as_vector("y", y, features.rows)]
-    columns += [one_or_each(name, values, features.rows) for name, values in row_options.items()]
-    columns += [] if group_column is None else [group_column]
-    dropped: Flags = np.logical_or.reduce([missing_in(column) for column in columns])
-    if dropped.all():
-        raise ValueError("every row has a missing value")
-    if dropped.any():
-        warnings.warn(
-            f"{dropped.sum():,} of {len(dropped):,} rows have a missing value, and are left out",
-            stacklevel=4,
-        )
-    return ~dropped
-
-
-def warn_if_misaligned(X: Any, **others: Any) -> None:
-    """Rows go by position, which is not what pandas users expect of a shuffled index."""
-    x_index: Any = getattr(X, "index", None)
-    for name, values in others.items() if hasattr(x_index, "equals") else ():
-        index: Any = getattr(values, "index", None)
-        is_alike = hasattr(index, "equals") and len(index) == len(x_index)
-        if is_alike and not index.equals(x_index) and index.isin(x_index).all():
-            warnings.warn(
-                f"{name} has the index of X in another order, but rows are matched by position; "
-                f"to match them by label, pass {name}.loc[X.index]",
-                stacklevel=4,
-            )
-
-
-def in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) -> Floats:
+def _in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) -> Floats:
     pairs = enumerate(zip(features.units, targets, strict=False))
     changed = [i for i, (unit, target) in pairs if None not in (unit, target) and unit != target]
     matrix = matrix.copy() if changed else matrix
@@ -172,9 +227,10 @@ def in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) 
 
 
 def chosen_units(
-    features: Features, y_unit: str | None, units: Any, y_units: Any, remembered: Units | None
+    features: Features, y_unit: str | None, options: Mapping[str, Any], remembered: Units | None
 ) -> Units | None:
     """The options come first, then what a formula remembers, and then what quantities bring."""
+    units, y_units = options.get("units"), options.get("y_units")
     given = {} if units is None else by_column("units", units, features.names)
     for text in [*given.values(), *([] if y_units is None else [y_units])]:
         parse_unit(text)

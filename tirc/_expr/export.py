@@ -1,16 +1,52 @@
 """A formula as Python, C or SymPy. Names and labels never become code."""
 
+import inspect
 import json
 import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from .._data import matching
 from .._data.dataset import Schema
+from .._data.frames import are_placeholders
 from .._data.labels import Label
 from .functions import FUNCTIONS
 from .printing import Notation
 from .tree import Expression, Node, column, indices, nodes, number, product, replaced, total
+
+_COLUMN = '''def _column(X, place, name, is_named):
+    """A frame's by its name, and an array's by its place."""
+    fields = getattr(getattr(X, "dtype", None), "names", None)
+    keys = X if isinstance(X, dict) else getattr(X, "column_names", getattr(X, "columns", fields))
+    if keys is None:
+        array = X if isinstance(X, np.ndarray) else np.array(X, object)
+        return array if array.ndim == 1 else array[:, place]
+    keys = {str(key): key for key in keys}
+    unnamed = ([f"{prefix}{i}" for i in range(len(keys))] for prefix in ("x", "", "column_"))
+    if name not in keys and is_named and list(keys) not in unnamed:
+        raise KeyError(f"X is missing the column {name!r}")
+    return X[keys[name] if name in keys else list(keys.values())[place]]
+'''
+_LABELS = '''def _places(labels, known, takes_new=True):
+    labels = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
+    places = np.array(places_of(labels, known), int)
+    for label, place in zip(labels, places):
+        is_missing = str(label) in ("None", "nan", "<NA>", "NaT") and not isinstance(label, str)
+        if is_missing or place < -takes_new:
+            raise ValueError(f"the label {label!r} is missing, unknown or unclear")
+    return places
+
+
+def _averaged(formula, places, counts):
+    """A row with a new label gets the mean over the known ones."""
+    for i, column in enumerate(places):
+        if (column < 0).any():
+            known = (np.where(column < 0, k, column) for k in range(counts[i]))
+            each = [_averaged(formula, [*places[:i], k, *places[i + 1 :]], counts) for k in known]
+            return np.where(column < 0, np.mean(each, axis=0), each[0])
+    return formula(*places)
+'''
 
 
 class _Code(Notation):
@@ -65,27 +101,49 @@ def _with_shared_numbers(
 
 
 def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> str:
+    """It reads X as `predict` does: by name, with the same matching of labels."""
     tree, by_group = _with_shared_numbers(expression, is_shared)
-    notation, indicators = _Python(schema, tree), _indicators(schema)
-    lines = [
-        f"X = np.asarray(X, dtype={'object' if indicators or schema.groups else 'float'})",
-        "X = X[:, None] if X.ndim == 1 else X",
-    ]
-    for i in (used := sorted(indices(tree, "column"))):
-        source = f"X[:, {i}]"
-        if i in indicators:
-            source = f"(X[:, {indicators[i][0]}] == {indicators[i][2]!r})"
-        source += ".astype(float)" * bool(indicators or schema.groups)
-        lines.append(f"{notation.symbols['column'][i]} = {source}  # {schema.columns[i]!r}")
+    notation, used = _Python(schema, tree), sorted(indices(tree, "column"))
+    symbols, is_named = notation.symbols["column"], not are_placeholders(schema.names)
+
+    def read(i: int) -> str:
+        return f"_column(X, {i}, {schema.names[i]!r}, {is_named})"
+
+    lines = [f"{symbols[i]} = np.asarray({read(i)}, float)" for i in used if i < len(schema.names)]
     if schema.groups:
-        lines.append(f"places = { {label: place for place, label in enumerate(schema.groups)}!r}")
-        lines.append("group = [places[label] for label in groups]")
+        if (name := schema.group_column) in schema.names:
+            lines.append(f"groups = {read(schema.names.index(name))} if groups is None else groups")
+        lines.append(f"group = _places(groups, {list(schema.groups)!r}, takes_new=False)")
         lines += [f"c{i} = np.array({list(values)!r})[group]" for i, values in by_group.items()]
-    value = notation.write(tree)
-    lines.append(f"return {value}" if used else f"return np.full(len(X), {value})")
-    head = "import math\n\n" * any(node.kind == "erf" for node in nodes(tree))
-    arguments = "X, groups" if schema.groups else "X"
-    return f"{head}import numpy as np\n\n\ndef predict({arguments}):\n{_indented(lines)}"
+    value = (
+        notation.write(tree)
+        if used
+        else f"np.full(len(_column(X, 0, None, False)), {notation.write(tree)})"
+    )
+    categories = [pair for pair in schema.indicators if any(i in pair[1] for i in used)]
+    if categories:
+        lines.append(f"def formula({', '.join(f'label{k}' for k in range(len(categories)))}):")
+        for k, (_, places) in enumerate(categories):
+            lines += [
+                f"    {symbols[i]} = 1.0 * (label{k} == {i - places.start})"
+                for i in used
+                if i in places
+            ]
+        lines.append(f"    return {value}")
+        labels = (f"_places({read(column)}, {list(known)!r})" for (column, known), _ in categories)
+        counts = [len(places) for _, places in categories]
+        value = f"_averaged(formula, [{', '.join(labels)}], {counts})"
+    head = (
+        "import math\n" * any(node.kind == "erf" for node in nodes(tree)) + "import numpy as np\n"
+    )
+    helpers = [
+        _COLUMN,
+        *[_LABELS, inspect.getsource(matching).split("\n", 2)[2]]
+        * bool(categories or schema.groups),
+    ]
+    arguments = "X" + ", groups=None" * bool(schema.groups)
+    body = _indented([*lines, f"return {value}"])
+    return "\n\n".join([head, f"def predict({arguments}):\n{body}", *helpers])
 
 
 def to_c(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +55,11 @@ def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset
         if options.get(name) is not None and name != likelihood.size_option:
             suited = next(loss.name for loss in LIKELIHOODS.values() if loss.size_option == name)
             raise ValueError(f'{name} needs loss="{suited}"')
+    if likelihood.size_option and options.get("sample_weight") is not None:
+        # Only the weights' ratios count, so on average a row is one observation.
+        weights = np.ones(len(data.y)) if data.weights is None else data.weights
+        mean = np.mean(weights if data.sizes is None else weights / data.sizes)
+        data = replace(data, sigma=math.sqrt(mean))
     data = likelihood.prepared(data)
     intercept = _given(options, "intercept", True)
     if not isinstance(intercept, bool | np.bool_):

@@ -1,8 +1,8 @@
 """`Fit`: the one record of a formula, its columns, its constants and their errors."""
 
 import itertools
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from types import MappingProxyType
@@ -12,11 +12,13 @@ import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats, quietly, row_blocks
+from .._data.columns import Flags
 from .._data.dataset import Dataset, Schema
 from .._data.frames import default_names
-from .._data.labels import Label, sources
+from .._data.labels import Label
+from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS
 from .._expr.evaluation import evaluate, evaluate_with_gradient
-from .._expr.printing import to_text
+from .._expr.printing import text_symbol, to_text
 from .._expr.size import tree_size
 from .._expr.tir import Tir, used_columns
 from .._expr.tree import (
@@ -32,6 +34,8 @@ from .._expr.tree import (
 from .catalogue import curve_name
 from .constants import Constants
 from .statistics import FEWEST_DIGITS, Statistics, rounded
+
+MOST_LISTED = 200  # values of the groups, in a formula's text
 
 Made = TypeVar("Made")
 
@@ -54,7 +58,7 @@ def known(value: Made) -> Deferred[Made]:
     return Deferred(lambda: value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """Before its constants are fitted, it has no statistics and no R²."""
 
@@ -66,10 +70,10 @@ class Fit:
     statistics_by_group: tuple[Statistics, ...] = ()  # which differ only in their Jacobians
     r2: float | None = None
     # 1, less the loss as a share of that of the best constant; R² for squared errors.
-    score: float = field(default=0.0, compare=False)
-    fingerprint: str | None = field(default=None, compare=False)  # of the rows
-    options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # to read them again
-    cautions: Deferred[list[str]] = field(default=known([]), compare=False)
+    score: float = 0.0
+    fingerprint: str | None = None  # of the rows
+    options: Mapping[str, Any] = field(default_factory=dict)  # to read them again
+    cautions: Deferred[list[str]] = field(default_factory=lambda: known([]))
 
     @classmethod
     def unfitted(
@@ -91,6 +95,26 @@ class Fit:
         if count > (given := len(schema.columns)):
             raise ValueError(f"a term uses column {count - 1}, but there are {given} feature_names")
         return cls.unfitted(tir, schema)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fit) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self.expression)
+
+    def _identity(self) -> tuple[object, ...]:
+        """All that a file keeps of the formula itself."""
+        schema, statistics = self.schema.showing(self.columns), self.statistics_by_group
+        return self.expression, self.names, schema, self.tir, self.is_shared, statistics, self.r2
+
+    def without_rows(self, columns: Collection[int] | None = None) -> "Fit":
+        """To be saved or passed on: with no row's weight, and only these columns' labels."""
+        options = {
+            name: None if name in ROW_OPTIONS and isinstance(value, list) else value
+            for name, value in self.options.items()
+        }
+        schema = self.schema.showing(self.columns if columns is None else columns)
+        return replace(self, schema=schema, options=options)
 
     @property
     def tree(self) -> Node:
@@ -126,10 +150,14 @@ class Fit:
         return list(itertools.compress(self.names, self.is_shared))
 
     @cached_property
+    def columns(self) -> frozenset[int]:
+        """Those of the schema that it uses."""
+        return frozenset(indices(self.tree, "column"))
+
+    @cached_property
     def used(self) -> frozenset[int]:
         """Of the user's columns."""
-        source = sources(len(self.schema.names), self.schema.categories)
-        return frozenset(source[index] for index in indices(self.tree, "column"))
+        return self.schema.sources(self.columns)
 
     @cached_property
     def size(self) -> int:
@@ -147,9 +175,23 @@ class Fit:
         if not self.groups:
             return [self]
         schema = self.schema._replace(groups=(), group_column=None)
+        options = {  # bounds go by the groups' labels, and the lists by all the groups' rows
+            name: None if name in SIZE_OPTIONS and isinstance(value, list) else value
+            for name, value in self.options.items()
+            if name in (*SIZE_OPTIONS, "y_range")
+        }
         rows = np.reshape(self.values, (len(self.groups), len(self.names))).tolist()
         return [
-            Fit(Expression(self.tree, (*values,)), self.names, schema, None, (), (errors,), self.r2)
+            Fit(
+                Expression(self.tree, (*values,)),
+                self.names,
+                schema,
+                None,
+                (),
+                (errors,),
+                self.r2,
+                options=options,
+            )
             for values, errors in zip(rows, self.statistics_by_group, strict=True)
         ]
 
@@ -162,7 +204,22 @@ class Fit:
         return MappingProxyType({name: values[places[0]] for name, places in self.places.items()})
 
     def text(self, digits: int | None = None) -> str:
-        return to_text(self.rounded(digits), self.schema.columns, self.names)
+        """The values of each group's own constants follow, as a comment."""
+        text = to_text(self.rounded(digits), self.schema.columns, self.names)
+        local = [
+            (name, v) for name, v in self.by_name(self.values).items() if name not in self.names
+        ]
+        if not local:
+            return text
+        digits = digits or max(
+            m.statistics_for("text").digits(m.values) for m in self.members[:MOST_LISTED]
+        )
+        listed = (
+            f"{name if name.isprintable() else text_symbol(name)} = {value:.{digits}g}"
+            for name, value in local[:MOST_LISTED]
+        )
+        rest = f", and {len(local) - MOST_LISTED:,} more in summary()" * (len(local) > MOST_LISTED)
+        return f"{text}  # {', '.join(listed)}{rest}"
 
     def text_with_names(self) -> str:
         """And with groups, what they share."""
@@ -187,14 +244,26 @@ class Fit:
         return Dataset.of_new_rows(X, np.full(len(x), group) if self.groups else None)
 
     def predict(self, rows: Dataset) -> Floats:
+        """A row with a new label gets the mean over the known ones."""
         values = self._by_group(rows, lambda fit, X: evaluate(fit.expression, X))
         for column in divisors(self.tree) if self.tir else ():  # the TIR form protects nothing
             values[(rows.X[:, column] == 0) & np.isfinite(values)] = np.nan
+        for is_new, counts, variants in self._as_known_labels(rows):
+            values[is_new] = np.average([*map(self.predict, variants)], axis=0, weights=counts)
         return values
 
+    @quietly
     def curve_errors(self, rows: Dataset) -> Floats:
-        """The standard errors of the predictions."""
-        return self._by_group(rows, _curve_errors)
+        """The standard errors of the predictions. A new label may differ as the known ones do."""
+        errors = self._by_group(rows, _curve_errors)
+        for is_new, counts, variants in self._as_known_labels(rows):
+            values, squares = np.transpose(
+                [(self.predict(v), self.curve_errors(v) ** 2) for v in variants], (1, 0, 2)
+            )
+            labels, mean = sum(counts), np.average(values, axis=0, weights=counts)
+            spread = (values - mean) ** 2 * (labels + 1) / max(labels - 1, 1)
+            errors[is_new] = np.sqrt(np.average(squares + spread, axis=0, weights=counts))
+        return errors
 
     @quietly
     def covariance(self, places: Sequence[int]) -> Floats:
@@ -215,6 +284,21 @@ class Fit:
             found[np.ix_(rows, rows)] = block[np.ix_(constants[rows], constants[rows])]
         return found
 
+    def _as_known_labels(
+        self, rows: Dataset
+    ) -> Iterator[tuple[Flags, list[int], Iterator[Dataset]]]:
+        """For the first category with new labels: those rows, and the same with each known label.
+
+        Labels that it does not use are all alike, so each variant comes with its count of labels.
+        """
+        for _, places in self.schema.indicators:
+            used = [i for i in self.columns if i in places]
+            if used and (is_new := np.isnan(rows.X[:, used[0]])).any():
+                counts = [1] * len(used) + [len(places) - len(used)] * (len(places) > len(used))
+                variants = map(partial(_with_label, rows.take(is_new), used), range(len(counts)))
+                yield is_new, counts, variants
+                return
+
     def _by_group(self, rows: Dataset, compute: Callable[["Fit", Floats], Floats]) -> Floats:
         if not self.groups or rows.groups is None:
             return compute(self.members[0], rows.X)
@@ -223,6 +307,12 @@ class Fit:
         for group, places in zip(present, np.split(order, starts[1:]), strict=False):
             found[places] = compute(self.members[group], rows.X[places])
         return found
+
+
+def _with_label(rows: Dataset, indicators: list[int], place: int) -> Dataset:
+    X = rows.X.copy()
+    X[:, indicators] = np.arange(len(indicators)) == place
+    return replace(rows, X=X)
 
 
 @quietly

@@ -12,13 +12,12 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats
 from .._data.columns import as_array, read_column
-from .._data.labels import Label, as_label
-from .._data.reading import warn_if_misaligned
+from .._data.labels import Label
+from .._data.matching import places_of
 from .._data.units import converted, unit_of
 from .._expr import export
 from .._expr.printing import to_latex
 from .._expr.tree import indices
-from .._fitting.assumptions import read_assumptions
 from .._fitting.fit import Fit
 from .._fitting.inference import Estimate, band_around, estimated, read_quantity, solve_for_x
 from .._fitting.profiles import profile_limits
@@ -26,7 +25,7 @@ from .._fitting.request import fit_constants, start_of_refit
 from . import storage
 from .encoding import encode_formula
 from .plots import plot_fit, points_of
-from .rows import read_as_fitted, read_data_for, read_rows
+from .rows import fitted_rows, new_rows, refitted_rows
 from .storage import FilePath
 from .summary import Summary, summarise
 
@@ -145,9 +144,9 @@ class Formula:
         Formula
             Without groups, and with its errors.
         """
-        if (text := str(as_label(label))) not in (texts := list(map(str, self.groups))):
+        if (place := places_of([label], self.groups)[0]) < 0:
             raise ValueError(f"there is no group {label!r}; they are {list(self.groups[:20])}")
-        return viewed(self._fit.members[texts.index(text)], Formula)
+        return viewed(self._fit.members[place], Formula)
 
     def predict(self, X: Any, groups: Any = None) -> Floats:
         """Computes the formula on each row.
@@ -165,7 +164,8 @@ class Formula:
         ndarray
             NaN or infinite outside the formula's domain, with one RuntimeWarning.
         """
-        warn_of_undefined(values := self._fit.predict(read_rows(self._fit, X, groups)))
+        rows = new_rows(self._fit, X, self._fit.columns, groups=groups)
+        warn_of_undefined(values := self._fit.predict(rows))
         return values
 
     def interval(
@@ -198,7 +198,15 @@ class Formula:
         """
         statistics = self._fit.statistics_for("interval")
         check_band(level, kind)
-        rows = read_rows(self._fit, X, groups, sigma=sigma, exposure=exposure, trials=trials)
+        rows = new_rows(
+            self._fit,
+            X,
+            self._fit.columns,
+            groups=groups,
+            sigma=sigma,
+            exposure=exposure,
+            trials=trials,
+        )
         warn_of_undefined(values := self._fit.predict(rows))
         return band_around(values, self._fit.curve_errors(rows), statistics, rows, level, kind)
 
@@ -276,8 +284,9 @@ class Formula:
         level : float, default 0.95
             The chance that the limits hold.
         **options
-            What the formula does not remember: `groups` that were no column, and the
-            `sample_weight`, `sigma`, `exposure` or `trials` of over 20,000 rows.
+            What the formula does not remember: `groups` that were no column, and each row's
+            `sample_weight`, `sigma`, `exposure` or `trials`, if it was saved or pickled since the
+            fit, or has over 20,000 rows.
 
         Returns
         -------
@@ -286,7 +295,7 @@ class Formula:
         """
         statistics = self._fit.statistics_for("profile")
         check_band(level, "mean")
-        data, assumptions = read_as_fitted(self._fit, X, y, options)
+        data, assumptions = fitted_rows(self._fit, X, y, options)
         quantile = statistics.quantile((1 + level) / 2)
         return MappingProxyType(profile_limits(self._fit, data, assumptions, quantile))
 
@@ -313,7 +322,8 @@ class Formula:
     ) -> "Formula":
         """Fits this structure to other data.
 
-        A fit to groups keeps its groups' column and what they share, and a fit to counts its loss.
+        It keeps the loss, and the groups' column and what they share. A fit that had `exposure` or
+        `trials` needs those of the new rows. A label that the fit did not see is refused.
 
         Parameters
         ----------
@@ -334,10 +344,7 @@ class Formula:
         former = self._fit
         if former.groups and shared is None:
             options["shared"] = former.shared_names
-        if loss is None and former.statistics and former.statistics.likelihood.size_option:
-            options["loss"] = former.statistics.loss
-        data, assumptions = read_assumptions(options, read_data_for(former, X, y, options))
-        warn_if_misaligned(X, y=y, sample_weight=sample_weight, sigma=sigma, groups=groups)
+        data, assumptions = refitted_rows(former, X, y, options)
         start, values = start_of_refit(former, data, assumptions, options)
         fit = fit_constants(start, data, assumptions, options, values)
         return viewed(fit, type(self) if fit.tir else Formula)
@@ -363,7 +370,8 @@ class Formula:
         Parameters
         ----------
         X, y, groups, **sizes
-            The rows, as in `evolve`. For counts, `sizes` is their `exposure` or `trials`.
+            The rows, as in `evolve`. Counts are drawn as rates, and `sizes` is their `exposure` or
+            `trials`, which the rows of the fit do not need again.
 
         Returns
         -------
@@ -405,9 +413,12 @@ class Formula:
         Returns
         -------
         str
-            The source of ``predict(X)``, or with groups ``predict(X, groups)``.
+            The source of ``predict(X)``, or with groups ``predict(X, groups)``. It reads a frame,
+            a dict or an array of plain numbers as `predict` does.
         """
-        return export.to_python(self._fit.expression, self._fit.is_shared, self._fit.schema)
+        return export.to_python(
+            self._fit.expression, self._fit.is_shared, self._fit.without_rows().schema
+        )
 
     def to_c(self) -> str:
         """Exports to C.
@@ -427,7 +438,10 @@ class Formula:
         path : str or path-like
             For the format, see docs/formats.md.
         """
-        storage.write(path, "tirc.model", encode_formula(self._fit))
+        storage.write(path, "tirc.model", encode_formula(self._fit.without_rows()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return viewed, (self._fit.without_rows(), type(self))
 
     def __str__(self) -> str:
         return self._fit.text()

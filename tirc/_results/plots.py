@@ -10,10 +10,9 @@ from .._data.arrays import Floats
 from .._data.labels import Codes, Label
 from .._data.reading import SIZE_OPTIONS
 from .._data.units import Units
-from .._expr.tree import indices
 from .._fitting.fit import Fit
 from .._fitting.inference import band
-from .rows import read_data_for, with_groups_of
+from .rows import observed_rows
 from .selection import RESOLUTION, Outcome
 from .shortlist import Shortlist
 
@@ -97,8 +96,8 @@ def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -
     if unknown := sorted(sizes.keys() - set(SIZE_OPTIONS)):
         raise TypeError(f"plot takes no option {unknown[0]!r}")
     with warnings.catch_warnings(action="ignore"):
-        data = read_data_for(fit, X, y, {"groups": groups, "missing": "drop", **sizes})
-    data, used, names = with_groups_of(fit, data), indices(fit.tree, "column"), fit.schema.names
+        data = observed_rows(fit, X, y, fit.columns, groups=groups, missing="drop", **sizes)
+    used, names = [*fit.columns], fit.schema.names
     units = fit.schema.units or Units((None,) * len(names), None)
     points = Points(
         data.y, fit.predict(data), _label("y", units.y), groups=data.groups, labels=fit.groups

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from .._data import limits
 from .._data.arrays import Floats
+from .._data.dataset import Dataset
+from .._fitting.assumptions import SQUARED
 from .._fitting.fit import Fit
 from . import storage
 from .encoding import decode_formula, decode_outcome, encode_outcome
@@ -15,7 +17,7 @@ from .migrations import Document
 from .model import formula_of
 from .plots import plot_front, points_of
 from .report import report
-from .rows import read_data_for, read_rows, with_groups_of
+from .rows import new_rows, observed_rows
 from .selection import RULES, Outcome, Progress
 from .shortlist import Shortlist
 from .storage import FilePath
@@ -109,7 +111,7 @@ class Result:
         """
         if not average:
             return self.best.predict(X, groups)
-        rows = read_rows(self._outcome.pick().fit, X, groups, self._shortlist.used)
+        rows = self._new_rows(X, groups=groups)
         warn_of_undefined(values := self._shortlist.consensus(rows))
         return values
 
@@ -136,8 +138,7 @@ class Result:
         low, high : ndarray
         """
         check_band(level, kind)
-        extras = {"sigma": sigma, "exposure": exposure, "trials": trials}
-        rows = read_rows(self._outcome.pick().fit, X, groups, self._shortlist.used, **extras)
+        rows = self._new_rows(X, groups=groups, sigma=sigma, exposure=exposure, trials=trials)
         warn_of_undefined(self._shortlist.consensus(rows))
         return self._shortlist.band(rows, level, kind)
 
@@ -149,6 +150,8 @@ class Result:
         y: Any = None,
         sample_weight: Any = None,
         groups: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
     ) -> Formula:
         """Picks from the front by another rule, or by accuracy on held-out rows.
 
@@ -156,7 +159,7 @@ class Result:
         ----------
         rule : str, optional
             As `select` in `evolve`.
-        X, y, sample_weight, groups
+        X, y, sample_weight, groups, exposure, trials
             The held-out rows, as in `evolve`; not with a rule.
 
         Returns
@@ -169,12 +172,19 @@ class Result:
         if X is None or y is None or rule is not None:
             raise ValueError("select takes either a rule, or both X and y")
         fits = [candidate.fit for candidate in self._outcome.front]
-        used = set().union(*(fit.used for fit in fits))
-        options = {"sample_weight": sample_weight, "groups": groups}
-        data = with_groups_of(fits[0], read_data_for(fits[0], X, y, options, used))
+        columns = frozenset().union(*(fit.columns for fit in fits))
+        options = {
+            "sample_weight": sample_weight,
+            "groups": groups,
+            "exposure": exposure,
+            "trials": trials,
+        }
+        data = observed_rows(fits[0], X, y, columns, **options)
         if not data.variation:
             raise ValueError("y is constant on the held-out rows, so they cannot rank the models")
-        return self._formulas[min(fits, key=lambda fit: data.squared_error(fit.predict(data)))]
+        likelihood = fits[0].statistics.likelihood if fits[0].statistics else SQUARED
+        data = likelihood.prepared(data)
+        return self._formulas[min(fits, key=lambda fit: likelihood.error(data, fit.predict(data)))]
 
     def plot(self, X: Any = None, y: Any = None, groups: Any = None, **sizes: Any) -> Any:
         """Draws the front.
@@ -205,7 +215,7 @@ class Result:
         path : str or path-like
             For the format, see docs/formats.md.
         """
-        storage.write(path, "tirc.result", encode_outcome(self._outcome))
+        storage.write(path, "tirc.result", encode_outcome(self._outcome.without_rows()))
 
     @cached_property
     def _formulas(self) -> dict[Fit, Formula]:
@@ -215,6 +225,13 @@ class Result:
     @cached_property
     def _shortlist(self) -> Shortlist:
         return Shortlist.of(self._outcome)
+
+    def _new_rows(self, X: Any, **options: Any) -> Dataset:
+        columns = frozenset().union(*(fit.columns for fit in self._shortlist.fits))
+        return new_rows(self._outcome.pick().fit, X, columns, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self._outcome.without_rows(),)
 
     def __repr__(self) -> str:
         return report(self._outcome).text()

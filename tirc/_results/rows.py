@@ -1,106 +1,123 @@
-"""Reads new rows as a formula knows them: by its columns, units, categories and groups."""
+"""The rows that a formula is asked about, read by its schema and under the options of its fit."""
 
+import contextlib
+import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._data.columns import as_array, read_positive
+from .._data.columns import as_array
 from .._data.dataset import Dataset
-from .._data.frames import Features, find_features
-from .._data.labels import Codes, places_among
-from .._data.reading import ROW_OPTIONS, find_groups, read_data, read_matrix
-from .._data.units import converted_differences, unit_of
+from .._data.labels import places_among
+from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS, UNKNOWN, read_data
 from .._fitting.assumptions import Assumptions, read_assumptions
 from .._fitting.fit import Fit
 
 
-def _features_of(fit: Fit, X: Any, used: Iterable[int], groups: Any) -> tuple[Features, Any]:
-    """X with its columns in the formula's order, and the groups."""
-    names, is_named = fit.schema.names, fit.schema.is_named
-    if groups is None and fit.groups and (groups := fit.schema.group_column) is None:
-        raise ValueError("this formula was fitted to groups, so it needs groups=")
-    if isinstance(groups, str) and groups not in names:
-        groups = find_groups(find_features(X), groups)[1]
-    needed = [names[i] for i in used] + ([groups] if isinstance(groups, str) else [])
-    features = find_features(X, names if is_named else None, needed)
-    given = len(features.names)
-    if given < len(names) or (is_named and given > len(names)):
-        raise ValueError(f"X has {given} columns, but the model takes {len(names)} features")
-    return features._replace(names=names if is_named else features.names), groups
+def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Dataset:
+    """To predict. The `options` are their groups, sigma, exposure or trials."""
+    for name in (name for name in ("sigma", *SIZE_OPTIONS) if options.get(name) is not None):
+        if name != (suited := fit.statistics_for("interval").likelihood.size_option or "sigma"):
+            raise ValueError(f"this formula's new rows take {suited}, not {name}")
+    rows = read_data(X, UNKNOWN, _with_groups(fit, options), fit.schema, columns, True)
+    return replace(
+        _renumbered(fit, rows), is_absolute=options.get("sigma") is not None and bool(len(rows.y))
+    )
 
 
-def read_rows(
-    fit: Fit, X: Any, groups: Any = None, used: Iterable[int] | None = None, **extras: Any
-) -> Dataset:
-    """`extras` are the rows' sigma, exposure and trials."""
-    if groups is not None and not fit.groups:
-        raise ValueError("this formula was not fitted to groups")
-    used = fit.used if used is None else set(used)
-    features, groups = _features_of(fit, X, used, groups)
-    labels = find_groups(features, groups)[1]
-    numbers = None if labels is None else _group_numbers(fit, labels)
-    rows = Dataset.of_new_rows(read_matrix(features, fit.schema, used), numbers)
-    for name, given in extras.items():
-        if given is None:
-            continue
-        size_option = fit.statistics_for("interval").likelihood.size_option
-        if name != (size_option or "sigma"):
-            raise ValueError(f"this formula's new rows take {size_option or 'sigma'}, not {name}")
-        values = read_positive(name, given, features.rows)
-        if size_option:
-            rows = replace(rows, sizes=values)
-        elif len(values):
-            y_unit = fit.schema.units and fit.schema.units.y
-            values = converted_differences(values, unit_of(given), y_unit, name)
-            rows = replace(rows.with_deviations(values), is_absolute=True)
-    return rows
+def observed_rows(fit: Fit, X: Any, y: Any, columns: Collection[int], **options: Any) -> Dataset:
+    """To set beside the predictions. Counts are rates, as those are."""
+    options = _with_groups(fit, options)
+    size_option = fit.statistics.likelihood.size_option if fit.statistics else None
+    for name in SIZE_OPTIONS:
+        if options.get(name) is not None and name != size_option:
+            raise ValueError(f"this formula was not fitted with {name}")
+    if lacking := _lacking_sizes(fit, options):
+        with contextlib.suppress(ValueError):  # the rows of the fit have their sizes already
+            return fitted_rows(fit, X, y, {"groups": options["groups"]}, columns)[0]
+        raise ValueError(
+            f"this formula was fitted with {lacking}, so give these rows' {lacking} too"
+        )
+    return _renumbered(fit, read_data(X, y, options, fit.schema, columns, True))
 
 
-def read_data_for(
-    fit: Fit, X: Any, y: Any, options: Mapping[str, Any], used: Iterable[int] | None = None
-) -> Dataset:
-    used = fit.used if used is None else set(used)
-    features, groups = _features_of(fit, X, used, options.get("groups"))
-    return read_data(features, y, {**options, "groups": groups}, used, fit.schema)
+def refitted_rows(
+    fit: Fit, X: Any, y: Any, options: Mapping[str, Any]
+) -> tuple[Dataset, Assumptions]:
+    """A refit keeps the loss and the groups' column, and what the groups share."""
+    options = dict(options)
+    if fit.groups:
+        options = _with_groups(fit, options)
+    if options["loss"] is None and fit.statistics:
+        is_replaced = fit.statistics.loss == "relative" and options["sigma"] is not None
+        options["loss"] = None if is_replaced else fit.statistics.loss
+    is_same_loss = fit.statistics and options["loss"] == fit.statistics.loss
+    if is_same_loss and (lacking := _lacking_sizes(fit, options)):
+        raise ValueError(
+            f"this formula was fitted with {lacking}, so refit needs these rows' {lacking}; "
+            f"if they have none, pass {lacking}=1"
+        )
+    return read_assumptions(options, read_data(X, y, options, fit.schema, fit.columns))
 
 
-def read_as_fitted(
-    fit: Fit, X: Any, y: Any, more: Mapping[str, Any]
+def fitted_rows(
+    fit: Fit, X: Any, y: Any, given: Mapping[str, Any], columns: Collection[int] = ()
 ) -> tuple[Dataset, Assumptions]:
     """The rows of the fit, read again under its options."""
     statistics = fit.statistics_for("profile")
-    if unknown := sorted(more.keys() - {"groups", *ROW_OPTIONS}):
+    if unknown := sorted(given.keys() - {"groups", *ROW_OPTIONS}):
         raise TypeError(f"profile takes no option {unknown[0]!r}")
-    options = {"loss": statistics.loss, "missing": "drop", **fit.options, **more}
+    options = {"loss": statistics.loss, "missing": "drop", **fit.options}
+    options |= {name: value for name, value in given.items() if value is not None}
     if forgotten := [name for name, value in options.items() if value is None]:
-        raise ValueError(f"the fit had too many rows to keep their {forgotten[0]}; give it again")
+        raise ValueError(f"this formula does not hold each row's {forgotten[0]}; give it again")
     if isinstance(weight := options.get("sample_weight"), float):
         options["sample_weight"] = np.full(len(as_array("y", y)), weight)
+    options = _with_groups(fit, options)
     with warnings.catch_warnings(action="ignore"):
-        data, assumptions = read_assumptions(options, read_data_for(fit, X, y, options))
-    is_other = fit.fingerprint not in (None, data.fingerprint)
-    if is_other or len(data.y) != statistics.rows or data.schema.groups != fit.groups:
+        data = read_data(X, y, options, fit.schema, {*fit.columns, *columns})
+        data, assumptions = read_assumptions(options, _renumbered(fit, data))
+    weight = len(data.y) if data.weights is None else data.weights.sum()
+    rmse = math.sqrt(data.squared_error(fit.predict(data)) / weight) * data.unit
+    if (
+        len(data.y) != statistics.rows
+        or not math.isclose(rmse, statistics.rmse, rel_tol=1e-6, abs_tol=1e-12 * data.unit)
+        or (fit.fingerprint or data.fingerprint)[:16] != data.fingerprint[:16]
+    ):
         raise ValueError(
-            "profile needs the rows that the formula was fitted to; for others, refit first"
+            "profile needs the rows that the formula was fitted to, each with its own y. For other "
+            "rows, refit first; for one group, take the whole formula's profile"
         )
     return data, assumptions
 
 
-def with_groups_of(fit: Fit, data: Dataset) -> Dataset:
+def _lacking_sizes(fit: Fit, options: Mapping[str, Any]) -> str | None:
+    """The option that said what the fit's counts were out of, if it is not given now."""
+    had = (name for name in SIZE_OPTIONS if fit.options.get(name, 1) != 1)
+    return next((name for name in had if options.get(name) is None), None)
+
+
+def _with_groups(fit: Fit, options: Mapping[str, Any]) -> dict[str, Any]:
+    groups = options.get("groups")
+    if groups is not None and not fit.groups:
+        raise ValueError("this formula was not fitted to groups")
+    if groups is None and fit.groups and (groups := fit.schema.group_column) is None:
+        raise ValueError("this formula was fitted to groups, so it needs groups=")
+    return {**options, "groups": groups}
+
+
+def _renumbered(fit: Fit, data: Dataset) -> Dataset:
     """With the groups numbered as the formula has them."""
-    if not (fit.groups and data.schema.groups):
-        return replace(data, groups=None)
-    numbers = _group_numbers(fit, np.array(data.schema.groups, object))
-    return replace(data, groups=numbers[data.groups])
-
-
-def _group_numbers(fit: Fit, labels: NDArray[Any]) -> Codes:
-    numbers, unknown = places_among(fit.groups, "groups", labels)
-    if unknown:
-        known = list(fit.groups[:20])
-        raise ValueError(f"the fit did not see the groups {unknown[:20]}; it has {known}")
-    return numbers
+    if not fit.groups:
+        return data
+    numbers, new = places_among(fit.groups, "groups", np.array(data.schema.groups, object))
+    if new:
+        raise ValueError(
+            f"the fit did not see the groups {new[:20]}; it has {list(fit.groups[:20])}"
+        )
+    return replace(
+        data, groups=numbers[data.groups], schema=data.schema._replace(groups=fit.groups)
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .._data.dataset import Dataset
@@ -57,6 +57,24 @@ class Outcome(NamedTuple):
     evaluations: int = 0
     seed: int = 0
     stop_reason: str = "unfinished"
+
+    @property
+    def columns(self) -> frozenset[int]:
+        """Those that any of its formulas uses."""
+        every = filter(None, (*self.front, *self.rivals, *self.guesses))
+        return frozenset().union(*(candidate.fit.columns for candidate in every))
+
+    def without_rows(self) -> "Outcome":
+        """As `Fit.without_rows`."""
+        columns = self.columns
+
+        def bare(candidate: Candidate) -> Candidate:
+            return replace(candidate, fit=candidate.fit.without_rows(columns))
+
+        front, rivals = ((*map(bare, each),) for each in (self.front, self.rivals))
+        return self._replace(
+            front=front, rivals=rivals, guesses=tuple(c and bare(c) for c in self.guesses)
+        )
 
     def pick(self, rule: str | None = None) -> Candidate:
         if (rule := rule or self.rule) in CRITERIA:

@@ -1,6 +1,7 @@
 """tirc's files: versioned JSON, written atomically and never trusted on reading."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -25,7 +26,8 @@ def write(path: FilePath, kind: str, content: Document) -> None:
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
     if len(text) > limits.FILE_BYTES:
         raise ValueError(f"{path} would exceed the limit of {limits.FILE_BYTES:,} bytes")
-    draft = path.with_name(f".tirc-{uuid.uuid4().hex}.tmp")
+    prefix = f".tirc-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}-"
+    draft = path.with_name(f"{prefix}{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="utf-8") as file:
             if path.exists():
@@ -35,8 +37,14 @@ def write(path: FilePath, kind: str, content: Document) -> None:
             os.fsync(file.fileno())
         draft.replace(path)
         _sync_folder(path.parent)
+    except FileNotFoundError:
+        if not path.exists():  # or else another writer's file has just taken the place of this one
+            raise
     finally:
         draft.unlink(missing_ok=True)
+    for left_over in path.parent.glob(f"{prefix}*.tmp"):  # by a writer that was killed
+        with contextlib.suppress(OSError):
+            left_over.unlink()
 
 
 def _sync_folder(folder: Path) -> None:

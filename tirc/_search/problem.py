@@ -11,7 +11,8 @@ from .._data import limits
 from .._data.arrays import Floats
 from .._data.dataset import Dataset, Schema
 from .._data.frames import find_features, renamed
-from .._data.reading import read_data, warn_if_misaligned
+from .._data.labels import is_text
+from .._data.reading import read_data
 from .._data.units import base_exponents
 from .._expr.functions import TERM_FUNCTIONS
 from .._fitting.assumptions import Assumptions, read_assumptions
@@ -45,19 +46,22 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
             f'the paper\'s presets do not take {refused[0]}; use "tir-plus", or the default'
         )
     features = renamed(find_features(X), options.get("feature_names"))
-    # The paper's presets have no categories, as if they remembered columns without any.
-    data = read_data(
-        features, y, options, None, None if preset in OWN_PRESETS else Schema(features.names)
-    )
+    if preset in OWN_PRESETS:
+        data = read_data(features, y, options)
+    elif texts := [
+        name for name, c in zip(features.names, features.columns, strict=True) if is_text(c)
+    ]:
+        raise TypeError(
+            f'the paper\'s presets take no text, as in column {texts[0]!r}; use "tir-plus"'
+        )
+    else:
+        data = read_data(features, y, options, Schema(features.names), range(len(features.names)))
     data, assumptions = read_assumptions(options, data)
     if len(data.schema.groups) > limits.SEARCHED_GROUPS:
         raise ValueError(
             f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, "
             f"not {len(data.schema.groups):,}"
         )
-    warn_if_misaligned(
-        X, y=y, sample_weight=options.get("sample_weight"), sigma=options.get("sigma")
-    )
     largest = np.abs(data.y).max()
     if largest and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
         raise ValueError(
