@@ -89,11 +89,13 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         for name in [name for name in vars(self) if name.endswith("_")]:  # of an earlier fit
             delattr(self, name)
         is_table = self._is_table(X)
+        self._columns: tuple[str, ...] | None = None
         features = find_features(X) if is_table else X
         common_index(X=features, y=y, **per_row)
         if is_table:
-            validate_data(self, X, y, skip_check_array=True)
-            self.n_features_in_ = len(features.names)
+            if not isinstance(X, Mapping):  # which scikit-learn cannot read
+                validate_data(self, X, y, skip_check_array=True)
+            self.n_features_in_, self._columns = len(features.names), features.names
             return features, y
         if unit_of(y) is not None:
             return validate_data(self, _unmasked("X", X), dtype=np.float64), y
@@ -108,10 +110,9 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if not (self._is_table(X) or (np.ndim(X) == 2 and np.asarray(X).dtype.kind == "O")):
             return validate_data(self, _unmasked("X", X), dtype=np.float64, reset=False)
-        if isinstance(X, Mapping):  # of which scikit-learn knows neither the names nor the width
-            return X
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return find_features(X)
+        if not isinstance(X, Mapping):
+            validate_data(self, X, skip_check_array=True, reset=False)
+        return find_features(X, self._columns)
 
     def _is_table(self, X: Any) -> bool:
         if frame_columns(X) is not None or unit_of(X) is not None:

@@ -21,10 +21,11 @@ from .._expr.products import (
 )
 from .._expr.simplification import simplify, take_roots
 from .._expr.tir import Tir, as_tir
-from .._expr.tree import without_intercept
+from .._expr.tree import Expression, without_intercept
 from .._fitting.catalogue import has_its_signs
 from .._fitting.estimation import recorded, scores, under_assumptions
 from .._fitting.fit import Fit
+from .._fitting.groups import solver_for
 from .._fitting.snapping import REFIT_STEPS, fit_products, snapped
 from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver
 from .._results.selection import Candidate
@@ -130,8 +131,13 @@ class Finish:
         return found if found.nats < math.inf else None
 
     def unscored(self, candidate: Candidate) -> Fit | None:
-        solution = self._solved(candidate, self.sample_view, refines=False)
-        return self._recorded(candidate, solution, self.sample)
+        """With groups, they share all its constants."""
+        tree, values = candidate.fit.expression
+        groups = len(self.sample.schema.groups)
+        solver = solver_for(
+            Expression(tree, values), [True] * len(values) * bool(groups), self.sample_view
+        )
+        return self._recorded(candidate, solver.measure(values * max(groups, 1)), self.sample)
 
     def _solved(self, candidate: Candidate, view: Dataset, refines: bool) -> Solution:
         solver, values = Solver(candidate.fit.expression, view), candidate.fit.values
