@@ -4,6 +4,7 @@ from numbers import Rational, Real
 
 import numpy as np
 
+from ._expr.functions import SPELLINGS
 from ._kernels.functions import CODES
 from ._kernels.trees import KINDS
 
@@ -20,6 +21,7 @@ cdef enum:
     VALUES_BETWEEN_PAUSES = 1 << 24
 
 OPERATORS = {name: code for name, code in CODES.items() if code <= kernels.STEP} | KINDS
+OPERATORS |= {spelling: OPERATORS[name] for spelling, name in SPELLINGS.items()}
 
 
 @cython.final

@@ -15,6 +15,7 @@ CASES = int(os.environ.get("TIRC_FUZZ_CASES", 3000))
 X = np.array([[0, -0.0], [1, 1e308], [-2, 1e-308], [0.5, 3], [7, -1]])
 Y = np.arange(5.0)
 NUMBERS = [0, -0.0, 1, -1.5, 2, 1e308, 1e-320, np.nan, np.inf, 10**400, True, np.float32(2)]
+BINARY = ("add", "sub", "mul", "div", "pow", "min", "max", "minimum", "maximum", "aq", "pdiv")
 JUNK = [None, "", "x", "x-1", "x2", "x" + "9" * 30, "x٣", "x0\0", b"x0", [], 1j, "\ud800"]
 WORDS = [*FUNCTIONS, *"xab+-*/^(),.`[]=~ ²π\0\n", "x0", "x1", "1e999", "0", "2.5", "**", "hill("]
 
@@ -24,7 +25,7 @@ def random_tree(rng):
     tree = [rng.choice(["x0", "x1", *NUMBERS[:7]])]
     for _ in range(rng.choice([1, 3, 10, 60])):
         name = rng.choice(list(OPERATORS))
-        is_binary = name in ("add", "sub", "mul", "div", "pow", "min", "max", "aq", "pdiv")
+        is_binary = name in BINARY
         operand = [rng.choice(["x0", "x1", *NUMBERS[:7]])] * is_binary
         tree = [*tree, *operand, name] if rng.random() < 0.5 else [*operand, *tree, name]
     if rng.random() < 0.4:

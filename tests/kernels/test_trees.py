@@ -80,6 +80,34 @@ def test_a_weighted_fit_is_scipys_on_any_threads():
     assert np.array_equal(one.sse, many.sse)
 
 
+def test_whole_powers_and_special_cases_are_cs():
+    special = [0.0, -0.0, 1, -1, 2, -2, 4, np.inf, -np.inf, np.nan]
+    pairs = np.array([(a, b) for a in special for b in [*special, 3, -3]] + [(10, 15), (9, 0.5)])
+    with np.errstate(all="ignore"):
+        expected = np.power(*pairs.T)
+    np.testing.assert_array_equal(evaluate_trees(pairs, [["x0", "x1", "pow"]])[:, 0], expected)
+
+
+@pytest.mark.parametrize("exponent", [[2.0], [1.0, 1.0, "add"]])
+def test_the_exponent_of_a_negative_base_is_held_and_the_rest_is_fitted(exponent):
+    x = np.linspace(5, 0, 700)
+    tree = ["x0", 2.0, "sub", *exponent, "pow", 1.0, "x0", "mul", "sin", "add"]
+    fits = fit_trees(x[:, None], (x - 2.3) ** 2 + np.sin(1.2 * x), [tree], steps=30)
+    assert fits.constants[0] == pytest.approx([2.3, *exponent[:2], 1.2])
+
+
+def test_other_spellings_of_functions():
+    usual, other = (
+        [["x0", name] for name in names] for names in (["log", "atan"], ["ln", "arctan"])
+    )
+    np.testing.assert_array_equal(evaluate_trees(X, other), evaluate_trees(X, usual))
+
+
+def test_only_an_exact_zero_is_protected():
+    found = evaluate_trees([[0.0], [1e-4]], [[2, "x0", "pdiv"], ["x0", "plog"]])
+    np.testing.assert_allclose(found, [[1, 0], [2e4, np.log(1e-4)]])
+
+
 def test_a_tree_without_a_value_has_an_infinite_error():
     assert fit_trees(X, Y, [["x0", "log"], DECAY]).sse[0] == np.inf
 

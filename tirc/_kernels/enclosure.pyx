@@ -95,6 +95,20 @@ cdef inline Interval share_of_lesser(Interval x, Interval y) noexcept nogil:
     return Interval(x.high < y.low, x.low <= y.high)
 
 
+cdef Interval divisor(const Proof *proof, const Interval *values, int i) noexcept nogil:
+    """Step i may be infinite with either sign, as 1 + 1/x is at ±0, for the quotient is then 0."""
+    cdef const Step *step = proof.program.steps + i
+    if not is_undefined(values[i]):
+        return values[i]
+    if step.operation == ADD and is_finite(values[step.a]):
+        return computed_sum(values[step.a], divisor(proof, values, step.b))
+    if step.operation == POWER:
+        return with_slack(power(values[step.a], values[step.b]), POWER_SLACK)
+    if step.operation == DIVIDE and values[step.a].low == values[step.a].high == 1:
+        return reciprocal(values[step.b])
+    return undefined()
+
+
 cdef Interval bound_values(Proof *proof, int place) noexcept nogil:
     cdef Interval *values = proof.values[place]
     cdef uint64_t moved = proof.moved[place]
@@ -121,7 +135,7 @@ cdef Interval bound_values(Proof *proof, int place) noexcept nogil:
         elif step.operation == MULTIPLY:
             values[i] = computed_product(values[step.a], values[step.b])
         elif step.operation == DIVIDE:
-            values[i] = computed_quotient(values[step.a], values[step.b])
+            values[i] = computed_quotient(values[step.a], divisor(proof, values, step.b))
         elif step.operation == MINIMUM:
             values[i] = lesser(values[step.a], values[step.b])
         elif step.operation == MAXIMUM:

@@ -5,6 +5,9 @@ from .intervals cimport Interval
 # x = function(x)
 cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil
 
+# out = x to the power y, by the rules of C's pow.
+cdef void raise_to(const double *x, const double *y, Py_ssize_t n, double *out) noexcept nogil
+
 # x = g⁻¹(x). False if a value is outside the range of g, or its inverse is not finite.
 cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil
 

@@ -14,6 +14,8 @@ cdef extern from "simd.h" nogil:
     void *tirc_find_vector_function(const char *symbol)
     void tirc_map4(void *function, double *x, Py_ssize_t n)
     void tirc_map8(void *function, double *x, Py_ssize_t n)
+    void tirc_zip4(void *function, const double *x, const double *y, Py_ssize_t n, double *out)
+    void tirc_zip8(void *function, const double *x, const double *y, Py_ssize_t n, double *out)
 
 ctypedef double (*Scalar)(double) noexcept nogil
 
@@ -33,6 +35,7 @@ cdef struct Entry:
 
 cdef Entry table[<int>FUNCTION_COUNT]  # written once, on import
 cdef int lanes
+cdef void *vector_pow
 
 
 cdef int allowed_lanes() except -1:
@@ -113,6 +116,8 @@ cdef void define(
 
 CODES = {}
 lanes = allowed_lanes()
+if lanes > 1:
+    vector_pow = tirc_find_vector_function(b"_ZGVeN8vv_pow" if lanes == 8 else b"_ZGVdN4vv_pow")
 define(codes.ID, "id", identity, MONOTONE, one, MONOTONE)
 define(codes.TANH, "tanh", math.tanh, MONOTONE, tanh_slope, EVEN, -INFINITY, INFINITY, codes.ATANH)
 define(codes.SIN, "sin", math.sin, PERIODIC, math.cos, PERIODIC)
@@ -162,6 +167,17 @@ cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil:
         tirc_map8(table[function].vector, x, n)
     else:
         tirc_map4(table[function].vector, x, n)
+
+
+cdef void raise_to(const double *x, const double *y, Py_ssize_t n, double *out) noexcept nogil:
+    cdef Py_ssize_t i
+    if vector_pow == NULL:
+        for i in range(n):
+            out[i] = math.pow(x[i], y[i])
+    elif lanes == 8:
+        tirc_zip8(vector_pow, x, y, n, out)
+    else:
+        tirc_zip4(vector_pow, x, y, n, out)
 
 
 cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil:

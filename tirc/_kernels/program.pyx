@@ -1,6 +1,6 @@
 """Evaluates a program forwards, and its derivatives backwards."""
 
-from libc.math cimport isfinite, pow
+from libc.math cimport isfinite
 from libc.string cimport memcpy
 
 from . cimport functions, vecmath
@@ -10,7 +10,6 @@ from .codes cimport (
     COLUMN,
     CONSTANT,
     DIVIDE,
-    EXP,
     LOG,
     MAXIMUM,
     MINIMUM,
@@ -88,18 +87,6 @@ cdef inline void multiply(
         scale(x, y[0], n, out)
 
 
-cdef void raise_to(const double *x, const double *y, Py_ssize_t n, double *out) noexcept nogil:
-    """By exp(y·log x), which has vector versions, wherever x is positive."""
-    cdef Py_ssize_t i
-    memcpy(out, x, n * sizeof(double))
-    functions.apply(LOG, out, n)
-    vecmath.arithmetic(MULTIPLY, out, y, n, out)
-    functions.apply(EXP, out, n)
-    for i in range(n):
-        if not x[i] > 0:
-            out[i] = pow(x[i], y[i])
-
-
 cdef void combine(
     const Evaluator *evaluator, const Step *step, Py_ssize_t n, double *out
 ) noexcept nogil:
@@ -114,7 +101,7 @@ cdef void combine(
     elif step.operation <= SUBTRACT and not steps[b].varies:
         vecmath.shift_and_scale(x, y[0] if step.operation == SUBTRACT else -y[0], NULL, 1, n, out)
     elif step.operation == POWER:
-        raise_to(x, on_each_row(evaluator, b, n, spare_place(evaluator, 1)), n, out)
+        functions.raise_to(x, on_each_row(evaluator, b, n, spare_place(evaluator, 1)), n, out)
     else:
         y = on_each_row(evaluator, b, n, spare_place(evaluator, 1))
         vecmath.arithmetic(step.operation, x, y, n, out)

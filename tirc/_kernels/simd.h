@@ -40,6 +40,21 @@ static void *tirc_find_vector_function(const char *symbol) {
             STORE(tail, call(LOAD(tail)));                                                 \
             memcpy(x, tail, (size_t)n * sizeof(double));                                   \
         }                                                                                  \
+    }                                                                                      \
+    __attribute__((target(TARGET)))                                                        \
+    static void tirc_zip##LANES(                                                           \
+        void *function, const double *x, const double *y, ptrdiff_t n, double *out         \
+    ) {                                                                                    \
+        VECTOR (*call)(VECTOR, VECTOR) = (VECTOR (*)(VECTOR, VECTOR))function;             \
+        for (; n >= LANES; n -= LANES, x += LANES, y += LANES, out += LANES)               \
+            STORE(out, call(LOAD(x), LOAD(y)));                                            \
+        if (n > 0) {                                                                       \
+            double a[LANES], b[LANES];                                                     \
+            for (int i = 0; i < LANES; i++) a[i] = i < n ? x[i] : 1.0;                     \
+            for (int i = 0; i < LANES; i++) b[i] = i < n ? y[i] : 1.0;                     \
+            STORE(a, call(LOAD(a), LOAD(b)));                                              \
+            memcpy(out, a, (size_t)n * sizeof(double));                                    \
+        }                                                                                  \
     }
 TIRC_DEFINE_MAP(4, "avx2,fma", __m256d, _mm256_loadu_pd, _mm256_storeu_pd)
 TIRC_DEFINE_MAP(8, "avx512f", __m512d, _mm512_loadu_pd, _mm512_storeu_pd)
@@ -51,6 +66,8 @@ TIRC_DEFINE_MAP(8, "avx512f", __m512d, _mm512_loadu_pd, _mm512_storeu_pd)
 #define tirc_find_vector_function(symbol) NULL
 #define tirc_map4(function, x, n) ((void)0)
 #define tirc_map8(function, x, n) ((void)0)
+#define tirc_zip4(function, x, y, n, out) ((void)0)
+#define tirc_zip8(function, x, y, n, out) ((void)0)
 
 #endif
 #ifdef __GNUC__

@@ -147,6 +147,40 @@ cdef void evaluate_trees(
         out += rows.count
 
 
+cdef void hold_constants(Workspace *work, int first, int last) noexcept nogil:
+    """Those of the steps from `first` to `last` become numbers."""
+    cdef Step *step
+    for step in work.program.steps[first:last + 1]:
+        step.fitted = False
+        if step.operation == codes.CONSTANT:
+            step.operation, step.number = codes.NUMBER, work.constants[step.a]
+
+
+cdef inline bint has_fitted_exponent(const Program *program, const Step *step) noexcept nogil:
+    return step.operation == codes.POWER and program.steps[step.b].fitted
+
+
+cdef void hold_whole_exponents(Workspace *work, Rows rows, Py_ssize_t block) noexcept nogil:
+    """A negative base has only whole powers, so any step in its exponent would fail."""
+    cdef Step *step
+    cdef Evaluator evaluator
+    cdef Py_ssize_t i, n, row = 0
+    cdef bint is_needed = False
+    for step in work.program.steps[:work.program.count]:
+        is_needed |= has_fitted_exponent(&work.program, step)
+    start_evaluator(&evaluator, &work.program, rows, block, work.rest)
+    while is_needed and row < rows.count:
+        n = min(rows.count - row, block)
+        evaluate(&evaluator, work.constants, row, n)
+        for step in work.program.steps[:work.program.count]:
+            if has_fitted_exponent(&work.program, step):
+                for i in range(n if work.program.steps[step.a].varies else 1):
+                    if evaluator.values[step.a][i] < 0:
+                        hold_constants(work, step.a + 1, step.b)
+                        break
+        row += n
+
+
 cdef void add_scaling(Workspace *work) noexcept nogil:
     """The intercept comes first, so that a tree which does not vary gets a slope of 0."""
     cdef int tree = work.program.count - 1
@@ -179,6 +213,7 @@ cdef void fit_trees(
     cdef int _
     for start in forest.starts[:forest.count]:
         compile_tree(tokens + start[0], start[1] - start[0], steps > 0, scratch, &work)
+        hold_whole_exponents(&work, rows, block_for(forest))
         memset(work.is_linear, 0, work.program.constants)
         if scale:
             add_scaling(&work)
