@@ -171,21 +171,9 @@ def test_max_time_keeps_the_front(seconds):
     assert result.best.r2 > 0.5
 
 
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({"cpu.max": "150000 100000"}, 2),
-        ({"cpu.max": "max 100000"}, 16),
-        ({"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}, 1),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
-        ({}, 16),
-    ],
-)
-def test_the_cores_are_those_that_a_container_grants(files, cores, tmp_path, monkeypatch):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(threads, "CGROUP", tmp_path)
+@pytest.mark.parametrize(("quota", "cores"), [(1.5, 2), (0.2, 1), (64.0, 16), (None, 16)])
+def test_the_cores_are_those_that_a_container_grants(quota, cores, monkeypatch):
+    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: quota)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
     assert threads.available_cores() == cores
 

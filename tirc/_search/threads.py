@@ -1,20 +1,16 @@
 """Chooses how many threads to use, and runs the scoring of children and the final fits on them."""
 
 import _thread
-import contextlib
 import itertools
 import math
 import os
-import sys
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from .._engines import Engine
 from .settings import Settings
 
-CGROUP = Path("/sys/fs/cgroup")
 ROWS_FOR_TWO_THREADS = 500  # below this, a thread costs more than it gives
 ROWS_PER_THREAD = 1500  # for each further one
 MOST_DEFAULT_THREADS = 8
@@ -25,19 +21,11 @@ Made = TypeVar("Made")
 
 
 def available_cores() -> int:
+    """Those it may run on, or fewer under the quota of its cgroup or of one above that."""
+    import proclimits
+
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, _quota()))
-
-
-def _quota() -> int:
-    """The cores' worth of time that a container grants, in either version of Linux's cgroups."""
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with contextlib.suppress(OSError, ValueError):
-            quota, period = map(
-                int, " ".join((CGROUP / name).read_text() for name in files).split()
-            )
-            return math.ceil(quota / period) if quota > 0 else sys.maxsize
-    return sys.maxsize
+    return math.ceil(min(cores or 1, proclimits.get_cpu_limit() or math.inf))
 
 
 def default_threads(rows: int, settings: Settings) -> int:
