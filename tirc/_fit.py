@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._data.dataset import Schema
-from ._data.frames import are_placeholders, find_features, read_names, renamed
+from ._data.frames import find_features, read_names, renamed
 from ._data.labels import find_categories
 from ._data.reading import kept_rows, read_data
 from ._expr.dimensions import with_conversions
-from ._expr.parsing import parse, tokenise
+from ._expr.parsing import calls_the_column_x, parse
+from ._expr.printing import has_factor_of
 from ._expr.tree import Expression, contains, indices
 from ._fitting.assumptions import read_assumptions
+from ._fitting.constants import declared_constants
 from ._fitting.fit import Fit
 from ._fitting.request import fit_constants
 from ._results.formula import Ends, Formula
@@ -84,17 +86,14 @@ def fit(
     10*S/(2 + S)
     """
     options = dict(locals())
-    features, text = renamed(find_features(X), feature_names), str(formula)
-    if len(features.names) == 1 and are_placeholders(features.names) and "x" in text:
-        words = {token.text for token in tokenise(text[:1000], ())}
-        features = (
-            renamed(features, ["x"]) if "x" in words and features.names[0] not in text else features
-        )
-    labelled = [i for i, name in enumerate(features.names) if "[" in text and f"{name}[" in text]
+    features, declared = renamed(find_features(X), feature_names), declared_constants(options)
+    if calls_the_column_x(formula, features.names, declared):
+        features = renamed(features, ["x"])
+    labelled = [i for i, name in enumerate(features.names) if has_factor_of(formula, name)]
     kept = kept_rows([features.columns[i] for i in labelled], y, options, features.rows)
     schema = Schema(features.names, None, find_categories(features, labelled, kept))
     read_names(schema.columns)
-    tree, constants = parse(formula, schema.columns)
+    tree, constants = parse(formula, schema.columns, declared)
     if not contains(tree, "column") and len(constants) > 1:
         raise ValueError(
             f"the formula uses none of the columns, which are {list(features.names[:20])}; "

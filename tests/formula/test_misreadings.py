@@ -4,34 +4,117 @@ import warnings
 
 import numpy as np
 import pytest
-from samples import noise
+from samples import noise, quick
 
 import tirc
+from tirc._expr.parsing import parse
 
 X = np.linspace(0.5, 10, 30)
 Y = 3 * np.exp(-X / 2) + noise(0.01, 30)
 LOGISTIC = 5 / (1 + np.exp(-1.2 * (X - 4)))
 
 
-def test_x0_is_a_bare_arrays_column_and_the_user_is_told():
-    with pytest.warns(UserWarning, match="x0.* column"):
-        law = tirc.fit("L/(1 + exp(-k*(x - x0)))", X, LOGISTIC)
-    assert dict(law.constants) == pytest.approx({"L": 5, "k": -1.2, "x": 4})
-
-
 @pytest.mark.filterwarnings("error")
-def test_without_x0_the_column_is_x():
-    law = tirc.fit("L/(1 + exp(-k*(x - m)))", X, LOGISTIC)
-    assert dict(law.constants) == pytest.approx({"L": 5, "k": 1.2, "m": 4})
+@pytest.mark.parametrize("middle", ["x0", "x1", "m"])
+def test_x_is_a_bare_arrays_column(middle):
+    law = tirc.fit(f"L/(1 + exp(-k*(x - {middle})))", X, LOGISTIC)
+    assert dict(law.constants) == pytest.approx({"L": 5, "k": 1.2, middle: 4})
+
+
+def test_a_guess_is_read_as_in_fit():
+    best = quick(X, 3 * np.exp(-np.abs(X - 4)), guesses=["A*e^(-abs(x - x0))"], generations=0).best
+    assert best.predict([4, 20]) == pytest.approx([3, 3 * np.exp(-16)])
+    with pytest.raises(ValueError, match=r"b\*x"):
+        quick({"x": X}, Y, guesses=["a*exp(-k*x) + bx"])
+
+
+def test_a_guess_may_not_use_a_category_as_a_number():
+    with pytest.raises(ValueError, match=r"`site\[a\]`, `site\[b\]`"):
+        quick({"x": X, "site": ["a", "b"] * 15}, Y, guesses=["a*x + b*site"])
 
 
 @pytest.mark.parametrize(
-    ("text", "constant", "advice"),
-    [("a*e^(-x/2)", "e", r"exp\("), ("PI*x", "PI", "pi"), ("a*exp(-k*x) + bx", "bx", r"b\*x")],
+    ("text", "columns", "advice"),
+    [
+        ("a*exp(-k*x) + bx", "x", r"b\*x"),
+        ("A*exp(-kt)", "t", r"k\*t"),
+        ("ax/(b + x)", "x", r"a\*x"),
+        ("b0 + b1dose + b2*dose^2", "dose", r"b1\*dose"),
+        ("a*x + b*xz", "x z", r"x\*z"),
+        ("a*x + b*x2", "x", r"x\^2"),
+        ("a*x + logx", "x", r"log\(x\)"),
+        ("a*temp + x", "x Temp", "for Temp"),
+        ("x + Tmep^a", "x Temp", "for Temp"),
+        ("a*temp + x", "x temperature", "for temperature"),
+        ("V*dose/(K + dsoe)", "dose", "for dose"),
+        ("a*x*exp(-k*T)", "x t", "for t"),
+        ("a*air_flow + x", "x Air.Flow", "for `Air.Flow`"),
+        ("a*x1 + b*x2", "x0 x1", "x0 to x1"),
+        ("Pi*exp(-k*x)", "x", "write pi"),
+        ("x^n/(e^n + x^n)", "x", "Euler"),
+        ("e*e^x", "x", "Euler"),
+        ("a*E^x", "x", "Euler"),
+    ],
 )
-def test_a_likely_slip_keeps_its_meaning_with_a_warning(text, constant, advice):
-    with pytest.warns(UserWarning, match=advice):
-        assert constant in tirc.fit(text, {"x": X}, Y).constants
+def test_a_likely_slip_is_refused_with_both_readings(text, columns, advice):
+    with pytest.raises(ValueError, match=f"{advice}.*a constant.*start") as caught:
+        parse(text, columns.split())
+    name = str(caught.value).split("'")[1]
+    assert name in parse(text, columns.split(), {name}).constants
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("Vmax*S/(Km + S)", "S m x tmax"),
+        ("A*exp(-(x - x0)/tau) + k0 + T0*T", "x T u"),
+        ("k0*a*exp(-Ea/T)/(1 + exp(Tm - m))", "a T m"),
+        ("1/(1 + (dose/dose50)^n) + dose_0", "dose"),
+        ("D*exp(-k*d)", "d"),
+        ("Dose*exp(-k*dose)", "dose"),
+        ("(x/e)^b + E*x", "x"),
+        ("bx*x + bz*z + V*x/(Kx + x)", "x z"),
+        ("c0 + c1*x", "x C0 c_1"),
+        ("intercept + rate*x", "x interest date"),
+        ("siteA*`site[A]`", "site site[A] site[B]"),
+    ],
+)
+def test_ordinary_constants_are_not_refused(text, columns):
+    assert parse(text, columns.split()).constants
+
+
+@pytest.mark.parametrize("text", tirc.curves.values())
+def test_no_curves_constant_is_refused(text):
+    assert parse(text, ["x", "S", "model", "t", "u", "share", "N"]).constants
+
+
+@pytest.mark.parametrize(
+    "options", [{"start": {"e": 2}}, {"bounds": {"e": (1, 9)}}, {"start": {"e[a]": 2}}]
+)
+def test_a_listed_name_is_a_constant(options):
+    law = tirc.fit("3*e^(-x)", {"x": X}, Y, groups=["a", "b"] * 15, **options)
+    assert law.constants["e[b]"] == pytest.approx(np.exp(0.5), 0.01)
+    assert tirc.fit("PI*x", {"x": X}, 2 * X, start={"PI": 1}).constants["PI"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("name", ["Air.Flow", "Air-Flow", "Air Flow", "Flow (l/s)", "lot#", "2θ"])
+def test_an_odd_name_needs_its_backticks(name):
+    with pytest.raises(ValueError, match="put this name in backticks"):
+        tirc.fit(f"a*{name} + b", {name: X}, Y)
+    assert tirc.fit(f"a*`{name}`", {name: X}, 2 * X).constants["a"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("name", ["si`te", "si\nte", 'it\'s\t"a"', "a\\b", "no#"])
+def test_a_category_of_any_name_reads_back(name):
+    data = {"x": X, name: ["a\n", "b`"] * 15}
+    y = X + 20 * (np.arange(30) % 2)
+    assert tirc.fit(str(quick(data, y).best), data, y).r2 == pytest.approx(1)
+
+
+def test_a_symbol_in_brackets_is_no_option_of_a_line_break():
+    law, symbols = tirc.fit("k*x + E0", {"x": X}, 2 * X + Y), {"E0": "[E]_0", "k": "$k_2$"}
+    assert r"\\ {[E]_0} &" in law.summary().to_latex(symbols)
+    assert law.to_latex(symbols=symbols) == r"k_2 \, x + [E]_0"
 
 
 @pytest.mark.filterwarnings("error")
@@ -39,6 +122,11 @@ def test_a_likely_slip_keeps_its_meaning_with_a_warning(text, constant, advice):
     ("text", "meant"),
     [
         ("a*2*π*x", "a*2*pi*x"),
+        ("a*2*PI*x", "a*2*pi*x"),
+        ("A*e^(-k*x)", "A*exp(-k*x)"),
+        ("A*np.e**(-k*x)", "A*exp(-k*x)"),
+        ("a*x/(2.5 + x)  # a[`b] = 20, a[c] = -26", "a*x/(2.5 + x)"),
+        ("a*x  # the slope\n + b  # the intercept", "a*x + b"),
         ("b·x", "b*x"),
         ("a*np.exp(-k*x)", "a*exp(-k*x)"),
         ("y ~ a*exp(-k*x)", "a*exp(-k*x)"),

@@ -19,7 +19,7 @@ from tirc._expr.tree import Expression
 
 COLUMNS = ["x", "z"]
 X = np.random.default_rng(0).uniform(0.2, 0.9, (30, 2))
-pytestmark = pytest.mark.filterwarnings("ignore:.*(no column|cannot determine|stopped short)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(cannot determine|stopped short)")
 
 
 @given(oracles.texts(FUNCTIONS))
@@ -99,12 +99,6 @@ def test_spellings(text, printed):
 def test_bad_text_is_pointed_at(text, message):
     with pytest.raises(ValueError, match=message):
         parse(text, COLUMNS)
-
-
-@pytest.mark.parametrize("name", ["temp", "Tmep", "Temps"])
-def test_a_constant_named_like_a_column_gets_a_warning(name):
-    with pytest.warns(UserWarning, match=f"'{name}' is no column.*'Temp'"):
-        parse(f"a*{name}", ["Temp"])
 
 
 @pytest.mark.parametrize("preset", ["default", "tirmoo"])

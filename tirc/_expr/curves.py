@@ -3,12 +3,28 @@
 from typing import NamedTuple
 
 
+class Mirror(NamedTuple):
+    """Other constants that draw the same curve. A fit reports those that make `positive` so."""
+
+    positive: str
+    constants: str
+    images: str  # of those constants, with commas between
+
+
 class Curve(NamedTuple):
     text: str  # in x, with the usual names of its constants
     positive: str = ""  # the constants without whose sign it would not be this curve
     uses: int = 0  # for how many measured curves it is the accepted law; see benchmarks/measured
     same_as: str | None = None  # the curve that competes in its place, under other constants
     is_probability: bool = False  # it runs from 0 to 1, and competes only for proportions
+    mirrors: tuple[Mirror, ...] = ()  # beyond a change of sign in one of the `positive`
+    direction: str = ""  # the constant whose sign says whether it rises or falls
+
+
+_WAVE = (
+    Mirror("w", "A w phi", "-A, -w, -phi"),
+    Mirror("A", "A phi", "-A, phi + pi - 2*pi*step(phi)"),
+)
 
 
 CURVES = {
@@ -28,31 +44,52 @@ CURVES = {
     # Decay
     "exponential": Curve("A*exp(k*x)", uses=2),
     "exponential_offset": Curve("c + A*exp(-k*x)", uses=7),
-    "biexponential": Curve("A1*exp(-k1*x) + A2*exp(-k2*x)", "k1 k2 A1 A2", uses=2),
+    "biexponential": Curve(
+        "A1*exp(-k1*x) + A2*exp(-k2*x)",
+        "k1 k2 A1 A2",
+        uses=2,
+        mirrors=(Mirror("k1 - k2", "A1 k1 A2 k2", "A2, k2, A1, k1"),),
+    ),
     "stretched_exponential": Curve("A*exp(-(x/tau)^beta)", "tau beta"),
-    "second_order_decay": Curve("C0/(1 + k*x)", "k"),
+    "second_order_decay": Curve("1/(1/C0 + k*x)", "C0 k"),
     "exponential_line": Curve("a + b*x + A*exp(-k*x)", "k"),
     # Kinetics
     "michaelis_menten": Curve("Vmax*x/(Km + x)", "Km", uses=1),
     "substrate_inhibition": Curve("Vmax*x/(Km + x + x^2/Ki)", "Km Ki"),
     "first_order_rise": Curve("A*(1 - exp(-k*x))", "k", uses=1),
-    "bateman": Curve("A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))", "ka ke"),
+    "bateman": Curve(
+        "A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))",
+        "ka ke",
+        mirrors=(Mirror("ka - ke", "A ka ke", "A*ka/ke, ke, ka"),),
+    ),
     "arrhenius": Curve("A*exp(-B/x)", uses=1),
-    "antoine": Curve("A*exp(-B/(x + C))", "B", uses=1),
+    "antoine": Curve("10^(A - B/(x + C))", "B", uses=1),
     # Dose and response
     "hill": Curve("Vmax*x^n/(K^n + x^n)", "K n"),
-    "log_logistic": Curve("top/(1 + (x/IC50)^n)", "IC50 n", uses=1),
-    "four_parameter_logistic": Curve("bottom + (top - bottom)/(1 + (x/EC50)^n)", "EC50 n", uses=3),
-    "hormesis": Curve("(top + f*x)/(1 + (x/ED)^n)", "f ED n", uses=1),
+    "log_logistic": Curve("top/(1 + (x/IC50)^n)", "IC50 n", uses=1, direction="n"),
+    "four_parameter_logistic": Curve(
+        "top + (bottom - top)/(1 + (x/EC50)^n)",
+        "EC50",
+        uses=3,
+        mirrors=(Mirror("top - bottom", "top bottom n", "bottom, top, -n"),),
+        direction="n",
+    ),
+    # Brain and Cousens's e is no effective dose.
+    "hormesis": Curve("(top + f*x)/(1 + (x/e)^n)", "f e n", uses=1),
     "probit": Curve("A*(1 + erf((x - mu)/(sigma*sqrt(2))))/2"),
     "logit": Curve("1/(1 + exp(-(a + b*x)))", is_probability=True),
-    "log_logit": Curve("1/(1 + (x/ED50)^n)", "ED50", is_probability=True),
+    "log_logit": Curve("1/(1 + (x/ED50)^(-n))", "ED50", is_probability=True, direction="n"),
     "emax": Curve("E0 + Emax*x/(EC50 + x)", "EC50", same_as="hyperbola"),
     # Growth
     "logistic": Curve("L/(1 + exp(-k*(x - xmid)))", uses=4),
-    "boltzmann": Curve("bottom + (top - bottom)/(1 + exp((xmid - x)/s))", "s", uses=3),
+    "boltzmann": Curve(
+        "bottom + (top - bottom)/(1 + exp((xmid - x)/s))",
+        uses=3,
+        mirrors=(Mirror("top - bottom", "top bottom s", "bottom, top, -s"),),
+        direction="s",
+    ),
     "gompertz": Curve("A*exp(-b*exp(-k*x))", "b k"),
-    "richards": Curve("A/(1 + exp(-k*(x - xmid)))^m", "k m"),
+    "richards": Curve("A/(1 + (2^(1/m) - 1)*exp(-k*(x - xmid)))^m", "k m"),
     "chapman_richards": Curve("A*(1 - exp(-k*x))^p", "k p"),
     "weibull": Curve("A*(1 - exp(-(x/scale)^shape))", "scale shape"),
     "von_bertalanffy": Curve("Linf*(1 - exp(-k*(x - t0)))", "k", same_as="exponential_offset"),
@@ -65,26 +102,35 @@ CURVES = {
     "holliday": Curve("1/(a + b*x + c*x^2)", uses=1),
     "lorentzian_offset": Curve("c + A/(1 + ((x - mu)/gamma)^2)", "gamma"),
     "lognormal": Curve("A*exp(-0.5*(log(x/mode)/sigma)^2)", "mode sigma"),
-    "pulse": Curve("A*exp(-(x - t0)/fall)/(1 + exp(-(x - t0)/rise))", "fall rise", uses=2),
+    "pulse": Curve(
+        "A*exp(-(x - t0)/fall)/(1 + exp(-(x - t0)/rise))",
+        "fall rise",
+        uses=2,
+        mirrors=(Mirror("rise", "fall rise", "1/(1/fall - 1/rise), -rise"),),
+    ),
     "planck": Curve("A/(x^5*(exp(B/x) - 1))", "B"),
     "maxwell": Curve("A*x^2*exp(-(x/v)^2)", "v"),
     # Adsorption
     "langmuir": Curve("qmax*K*x/(1 + K*x)", "K", same_as="michaelis_menten"),
     "freundlich": Curve("K*x^(1/n)", same_as="power_law"),
-    "bet": Curve("qm*C*x/p0/((1 - x/p0)*(1 + (C - 1)*x/p0))", "C p0"),
-    "redlich_peterson": Curve("K*x/(1 + (x/b)^g)", "b g"),
+    "bet": Curve(
+        "qm*C*x/p0/((1 - x/p0)*(1 + (C - 1)*x/p0))",
+        "C p0",
+        mirrors=(Mirror("p0", "qm C p0", "-qm, C/(C - 1), p0/(1 - C)"),),
+    ),
+    "redlich_peterson": Curve("K*x/(1 + a*x^g)", "a g"),
     # Transport
     "diode": Curve("I0*(exp(x/Vt) - 1)", "Vt"),
-    "tanh_saturation": Curve("A*tanh(x/s)", "s"),
+    "tanh_saturation": Curve("A*tanh(x/s)", "s", mirrors=(Mirror("s", "A s", "-A, -s"),)),
     "diffusion_profile": Curve("C0*(1 - erf(x/L))", "L"),
     "van_deemter": Curve("A + B/x + C*x", "B C"),
     "low_pass": Curve("A/sqrt(1 + (x/fc)^2)", "fc"),
     "herschel_bulkley": Curve("tau0 + K*x^n", "n", same_as="power_law_offset"),
     # Waves
-    "sine": Curve("A*sin(w*x + phi)"),
-    "sine_offset": Curve("c + A*sin(w*x + phi)"),
-    "sine_trend": Curve("a + b*x + A*sin(w*x + phi)"),
-    "damped_sine": Curve("A*exp(-k*x)*sin(w*x + phi)", "k"),
+    "sine": Curve("A*sin(w*x + phi)", mirrors=_WAVE),
+    "sine_offset": Curve("c + A*sin(w*x + phi)", mirrors=_WAVE),
+    "sine_trend": Curve("a + b*x + A*sin(w*x + phi)", mirrors=_WAVE),
+    "damped_sine": Curve("A*exp(-k*x)*sin(w*x + phi)", "k", mirrors=_WAVE),
     # Breaks
     "plateau": Curve("a + b*min(x, xb)"),
     "threshold": Curve("a + b*max(x - xb, 0)", uses=1),

@@ -1,14 +1,12 @@
-"""Reads a formula as a scientist types it, into tokens and a tree, and warns of likely slips.
+"""Reads a formula as a scientist types it, into tokens and a tree, and refuses likely slips.
 
 Python parses only its outline, and runs nothing.
 """
 
 import ast
-import difflib
 import math
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from functools import cache
@@ -21,6 +19,7 @@ from . import tree as trees
 from .curves import CURVES
 from .functions import FUNCTIONS, SPELLINGS, UNRESERVED
 from .printing import text_symbol
+from .slips import Slips
 from .tree import Node
 
 _BACKTICKS = "an odd name goes in backticks"
@@ -31,13 +30,16 @@ _ADVICE = (
     | {
         "|": "write abs(...)",
         "\\": "write exp(x) and a/b, not LaTeX",
-        ".": "write exp(x), not lib.exp(x)",
+        ".": "put a name that has a dot in backticks, and write exp(x), not lib.exp(x)",
     }
 )
 _CONTEXT = 40  # characters shown on each side of an error
 _LEFT_SIDE = re.compile(r"\s*(?:`(?:[^`]|``)*`|[^\W\d]\w*)\s*(?:\([\w\s,;]*\)\s*)?[=~]")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<euler>(?:np|numpy|math)\.e\b)"
+    # A line that starts with an operator goes on with the formula.
+    r"|(?P<comment>#(?s:.*?)(?=\n[ \t]*[-+*/]|\Z))"
     r"|(?:(?:np|numpy|math)\.)?(?P<name>`(?:[^`]|``)*`|[^\s\x00-/:-@\[-^`{-\x7f]+)"
     r"|\.?(?P<sign>\*\*|[-+*/^(),])|(?P<other>\S)"
 )
@@ -50,17 +52,28 @@ class Parsed(NamedTuple):
     constants: tuple[str, ...]  # their names, in reading order
 
 
-def parse(text: str, columns: Sequence[str]) -> Parsed:
-    """A name that is none of the columns' is a constant."""
+def parse(text: str, columns: Sequence[str], declared: Container[str] = ()) -> Parsed:
+    """A name that is none of the columns' is a constant. Unless `declared`, it may be a slip."""
+    _check_text(text)
+    reader = _Reader(text, columns, declared)
+    reader.refuse_unquoted_columns()
+    tree = reader.read()
+    reader.refuse_slips(tree)
+    return Parsed(tree, tuple(reader.constants))
+
+
+def calls_the_column_x(text: str, columns: Sequence[str], declared: Container[str] = ()) -> bool:
+    """Whether x stands for the one column, which has no name. Then x0 is a constant."""
+    _check_text(text)
+    is_bare = len(columns) == 1 and are_placeholders(columns) and "x" not in declared
+    return is_bare and any(token.text == "x" for token in tokenise(text, ()))
+
+
+def _check_text(text: str) -> None:
     if not isinstance(text, str):
         raise TypeError(f'a formula must be text, such as "a*x + b", not {text!r:.60}')
     if len(text) > limits.TEXT_LENGTH:
         raise ValueError(f"a formula has at most {limits.TEXT_LENGTH:,} characters")
-    reader = _Reader(text, columns)
-    tree = reader.read()
-    for message in misreadings(reader.tokens, list(reader.typed), columns):
-        warnings.warn(message, stacklevel=3)
-    return Parsed(tree, tuple(reader.constants))
 
 
 def parse_quietly(text: str, columns: Sequence[str]) -> Parsed:
@@ -80,22 +93,24 @@ def free_name(name: str, taken: Sequence[str]) -> str:
     return name
 
 
+@cache
+def _constants_of_curves() -> frozenset[str]:
+    return frozenset(name for curve in CURVES for name in parse_curve(curve).constants)
+
+
 class _Reader:
-    def __init__(self, text: str, columns: Sequence[str]) -> None:
-        self.text, self.names = text, columns
+    def __init__(self, text: str, columns: Sequence[str], declared: Container[str] = ()) -> None:
+        self.text, self.names, self.declared = text, columns, declared
         self.columns = {f"`{name}`": i for i, name in enumerate(columns)}
         self.columns |= {name: i for i, name in enumerate(columns)}
         self.columns |= {text_symbol(name): i for i, name in enumerate(columns)}
+        if calls_the_column_x(text, columns, declared):
+            self.columns = {"x": 0}
         self.constants: dict[str, int] = {}
-        self.typed: dict[str, None] = {}  # the constants that no standard curve brought
+        self.typed: dict[str, int] = {}  # the first token of each constant that no curve brought
+        self.bases: dict[int, bool] = {}  # for each e^…, whether its exponent has a column
         self.tokens = tokenise(text, self.columns)
         self.words = [token.text for token in self.tokens]
-        if (
-            len(columns) == 1
-            and are_placeholders(columns)
-            and self.columns.keys().isdisjoint(self.words)
-        ):
-            self.columns["x"] = 0
         curves = [a for a, b in pairwise(self.words) if a in CURVES and b == "("]
         self.uses = Counter(name for curve in curves for name in parse_curve(curve).constants)
         self.numbered: Counter[str] = Counter()
@@ -112,6 +127,41 @@ class _Reader:
         except (RecursionError, MemoryError):
             raise ValueError("the formula is nested too deeply, or has too many terms") from None
         return self._convert(body, 0)
+
+    def refuse_unquoted_columns(self) -> None:
+        """Air.Flow would be a puzzling error, and Air-Flow two constants."""
+        starts = {token.place: i for i, token in enumerate(self.tokens)}
+        for name in (n for n in self.names if n and not n.isidentifier() and n in self.text):
+            for match in re.finditer(rf"{re.escape(name)}(?!\w)", self.text):
+                inside = [starts[place] for place in range(*match.span()) if place in starts]
+                is_quoted = match.start() not in starts or self.words[inside[0]].startswith("`")
+                if not is_quoted and any(map(self._is_unknown, inside)):
+                    self._fail(inside[0], f"put this name in backticks: {text_symbol(name):.80}")
+
+    def refuse_slips(self, tree: Node) -> None:
+        for i, has_column in self.bases.items():
+            # The e of e^n + x^n is a constant, and E^x may be an efficiency.
+            is_mixed = self.words[i] in self.typed
+            if is_mixed or not has_column or self.words[i] == "E":
+                self._refuse(i, "Euler's number", "exp(...)")
+        slips = Slips(tree, list(self.constants), self.names, _constants_of_curves())
+        for name, i in self.typed.items():
+            if name == "Pi" and name not in self.declared:
+                self._refuse(i, "3.14159...", "pi")
+            if name not in self.declared and (meant := slips.meant_by(name)):
+                self._refuse(i, meant, "that")
+
+    def _refuse(self, i: int, meant: str, spelling: str) -> NoReturn:
+        self._fail(
+            i,
+            f"{self.words[i]!r} is no column. If it stands for {meant}, write {spelling}. If it is "
+            "a constant, rename it, or list it in fit's start, fixed or bounds",
+        )
+
+    def _is_unknown(self, i: int) -> bool:
+        kind, word, _ = self.tokens[i]
+        is_known = word in self.columns or word in self.declared or word.lower() in SPELLINGS
+        return kind == "other" or (kind == "name" and not is_known)
 
     def _outline(self, i: int) -> str:
         token = self.tokens[i]
@@ -139,6 +189,8 @@ class _Reader:
                 return trees.total(self._chain(part, (ast.Add, ast.Sub), depth))
             case ast.BinOp(op=ast.Mult()):
                 return trees.product(self._chain(part, (ast.Mult,), depth))
+            case ast.BinOp(op=ast.Pow(), left=ast.Name()) if self._is_e(part.left.col_offset // 3):
+                return self._exponential(part.left.col_offset // 3, part.right, depth)
             case ast.BinOp(op=ast.Div() | ast.Pow() as sign):
                 join = trees.quotient if isinstance(sign, ast.Div) else trees.power
                 return join(*(self._convert(side, depth + 1) for side in (part.left, part.right)))
@@ -150,6 +202,16 @@ class _Reader:
                     part.col_offset // 3, "only min and max take a comma; decimals take a point"
                 )
         return self._fail(part.col_offset // 3, "a value is missing")
+
+    def _is_e(self, i: int) -> bool:
+        is_free = self.words[i] in ("e", "E") and self._is_unknown(i)
+        return is_free or self.tokens[i].kind == "euler"
+
+    def _exponential(self, i: int, part: ast.expr, depth: int) -> Node:
+        exponent = self._convert(part, depth + 1)
+        if self.tokens[i].kind == "name":
+            self.bases[i] = trees.contains(exponent, "column")
+        return trees.call("exp", exponent)
 
     def _call(self, i: int, arguments: list[Node]) -> Node:
         name = self.words[i]
@@ -195,16 +257,20 @@ class _Reader:
             if not math.isfinite(float(word)):
                 self._fail(i, "this number is too large")
             return trees.number(float(word))
+        if self.tokens[i].kind == "euler":
+            return trees.number(math.e)
         if word in self.columns:
             return trees.column(self.columns[word])
-        if word in ("pi", "π"):
+        if word in ("pi", "PI", "π") and word not in self.declared:
             return trees.number(math.pi)
         if word in SPELLINGS and word not in UNRESERVED:
             self._fail(i, f"the function {word} needs an argument in brackets")
         if not word.isidentifier():
             self._fail(i, f"{word:.60} is no column; they are {list(self.names[:20])}")
-        self.typed[word] = None
-        return self._constant(i, word)
+        # Where x is the column, a constant x0 must not print as that column does.
+        name = free_name(word, [*self.names, *self.words]) if word in self.names else word
+        self.typed.setdefault(name, i)
+        return self._constant(i, name)
 
     def _constant(self, i: int, name: str) -> Node:
         if self.constants.setdefault(name, len(self.constants)) >= limits.CONSTANTS:
@@ -228,13 +294,13 @@ def _plain(message: str) -> str:
 
 
 class Token(NamedTuple):
-    kind: str  # number, name, sign or other
+    kind: str  # number, euler, name, sign or other
     text: str
     place: int
 
 
 def tokenise(text: str, columns: Container[str]) -> list[Token]:
-    """Without a left side, such as "y =", "y ~" or "f(x) ="."""
+    """Without a left side, such as "y =", "y ~" or "f(x) =", and without a comment."""
     left = _LEFT_SIDE.match(text)
     return list(_tokens(text, left.end() if left else 0, columns))
 
@@ -243,6 +309,8 @@ def _tokens(text: str, place: int, columns: Container[str]) -> Iterator[Token]:
     while match := _TOKEN.search(text, place):
         kind = match.lastgroup or "other"
         word, start, place = match[kind], match.start(kind), match.end()
+        if kind == "comment":
+            continue
         is_whole = kind != "name" or word in columns or word.startswith("`")
         if is_whole or not (sign := _INSIDE_A_WORD.search(word)):
             yield Token(kind, word, start)
@@ -260,50 +328,3 @@ def _typeset(sign: str, place: int) -> Iterator[Token]:
         yield Token("sign", "-", place)
     if sign not in _SIGNS:
         yield Token("number", unicodedata.normalize("NFKC", sign.lstrip("⁻")), place)
-
-
-def misreadings(
-    tokens: Sequence[Token], constants: Sequence[str], columns: Sequence[str]
-) -> Iterator[str]:
-    """`constants` are those that the user typed."""
-    raised = {a.text for a, b in pairwise(tokens) if b.text in ("^", "**")}
-    words = {token.text for token in tokens}
-    for name in constants:
-        fitted = f"{name!r} is no column, so it is fitted as a constant"
-        if name == "x" and "x0" in columns and "x0" in words:
-            yield (
-                "'x0' is read as the first column of X, and 'x' is fitted as a constant; "
-                'if x is the column, pass feature_names=["x"], or call the constant xc'
-            )
-        elif name == "e" and name in raised:
-            yield f"{fitted}; for Euler's number, write exp(...) in place of e^..."
-        elif name in ("PI", "Pi"):
-            yield f"{fitted}; for 3.14159..., write pi"
-        elif similar := _similar_column(name, columns):
-            yield f"{fitted}; did you mean {similar!r}?"
-        elif factor := _hidden_factor(name, constants, columns):
-            yield f"{fitted}; for a product, write {name.removesuffix(factor)}*{factor}"
-
-
-def _hidden_factor(name: str, constants: Sequence[str], columns: Sequence[str]) -> str | None:
-    """The column that ends the name, after one letter or after another name."""
-    for column in columns:
-        first = name.removesuffix(column)
-        if first != name and (len(first) == 1 or first in constants or first in columns):
-            return None if name in ("max", "min") else column
-    return None
-
-
-def _similar_column(name: str, columns: Sequence[str]) -> str | None:
-    def bare(text: str) -> str:
-        return re.sub(r"[\W_]", "", text.casefold())
-
-    typed = bare(name)
-    for other in columns:
-        plain = bare(other)
-        if typed == plain or (
-            min(len(typed), len(plain)) > 2
-            and difflib.SequenceMatcher(None, typed, plain).ratio() > 0.74
-        ):
-            return other
-    return None

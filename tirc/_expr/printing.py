@@ -116,7 +116,13 @@ def text_symbol(name: str) -> str:
     """Backticks keep a name such as "a + b" from reading as mathematics."""
     if name.isidentifier():
         return name
-    return f"`{(name if name.isprintable() else repr(name)[1:-1]).replace('`', '``')}`"
+    escaped = "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in name)
+    return f"`{escaped.replace('`', '``')}`"
+
+
+def has_factor_of(text: str, category: str) -> bool:
+    """Whether a formula's text has a 0/1 factor of this column, as it is typed or printed."""
+    return "[" in text and (f"{category}[" in text or text_symbol(f"{category}[")[:-1] in text)
 
 
 class _Latex(Notation):
@@ -153,8 +159,12 @@ def to_latex(
     """`symbols` has the user's own LaTeX for some of the names."""
     if tuple(columns) == default_names(len(columns)):
         symbols = {name: f"x_{{{i}}}" for i, name in enumerate(columns)} | dict(symbols)
-    spelled = ([symbols.get(n) or latex_symbol(n) for n in names] for names in (columns, constants))
+    spelled = ([chosen_symbol(n, symbols) for n in names] for names in (columns, constants))
     return _Latex(*spelled).write(tree)
+
+
+def chosen_symbol(name: str, symbols: Mapping[str, str]) -> str:
+    return symbols.get(name, "").strip("$ ") or latex_symbol(name)
 
 
 def latex_symbol(name: str) -> str:

@@ -10,6 +10,7 @@ from .._expr.curves import CURVES
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_curve
 from .._expr.tree import Expression, column, indices, replaced
+from .conventions import conventional
 from .optimum import QUICK, find_optimum
 from .solver import Solver
 
@@ -41,7 +42,7 @@ def curve_name(
         return None
     for name in (name for name in alike if not CURVES[name].same_as):
         solver = Solver(Expression(parse_curve(name).tree, values), data)
-        solution = find_optimum(solver, {}, effort=QUICK)
+        solution = conventional(find_optimum(solver, {}, effort=QUICK), parse_curve(name).constants)
         if data.relative_error(solution.error) < SAME and has_its_signs(name, solution.values):
             return name
     return None

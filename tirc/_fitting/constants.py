@@ -83,6 +83,14 @@ class Constants(NamedTuple):
         return found if np.isfinite(found).any() else None
 
 
+def declared_constants(options: Mapping[str, Any]) -> set[str]:
+    """The names that start, fixed and bounds list, without their groups' labels."""
+    given = (options.get(option) for option in ("start", "fixed", "bounds"))
+    return {
+        str(name).partition("[")[0] for each in given if isinstance(each, Mapping) for name in each
+    }
+
+
 def read_shared(shared: Any, names: Sequence[str]) -> list[bool] | None:
     """None lets the evidence decide."""
     if isinstance(shared, str) and shared == AUTOMATIC:

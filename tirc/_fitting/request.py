@@ -13,6 +13,7 @@ from .._data.dataset import Dataset, canonical_order
 from .._expr.tree import Expression, constant, number, replaced, without_intercept
 from .assumptions import Assumptions, plain_ends
 from .constants import Constants, read_shared
+from .conventions import align, check_direction, conventional
 from .diagnostics import doubts, with_cautions
 from .estimation import recorded, solve
 from .fit import Fit
@@ -62,6 +63,7 @@ def fit_constants(
                 Solver(blank, view, bounds), begun, seed, former is None or bool(fit.tir)
             )
         fitter = GroupFitter(blank, view, bounds, begun if former is None else None)
+        align(fitter, names, begun)
         if is_shared is None:
             ends = open_bounds(len(kept)) if bounds is None else bounds
             ends = ends.reshape(-1, len(free), 2)
@@ -69,7 +71,9 @@ def fit_constants(
         starts = [np.reshape(whole_start, (-1, len(free)))] if whole_start else []
         return fitter.fit([is_shared[i] for i in free], *starts)
 
-    solution = solve(least_squares, data, assumptions, whole_start)
+    solution = conventional(solve(least_squares, data, assumptions, whole_start), names, begun)
+    values = fixed | dict(zip(kept, solution.values, strict=True))
+    _check_direction(every, values, fixed, options.get("bounds"))
     fit = recorded(Fit(blank, names, data.schema, fit.tir), solution, data, assumptions)
     if fit.score == -math.inf:
         raise ValueError("no constants were found with which the formula has a finite error")
@@ -82,6 +86,16 @@ def fit_constants(
     }
     fit = replace(fit, options={**fit.options, **remembered})
     return with_cautions(fit, data, assumptions, solution.solver.bounds)
+
+
+def _check_direction(
+    constants: Constants, values: Mapping[int, float], fixed: Mapping[int, float], bounds: Any
+) -> None:
+    ends, names = constants.bounds(bounds, {}), constants.names
+    signed = [] if ends is None else np.flatnonzero((ends[:, 0] >= 0) | (ends[:, 1] <= 0)).tolist()
+    if held := {names[place % len(names)] for place in (*fixed, *signed)}:
+        matrix = np.reshape([values[place] for place in range(constants.total)], (-1, len(names)))
+        check_direction(names, matrix, held)
 
 
 def start_of_refit(

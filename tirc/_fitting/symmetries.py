@@ -36,10 +36,12 @@ def plainest(solver: Solver, values: Values) -> tuple[Values, Values | None]:
 
     best, error = np.array(values), solver.refine(values, 0).error
     tied = best[None]
+    # Rounding adds to the residuals, and not to their squares.
+    most = (math.sqrt(error * (1 + TIED)) + 100 * math.sqrt(solver.data.rounding)) ** 2
     for _ in range(4 * len(values) if error < math.inf else 0):
         trials = np.array([best, *_variants(solver, best, phases)])
         errors = solver.fitter.refine(trials, 0, 0)
-        tied = np.vstack([best, trials[errors <= error * (1 + TIED) + 1e4 * solver.data.rounding]])
+        tied = np.vstack([best, trials[errors <= most]])
         if rank(plainer := min(tied, key=rank)) >= rank(best):
             break
         best = plainer

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple, Self
 
 from .._expr.dimensions import constant_units
-from .._expr.printing import latex_symbol, latex_unit, text_symbol
+from .._expr.printing import chosen_symbol, latex_symbol, latex_unit, text_symbol
 from .._fitting.fit import Fit
 from .._fitting.statistics import Statistics
 
@@ -46,8 +46,10 @@ class Summary(str):
             )
             text = rf"\left({text}\right) \cdot 10^{{{exponent}}}" if exponent else text
             text += rf"\;{latex_unit(unit)}" if (unit := self._parts.units.get(name)) else ""
-            symbol = (symbols or {}).get(name) or latex_symbol(name)
+            symbol = chosen_symbol(name, symbols or {})
             symbol = f"{{{symbol}}}_{{{latex_symbol(label[:-1])}}}" if bracket else symbol
+            # The line break before it would take a bracket or a star as its own option.
+            symbol = f"{{{symbol}}}" if symbol.startswith(("[", "*")) else symbol
             lines.append(f"{symbol} & = & {text}")
         return r"\begin{array}{rcl}" + r" \\ ".join(lines) + r"\end{array}"
 

@@ -26,6 +26,7 @@ from .._expr.tree import (
     replaced,
     without_intercept,
 )
+from .._fitting.conventions import align, conventional
 from .._fitting.fit import Fit
 from .._fitting.optimum import QUICK, THOROUGH, Effort, find_optimum
 from .._fitting.regression import regressed, started
@@ -178,7 +179,8 @@ def _fitted_curves(
         blank = Expression(replaced(tree, "column", {0: column(index)}), (0.0,) * len(constants))
         if (solution := find_optimum(Solver(blank, few), {}, effort=effort)).error < math.inf:
             free_names = [free_name(constant, schema.columns) for constant in constants]
-            yield Candidate(Fit.unfitted(solution.expression, schema, free_names), curve=name)
+            expression = conventional(solution, constants).expression
+            yield Candidate(Fit.unfitted(expression, schema, free_names), curve=name)
 
 
 def _may_compete(name: str, tree: Node, problem: Problem) -> bool:
@@ -186,6 +188,8 @@ def _may_compete(name: str, tree: Node, problem: Problem) -> bool:
     is_proportion = problem.assumptions.likelihood.mean_range == (0, 1)
     if CURVES[name].same_as or (CURVES[name].is_probability and not is_proportion):
         return False
+    if any(node.kind == "power" and node.children[0].kind == "number" for node in nodes(tree)):
+        kinds.add("exp")
     if "functions" in problem.choices and not kinds & FUNCTIONS.keys() <= set(settings.functions):
         return False
     if "exponents" in problem.choices and "power" in kinds:
@@ -272,9 +276,11 @@ def on_groups(candidates: Iterable[Candidate], finish: Finish) -> Iterator[Candi
     data, promising = finish.sample_view, []
 
     def shared(candidate: Candidate, fitter: GroupFitter) -> Candidate | None:
+        align(fitter, candidate.fit.names, {})
         solution = fitter.fit_sharing([True] * fitter.count, is_final=False)
         if solution.error < math.inf:
             solution = solution.solver.refine(solution.values, 100, 1e-9)
+            solution = conventional(solution, candidate.fit.names)
         return finish.scored_at(candidate, solution, finish.sample)
 
     for candidate in {(c.fit.tree, c.is_guess): c for c in candidates}.values():

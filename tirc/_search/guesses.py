@@ -1,19 +1,21 @@
 """The user's guesses, put on the data's own columns, or an error that says why they cannot be."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, Schema
 from .._data.frames import are_placeholders
+from .._data.labels import indicator_names
 from .._expr.dimensions import with_conversions
 from .._expr.parsing import parse
-from .._expr.printing import to_text
+from .._expr.printing import text_symbol, to_text
 from .._expr.tir import Tir, as_tir, renumbered, term_tree, used_columns
 from .._expr.tree import Expression, column, contains, indices, replaced
+from .._fitting.conventions import conventional
 from .._fitting.estimation import check_finite
 from .._fitting.fit import Fit
 from .._fitting.likelihood import Likelihood
@@ -52,11 +54,13 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: L
         (tree, names), start = parse(guess, columns), {}
         if not contains(tree, "column"):
             raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")
+        _check_categories(indices(tree, "column"), data.schema)
         if data.schema.units and settings.wide:
             tree = with_conversions(tree, data.schema.units, columns, names)
     else:
         given = fit_of(guess).members[0]
         places = _match_columns(given, columns)
+        _check_categories(places.values(), data.schema)
         if given.tir and not likelihood.is_linked:
             tir = _checked(Tir.blank(renumbered(given.tir.structure, places)), data, settings)
             return Guess(Fit.unfitted(started(tir, rows, True).expression, data.schema), tir, True)
@@ -71,8 +75,20 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: L
     check_finite(
         solution := find_optimum(Solver(Expression(tree, (0.0,) * len(names)), rows), start)
     )
-    fit = Fit.unfitted(solution.expression, data.schema, names)
+    fit = Fit.unfitted(conventional(solution, names, start).expression, data.schema, names)
     return Guess(fit, None if likelihood.is_linked else form, False)
+
+
+def _check_categories(used: Collection[int], schema: Schema) -> None:
+    """A search sees a category only through its 0/1 factors."""
+    for category in schema.categories:
+        if category.column in used:
+            factors = [*map(text_symbol, indicator_names(schema.names, [category]))]
+            raise ValueError(
+                f"it uses the category {schema.names[category.column]!r} as a number; write its "
+                f"0/1 factors, {', '.join(factors[:10])}{', ...' * (len(factors) > 10)}, "
+                "or give the column as numbers"
+            )
 
 
 def _checked(guess: Tir, data: Dataset, settings: Settings) -> Tir:

@@ -1,0 +1,104 @@
+"""Finds the names in a typed formula that are no column, but may have been meant as one."""
+
+import difflib
+import re
+from collections.abc import Container, Sequence
+
+import numpy as np
+
+from .._data.arrays import quietly
+from .._data.frames import are_placeholders
+from .evaluation import evaluate_with_gradient
+from .functions import SPELLINGS
+from .printing import text_symbol
+from .tree import Expression, Node, column, constant, indices, nodes, replaced, unsigned
+
+ALIKE = 0.74  # of two names' letters
+SHORT = 2  # letters; so short a name is like any other
+PROBED_ROWS = 300
+# Usual names of constants, beside those of the standard curves.
+USUAL = re.compile(
+    r"c\d+|K[acdps]|[TC][cgmp]|Ea|R[ps]|V[dm]|kB|pH|d[GHS]|max|min"
+    r"|alpha|base|const|delta|intercept|offset|period|phase|rate|slope|theta|width"
+)
+
+
+class Slips:
+    def __init__(
+        self, tree: Node, constants: Sequence[str], columns: Sequence[str], usual: Container[str]
+    ) -> None:
+        """`usual` has the names that the standard curves give their constants."""
+        self.tree, self.constants, self.columns, self.usual = tree, constants, columns, usual
+        self.used = {_source(columns[index]) for index in indices(tree, "column")}
+
+    def meant_by(self, name: str) -> str | None:
+        """What else this constant may stand for, as it should then be written."""
+        if re.fullmatch(r"x\d*", name) and len(self.columns) > 1 and are_placeholders(self.columns):
+            return f"one of the columns {self.columns[0]} to {self.columns[-1]}"
+        is_usual = name.rstrip("_") in self.usual or bool(USUAL.fullmatch(name))
+        products = (self._run_together(name, index) for index in range(len(self.columns)))
+        if not is_usual and (product := next(filter(None, products), None)):
+            return product
+        return next(
+            (text_symbol(each) for each in self.columns if self._misspells(name, each, is_usual)),
+            None,
+        )
+
+    def _misspells(self, name: str, other: str, is_usual: bool) -> bool:
+        typed, plain = _bare(name), _bare(other)
+        if re.fullmatch(rf"{re.escape(other)}(\d+|_\w*)", name):  # as x0 and dose50 are
+            return False
+        is_long = min(len(typed), len(plain)) > SHORT
+        is_alike = typed == plain or (
+            is_long and difflib.SequenceMatcher(None, typed, plain).ratio() > ALIKE
+        )
+        if _source(other) in self.used:
+            return is_alike and is_long and not is_usual and self._is_idle(name)
+        if is_alike and typed[:1] == plain[:1] and not is_usual:
+            return True
+        return (is_alike or (is_long and plain.startswith(typed))) and self._is_idle(name)
+
+    def _run_together(self, name: str, index: int) -> str | None:
+        """The product, power or call that has lost its signs, as in bx, x2 and logx."""
+        other = self.columns[index]
+        if other not in name or not (
+            match := re.fullmatch(rf"(.*?){re.escape(other)}([2-9]?)", name)
+        ):
+            return None
+        first, last = match[1], other + (f"^{match[2]}" if match[2] else "")
+        if not other.isidentifier() or self._stands_beside(name, index):
+            return None
+        if not first:
+            return last if self._is_idle(name) else None
+        if first in SPELLINGS:
+            return f"{first}({last})"
+        is_factor = first in (*self.constants, *self.columns, "pi")
+        return f"{first}*{last}" if is_factor or re.fullmatch(r"[^\W\d_]\d*", first) else None
+
+    def _stands_beside(self, name: str, index: int) -> bool:
+        """Then it is named after that column, as in bx*x and Kx + x."""
+        pair = {constant(self.constants.index(name)), column(index)}
+        return any(pair <= {unsigned(c)[1] for c in node.children} for node in nodes(self.tree))
+
+    @quietly
+    def _is_idle(self, name: str) -> bool:
+        """Whether the other constants can do all that it does, as b can in b*temp."""
+        rng, used = np.random.default_rng(0), indices(self.tree, "column")
+        tree = replaced(self.tree, "column", {old: column(new) for new, old in enumerate(used)})
+        values = tuple(rng.uniform(0.5, 1.5, len(self.constants)).tolist())
+        X = rng.uniform(0.1, 2, (PROBED_ROWS, len(used) + 1))
+        slopes = evaluate_with_gradient(Expression(tree, values), X)[1]
+        slopes /= np.maximum(np.abs(slopes).max(axis=1, keepdims=True), 1e-300)
+        place = self.constants.index(name)
+        others = np.delete(slopes, place, axis=0).T
+        rest = slopes[place] - others @ np.linalg.lstsq(others, slopes[place], rcond=1e-12)[0]
+        return bool(slopes[place].any() and np.abs(rest).max() < 1e-11)
+
+
+def _source(name: str) -> str:
+    """A category's name, for any of its factors."""
+    return name.partition("[")[0]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
