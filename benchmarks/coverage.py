@@ -1,15 +1,17 @@
-"""How often 95% intervals hold the truth, and cautions appear, in simulations of known laws."""
+"""How often 95% intervals hold the truth, and cautions and tests are right, on known laws."""
 
 import argparse
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.stats import norm, t
+from scipy.stats import betabinom, norm, t
 
 import tirc
+from tirc._results.formula import fit_of
 
 CAUTIONS = {
     "pattern": "run in a pattern",
@@ -52,6 +54,46 @@ CASES = {
     "8 rows, farther still": Case(*ENZYME, np.linspace(0.002, 0.016, 8), 3),
     "a hyperbola for a decay": Case(*DECAY, TIMES, 1, fitted="a + b/(c + x0)"),
     "a line for replicates": Case(*ENZYME, DOSES[::2].repeat(4), 10, fitted="a + b*x0"),
+}  # fmt: skip
+
+
+class Trial(NamedTuple):
+    """Two nested formulas, of which the first is true."""
+
+    formulas: tuple[str, str]
+    rows: int
+    draw: Callable[[np.random.Generator, np.ndarray], np.ndarray]  # y, for an x from 0 to 1
+    loss: str
+    trials: int | None = None
+
+
+def with_outliers(rng: np.random.Generator, x: np.ndarray) -> np.ndarray:
+    return rng.normal(x, np.where(rng.random(len(x)) < 0.1, 20, 1))
+
+
+LINES = "a + b*x0", "a + b*x0 + c*x0**2"
+RATES = "exp(a)", "exp(a + b*x0)"
+CHANCES = "1/(1 + exp(-a))", "1/(1 + exp(-(a + b*x0)))"
+DECAYS = "exp(a - 6*x0)", "exp(a + b*x0)"
+TESTS = {
+    "huber, 12 rows": Trial(LINES, 12, lambda rng, x: rng.normal(x), "huber"),
+    "huber, 40 rows": Trial(LINES, 40, lambda rng, x: rng.normal(x), "huber"),
+    "huber, 10% outliers": Trial(LINES, 40, with_outliers, "huber"),
+    "poisson, mean 0.2": Trial(RATES, 100, lambda rng, x: rng.poisson(0.2, len(x)), "poisson"),
+    "poisson, mean 20": Trial(RATES, 20, lambda rng, x: rng.poisson(20, len(x)), "poisson"),
+    "poisson, 5 to 0.01": Trial(
+        DECAYS, 60, lambda rng, x: rng.poisson(5 * np.exp(-6 * x)), "poisson"
+    ),
+    "binomial, 2% of 10": Trial(
+        CHANCES, 100, lambda rng, x: rng.binomial(10, 0.02, len(x)), "binomial", 10
+    ),
+    "overdispersed, mean 0.2": Trial(
+        RATES, 100, lambda rng, x: rng.negative_binomial(0.1, 1 / 3, len(x)), "poisson"
+    ),
+    "overdispersed litters": Trial(
+        CHANCES, 24, lambda rng, x: betabinom.rvs(20, 1, 1, size=len(x), random_state=rng),
+        "binomial", 20,
+    ),
 }  # fmt: skip
 
 
@@ -102,14 +144,30 @@ def simulated(case: Case, count: int) -> pd.Series:
     return pd.DataFrame(one_simulation(case, true, rng) for _ in range(count)).mean()
 
 
+def tested(trial: Trial, count: int) -> pd.Series:
+    """How often `compare` rejects the true formula, and counts are called overdispersed."""
+    warnings.simplefilter("ignore")
+    x, rng, found = np.linspace(0, 1, trial.rows), np.random.default_rng(0), []
+    for _ in range(count):
+        y, options = trial.draw(rng, x), {"loss": trial.loss, "trials": trial.trials}
+        fits = [tirc.fit(text, x, y, **options) for text in trial.formulas]
+        p, statistics = tirc.compare(*fits)[0].p, fit_of(fits[1]).statistics_for("compare")
+        is_flagged = statistics.dispersion > 1 if statistics.likelihood.is_counted else np.nan
+        found.append({"p < 0.05": p < 0.05, "p < 0.01": p < 0.01, "overdispersed": is_flagged})
+    return pd.DataFrame(found).mean()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.coverage", description=__doc__)
     parser.add_argument("--simulations", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", choices=["intervals", "tests"])
     args = parser.parse_args()
-    runs = (delayed(simulated)(case, args.simulations) for case in CASES.values())
-    table = pd.DataFrame(Parallel(args.jobs, batch_size=1)(runs), index=CASES)
-    print(table.to_string(float_format="{:.1%}".format, na_rep="-"))
+    for part, simulate, cases in (("intervals", simulated, CASES), ("tests", tested, TESTS)):
+        if args.only in (None, part):
+            runs = (delayed(simulate)(case, args.simulations) for case in cases.values())
+            table = pd.DataFrame(Parallel(args.jobs, batch_size=1)(runs), index=cases)
+            print(table.to_string(float_format="{:.1%}".format, na_rep="-"))
 
 
 if __name__ == "__main__":

@@ -102,7 +102,8 @@ def test_an_open_end_is_infinite():
 def test_all_of_it_works_under_each_option_and_from_a_file(y, options, tmp_path):
     tirc.fit("A*exp(-k*x)", X, y, **options).save(tmp_path / "law.json")
     law = tirc.load(tmp_path / "law.json")
-    (k, error), (low, high) = law.estimate("k"), law.profile(X, y)["k"]
+    bars = {"sigma": options["sigma"]} if "sigma" in options else {}
+    (k, error), (low, high) = law.estimate("k"), law.profile(X, y, **bars)["k"]
     assert [(k - low) / error, (high - k) / error] == pytest.approx([2.05, 2.05], rel=0.15)
     x, low, high = law.solve(law.predict([3]))
     assert low < x == pytest.approx([3])

@@ -1,7 +1,7 @@
 """When a fit should not be trusted: the warnings of `fit`, and the cautions of a summary."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -14,18 +14,16 @@ from .._data.dataset import Dataset
 from .._expr.tree import indices
 from .assumptions import Assumptions
 from .counts import SEPARATION
+from .estimation import diverging
 from .fit import Deferred, Fit, known
 from .groups import solver_for
-from .optimum import CLEAR_NATS, CONVERGED, POOR, is_wild
+from .optimum import CLEAR_NATS, POOR, is_wild
 from .profiles import Profiler
 from .residuals import agreement
-from .solver import CLEARLY_INDEPENDENT, Solution, Solver, holding, nats_lost
+from .solver import CLEARLY_INDEPENDENT, Solution, Solver, nats_lost
 from .statistics import Statistics
 
 CHANCE = 1e-3  # a poor fit that noise would match more often has found nothing
-VAGUE = 2  # an error of so many times its constant calls for a closer look
-# Two errors from its optimum, a constant should cost 2 nats.
-EXPECTED_NATS = (0.1, 1000)
 LEVEL = 0.01  # each test raises a false alarm this often
 NEARLY_ONE, LOOSE = 0.99, 0.3  # a correlation, between constants with errors of this share
 UNEVEN = 1.8  # the ratio of a constant's reach on one side to that on the other, or to its ±
@@ -38,16 +36,25 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
     groups = zip(fit.groups, data.by_group, strict=False)
     if small := [label for label, rows in groups if len(rows.y) < free]:
         yield f"the groups {small[:20]} have too few rows for {free} constants of their own"
-    if assumptions.likelihood.is_separated(data, solution.predict(data)):
+    likelihood, predictions = assumptions.likelihood, solution.predict(data)
+    if likelihood.is_separated(data, predictions):
         yield SEPARATION
+    elif (is_diverging := diverging(solution, data, predictions, likelihood)).any():
+        yield (
+            f"the data cannot determine {_named(names, np.flatnonzero(is_diverging))}, since the "
+            "rows that would are all 0, or all successes; the errors are infinite, and "
+            "profile(X, y) gives the limits"
+        )
     elif unsound := _unsoundness(fit, solution, data, names):
         yield unsound
     elif solution.twin:
         other = _listed(names, solution.twin)
         yield f"another solution fits equally well: {other}; choose with start or bounds"
-    if solution.better:
-        other = _listed(names, solution.better)
-        yield f"the start led to a local optimum, and this one fits far better: {other}"
+    if solution.abandoned:
+        yield (
+            f"the start led to a poor local optimum, {_listed(names, solution.abandoned)}, so the "
+            "fit took a far better one; to stay near the start, give bounds"
+        )
     solver = solution.solver
     if isinstance(solver, Solver) and solver.nonlinear and is_wild(solver, solution.values):
         yield "the fitted formula may have a pole between the rows, or a wave faster than they are"
@@ -59,7 +66,10 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
             strict=True,
         )
         if pressed := list(dict.fromkeys(name for name, is_on in ends if is_on)):
-            yield f"{', '.join(pressed)} ended on a bound, so the errors are only approximate"
+            yield (
+                f"{', '.join(pressed)} ended on a bound; the errors leave the bounds out, "
+                "and profile(X, y) gives limits within them"
+            )
     yield from _of_constraints(fit, solution, data, assumptions)
 
 
@@ -67,28 +77,28 @@ def _listed(names: Sequence[str], values: Sequence[float]) -> str:
     return ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, values, strict=True))
 
 
+def _named(names: Sequence[str], places: Iterable[int]) -> str:
+    return ", ".join(list(dict.fromkeys(names[place] for place in places))[:20])
+
+
 @quietly
 def _unsoundness(fit: Fit, solution: Solution, data: Dataset, names: Sequence[str]) -> str | None:
     solver, view, statistics = solution.solver, solution.solver.data, fit.statistics_by_group[0]
+    if solution.unsettled:
+        return (
+            f"the fit stopped short of an optimum: {_named(names, solution.unsettled)} may be "
+            "running off to zero or infinity, which the data cannot determine, so those errors "
+            "are infinite; a simpler formula is called for"
+        )
     if solution.independence <= CLEARLY_INDEPENDENT or statistics.degrees_of_freedom <= 0:
         lacking = np.concatenate([each.undetermined for each in fit.statistics_by_group])
-        if undetermined := list(dict.fromkeys(np.array(names)[lacking].tolist())):
+        if lacking.any():
             return (
-                f"the data cannot determine {', '.join(undetermined[:20])}, so the errors are "
-                "infinite; hold a constant fixed, simplify the formula, or add rows"
+                f"the data cannot determine {_named(names, np.flatnonzero(lacking))}, so the "
+                "errors are infinite; hold a constant fixed, simplify the formula, or add rows"
             )
     if view.is_exact(solution.error):
         return None
-    is_short = solution.remaining_gain > max(CONVERGED, 0.1 / len(data.y))
-    running = (
-        _running_off(solution, statistics, solver, names) if isinstance(solver, Solver) else []
-    )
-    if is_short or running:
-        return (
-            f"the fit stopped short of an optimum, so its errors do not hold; "
-            f"{', '.join(running) or 'a constant'} may be running off to zero or infinity, "
-            "which the data cannot determine, and which calls for a simpler formula"
-        )
     if fit.score < -1e-9 and data.variation:
         return f"the formula fits worse than a constant does: its R² is {fit.r2:.3g}"
     spent, degrees = len(data.y) - statistics.degrees_of_freedom, statistics.degrees_of_freedom
@@ -102,29 +112,6 @@ def _unsoundness(fit: Fit, solution: Solution, data: Dataset, names: Sequence[st
                 "so the data cannot determine its shape"
             )
     return None
-
-
-def _running_off(
-    solution: Solution, statistics: Statistics, solver: Solver, names: Sequence[str]
-) -> list[str]:
-    """The nonlinear constants whose error is large, and far from what moving them shows."""
-    suspects = [
-        i
-        for i in solver.nonlinear
-        if not solver.linear >> i & 1 and solution.jacobian_root[:, i].any()
-    ]
-    if not suspects or solver.bounds is not None or solution.unconstrained:
-        return []
-    errors, found = statistics.errors, []
-    for i in (i for i in suspects if errors[i] > VAGUE * abs(solution.values[i])):
-        for sign in (-1, 1):
-            moved = tuple(
-                (solution.values + sign * 2 * statistics.covariance[i] / errors[i]).tolist()
-            )
-            error = solver.within(holding(None, moved, [i])).refine(moved, 30, 1e-6).error
-            nats = (error - solution.error) / (statistics.noise / solver.data.unit) ** 2 / 2
-            found += [] if EXPECTED_NATS[0] < nats < EXPECTED_NATS[1] else [names[i]]
-    return list(dict.fromkeys(found))
 
 
 def _of_constraints(

@@ -1,24 +1,30 @@
 """From a solution by least squares to one under the user's loss and constraints, and its record."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import ROUND_FLOOR, Decimal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._expr.evaluation import compile_tree
 from .._expr.tree import Expression, indices
+from .._programs import Constraints
 from .assumptions import Assumptions, Requirements
 from .constraints import constrained, is_proved, seems_to_obey
 from .fit import Fit
 from .likelihood import Likelihood
-from .optimum import search_within, with_jump_errors
+from .optimum import search_within, unsettled_places, with_jump_errors
 from .sharing import shared_in
-from .solver import Solution, Solver, Values
-from .statistics import Statistics, as_rows, text_tolerance
+from .solver import PROOF_BOXES, Solution, Solver, Values
+from .statistics import Statistics, as_rows, decompose, text_tolerance
 
 MOST_REWEIGHTINGS, MOST_HALVINGS = 80, 10
+SPAN_STEPS = (1e-2, 1e-3, 1e-4)  # of the rows' width, to which their span may be rounded
 PRECISION = 1e-6  # standard errors, by which the last reweighting moves the constants
 
 
@@ -57,7 +63,11 @@ def solve(
         aim = assumptions.constraints_text or f'loss="{likelihood.name}"'
         raise ValueError(f"no constants were found with which the formula obeys {aim}")
     is_near = np.allclose(found.values, first.values, rtol=0.3, atol=0) if first.twin else False
-    return found._replace(twin=first.twin if is_near else None, better=first.better)
+    found = found._replace(twin=first.twin if is_near else None, abandoned=first.abandoned)
+    if not (found.values and loss(found) < math.inf):
+        return found
+    statistics = _statistics(found, data, found.predict(data), likelihood)
+    return found._replace(unsettled=unsettled_places(found, statistics))
 
 
 def check_finite(solution: Solution) -> None:
@@ -164,7 +174,11 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
     """The `fit` with these values, which `under_assumptions` gave, and all that they imply."""
     tir, likelihood = fit.tir and fit.tir.with_values(solution.values), assumptions.likelihood
     if tir and tir.expression.tree != fit.tree:  # the signs decide the order of its terms
-        solution = Solver(tir.expression, solution.solver.data).measure(tir.expression.values)
+        values = tir.expression.values
+        moving = [abs(solution.values[place]) for place in solution.unsettled]
+        unsettled = tuple(place for place, value in enumerate(values) if abs(value) in moving)
+        solution = Solver(tir.expression, solution.solver.data).measure(values)
+        solution = solution._replace(unsettled=unsettled)
     predictions, groups = solution.predict(data), data.schema.groups
     r2, score = scores(data, predictions, likelihood)
     statistics = _statistics(solution, data, predictions, likelihood) if r2 > -math.inf else ()
@@ -182,6 +196,7 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
     )
 
 
+@quietly
 def _statistics(
     solution: Solution, data: Dataset, predictions: Floats, likelihood: Likelihood
 ) -> tuple[Statistics, ...]:
@@ -189,11 +204,13 @@ def _statistics(
     degrees = rows - solution.solver.rank(solution)
     noise = likelihood.noise(data, predictions, degrees)
     roots = with_jump_errors(solution, noise.scale)
-    if len(roots) > roots.shape[-1] and roots.ndim == 2:
-        degrees -= len(roots) - roots.shape[-1]  # for each jump
-        noise = likelihood.noise(data, predictions, degrees)
-    error, used = data.squared_error(predictions), indices(solution.solver.tree, "column")
-    has_bars = data.is_absolute and not likelihood.size_option
+    if roots.shape != solution.jacobian_root.shape:
+        degrees = rows - solution.solver.rank(solution._replace(jacobian_root=roots))
+        former, noise = noise, likelihood.noise(data, predictions, degrees)
+        # A jump's error is from its gaps, and must not follow the noise.
+        roots[..., solution.jacobian_root.shape[-2] :, :] *= noise.scale / (former.scale or 1) or 1
+    error = data.squared_error(predictions)
+    has_bars = data.is_absolute and not likelihood.is_counted
     weight = rows if data.weights is None else data.weights.sum()
     common = Statistics(
         jacobian_root=(),
@@ -210,9 +227,60 @@ def _statistics(
         dispersion=noise.dispersion,
         nats=likelihood.nats(data, predictions),
         is_weighted=data.weights is not None,
-        span=tuple(data.box[used[0]].tolist()) if len(used) == 1 else None,
+        span=_span(solution, data),
+        robust_loss=likelihood.robust_loss(data, predictions, degrees),
     )
+    is_unsettled = diverging(solution, data, predictions, likelihood)
+    is_unsettled[list(solution.unsettled)] = True
+    roots = roots if roots.ndim == 3 else roots[None]
     return tuple(
-        replace(common, jacobian_root=as_rows(root))
-        for root in (roots if roots.ndim == 3 else [roots])
+        replace(common, jacobian_root=as_rows(root), unsettled=(*np.flatnonzero(flags).tolist(),))
+        for root, flags in zip(roots, np.split(is_unsettled, len(roots)), strict=True)
     )
+
+
+@quietly
+def diverging(
+    solution: Solution, data: Dataset, predictions: Floats, likelihood: Likelihood
+) -> NDArray[np.bool_]:
+    """For each value, whether it serves only to take some means to an end of their range."""
+    count, is_saturated = len(solution.values), likelihood.saturated_rows(data, predictions)
+    if is_saturated.all() or likelihood.is_separated(data, predictions):
+        return np.ones(count, bool)
+    if not (count and is_saturated.any()):
+        return np.zeros(count, bool)
+    solver = solution.solver
+    rest = solver.on(solver.data.take(~is_saturated)).measure(solution.values)
+
+    def undetermined(root: Floats) -> NDArray[np.bool_]:
+        return np.concatenate([decompose(each)[1] for each in root.reshape(-1, *root.shape[-2:])])
+
+    has_slope = solution.jacobian_root.any(axis=-2).ravel()  # a jump has none
+    return np.asarray(undetermined(rest.jacobian_root) & has_slope)
+
+
+def _span(solution: Solution, data: Dataset) -> tuple[float, float] | None:
+    """In round numbers, since its ends are single rows' values; but not as far as a pole."""
+    tree, count = solution.solver.tree, solution.solver.count
+    if len(used := indices(tree, "column")) != 1:
+        return None
+    (low, high), program = data.box[used[0]].tolist(), compile_tree(tree, count)
+    width = min(high - low, 1e308) or abs(low) or 1.0
+    curves = np.reshape(solution.values, (-1, count) if count else (1, 0))
+
+    def is_finite_on(span: tuple[float, float]) -> bool:
+        box = data.box.copy()
+        box[used[0]] = span
+        return all(program.obeys(row, Constraints(box), PROOF_BOXES) for row in curves)
+
+    spans = [(_floored(low, width * s), 0.0 - _floored(-high, width * s)) for s in SPAN_STEPS]
+    return next(filter(is_finite_on, spans), spans[0])
+
+
+def _floored(value: float, step: float) -> float:
+    """To a multiple of the power of ten nearest to the step. A positive value stays positive."""
+    exponent = round(math.log10(max(step, 1e-300)))
+    if value > 0:
+        exponent = min(exponent, math.floor(math.log10(value)))
+    multiple = Decimal(repr(value)).scaleb(-exponent).to_integral_value(ROUND_FLOOR)
+    return max(float(multiple.scaleb(exponent)), -sys.float_info.max)

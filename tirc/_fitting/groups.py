@@ -84,6 +84,12 @@ class GroupSolver:
         solution = self.measure(tuple(matrix.ravel().tolist()))
         return solution._replace(remaining_gain=gain if gain < 1 else 0)
 
+    def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
+        solutions = [self.refine(tuple(row.tolist()), steps, tolerance) for row in starts]
+        for row, solution in zip(starts, solutions, strict=True):
+            row[:] = solution.values
+        return np.array([solution.error for solution in solutions])
+
     @quietly
     def measure(self, values: Values) -> Solution:
         """Each group's root is for its own constants and the shared ones, given all the rows."""
@@ -101,6 +107,7 @@ class GroupSolver:
         sizes, directions = np.linalg.eigh(grams)
         sizes = np.sqrt(np.where(sizes > SINGULAR * sizes[:, -1:], sizes, 0))
         roots = (directions * sizes[:, None]).transpose(0, 2, 1) * scales[:, None] * self.data.unit
+        roots *= np.einsum("gii->gi", grams)[:, None] != 0  # rounding must not pass for a slope
         return Solution(self, values, error, np.nan_to_num(roots), 0, float(sizes.min(initial=1)))
 
     def pole_guard(self, values: Values, *boxes: Floats) -> Constraints | None:

@@ -13,7 +13,10 @@ from .._expr.evaluation import evaluate_with_gradient
 from .._expr.parsing import parse_quietly
 from .._expr.printing import text_symbol
 from .._expr.tree import Expression, Node, constant, indices, replaced
+from .assumptions import read_ends
 from .fit import Fit
+from .groups import GroupSolver
+from .likelihood import sizes_of
 from .statistics import Statistics
 
 GRID_POINTS = 400
@@ -39,7 +42,8 @@ def solve_for_x(
     below = np.union1d(low - steps, low * shares if low > 0 else [])[::-1]
     before = _onward(curve, inside[1::-1], below[below < low])[::-1]
     grid = np.concatenate([before, inside, _onward(curve, inside[-2:], high + steps)])
-    heights, (lower, upper) = curve(grid), band(fit, fit.along(grid), level, kind)
+    heights, (lower, upper) = curve(grid), _free_band(fit, fit.along(grid), level, kind)
+    least, most = _reach(fit, grid, level)
     cells = np.array([_cell(grid, heights, span, target) for target in y], np.intp)
     x = bisected(lambda at: curve(at) - y, grid[cells], grid[cells + 1], HALVINGS)
     # A change of sign may be a pole or a jump.
@@ -47,17 +51,37 @@ def solve_for_x(
     x[(cells < 0) | ~is_reached] = np.nan
 
     def excess(at: Floats) -> Floats:
-        bottom, top = band(fit, fit.along(at), level, kind)
+        bottom, top = _free_band(fit, fit.along(at), level, kind)
         return np.maximum(bottom - y, y - top)
 
     ends = []
     for side in (-1, 1):
         outside = np.full(len(y), np.nan)
         for i in np.flatnonzero(np.isfinite(x)):
-            beyond = grid[(side * (grid - x[i]) > 0) & ((lower > y[i]) | (upper < y[i]))]
-            outside[i] = beyond[0 if side > 0 else -1] if len(beyond) else np.nan
-        ends.append(bisected(excess, outside, x, HALVINGS))
+            is_beyond = (side * (grid - x[i]) > 0) & ((lower > y[i]) | (upper < y[i]))
+            if (is_beyond & ((least > y[i]) | (most < y[i]))).any():
+                outside[i] = grid[is_beyond][0 if side > 0 else -1]
+        is_open = np.isnan(outside) & np.isfinite(x)
+        ends.append(np.where(is_open, side * np.inf, bisected(excess, outside, x, HALVINGS)))
     return x, ends[0], ends[1]
+
+
+def _reach(fit: Fit, x: Floats, level: float) -> tuple[Floats, Floats]:
+    """How low and high the curve gets as its constants move within their errors; NaN if unknown.
+
+    A band closes wherever a curve flattens out, even if the data leave its very direction open.
+    """
+    statistics, X = fit.statistics_for("solve"), fit.along(x).X
+    heights, gradient = evaluate_with_gradient(fit.expression, X)
+    if not gradient.any():
+        return heights, heights
+    steps = statistics.quantile((1 + level) / 2) * statistics.steepest_steps(gradient)
+    rows = Dataset.of_new_rows(X, np.arange(len(x)))  # each has its own constants
+    solver = GroupSolver(fit.tree, [False] * len(fit.values), rows)
+    moved = [solver.predict((*(fit.values + s * steps).ravel(),), rows) for s in (-1, 0, 1)]
+    is_rounded = np.isclose(heights, statistics.likelihood.mean_range[1], rtol=1e-12, atol=0)
+    moved[1][is_rounded] = np.nan
+    return np.min(moved, axis=0), np.max(moved, axis=0)
 
 
 def _onward(curve: Function, last_two: Floats, further: Floats) -> Floats:
@@ -112,6 +136,10 @@ def read_quantity(text: str, names: Sequence[str]) -> tuple[Node, list[str]]:
 
 
 def band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
+    return within_y_range(_free_band(fit, rows, level, kind), fit, rows, kind)
+
+
+def _free_band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
     statistics = fit.statistics_for("interval")
     return band_around(fit.predict(rows), fit.curve_errors(rows), statistics, rows, level, kind)
 
@@ -120,13 +148,28 @@ def band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floa
 def band_around(
     values: Floats, errors: Floats, statistics: Statistics, rows: Dataset, level: float, kind: str
 ) -> tuple[Floats, Floats]:
-    quantile, noise = statistics.quantile((1 + level) / 2), statistics.noise_model
-    if kind == "prediction" and rows.is_absolute:
-        errors, kind = np.hypot(errors, rows.deviations), "mean"
-    sizes = 1.0 if rows.sizes is None else rows.sizes
+    errors, has_noise = with_error_bars(errors, rows, kind)
+    noise = statistics.noise_model if has_noise else None
     return statistics.likelihood.interval(
-        values, errors, quantile, noise if kind == "prediction" else None, sizes
+        values, errors, statistics.level((1 + level) / 2), noise, sizes_of(rows)
     )
+
+
+def with_error_bars(errors: Floats, rows: Dataset, kind: str) -> tuple[Floats, bool]:
+    """With those of new rows that have their own, and whether the fit's noise is yet to add."""
+    if kind == "prediction" and rows.is_absolute:
+        return np.hypot(errors, rows.deviations), False
+    return errors, kind == "prediction"
+
+
+def within_y_range(
+    limits: tuple[Floats, Floats], fit: Fit, rows: Dataset, kind: str
+) -> tuple[Floats, Floats]:
+    """For counts that range is of the rate or chance, which does not bound a new count."""
+    if kind == "prediction" and fit.statistics_for("interval").likelihood.is_counted:
+        return limits
+    ends = np.outer(read_ends("y_range", fit.options.get("y_range", (None, None))), sizes_of(rows))
+    return np.clip(limits[0], *ends), np.clip(limits[1], *ends)
 
 
 def estimated(fit: Fit, tree: Node, names: Sequence[str]) -> Estimate:

@@ -2,15 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._data.arrays import Floats, quietly
+from .._data.arrays import Floats, bisected, quietly
 from .._data.dataset import Dataset
 from .._expr.products import Product
 from .residuals import Slopes
+
+HALVINGS = 40
 
 
 class Noise(NamedTuple):
@@ -18,6 +22,59 @@ class Noise(NamedTuple):
     new_row: float  # that of a typical row, as `row_noise` takes it
     is_known: bool  # from error bars or from counting, and not from the residuals
     dispersion: float = 1.0  # the variance over that which the weights imply
+
+
+class Level(NamedTuple):
+    """Of an interval."""
+
+    probability: float  # of a value below the upper limit
+    degrees: float  # of freedom of the noise; infinite if it is known
+
+    @property
+    def quantile(self) -> float:
+        from scipy.special import ndtri, stdtrit
+
+        if self.degrees == math.inf:
+            return float(ndtri(self.probability))
+        return float(stdtrit(self.degrees, self.probability))
+
+
+class Mixture(NamedTuple):
+    """What rival formulas predict, in a row for each of them."""
+
+    means: Floats
+    errors: Floats
+    weights: Floats
+    centre: Floats  # their consensus
+
+    def limit(self, side: int, level: Level) -> Floats:
+        """The lower or upper one, if each rival has Student's distribution."""
+        from scipy.special import stdtr
+
+        errors, degrees = np.maximum(self.errors, 1e-300), min(level.degrees, 1e9)
+        ends = np.where(self.weights > 0, self.means + side * errors * level.quantile, np.nan)
+        low, high = np.fmin.reduce(ends), np.fmax.reduce(ends)
+        # It is found on the inverse hyperbolic sine, since a wild rival may be very far off.
+        unit = np.maximum(np.minimum(np.abs(low), np.abs(high)), 1e-300)
+
+        def excess(at: Floats) -> Floats:
+            shares = stdtr(degrees, side * (np.sinh(at) * unit - self.means) / errors)
+            return np.asarray((self.weights * shares).sum(axis=0) - level.probability)
+
+        a, b = np.arcsinh(low / unit), np.arcsinh(high / unit)
+        found = np.sinh(bisected(excess, a, b, HALVINGS)) * unit
+        is_between = np.isfinite(a + b) & (low < high)
+        return np.where(is_between, found, np.where(np.isinf(low), low, high))
+
+
+class Misfit(NamedTuple):
+    """What a test between nested fits needs of each."""
+
+    nats: float
+    rows: int
+    degrees: int
+    noise: Noise
+    robust_loss: tuple[float, float] | None
 
 
 class Working(NamedTuple):
@@ -36,6 +93,7 @@ class Likelihood(ABC):
 
     name: str  # as the `loss` option has it
     size_option: str | None = None  # the option that says how much each row counted
+    is_counted = False  # y is a count, whose noise is known from its mean
     is_linked = False  # a search finds the `linked` mean, and not the mean itself
     mean_range = (-math.inf, math.inf)
     weights_follow_fit = False
@@ -77,16 +135,35 @@ class Likelihood(ABC):
         return np.full(len(means), noise.new_row)
 
     def interval(
-        self,
-        means: Floats,
-        errors: Floats,
-        quantile: float,
-        noise: Noise | None,
-        sizes: Floats | float,
+        self, means: Floats, errors: Floats, level: Level, noise: Noise | None, sizes: Floats
     ) -> tuple[Floats, Floats]:
         """For a new row with this `noise`, or without it for the mean."""
         spread = errors if noise is None else np.hypot(errors, self.row_noise(means, noise))
-        return means - quantile * spread, means + quantile * spread
+        return means - level.quantile * spread, means + level.quantile * spread
+
+    def mixture_interval(
+        self, mixture: Mixture, level: Level, noises: Sequence[Noise] | None, sizes: Floats
+    ) -> tuple[Floats, Floats]:
+        """The same over rival formulas, each with its noise."""
+        if noises:
+            spreads = [self.row_noise(*each) for each in zip(mixture.means, noises, strict=True)]
+            mixture = mixture._replace(errors=np.hypot(mixture.errors, spreads))
+        return mixture.limit(-1, level), mixture.limit(1, level)
+
+    def robust_loss(
+        self, data: Dataset, predictions: Floats, degrees: int
+    ) -> tuple[float, float] | None:
+        """Where the fit does not minimise `nats`: what it does, and its rise at one error."""
+        return None
+
+    def chance(self, plainer: Misfit, fuller: Misfit) -> float:
+        """That the fuller formula would gain so much, if the plainer one were true."""
+        from scipy.special import chdtrc
+
+        spared, rise = plainer.degrees - fuller.degrees, 2 * max(plainer.nats - fuller.nats, 0)
+        if fuller.noise.is_known:
+            return float(chdtrc(spared, rise))
+        return f_test(math.expm1(min(rise / fuller.rows, 700)) * fuller.degrees, plainer, fuller)
 
     def may_scatter(self, data: Dataset) -> bool:
         """Whether the residuals can be larger than the likelihood expects."""
@@ -95,6 +172,10 @@ class Likelihood(ABC):
     def is_separated(self, data: Dataset, predictions: Floats) -> bool:
         """Whether ever larger constants would fit ever better."""
         return False
+
+    def saturated_rows(self, data: Dataset, predictions: Floats) -> NDArray[np.bool_]:
+        """Those whose y is at an end of `mean_range`, and whose mean has all but reached it."""
+        return np.zeros(len(data.y), bool)
 
     @abstractmethod
     def error(self, data: Dataset, predictions: Floats) -> float:
@@ -158,6 +239,18 @@ class Family(Likelihood):
     def pearson(self, data: Dataset, predictions: Floats) -> float:
         view = self.view(data, predictions)
         return view.chi_squared(view.squared_error(predictions))
+
+
+def sizes_of(rows: Dataset) -> Floats:
+    return np.ones(len(rows.X)) if rows.sizes is None else rows.sizes
+
+
+def f_test(rise: float, plainer: Misfit, fuller: Misfit) -> float:
+    """`rise` is in units of the fuller fit's variance."""
+    from scipy.special import fdtrc
+
+    spared = plainer.degrees - fuller.degrees
+    return float(fdtrc(spared, fuller.degrees, rise / spared)) if fuller.degrees > 0 else math.nan
 
 
 def bounded_nats(deviance: float, rows: int) -> float:

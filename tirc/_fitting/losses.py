@@ -1,12 +1,23 @@
 """The losses of measurements: squared errors, Huber's loss and relative errors."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import EXACT, Dataset
-from .likelihood import Family, Likelihood, Noise, Working, bounded_nats
+from .likelihood import (
+    Family,
+    Level,
+    Likelihood,
+    Misfit,
+    Mixture,
+    Noise,
+    Working,
+    bounded_nats,
+    f_test,
+)
 from .residuals import Slopes, refitted, smooth_share
 
 CLOSE_FIT = 0.01  # of 1 − R²; a closer fit is likely the law
@@ -16,6 +27,8 @@ NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the predi
 LEAST_SIZE = 0.1  # of |y|, for a prediction that has the wrong sign or is far too small
 BEND = 1.345  # noise scales
 EFFICIENCY = 0.95  # that this bend leaves under Gaussian noise
+CLIPPED_VARIANCE = 0.7102  # of Gaussian noise that is clipped at this bend
+TINY = float(np.finfo(float).tiny)
 OUTLIER = 3.0  # noise scales, beyond which a search counts no more of a residual
 MAD_TO_DEVIATION = 1.4826
 TAIL_DEGREES = 3  # of the Student distribution that prices residuals with outliers
@@ -173,6 +186,30 @@ class Huber(Gaussian):
         noise = factor * scale * data.unit * math.sqrt(influences / max(degrees, 1)) / inside
         return Noise(noise, noise / factor / typical_root_weight(data), False)
 
+    def robust_loss(self, data: Dataset, predictions: Floats, degrees: int) -> tuple[float, float]:
+        """Huber's "proposal 2": the loss times the scale, at the scale for which that is least.
+
+        Unlike the loss at each fit's own median residual, it can be compared between fits.
+        """
+        sizes = np.sort(np.abs(data.residuals(predictions)))
+        rows, squares = len(sizes), np.cumsum(np.square(sizes))
+        room = rows * CLIPPED_VARIANCE - BEND**2 * np.arange(rows)[::-1]
+        last = int(np.flatnonzero(BEND**2 * squares >= np.square(sizes) * room)[-1])
+        scale = math.sqrt(squares[last] / room[last]) if room[last] > 0 else 0.0
+        loss = 2 * (scale * room[last] + BEND * sizes[last + 1 :].sum())
+        inside = (last + 1) / rows
+        factor = 1 + (1 - degrees / rows) * (1 - inside) / inside
+        return float(loss), factor * scale * CLIPPED_VARIANCE * rows / max(degrees, 1) / inside
+
+    def chance(self, plainer: Misfit, fuller: Misfit) -> float:
+        """From the drop in the robust loss, as Schrader and Hettmansperger test it."""
+        if not (plainer.robust_loss and fuller.robust_loss):
+            return math.nan
+        loss, unit = fuller.robust_loss
+        drop = min(max(plainer.robust_loss[0] - loss, 0) / max(unit, TINY), 1e100)
+        # This loss grows as the root of the squares, and the F test is of the squares themselves.
+        return f_test(drop * (1 + drop / 4 / max(fuller.degrees, 1)), plainer, fuller)
+
     @quietly
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
         residuals, view = data.residuals(predictions), self.view(data, predictions)
@@ -210,7 +247,7 @@ def _robust_scale(residuals: Floats) -> float:
 class Relative(Family):
     """Errors in proportion to the prediction. Dividing by y instead would pull the curve down."""
 
-    name = "relative"
+    name: str = "relative"
 
     def prepared(self, data: Dataset) -> Dataset:
         y = data.y
@@ -255,6 +292,35 @@ class Relative(Family):
     def row_noise(self, means: Floats, noise: Noise, sizes: Floats | float = 1.0) -> Floats:
         return noise.new_row * np.abs(means)
 
+    def interval(
+        self, means: Floats, errors: Floats, level: Level, noise: Noise | None, sizes: Floats
+    ) -> tuple[Floats, Floats]:
+        """On the scale of logarithms, so that the limits keep the mean's sign."""
+        shift, below, above = _log_noise(noise, level)
+        shares = errors / np.maximum(np.abs(means), TINY)
+        return _scaled(
+            means,
+            shift - level.quantile * np.hypot(shares, below),
+            shift + level.quantile * np.hypot(shares, above),
+        )
+
+    def mixture_interval(
+        self, mixture: Mixture, level: Level, noises: Sequence[Noise] | None, sizes: Floats
+    ) -> tuple[Floats, Floats]:
+        """A rival of the other sign than the consensus has no say."""
+        means, errors, weights, centre = mixture
+        each = [_log_noise(noise, level) for noise in noises] if noises else [(0.0, 0.0, 0.0)]
+        shift, below, above = np.array(each).T[..., None]
+        has_sign = means / centre > 0
+        logs = np.log(np.where(has_sign, means / centre, 1)) + shift
+        shares = np.where(has_sign, errors / np.abs(means), 0)
+        weights = weights * has_sign / (weights * has_sign).sum(axis=0)
+        low, high = (
+            Mixture(logs, np.hypot(shares, spread), weights, centre).limit(side, level)
+            for side, spread in ((-1, below), (1, above))
+        )
+        return _scaled(centre, low, high)
+
     @quietly
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
         view = self.view(data, predictions)
@@ -264,3 +330,32 @@ class Relative(Family):
         growth = growth / root_mean_square(residuals) if residuals.any() else 1
         variance = self.error(data, predictions) * data.sigma**2 / len(residuals)
         return len(residuals) * math.log(max(math.sqrt(variance) * growth, math.sqrt(EXACT)))
+
+
+class SymmetricRelative(Relative):
+    """That of a file of version 2, whose intervals stay as they were when it was written."""
+
+    interval = Likelihood.interval
+    mixture_interval = Likelihood.mixture_interval
+
+
+def _log_noise(noise: Noise | None, level: Level) -> tuple[float, float, float]:
+    """The median of the logarithm of gamma noise, and its deviations below and above that."""
+    from scipy.special import gammaincinv, ndtri
+
+    share = noise.new_row if noise else 0.0
+    if share < 1e-6:
+        return 0.0, share, share
+    chances = [1 - level.probability, 0.5, level.probability]
+    low, median, high = np.log(np.maximum(gammaincinv(share**-2, chances) * share**2, TINY))
+    normal = ndtri(level.probability)
+    return median, (median - low) / normal, (high - median) / normal
+
+
+def _scaled(means: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """From the logarithms of the limits' ratios to the means."""
+    near, far = (
+        np.where(means == 0, 0, np.sign(means) * np.maximum(np.abs(means) * np.exp(end), TINY))
+        for end in (low, high)
+    )
+    return np.minimum(near, far), np.maximum(near, far)

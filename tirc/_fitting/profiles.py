@@ -8,16 +8,17 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._expr.evaluation import linear_constants
 from .assumptions import Assumptions
 from .estimation import obeying, recorded, reweighted, under_assumptions
 from .fit import Fit
 from .groups import solver_for
-from .solver import Solution, holding, open_bounds
+from .solver import Solution, Values, holding, open_bounds
 from .statistics import Statistics
 
-MOST_TRIALS = 40
+MOST_TRIALS = 80
 PROFILE_PRECISION = 1e-4  # standard errors
-OPEN_END = 1e6  # standard errors; an end beyond is open
+OPEN_END = 1e6  # standard errors; an end is open if the loss has stopped rising there
 
 
 def profile_limits(
@@ -45,14 +46,21 @@ def profile_limits(
             each, block = statistics[group], slice(group * width, (group + 1) * width)
             moves = each.correlations[index] * (len(places) == len(statistics))
             moves[index] = 1
-            step[block] = moves * np.where(
-                each.undetermined, np.abs(values[block]) / 10, each.errors
-            )
+            step[block] = moves * _scales(each, values[block], linear_constants(fit.tree))
         found[name] = (
             profiler.limit(places, -step, quantile),
             profiler.limit(places, step, quantile),
         )
     return found
+
+
+def _scales(statistics: Statistics, values: Values, linear: int) -> Floats:
+    """The constants' errors, or where those are infinite, a first step that is not too long."""
+    scales = np.where(statistics.undetermined, np.abs(values) / 10, statistics.errors)
+    # A factor that has taken its rows to zero has no size of its own to go by.
+    factors = [index for index in statistics.unsettled if linear >> index & 1]
+    scales[factors] = statistics.linear_errors[factors]
+    return np.where((scales == 0) & statistics.undetermined, 1e-3, scales)
 
 
 class Profiler:
@@ -61,6 +69,8 @@ class Profiler:
     ) -> None:
         self.solution, self.data, self.assumptions = solution, data, assumptions
         self.best = solution.solver.predict(solution.values, data)
+        if assumptions.likelihood.is_separated(data, self.best):
+            self.best = data.y  # which ever larger constants come to
         self.unit = assumptions.likelihood.rise_unit(data, self.best, statistics.noise_model)
 
     @quietly
@@ -75,15 +85,25 @@ class Profiler:
         start = min(
             (solver.refine(tuple(row.tolist()), 0) for row in starts), key=lambda trial: trial.error
         )
-        solution: Solution | None = solver.refine(start.values, 200, 1e-10)
-        if solution and solution.error < math.inf:
-            solution = reweighted(solution, self.data, likelihood, 1e-3)
-            solution = obeying(solution, requirements, False) if requirements else solution
-        if not (solution and solution.error < math.inf):
+        solution = solver.refine(start.values, 200, 1e-10)
+        if likelihood.weights_follow_fit:
+            # Far from the optimum its weights mislead, so a start may beat its least squares.
+            unmoved = (solver.measure(tuple(row.tolist())) for row in starts)
+            solution = min([solution, *unmoved], key=self._rise)
+        if solution.error == math.inf:
             return math.inf, starts[0]
-        rise = likelihood.rise(self.data, solver.predict(solution.values, self.data), self.best)
-        distance = math.sqrt(max(rise, 0) / self.unit) if rise < math.inf else math.inf
-        return distance, np.array(solution.values)
+        solution = reweighted(solution, self.data, likelihood, 1e-3)
+        if requirements:
+            obedient = obeying(solution, requirements, False)
+            # The likelihood's own range needs no proof, since the loss is infinite outside it.
+            if not obedient and requirements.text:
+                return math.inf, starts[0]
+            solution = obedient or solution
+        return math.sqrt(max(self._rise(solution), 0) / self.unit), np.array(solution.values)
+
+    def _rise(self, solution: Solution) -> float:
+        rise = self.assumptions.likelihood.rise(self.data, solution.predict(self.data), self.best)
+        return rise if rise < math.inf else math.inf
 
     @quietly
     def limit(self, places: Sequence[int], step: Floats, quantile: float) -> float:
@@ -95,6 +115,7 @@ class Profiler:
             return origin
         room, inner, outer = (end - origin) / size, (0.0, 0.0), (math.inf, math.inf)
         values, direction, reach = np.array(self.solution.values), step, quantile
+        last = inner
         for _ in range(MOST_TRIALS):
             reach = min(reach, room)
             starts = [values + (reach - inner[0]) * direction, values.copy()]
@@ -102,18 +123,22 @@ class Profiler:
                 start[list(places)] = end if reach == room else origin + reach * size
             distance, found = self.distance(places, starts)
             if abs(distance - quantile) < PROFILE_PRECISION:
-                return origin + reach * quantile / distance * size
+                slope = (distance - last[1]) / (reach - last[0])
+                return origin + (reach + ((quantile - distance) / slope if slope else 0)) * size
+            last = reach, distance
             if distance > quantile:
                 outer = reach, distance
-            elif reach == room or reach > OPEN_END:
+            elif reach == room or (
+                reach > OPEN_END and distance < 1.5 * inner[1] + PROFILE_PRECISION
+            ):
                 return end
             else:
                 direction = (found - values) / (reach - inner[0])
                 inner, values = (reach, distance), found
             reach = _next_reach(inner, outer, quantile)
-            if outer[0] - inner[0] < PROFILE_PRECISION:
+            if outer[0] - inner[0] < PROFILE_PRECISION * min(inner[0], 1):
                 break
-        return origin + reach * size
+        return origin + inner[0] * size if outer[0] < math.inf else end
 
 
 def _next_reach(inner: tuple[float, float], outer: tuple[float, float], quantile: float) -> float:

@@ -10,7 +10,16 @@ from .._data.dataset import Dataset
 from .._expr.tree import Expression, Node
 from .groups import GroupSolver
 from .likelihood import bounded_nats
-from .optimum import CLEAR_NATS, QUICK, THOROUGH, TIED_NATS, Effort, find_optimum, is_wild
+from .optimum import (
+    CLEAR_NATS,
+    QUICK,
+    THOROUGH,
+    TIED_NATS,
+    Effort,
+    find_optimum,
+    is_wild,
+    with_located_jumps,
+)
 from .solver import Solution, Solver, nats_lost
 from .starts import draw_starts
 from .symmetries import plainest
@@ -69,7 +78,7 @@ class GroupFitter:
             for start in joined
         )
         best = min(solutions, key=lambda solution: solution.error)
-        return solver.refine(best.values) if is_final else best
+        return with_located_jumps(solver, solver.refine(best.values) if is_final else best)
 
     @quietly
     def fit_sharing(self, may_share: Sequence[bool], is_final: bool = True) -> Solution:

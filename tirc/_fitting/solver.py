@@ -31,7 +31,8 @@ class Solution(NamedTuple):
     remaining_gain: float  # the share of the error that a further step promised to remove
     independence: float  # from 0, where some constant's effect is that of the others, to 1
     twin: Values | None = None  # another solution that fits as well
-    better: Values | None = None  # than the optimum that a start led to
+    abandoned: Values | None = None  # the far worse optimum that a start led to
+    unsettled: tuple[int, ...] = ()  # the places of values that have not reached an optimum
     unconstrained: Values | None = None  # if constraints moved the constants
     is_proved: bool = True  # to obey the constraints
 
@@ -47,6 +48,7 @@ class AnySolver(Protocol):
     """One tree on one dataset. With groups, the values are those of each group in turn."""
 
     tree: Node
+    count: int  # of the tree's constants
     data: Dataset
     bounds: Floats | None  # the two ends of each value
 
@@ -63,6 +65,9 @@ class AnySolver(Protocol):
         tolerance: float = TOLERANCE,
         constraints: Constraints | None = None,
     ) -> Solution: ...
+
+    def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
+        """Moves each row of values in place, and returns their errors."""
 
     def measure(self, values: Values) -> Solution: ...
 
@@ -121,6 +126,9 @@ class Solver:
         return self._solution(
             constants, self.fitter.refine(constants, steps, tolerance, constraints)
         )
+
+    def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
+        return self.fitter.refine(starts, steps, tolerance)
 
     def measure(self, values: Values) -> Solution:
         """Leaves the constants as they are."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from .._data.arrays import Floats
 from .._data.dataset import Dataset
 from .assumptions import LIKELIHOODS
-from .likelihood import Likelihood, Noise
+from .likelihood import Level, Likelihood, Misfit, Noise
+from .losses import SymmetricRelative
 
 SINGULAR = 1e-11  # of the largest singular value, for columns of unit length
 FEWEST_DIGITS = 6
@@ -40,15 +41,24 @@ class Statistics:
     dispersion: float = 1.0
     nats: float | None = None  # minus the log-likelihood
     is_weighted: bool = False
-    span: tuple[float, float] | None = None  # of the rows, for a formula of one column
+    span: tuple[float, float] | None = None  # around the rows, for a formula of one column
+    robust_loss: tuple[float, float] | None = field(default=None, compare=False)
+    # The constants that have no finite optimum, so that the Jacobian says nothing of their errors.
+    unsettled: tuple[int, ...] = field(default=(), compare=False)
 
     @property
     def likelihood(self) -> Likelihood:
-        return LIKELIHOODS[self.loss]
+        is_symmetric = self.loss == SymmetricRelative.name and self.nats is None
+        return SymmetricRelative() if is_symmetric else LIKELIHOODS[self.loss]
 
     @property
     def noise_model(self) -> Noise:
         return Noise(self.noise, self.new_row_noise, self.is_noise_known, self.dispersion)
+
+    @property
+    def misfit(self) -> Misfit:
+        nats = math.nan if self.nats is None else self.nats
+        return Misfit(nats, self.rows, self.degrees_of_freedom, self.noise_model, self.robust_loss)
 
     @property
     def _lacks_noise(self) -> bool:
@@ -56,7 +66,7 @@ class Statistics:
 
     def aicc(self, dispersion: float = 1.0) -> float:
         """An unknown noise counts as one more constant. `dispersion` is that of counts."""
-        is_counted = bool(self.likelihood.size_option)
+        is_counted = self.likelihood.is_counted
         has_scale = dispersion != 1 if is_counted else not self.is_noise_known
         constants = self.rows - self.degrees_of_freedom + has_scale
         if (spare := self.rows - constants - 1) <= 0:
@@ -68,13 +78,13 @@ class Statistics:
             )
         return 2 * nats / (dispersion if is_counted else 1) + 2 * constants * self.rows / spare
 
+    def level(self, probability: float) -> Level:
+        degrees = math.inf if self.is_noise_known else max(self.degrees_of_freedom, 1)
+        return Level(probability, degrees)
+
     def quantile(self, probability: float) -> float:
         """Student's, unless the noise is known."""
-        from scipy.special import ndtri, stdtrit
-
-        if self.is_noise_known:
-            return float(ndtri(probability))
-        return float(stdtrit(max(self.degrees_of_freedom, 1), probability))
+        return self.level(probability).quantile
 
     @cached_property
     def _root(self) -> Floats:
@@ -86,12 +96,19 @@ class Statistics:
 
     @property
     def undetermined(self) -> NDArray[np.bool_]:
-        return self._decomposition[1] | self._lacks_noise
+        found = self._decomposition[1] | self._lacks_noise
+        found[list(self.unsettled)] = True
+        return found
+
+    @property
+    def linear_errors(self) -> Floats:
+        """What the Jacobian says, whether or not that holds."""
+        lengths: Floats = np.hypot.reduce(self._decomposition[0], axis=1, initial=0.0)
+        return self.noise * lengths
 
     @property
     def errors(self) -> Floats:
-        lengths = np.hypot.reduce(self._decomposition[0], axis=1, initial=0.0)
-        return np.where(self.undetermined, np.inf, self.noise * lengths)
+        return np.where(self.undetermined, np.inf, self.linear_errors)
 
     @property
     def correlations(self) -> Floats:
@@ -113,8 +130,17 @@ class Statistics:
         lengths: Floats = np.hypot.reduce(self._decomposition[0].T @ gradient, axis=0, initial=0.0)
         return self.noise * lengths
 
+    def steepest_steps(self, gradient: Floats) -> Floats:
+        """For each value, the step of one standard error in the constants that raises it most."""
+        spread = self._decomposition[0]
+        pulls = spread.T @ (gradient / np.abs(gradient).max(axis=0, initial=0.0))
+        steps: Floats = spread @ (pulls / np.hypot.reduce(pulls, axis=0, initial=0.0))
+        return self.noise * steps.T
+
     def error_along(self, gradient: Floats) -> float:
         """Of a function of the constants; infinite if it moves with an undetermined direction."""
+        if gradient[list(self.unsettled)].any():
+            return math.inf
         spread, root = self._decomposition[0], self._root
         lengths = np.maximum(np.hypot.reduce(root, axis=0, initial=0.0), 1e-290)
         left = (gradient - root.T @ (root @ (spread @ (spread.T @ gradient)))) / lengths

@@ -85,16 +85,6 @@ def _spent(fit: Statistics) -> int:
 
 
 def _chance(fit: Statistics, fullest: Statistics) -> float:
-    from scipy.special import chdtrc, fdtrc
-
-    spared, degrees = _spent(fullest) - _spent(fit), fullest.degrees_of_freedom
-    rise = 2 * max((fit.nats or 0) - (fullest.nats or 0), 0)
-    if spared == 0 or (degrees <= 0 and not fullest.is_noise_known):
+    if _spent(fit) == _spent(fullest):
         return math.nan
-    if fullest.is_noise_known and (
-        fit.likelihood.size_option or not fit.likelihood.weights_follow_fit
-    ):
-        return float(chdtrc(spared, rise))
-    if fit.likelihood.size_option:
-        return float(fdtrc(spared, degrees, rise / spared / fullest.dispersion))
-    return float(fdtrc(spared, degrees, math.expm1(min(rise / fit.rows, 700)) * degrees / spared))
+    return fullest.likelihood.chance(fit.misfit, fullest.misfit)

@@ -1,15 +1,15 @@
 """The weights of a result's rival formulas, and the band and the consensus over them."""
 
 import itertools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats, bisected, quietly
+from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._fitting.fit import Fit
-from .._fitting.inference import band_around
+from .._fitting.inference import with_error_bars, within_y_range
+from .._fitting.likelihood import Mixture, sizes_of
 from .selection import Outcome
 
 MOST_RIVALS = 20
@@ -19,7 +19,6 @@ TEMPERATURE = 3.0
 RULED_OUT = 7  # a formula whose weight is below the first one's by e to this power is not listed
 WIDEST = 0.5  # of y's standard deviation; a larger error of a curve is no longer a linear matter
 STRAY = 4  # a rival counts as at most that, and so many of the middle half's deviations, from them
-HALVINGS = 40
 
 
 class Shortlist(NamedTuple):
@@ -55,8 +54,6 @@ class Shortlist(NamedTuple):
     @quietly
     def band(self, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
         """The quantiles of the weighted mixture of the rivals' own distributions."""
-        from scipy.special import stdtr
-
         statistics = [fit.statistics_for("interval") for fit in self.fits]
         first, (values, weights) = statistics[0], self._values(rows)
         errors = np.array([fit.curve_errors(rows) for fit in self.fits]) / np.sqrt(self.worth)
@@ -67,28 +64,14 @@ class Shortlist(NamedTuple):
         centre, deviation = _middle(values, weights)
         farthest = WIDEST * spread + STRAY * deviation
         values = np.clip(values, centre - farthest, centre + farthest)
-        if first.likelihood.size_option:
-            variances = (weights * (errors**2 + (values - centre) ** 2)).sum(axis=0)
-            return band_around(centre, np.sqrt(variances), first, rows, level, kind)
-        if kind == "prediction":
-            noises = [
-                each.likelihood.row_noise(means, each.noise_model)
-                for each, means in zip(statistics, values, strict=True)
-            ]
-            errors = np.hypot(errors, rows.deviations if rows.is_absolute else noises)
-        errors = np.maximum(errors, 1e-300)
-        degrees = 1e9 if first.is_noise_known else max(first.degrees_of_freedom, 1)
-
-        def share_below(y: Floats) -> Floats:
-            return np.asarray((weights * stdtr(degrees, (y - values) / errors)).sum(axis=0))
-
-        def quantile(probability: float) -> Floats:
-            ends = np.where(weights > 0, values + errors * first.quantile(probability), np.nan)
-            return _root(
-                lambda y: share_below(y) - probability, np.fmin.reduce(ends), np.fmax.reduce(ends)
-            )
-
-        return quantile((1 - level) / 2), quantile((1 + level) / 2)
+        errors, has_noise = with_error_bars(errors, rows, kind)
+        limits = first.likelihood.mixture_interval(
+            Mixture(values, errors, weights, centre),
+            first.level((1 + level) / 2),
+            [each.noise_model for each in statistics] if has_noise else None,
+            sizes_of(rows),
+        )
+        return within_y_range(limits, self.fits[0], rows, kind)
 
     @quietly
     def agreed_range(self) -> tuple[str, float, float] | None:
@@ -128,11 +111,3 @@ def _middle(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     shares /= shares.sum(axis=0)
     mean = (shares * values).sum(axis=0)
     return mean, np.hypot.reduce(np.sqrt(shares) * (values - mean), axis=0)
-
-
-def _root(function: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
-    """Found on the inverse hyperbolic sine, since a wild rival may put one end very far off."""
-    unit = np.maximum(np.minimum(np.abs(low), np.abs(high)), 1e-300)
-    a, b = np.arcsinh(low / unit), np.arcsinh(high / unit)
-    found = np.sinh(bisected(lambda at: function(np.sinh(at) * unit), a, b, HALVINGS)) * unit
-    return np.where(np.isfinite(a + b) & (low < high), found, np.where(np.isinf(low), low, high))
