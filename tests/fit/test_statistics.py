@@ -209,14 +209,19 @@ def test_constants_that_run_off_have_infinite_errors():
     assert law.errors["c"] < law.errors["V"] == law.errors["K"] == np.inf
 
 
-def test_a_start_is_left_only_for_a_far_better_optimum():
-    x, text = np.linspace(0, 100, 200), "A*exp(-(x - m)^2/50)"
-    y = 3 * np.exp(-((x - 30) ** 2) / 50) + 2 * np.exp(-((x - 70) ** 2) / 50) + noise(0.02, 200)
-    y -= y.mean() / 2
+def test_a_start_that_leads_to_a_mere_ripple_is_left():
+    x = np.linspace(0, 10, 200)
+    y, text = np.sin(5 * x) + noise(0.05, 200), "A*sin(w*x + p)"
     with pytest.warns(UserWarning, match="took a far better one"):
-        assert tirc.fit(text, x, y, start={"m": 70}).constants["m"] == pytest.approx(30, abs=0.1)
-    held = tirc.fit(text, x, y, start={"m": 70}, bounds={"m": (50, 90)})
-    assert held.constants["m"] == pytest.approx(70, abs=0.1)
+        assert tirc.fit(text, x, y, start={"w": 5.9, "p": 0}).r2 > 0.99
+
+
+def test_sparse_counts_that_end_on_a_large_one():
+    x, y = np.linspace(0, 1, 100), np.zeros(100)
+    y[[0, 3, 10, 16, 18, 25, 26, 76, 99]] = 3, 1, 1, 1, 1, 1, 1, 5, 4
+    peer = sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit()
+    law = fit_quietly("exp(a + b*x)", x, y, loss="poisson")
+    assert list(law.constants.values()) == pytest.approx(peer.params, rel=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -202,7 +202,8 @@ class Counts(Family):
 
 
 class Poisson(Counts):
-    name, size_option, mean_range = "poisson", "exposure", (0, math.inf)
+    name = "poisson"
+    size_option, mean_range = "exposure", (0, math.inf)
 
     def prepared(self, data: Dataset) -> Dataset:
         if not data.y.any():
@@ -258,7 +259,8 @@ class Poisson(Counts):
 
 
 class Binomial(Counts):
-    name, size_option, mean_range = "binomial", "trials", (0, 1)
+    name = "binomial"
+    size_option, mean_range = "trials", (0, 1)
 
     def prepared(self, data: Dataset) -> Dataset:
         y = data.y

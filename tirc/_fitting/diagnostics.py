@@ -50,6 +50,9 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
     elif solution.twin:
         other = _listed(names, solution.twin)
         yield f"another solution fits equally well: {other}; choose with start or bounds"
+    if solution.better:
+        other = _listed(names, solution.better)
+        yield f"the start led to a local optimum, and this one fits far better: {other}"
     if solution.abandoned:
         yield (
             f"the start led to a poor local optimum, {_listed(names, solution.abandoned)}, so the "

@@ -25,6 +25,7 @@ from .statistics import Statistics, as_rows, decompose, text_tolerance
 
 MOST_REWEIGHTINGS, MOST_HALVINGS = 80, 10
 SPAN_STEPS = (1e-2, 1e-3, 1e-4)  # of the rows' width, to which their span may be rounded
+CALMED = 0.02  # of y's departures from its level
 PRECISION = 1e-6  # standard errors, by which the last reweighting moves the constants
 
 
@@ -54,6 +55,11 @@ def solve(
     def loss(solution: Solution | None) -> float:
         return 1 - scores(data, solution.predict(data), likelihood)[1] if solution else math.inf
 
+    if likelihood.weights_follow_fit and loss(found) > 1 + 1e-7:
+        # Worse than a constant: least squares has spiked to a few rows, so calm those first.
+        level = np.full(len(data.y), likelihood.level(data))
+        calmed = replace(likelihood.view(data, level), y=level + CALMED * (data.y - level))
+        others.append(least_squares(calmed))
     for other in filter(None, others):
         rival = under_assumptions(other, data, assumptions, needs_proof=False)
         if rival and loss(rival) < loss(found) * (1 - 1e-7):
@@ -63,7 +69,8 @@ def solve(
         aim = assumptions.constraints_text or f'loss="{likelihood.name}"'
         raise ValueError(f"no constants were found with which the formula obeys {aim}")
     is_near = np.allclose(found.values, first.values, rtol=0.3, atol=0) if first.twin else False
-    found = found._replace(twin=first.twin if is_near else None, abandoned=first.abandoned)
+    twin = first.twin if is_near else None
+    found = found._replace(twin=twin, better=first.better, abandoned=first.abandoned)
     if not (found.values and loss(found) < math.inf):
         return found
     statistics = _statistics(found, data, found.predict(data), likelihood)

@@ -247,7 +247,7 @@ def _robust_scale(residuals: Floats) -> float:
 class Relative(Family):
     """Errors in proportion to the prediction. Dividing by y instead would pull the curve down."""
 
-    name: str = "relative"
+    name = "relative"
 
     def prepared(self, data: Dataset) -> Dataset:
         y = data.y

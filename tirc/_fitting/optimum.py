@@ -42,6 +42,7 @@ INDEPENDENT = 1e-9
 TIED_NATS = 1e-3
 CLEAR_NATS = 10  # a difference that is not chance; a pole between the rows must earn as much
 POOR = 0.5  # of 1 − R²
+RIPPLE = 0.1  # of what the best optimum explains; one that explains less is not sound
 VAGUE = 2  # an error of so many times its constant calls for a closer look
 # Two errors from its optimum, a constant should cost 2 nats.
 EXPECTED_NATS = (0.1, 1000)
@@ -87,8 +88,12 @@ def find_optimum(
     ):
         return followed
     if is_kept and data.relative_error(followed.error) < 1:
-        # An optimum that explains little is not sound if another is far better.
-        return found._replace(abandoned=followed.values) if behind > CLEAR_NATS else followed
+        if behind <= CLEAR_NATS:
+            return followed
+        explained, most = (1 - data.relative_error(each.error) for each in (followed, found))
+        if explained < RIPPLE * most:
+            return found._replace(abandoned=followed.values)
+        return followed._replace(better=found.values)
     return found
 
 

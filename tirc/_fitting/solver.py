@@ -31,7 +31,8 @@ class Solution(NamedTuple):
     remaining_gain: float  # the share of the error that a further step promised to remove
     independence: float  # from 0, where some constant's effect is that of the others, to 1
     twin: Values | None = None  # another solution that fits as well
-    abandoned: Values | None = None  # the far worse optimum that a start led to
+    better: Values | None = None  # than the sound optimum that a start led to
+    abandoned: Values | None = None  # an optimum that a start led to, and that explains too little
     unsettled: tuple[int, ...] = ()  # the places of values that have not reached an optimum
     unconstrained: Values | None = None  # if constraints moved the constants
     is_proved: bool = True  # to obey the constraints
