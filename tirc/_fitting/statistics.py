@@ -48,7 +48,7 @@ class Statistics:
 
     @property
     def likelihood(self) -> Likelihood:
-        is_symmetric = self.loss == SymmetricRelative.name and self.nats is None
+        is_symmetric = self.loss == "relative" and self.nats is None
         return SymmetricRelative() if is_symmetric else LIKELIHOODS[self.loss]
 
     @property
