@@ -143,7 +143,9 @@ def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema)
     ]
     arguments = "X" + ", groups=None" * bool(schema.groups)
     body = _indented([*lines, f"return {value}"])
-    return "\n\n".join([head, f"def predict({arguments}):\n{body}", *helpers])
+    # A power of 0 may be infinite on the way to a finite value, as in a falling sigmoid.
+    quiet = '@np.errstate(divide="ignore")\n' * any(node.kind == "power" for node in nodes(tree))
+    return "\n\n".join([head, f"{quiet}def predict({arguments}):\n{body}", *helpers])
 
 
 def to_c(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> str:

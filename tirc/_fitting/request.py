@@ -103,7 +103,7 @@ def start_of_refit(
 ) -> tuple[Fit, dict[int, float]]:
     """The formula to fit, and its former values. With groups, bounds or counts it is no `Model`."""
     likelihood, count = assumptions.likelihood, len(fit.names)
-    if fit.tir and not (data.schema.groups or options["bounds"] or likelihood.size_option):
+    if fit.tir and not (data.schema.groups or options["bounds"] or likelihood.is_counted):
         check_defined(fit.tir, data)
         was_left_out = fit.r2 is not None and fit.tir.intercept is None
         tir = replace(

@@ -143,6 +143,7 @@ def _encode_fit(fit: Fit) -> Document:
         "is_shared": fit.is_shared,
         "values": [member.values for member in fit.members],
         "roots": [each.jacobian_root for each in fit.statistics_by_group],
+        "unsettled": [each.unsettled for each in fit.statistics_by_group],
     }
     return {
         **(_encode_tir(fit.tir) if fit.tir else form),
@@ -234,6 +235,8 @@ def _decode_statistics(document: Document, constants: int) -> Statistics:
     chi = None if chi is None else limits.real_number("chi_squared", chi, 0, math.inf)
     nats, span = document["nats"], document["span"] and listed(document, "span")
     low, high = (limits.real_number("an end of span", end) for end in span or (0, 0))
+    robust = document.get("robust_loss")
+    total, unit = (limits.real_number("robust_loss", v, 0, math.inf) for v in robust or (0, 0))
     return Statistics(
         root,
         rows,
@@ -248,8 +251,14 @@ def _decode_statistics(document: Document, constants: int) -> Statistics:
         nats=None if nats is None else limits.real_number("nats", nats),
         is_weighted=bool(document["is_weighted"]),
         span=(low, high) if span else None,
+        robust_loss=(total, unit) if robust else None,
+        unsettled=_decode_places(document.get("unsettled", []), constants),
         **sizes,
     )
+
+
+def _decode_places(places: Any, count: int) -> tuple[int, ...]:
+    return tuple(limits.whole_number("a constant's place", p, 0, count - 1) for p in places)
 
 
 def _decode_root(rows: list[Any], constants: int) -> tuple[tuple[float, ...], ...]:
@@ -277,7 +286,14 @@ def _with_groups(fit: Fit, document: Document) -> Fit:
         expression=Expression(fit.tree, (*chain(*rows),)),
         schema=fit.schema._replace(groups=labels, group_column=name),
         is_shared=is_shared,
-        statistics_by_group=tuple(replace(fit.statistics, jacobian_root=root) for root in roots),
+        statistics_by_group=tuple(
+            replace(
+                fit.statistics, jacobian_root=root, unsettled=_decode_places(places, len(fit.names))
+            )
+            for root, places in zip(
+                roots, document.get("unsettled", [[]] * len(roots)), strict=True
+            )
+        ),
     )
 
 

@@ -19,7 +19,7 @@ from .._expr import export
 from .._expr.printing import to_latex
 from .._expr.tree import indices
 from .._fitting.fit import Fit
-from .._fitting.inference import Estimate, band_around, estimated, read_quantity, solve_for_x
+from .._fitting.inference import Estimate, band, estimated, read_quantity, solve_for_x
 from .._fitting.profiles import profile_limits
 from .._fitting.request import fit_constants, start_of_refit
 from . import storage
@@ -196,7 +196,7 @@ class Formula:
         -------
         low, high : ndarray
         """
-        statistics = self._fit.statistics_for("interval")
+        self._fit.statistics_for("interval")
         check_band(level, kind)
         rows = new_rows(
             self._fit,
@@ -207,8 +207,8 @@ class Formula:
             exposure=exposure,
             trials=trials,
         )
-        warn_of_undefined(values := self._fit.predict(rows))
-        return band_around(values, self._fit.curve_errors(rows), statistics, rows, level, kind)
+        warn_of_undefined(self._fit.predict(rows))
+        return band(self._fit, rows, level, kind)
 
     def estimate(self, expression: str) -> Estimate | Mapping[Label, Estimate]:
         """Computes a quantity from the constants, with its standard error.
@@ -263,7 +263,7 @@ class Formula:
         targets = read_column("y", as_array("y", y).ravel())
         targets = converted(targets, unit_of(y), fit.schema.units and fit.schema.units.y, "y")
         # One trial says next to nothing of x, so for counts a level is what is meant.
-        kind = "mean" if statistics.likelihood.size_option else kind
+        kind = "mean" if statistics.likelihood.is_counted else kind
         found = solve_for_x(fit, statistics.span, targets, level, kind)
         if lacking := np.count_nonzero(np.isnan(found).any(axis=0)):
             warnings.warn(

@@ -111,7 +111,7 @@ def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -
 
 def _curve_of(fit: Fit, grid: Floats) -> DrawnCurve:
     rows, bands = fit.along(grid), {}
-    if fit.statistics and not fit.statistics.likelihood.size_option:
+    if fit.statistics and not fit.statistics.likelihood.is_counted:
         bands["95% of new rows"] = band(fit, rows, 0.95, "prediction")
     if fit.statistics:
         bands["95% for the curve"] = band(fit, rows, 0.95, "mean")
@@ -125,7 +125,7 @@ def _rival_curves(outcome: Outcome, grid: Floats) -> list[DrawnCurve]:
     for group in range(len(pick.members)):
         rows, bands = pick.along(grid, group), {}
         if rivals.fits and pick.statistics:
-            kind = "mean" if pick.statistics.likelihood.size_option else "prediction"
+            kind = "mean" if pick.statistics.likelihood.is_counted else "prediction"
             bands["95% band"] = rivals.band(rows, 0.95, kind)
         pairs = zip(rivals.fits, rivals.weights, strict=True)
         others = [(fit.predict(rows), weight) for fit, weight in pairs if fit != pick]

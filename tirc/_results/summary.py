@@ -131,7 +131,7 @@ def _notes(names: list[str], statistics: Statistics | None, r2: float | None) ->
         + ("" if statistics.loss == "squared" else f", {statistics.loss} loss")
     )
     yield from _chi_squared_notes(statistics)
-    if statistics.likelihood.size_option:
+    if statistics.likelihood.is_counted:
         yield f"Deviance {statistics.sse:.4g} on {degrees:,} degrees of freedom"
         if statistics.dispersion > 1:
             yield (
