@@ -5,6 +5,7 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -51,6 +52,10 @@ def noise(size, rows, seed=0):
 def fit_quietly(*arguments, **options):
     with warnings.catch_warnings(action="ignore"):
         return tirc.fit(*arguments, **options)
+
+
+# For tests that name the engine's columns by number.
+IN_THE_USERS_ORDER = patch("tirc._search.evolution.canonical_columns", lambda _: None)
 
 
 def quick(X, y, **options):

@@ -8,7 +8,7 @@ rng = np.random.default_rng(0)
 X = rng.uniform(1, 3, size=(200, 3))
 y = (X[:, 0] + X[:, 1]) / (1 + X[:, 0] * X[:, 1] / X[:, 2] ** 2)
 
-islands = [tirc.Search(X, y, population=200, seed=seed) for seed in range(3)]
+islands = [tirc.Search(X, y, preset="tir-plus", population=200, seed=seed) for seed in range(3)]
 for _ in range(5):
     for island in islands:
         for _ in range(40):

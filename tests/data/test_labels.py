@@ -78,7 +78,8 @@ def test_numbers_and_dates_in_text_are_no_labels_unless_the_type_says_so(spelt, 
     frame = FRAME.assign(sex=[spelt.format(i % 9 + 1) for i in ROWS])
     with pytest.raises(TypeError, match=f"'sex' of X.*{remedy}.*categorical"):
         quick(frame, Y)
-    assert tirc.evolve(frame.astype({"sex": "category"}), Y, **SMALL).best.r2 > 0
+    typed = frame.astype({"sex": "category"})
+    assert tirc.fit(f"a + b*`sex[{spelt.format(1).strip()}]`", typed, Y).r2 > 0
 
 
 def test_ranges_and_codes_are_labels():

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from samples import IN_THE_USERS_ORDER
 
 import tirc
 from tirc._expr.parsing import parse
@@ -32,7 +33,7 @@ def population(y, parent, **settings):
     """Of that one member, whose children are all drafted and tuned."""
     usual = PRESETS["wide"]
     changed = {"wide": lambda *shape: replace(usual(*shape), tuned_shares=(1, 1), **settings)}
-    with patch.dict(PRESETS, changed):
+    with patch.dict(PRESETS, changed), IN_THE_USERS_ORDER:
         search = tirc.Search(X, y, preset="wide", population=300, seed=0, n_threads=1)
     found = search._evolution.islands.populations[0]
     found.restore([parent], [])

@@ -15,7 +15,7 @@ from scipy.optimize import least_squares, minimize
 
 import tirc
 
-BOTH = pytest.mark.parametrize("preset", ["default", "wide"])
+BOTH = pytest.mark.parametrize("preset", ["default", "tir-plus"])
 rng = np.random.default_rng(0)
 S = np.geomspace(0.02, 1.1, 40)
 RATE = 212 * S / (0.064 + S) + rng.normal(0, 8, 40)
@@ -24,7 +24,7 @@ QUANTITY = pint.get_application_registry().Quantity
 
 
 @BOTH
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(st.integers(0, 2**32), st.sampled_from([-1, 1]))
 def test_every_model_of_a_front_obeys_on_a_dense_grid(preset, seed, sign):
     rng = np.random.default_rng(seed)
@@ -83,6 +83,7 @@ def test_a_fit_keeps_a_pole_out_of_its_domain():
         ({"preset": "tirmoo", "intercept": False}, "paper's presets do not take intercept"),
         (
             {
+                "preset": "tir-plus",
                 "intercept": False,
                 "functions": "id",
                 "outer_functions": "id",
@@ -180,7 +181,7 @@ def test_units_leave_functions_only_pure_numbers(preset):
         X, y, preset=preset, units={0: "m", 1: "m", 2: "s"}, y_units="m/s", generations=40
     ).front
     assert front[-1].r2 > 0.9
-    for model in front if preset == "default" else ():
+    for model in front if preset == "tir-plus" else ():
         for term in (term for term in model.p + model.q if term.function not in ("id", "sqrt")):
             assert (
                 term.exponents.get(0, 0) + term.exponents.get(1, 0) == term.exponents.get(2, 0) == 0

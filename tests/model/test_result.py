@@ -41,7 +41,7 @@ def test_information_criteria(rule, price):
     assert result.select(rule) is min(result.front, key=criterion)
 
 
-@pytest.mark.parametrize("preset", ["default", "tirmoo"])
+@pytest.mark.parametrize("preset", ["tir-plus", "tirmoo"])
 def test_no_pick_depends_on_the_units_of_y(preset):
     X, y = enzyme(noise=0.3)
     options = {"preset": preset, "generations": 60, "outer_functions": ["id"]}

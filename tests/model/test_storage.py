@@ -232,6 +232,7 @@ def test_a_missing_folder_is_reported_before_the_search(tmp_path):
 
 def test_a_cut_first_population_is_not_saved(tmp_path):
     options = {"population": 3000, "generations": 2, "checkpoint": tmp_path / "state"}
+    options["preset"] = "tir-plus"
     assert quick(*rough(10_000), **options, max_time=0).stop_reason == "max_time"
     assert quick(*rough(10_000), **options) == quick(
         *rough(10_000), **options | {"checkpoint": None}

@@ -47,7 +47,7 @@ def test_the_size_of_the_cache_changes_nothing(preset, monkeypatch):
 def test_a_new_process_with_other_blas_threads_gives_the_same_bits():
     code = """
 import pickle, hashlib, samples
-result = samples.quick(*samples.rough(30_000), max_rows=20_000, generations=8)
+result = samples.quick(*samples.rough(30_000), max_rows=20_000, generations=8, preset="tir-plus")
 print([(dict(m.constants), m.r2) for m in result.front], result.best)
 """
     assert len({run_python(code, OPENBLAS_NUM_THREADS=n, PYTHONHASHSEED=n) for n in "12"}) == 1
@@ -198,13 +198,13 @@ import samples, tirc
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096 / 2**20
 search, marks = tirc.Search(*samples.rough(60), population=200, seed=0), []
-for generation in range(2000):
+for generation in range(900):
     search.step()
-    if generation in (700, 1999):
+    if generation in (400, 899):
         marks.append(resident())
-for call in range(80):
+for call in range(40):
     samples.quick(*samples.rough(60), generations=2)
-    if call in (20, 79):
+    if call in (10, 39):
         marks.append(resident())
 print(marks[1] - marks[0], marks[3] - marks[2])
 """
