@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from .._data.arrays import Floats
 from .._data.dataset import Dataset
+from .._data.units import parse_unit
+from .._expr.dimensions import constant_units
 from .._expr.products import (
     Call,
     Product,
@@ -78,7 +80,8 @@ def _snaps(
     terms: list[Product], solution: Solution, data: Dataset, worth: float
 ) -> Iterator[_Snap]:
     """Those that the constants' standard errors do not rule out."""
-    values = to_expression(terms)[1]
+    expression, values = to_expression(terms)
+    units = constant_units(expression, data.schema.units) if data.schema.units else {}
     places = {id(value): index for index, value in enumerate(values)}
     errors = standard_errors(solution.jacobian_root, solution.error / worth, data).tolist()
     is_exact = data.is_exact(solution.error)
@@ -93,7 +96,8 @@ def _snaps(
             allowance = max(math.log(odds / math.sqrt(2 * math.pi)) - math.log(error), 0.5)
         distance = min(abs(value.number - (0 if plain == math.inf else plain)) / error, 1e3)
         # A 1 inside a function suits only one unit, so the data must pin it down.
-        is_pinned = odds != UNIT_ODDS or error < PINNED
+        is_pure = index not in units or parse_unit(units[index]).dimensionless
+        is_pinned = odds != UNIT_ODDS or (error < PINNED and is_pure)
         if is_pinned and distance**2 / 2 < 2 * allowance:
             yield _Snap(allowance - distance**2 / 2, allowance, index, plain)
 
