@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 import tirc
 from tirc._fitting.residuals import refitted
+from tirc._search.drift import Drift
 from tirc._search.settings import Edits, Moves, Shapes
 
 from . import tasks
@@ -44,16 +45,16 @@ SEARCH_PARTS = {
 }  # fmt: skip
 # Each names what to replace, and by what.
 SCORE_PARTS = {
-    "leaving rows out": ("_fitting.losses.refitted", lambda *own: (refitted(*own)[0], 0)),
+    "leaving rows out": ("_fitting.losses.refitted", lambda *own: (refitted(*own)[0], 0 * own[0])),
     "outliers": ("_fitting.losses._spread_with_outliers", lambda *_: math.inf),
     "growing noise": ("_fitting.losses.NOISE_FLOOR", 1e9),
-    "smooth noise": ("_fitting.losses.smooth_share", lambda *_: 1),
-    "the worth of a row": ("_search.ranking.row_worth", lambda *_: 1),
-    "the constant's full rows": ("_search.ranking._without_discount", lambda own, *_: own),
+    "drift": ("_search.ranking.measure_drift", lambda *_: Drift()),
     "spare rows": ("_search.score.SPARE_ROWS", 0),
-    "poles and waves": ("_search.score.risk_nats", lambda *_: 0),
+    "poles and waves": ("_search.score.pole_and_wave_nats", lambda *_: 0),
+    "made-up rows": ("_search.score.wildness_nats", lambda *_: 0),
     "the outlook": ("_search.score.outlook_nats", lambda *_: 0),
-    "the charge on unlisted forms": ("_search.score.unlisted_nats", lambda *_: 0),
+    "the head start": ("_search.weighing.HEAD_START", 0),
+    "oddness": ("_search.weighing.ODD_NATS", 0),
 }
 SELECTING_SEED = 1
 

@@ -1,4 +1,4 @@
-"""Whether the wide search stays honest: on pure noise, on derivatives, and in its shortlist."""
+"""Whether the plain call stays honest: on pure noise, on derivatives, and in its shortlist."""
 
 import argparse
 import warnings
@@ -26,7 +26,7 @@ SYSTEMS = {
 STEPS = 2000
 
 
-def wide(X: object, y: np.ndarray, seed: int) -> tirc.Result:
+def search(X: object, y: np.ndarray, seed: int) -> tirc.Result:
     warnings.simplefilter("ignore")
     return tirc.evolve(X, y, seed=seed, n_threads=1)
 
@@ -34,7 +34,7 @@ def wide(X: object, y: np.ndarray, seed: int) -> tirc.Result:
 def on_noise(rows: int, seed: int) -> dict:
     rng = np.random.default_rng([rows, seed])
     X, y = rng.uniform(1, 5, (rows, 1 + seed % 3)), 10 * (seed % 2) + rng.normal(size=rows)
-    return {"rows": rows, "constant": wide(X, y, seed).best.size == 2}
+    return {"rows": rows, "constant": search(X, y, seed).best.size == 2}
 
 
 def on_derivatives(system: str, place: int, seed: int) -> dict:
@@ -42,7 +42,7 @@ def on_derivatives(system: str, place: int, seed: int) -> dict:
     names, t = list("xyz"[: len(texts)]), np.linspace(0, duration, STEPS)
     rates = sympy.lambdify(["t", names], sympy.sympify(texts))
     states = solve_ivp(rates, t[[0, -1]], start, t_eval=t, rtol=1e-11, atol=1e-11).y
-    best = wide(dict(zip(names, states, strict=True)), np.gradient(states[place], t), seed).best
+    best = search(dict(zip(names, states, strict=True)), np.gradient(states[place], t), seed).best
 
     def terms(text: str) -> set:
         return set(sympy.expand(sympy.sympify(text)).as_coefficients_dict())
@@ -58,7 +58,7 @@ def on_curve(equation: Equation, seed: int) -> dict:
     rng = np.random.default_rng([seed, zlib.crc32(equation.name.encode())])
     (X, clean), (new, truth) = (sample(equation, rows, rng) for rows in (equation.rows, 2000))
     y, fresh = (own + rng.normal(0, NOISE * clean.std(), len(own)) for own in (clean, truth))
-    result, within = wide(X, y, seed), ((new >= X.min()) & (new <= X.max())).all(axis=1)
+    result, within = search(X, y, seed), ((new >= X.min()) & (new <= X.max())).all(axis=1)
     low, high = result.interval(new[within])
     return {
         "law on the shortlist": any(

@@ -1,4 +1,4 @@
-"""The wide search on measured counts, beside the accepted law."""
+"""The plain call on measured counts, beside the accepted law."""
 
 import argparse
 import warnings

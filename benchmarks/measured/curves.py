@@ -1,4 +1,4 @@
-"""The wide search on measured curves, with what was tuned on them cross-validated by source.
+"""The plain call on measured curves, with what was tuned on them cross-validated by source.
 
 Each search runs once, and its contenders are kept. They are then weighed again for each setting,
 with the standard curves' uses counted on the other sources alone.
@@ -28,9 +28,9 @@ PARTS = ("all", "near", "rescaled")
 X_FACTOR, Y_FACTOR = 60, 1e-3
 # The numbers that matter most, of those that were chosen on these curves.
 GRID = {
-    "tirc._search.score.UNLISTED_NATS": (4.0, 8.0),
+    "tirc._search.weighing.HEAD_START": (4.0, 8.0),
     "tirc._results.shortlist.TEMPERATURE": (3.0, 5.0),
-    "tirc._fitting.residuals.CAUTION": (1.0, 2.0),
+    "tirc._search.weighing.ODD_NATS": (1.0, 3.0),
 }
 
 

@@ -1,14 +1,13 @@
 """The costs behind the "mdl" pick, against plain sums and refits."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import oracles
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import noise
+from samples import IN_THE_USERS_ORDER, noise
 
 import tirc
 from tirc._data.dataset import Dataset, widened
@@ -19,7 +18,7 @@ from tirc._expr.products import to_expression, to_parts
 from tirc._expr.tir import Tir
 from tirc._expr.tree import Expression
 from tirc._fitting.assumptions import SQUARED
-from tirc._fitting.residuals import Slopes, refitted, row_worth, smooth_share
+from tirc._fitting.residuals import Slopes, refitted
 from tirc._results.formula import fit_of
 from tirc._results.selection import Candidate
 from tirc._search.population import to_products
@@ -36,9 +35,14 @@ def left_out_nats(design, y):
 
 
 def left_out_by_refits(design, y):
-    kept = ~np.eye(len(y), dtype=bool)
-    fits = (np.linalg.lstsq(design[rows], y[rows], rcond=None)[0] for rows in kept)
-    return np.abs(y - [row @ fit for row, fit in zip(design, fits, strict=True)])
+    """The nats of each row under the Gaussian that the other rows predict for it."""
+    errors, variances = [], []
+    for row, others in enumerate(~np.eye(len(y), dtype=bool)):
+        inverse = np.linalg.pinv(design[others])
+        errors.append(y[row] - design[row] @ inverse @ y[others])
+        variances.append(1 + np.square(design[row] @ inverse).sum())
+    noise = np.mean(np.square(errors) / variances)
+    return np.log(2 * np.pi * np.e * noise * np.array(variances)).sum() / 2
 
 
 @pytest.mark.parametrize("kind", ["gauss", "outlier", "growing"])
@@ -55,9 +59,9 @@ def test_left_out_residuals_in_the_shortest_code(kind):
     others = left_out_by_refits(design[1:], y[1:])
     outright = np.log(60 * max(abs(y[0] - predictions[0]), y.std()))
     codes = {
-        "gauss": 30 * np.log(2 * np.pi * np.e * np.mean(plain**2)),
-        "outlier": 30 * np.log(2 * np.pi * np.e) + 29.5 * np.log(np.mean(others**2)) + outright,
-        "growing": 30 * np.log(2 * np.pi * np.e * np.mean(relative**2)) + np.log(sizes).sum(),
+        "gauss": plain,
+        "outlier": others + np.log(2 * np.pi * np.e) / 2 + outright,
+        "growing": relative + np.log(sizes).sum(),
     }
     fitted = 30 * np.log(2 * np.pi * np.e * np.mean((y - predictions) ** 2))
     assert min(codes, key=codes.get) == kind
@@ -74,11 +78,9 @@ def test_the_pulls_of_rows_in_groups_are_those_of_the_whole_design():
 
 
 def engine_costs(structure, y):
-    engine = (
-        tirc.Search(X, y, preset="tir-plus", population=1, seed=0)
-        ._evolution.islands.populations[0]
-        .engine
-    )
+    with IN_THE_USERS_ORDER:
+        search = tirc.Search(X, y, preset="tir-plus", population=1, seed=0)
+    engine = search._evolution.islands.populations[0].engine
     engine.adopt([structure])
     engine.score(0, 0, 1, 0)
     engine.survive(True)
@@ -167,23 +169,8 @@ def test_a_score_follows_from_the_printed_formula_and_the_rows(preset):
         search.step()
     best, score = search.result()._outcome.pick(), search._evolution.finish().score
     again = tirc.fit(best.fit.text_with_names(), X, y, start=best.fit.by_name(best.fit.values))
-    scored = replace(score(Candidate(fit_of(again))), worth=best.worth)
-    assert scored.nats == pytest.approx(best.nats, abs=0.05)
-
-
-def test_rows_that_err_alike_are_worth_less():
-    x, white = np.arange(400.0)[:, None], noise(1, 400)
-    assert row_worth(x, white) > 0.75
-    assert row_worth(x, white.cumsum()) < 0.05
-    assert row_worth(x // 10, white + white[:40].repeat(10)) < 0.25
-
-
-def test_smooth_residuals_have_a_shorter_code_and_white_ones_do_not():
-    x = np.linspace(0, 1, 200)
-    data, white = Dataset(x[:, None], x, None), noise(1, 200)
-    assert smooth_share(data, white, 2, 0.99) == 1
-    assert 0.3 < smooth_share(data, white + 4 * np.sin(12 * x), 2, 0.99) < 0.6
-    assert smooth_share(data, white + 4 * np.sin(12 * x), 2, 0) == 1
+    scored = score(Candidate(fit_of(again)))
+    assert scored.nats == pytest.approx(best.residuals + best.description, abs=0.05)
 
 
 def test_the_risk_of_a_term():
@@ -198,15 +185,6 @@ def test_the_risk_of_a_term():
     assert oracles.r2(y, term) < 0.99
     risk = engine_costs((CODES["id"], ((CODES["id"], ((0, -5),)),), ()), y)[1]
     assert risk == pytest.approx(expected, rel=1e-5)
-
-
-def test_in_a_close_fit_the_residuals_are_only_brought_to_one_variance():
-    design = np.column_stack([X[:, 0], np.ones(60)])
-    y = X[:, 0] + 1e-8 * np.random.default_rng(1).choice([-1, 1], 60)
-    hat = design @ np.linalg.pinv(design)
-    squares = (y - hat @ y) ** 2
-    expected = 30 * np.log(np.sum(squares / (1 - np.diag(hat))) / squares.sum())
-    assert left_out_nats(design, y) == pytest.approx(expected, rel=1e-4)
 
 
 def test_one_wild_row_earns_no_spike():

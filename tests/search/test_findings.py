@@ -118,7 +118,7 @@ def test_noise_gets_the_constant_model(preset):
 def test_outliers_get_no_terms_of_their_own():
     y = 2 * a + np.random.default_rng(0).normal(0, 0.05, 300)
     y[:3] += 3
-    best = tirc.evolve(X, y, preset="tir-plus", seed=0, generations=200).best
+    best = tirc.evolve(X, y, seed=0).best
     fresh = np.random.default_rng(1).uniform(0.9, 3.1, (5000, 4))
     assert np.abs(best.predict(fresh) - 2 * fresh[:, 0]).max() < 0.2
 

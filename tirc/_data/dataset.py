@@ -121,14 +121,6 @@ class Dataset:
         return [int(index) for index in np.flatnonzero(self.box[:, 0] < self.box[:, 1])]
 
     @cached_property
-    def levels(self) -> NDArray[np.intp] | None:
-        """Each row's place among the distinct x, for one varying column without groups."""
-        varying = self.varying_columns
-        if len(varying) != 1 or self.groups is not None:
-            return None
-        return np.unique(self.X[:, varying[0]], return_inverse=True)[1]
-
-    @cached_property
     def by_group(self) -> list["Dataset"]:
         """A dataset for each group; one, if there are no groups."""
         if self.groups is None:

@@ -19,6 +19,7 @@ class Curve(NamedTuple):
     is_probability: bool = False  # it runs from 0 to 1, and competes only for proportions
     mirrors: tuple[Mirror, ...] = ()  # beyond a change of sign in one of the `positive`
     direction: str = ""  # the constant whose sign says whether it rises or falls
+    is_polynomial: bool = False  # a search writes it about an origin, if x is far from zero
 
 
 _WAVE = (
@@ -31,8 +32,8 @@ CURVES = {
     # Polynomials, powers and logarithms
     "proportional": Curve("k*x"),
     "line": Curve("a + b*x", uses=4),
-    "quadratic": Curve("a + b*x + c*x^2", uses=6),
-    "cubic": Curve("a + b*x + c*x^2 + d*x^3"),
+    "quadratic": Curve("a + b*x + c*x^2", uses=6, is_polynomial=True),
+    "cubic": Curve("a + b*x + c*x^2 + d*x^3", is_polynomial=True),
     "power_law": Curve("a*x^b", uses=2),
     "power_law_offset": Curve("c + a*x^b", uses=1),
     "shifted_power": Curve("a*(x + c)^b", uses=1),

@@ -181,7 +181,7 @@ def _of_residuals(
     axes = [*X.T[:MOST_PROBED], *[predictions] * (len(used) > 1)]
     for axis in axes:
         ranks = np.unique(np.column_stack([groups, axis]), axis=0, return_inverse=True)[1]
-        found = agreement(ranks.reshape(-1, 1).astype(float), residuals)
+        found = agreement(ranks.ravel().astype(float), residuals)
         if found.correlation * math.sqrt(found.levels) > -ndtri(2 * LEVEL / len(axes)):
             yield (
                 "The residuals run in a pattern: neighbouring rows miss on the same side. The "

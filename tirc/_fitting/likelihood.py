@@ -98,6 +98,7 @@ class Likelihood(ABC):
     mean_range = (-math.inf, math.inf)
     weights_follow_fit = False
     search_follows_fit = False  # it has `working` values
+    resists_outliers = False
 
     def prepared(self, data: Dataset) -> Dataset:
         """Raises if the data do not suit it."""

@@ -18,7 +18,7 @@ from .likelihood import (
     bounded_nats,
     f_test,
 )
-from .residuals import Slopes, refitted, smooth_share
+from .residuals import Slopes, refitted
 
 CLOSE_FIT = 0.01  # of 1 − R²; a closer fit is likely the law
 WILD = 6  # times the median residual, which is four standard deviations
@@ -73,32 +73,37 @@ class Gaussian(Likelihood):
         rows, residuals = len(data.y), data.residuals(predictions)
         columns = slopes.times(data.root_weights)
         floor = math.sqrt(data.exact_error * data.variation / rows) or 1e-300
-        leverages = refitted(residuals, columns)[1]
-        # In a close fit, a row far from the others is no outlier, and its noise should not decide.
-        error = data.relative_error(float(np.square(residuals / (1 - leverages)).sum()))
-        power = 1 if data.spans_decades else 1 - closeness(error) / 2
-        power = 0.5 if slopes.local_count else power  # nor is the end of a small group
-        spread = max(root_mean_square(residuals / (1 - leverages) ** power), floor)
+        left, leverages = refitted(residuals, columns)
         if data.is_absolute:
-            return bounded_nats(rows * (spread * data.unit / data.sigma) ** 2, rows)
-        r2 = 1 - data.relative_error(float(np.square(residuals).sum()))
-        spreads = [max(spread * smooth_share(data, residuals, len(slopes.values), r2), floor)]
-        spreads.append(max(_spread_with_outliers(data, residuals, columns, power), floor))
+            chi_squared = data.chi_squared(float((np.square(residuals) / (1 - leverages)).sum()))
+            return bounded_nats(chi_squared, rows) + rows * math.log(_widening(leverages))
         sizes = np.abs(predictions) / data.unit
-        # This code gets its own best constants, or a term would earn by mending the plain fit's.
         sizes += NOISE_FLOOR * sizes.mean()
-        relative, leverages = refitted(residuals / sizes, columns.times(1 / sizes))
-        spread = root_mean_square(relative / (1 - leverages) ** power) * _geometric_mean(sizes)
-        spreads.append(max(spread * smooth_share(data, relative, len(slopes.values), r2), floor))
+        # These codes get their own best constants, or a term would earn by mending the plain fit's.
+        growing = _left_out_spread(*refitted(residuals / sizes, columns.times(1 / sizes)))
+        others = [growing * _geometric_mean(sizes), _spread_with_outliers(data, residuals, columns)]
+        # They do not get what a fit that stopped short of its optimum has left.
+        shortfall = root_mean_square(residuals) / max(root_mean_square(left), floor)
+        spreads = [_left_out_spread(residuals, leverages), *np.multiply(others, max(shortfall, 1))]
+        spreads = [max(spread, floor) for spread in spreads]
         if data.spans_decades:
             sizes = np.abs(data.residuals(0 * predictions))
             logs = np.log(data.y / predictions)
-            spread = root_mean_square(logs / (1 - refitted(logs, columns.times(1 / sizes))[1]))
+            spread = _left_out_spread(logs, refitted(logs, columns.times(1 / sizes))[1])
             spreads.append(max(spread, math.sqrt(EXACT)) * _geometric_mean(sizes))
         return rows * math.log(min((spread for spread in spreads if spread > 0), default=math.inf))
 
 
-def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes, power: float) -> float:
+def _left_out_spread(residuals: Floats, leverages: Floats) -> float:
+    """The other rows predict one of leverage h with a variance 1/(1 − h) times the noise's."""
+    return root_mean_square(residuals / np.sqrt(1 - leverages)) * _widening(leverages)
+
+
+def _widening(leverages: Floats) -> float:
+    return _geometric_mean(1 / np.sqrt(1 - leverages))
+
+
+def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes) -> float:
     """If a few wild rows are named, and their y given outright. That is cheaper than a spike."""
     rows, sizes = len(residuals), np.abs(residuals)
     ordered = np.sort(sizes)
@@ -106,7 +111,7 @@ def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes, powe
     if is_kept.all():
         return math.inf
     left, leverages = refitted(residuals * is_kept, slopes.times(is_kept.astype(float)))
-    spread = root_mean_square((left / (1 - leverages) ** power)[is_kept])
+    spread = _left_out_spread(left[is_kept], leverages[is_kept])
     outright = rows * np.maximum(sizes, math.sqrt(data.variation / rows))
     return _geometric_mean(np.where(is_kept, spread, outright))
 
@@ -136,7 +141,7 @@ class Huber(Gaussian):
     """Squared for small residuals, and linear for large ones."""
 
     name = "huber"
-    weights_follow_fit = search_follows_fit = True
+    weights_follow_fit = search_follows_fit = resists_outliers = True
 
     @quietly
     def view(self, data: Dataset, predictions: Floats) -> Dataset:
@@ -214,7 +219,9 @@ class Huber(Gaussian):
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
         residuals, view = data.residuals(predictions), self.view(data, predictions)
         columns = slopes.times(view.root_weights)
-        spread = _heavy_tailed_spread(residuals / (1 - refitted(residuals, columns)[1]))
+        leverages = refitted(residuals, columns)[1]
+        spread = _heavy_tailed_spread(residuals / np.sqrt(1 - leverages), names_outliers=True)
+        spread *= _widening(leverages)
         floor = math.sqrt(data.exact_error * data.variation / len(residuals))
         return len(residuals) * math.log(max(spread, floor, 1e-300))
 
@@ -226,16 +233,21 @@ def _standardised(data: Dataset, predictions: Floats) -> tuple[Floats, float]:
     return residuals / scale, scale
 
 
-def _heavy_tailed_spread(residuals: Floats) -> float:
-    """Residuals take as many nats in Student's code, as those of this size do in Gauss's."""
+def _heavy_tailed_spread(residuals: Floats, names_outliers: bool = False) -> float:
+    """Residuals take as many nats in Student's code, as those of this size do in Gauss's.
+
+    A row that it names as an outlier has its y given outright, which is cheaper than a spike.
+    """
     scale = _robust_scale(residuals)
     for _ in range(8):
         squares = np.square(residuals / scale)
         scale *= math.sqrt(
             max(np.mean(squares * (TAIL_DEGREES + 1) / (TAIL_DEGREES + squares)), 0.01)
         )
-    tails = np.log1p(np.square(residuals / scale) / TAIL_DEGREES).mean() * (TAIL_DEGREES + 1) / 2
-    spread = float(scale * np.exp(tails) * _STUDENT_TO_GAUSS)
+    tails = np.log1p(np.square(residuals / scale) / TAIL_DEGREES) * (TAIL_DEGREES + 1) / 2
+    if names_outliers:
+        tails = np.minimum(tails, np.log(len(residuals) * (1 + np.abs(residuals / scale))))
+    spread = float(scale * np.exp(tails.mean()) * _STUDENT_TO_GAUSS)
     return spread if math.isfinite(spread) else math.inf
 
 
@@ -278,8 +290,8 @@ class Relative(Family):
 
     def nats(self, data: Dataset, predictions: Floats) -> float:
         """In the saddlepoint approximation."""
-        variance = max(self.error(data, predictions) / len(data.y), EXACT)
-        nats = len(data.y) / 2 * math.log(2 * math.pi * math.e * variance)
+        variance = max(self.error(data, predictions) * data.sigma**2 / len(data.y), EXACT)
+        nats = len(data.y) / 2 * math.log(2 * math.pi * math.e * variance) + weights_nats(data)
         return min(nats + float(np.log(np.abs(data.y)).sum()), 1e300)
 
     def noise(self, data: Dataset, predictions: Floats, degrees: int) -> Noise:

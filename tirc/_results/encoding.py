@@ -37,7 +37,10 @@ def decode_formula(document: Document) -> Fit:
 
 def encode_outcome(outcome: Outcome) -> Document:
     def encode(candidate: Candidate) -> Document:
-        nats = {"residuals": candidate.residuals, "description": candidate.description}
+        nats = {
+            "residuals": candidate.residuals,
+            "description": candidate.description + candidate.charge,
+        }
         return _encode_fit(candidate.fit) | {"score": candidate.fit.score} | nats
 
     front = outcome.front
@@ -53,6 +56,7 @@ def encode_outcome(outcome: Outcome) -> Document:
         "evaluations": outcome.evaluations,
         "seed": outcome.seed,
         "stop_reason": outcome.stop_reason,
+        "totals_row": outcome.totals,
     }
 
 
@@ -78,6 +82,7 @@ def decode_outcome(document: Document) -> Outcome:
         else front[limits.whole_number("a place", entry, 0, len(front) - 1)]
         for entry in listed(document, "shortlist")
     )
+    totals = document.get("totals_row")
     return Outcome(
         front,
         tuple(rivals),
@@ -88,6 +93,7 @@ def decode_outcome(document: Document) -> Outcome:
         limits.whole_number("evaluations", document["evaluations"], 0, 2**63),
         limits.whole_number("seed", document["seed"], 0, limits.SEED),
         limits.one_of("stop_reason", document["stop_reason"], STOP_REASONS),
+        totals if totals is None else limits.whole_number("totals_row", totals, 0, limits.ROWS),
     )
 
 

@@ -79,6 +79,10 @@ def report(outcome: Outcome) -> Report:
         f"* best, by {rule}.{' g: your guesses.' * bool(outcome.guesses)} "
         f"behind: in the {criterion} score, where 3 is odds of 20 to 1."
     )
+    if outcome.totals is not None:
+        notes.append(
+            f"Row {outcome.totals}, counted from 0, holds the others' totals; it is left out."
+        )
     if len(shown) < len(front):
         notes.append(f"{len(shown)} of {len(front)} models are shown; result.front has them all.")
     return Report(table, [*notes, *_advice(best.fit, rows)])

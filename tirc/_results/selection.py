@@ -25,6 +25,7 @@ class Candidate:
     residuals: float = 0.0  # what they cost, in nats, if every row counts in full
     description: float = 0.0  # what the formula itself costs
     worth: float = 1.0  # how much a row counts
+    charge: float = 0.0  # what it costs further, or less, beside the other candidates
     # Only a search needs the rest.
     terms: list[Product] | None = field(default=None, compare=False)  # on the scale of the link
     rows: Dataset | None = field(default=None, compare=False)  # of its population, if those differ
@@ -34,7 +35,7 @@ class Candidate:
     @property
     def nats(self) -> float:
         """Its description length."""
-        return self.worth * self.residuals + self.description
+        return self.worth * self.residuals + (self.description + self.charge)
 
 
 class Progress(NamedTuple):
@@ -57,6 +58,7 @@ class Outcome(NamedTuple):
     evaluations: int = 0
     seed: int = 0
     stop_reason: str = "unfinished"
+    totals: int | None = None  # the row that was left out, since it holds the others' totals
 
     @property
     def columns(self) -> frozenset[int]:

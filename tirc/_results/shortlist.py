@@ -1,6 +1,7 @@
 """The weights of a result's rival formulas, and the band and the consensus over them."""
 
 import itertools
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from .._data.dataset import Dataset
 from .._fitting.fit import Fit
 from .._fitting.inference import with_error_bars, within_y_range
 from .._fitting.likelihood import Mixture, sizes_of
-from .selection import Outcome
+from .selection import Candidate, Outcome
 
 MOST_RIVALS = 20
 # Some formula always fits these rows best by chance, and none is exactly right. So a weight falls
@@ -30,7 +31,11 @@ class Shortlist(NamedTuple):
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Shortlist":
-        ranked = sorted(outcome.rivals or outcome.front, key=lambda rival: rival.nats)[:MOST_RIVALS]
+        return cls.among(outcome.rivals or outcome.front)
+
+    @classmethod
+    def among(cls, rivals: Iterable[Candidate]) -> "Shortlist":
+        ranked = sorted(rivals, key=lambda rival: rival.nats)[:MOST_RIVALS]
         behind = np.array([rival.nats - ranked[0].nats for rival in ranked]) / TEMPERATURE
         weights = np.exp(-behind[behind < RULED_OUT])
         fits = tuple(rival.fit for rival in ranked[: len(weights)])

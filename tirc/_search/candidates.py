@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._data.arrays import quietly
+from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.curves import CURVES
 from .._expr.functions import FUNCTIONS
@@ -22,8 +22,10 @@ from .._expr.tree import (
     column,
     indices,
     nodes,
+    number,
     parts,
     replaced,
+    total,
     without_intercept,
 )
 from .._fitting.conventions import align, conventional
@@ -35,6 +37,7 @@ from .._fitting.sharing import GroupFitter
 from .._fitting.solver import Solver
 from .._programs import orthonormalise
 from .._results.selection import Candidate
+from .engine_rows import search_variables
 from .finish import Finish
 from .problem import Problem
 from .threads import mapped
@@ -172,15 +175,32 @@ def _fitted_curves(
 ) -> Iterator[Candidate]:
     """Those that the options allow. `rows` are weighted for the user's loss."""
     problem, few, schema = finish.problem, rows.thinned(CURVE_ROWS), finish.sample.schema
+    if resists := finish.likelihood.resists_outliers:
+        few = finish.likelihood.view(few, _median_of_neighbours(few, index))
+    origin = search_variables([index], problem.data.box, wide=True)[-1].origin
+    shifted = total([column(index), number(-origin)]) if origin else column(index)
     for name in names:
         tree, constants = parse_curve(name)
         if not _may_compete(name, tree, problem) or len(constants) + 1 >= len(problem.data.y):
             continue
-        blank = Expression(replaced(tree, "column", {0: column(index)}), (0.0,) * len(constants))
+        x = shifted if CURVES[name].is_polynomial else column(index)
+        blank = Expression(replaced(tree, "column", {0: x}), (0.0,) * len(constants))
         if (solution := find_optimum(Solver(blank, few), {}, effort=effort)).error < math.inf:
             free_names = [free_name(constant, schema.columns) for constant in constants]
             expression = conventional(solution, constants).expression
-            yield Candidate(Fit.unfitted(expression, schema, free_names), curve=name)
+            yield Candidate(
+                Fit.unfitted(expression, schema, free_names),
+                rows=few if resists else None,
+                curve=name,
+            )
+
+
+def _median_of_neighbours(data: Dataset, index: int) -> Floats:
+    """Each row's y as two rows on either side have it. That tells outliers before any fit does."""
+    order, medians = np.argsort(data.X[:, index], kind="stable"), np.empty(len(data.y))
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(data.y[order], 2, "reflect"), 5)
+    medians[order] = np.median(windows[:, [0, 1, 3, 4]], axis=1)
+    return medians
 
 
 def _may_compete(name: str, tree: Node, problem: Problem) -> bool:
@@ -295,5 +315,9 @@ def on_groups(candidates: Iterable[Candidate], finish: Finish) -> Iterator[Candi
             promising.append(
                 (fitter.promise() + finish.score.structure_nats(candidate), candidate, fitter)
             )
-    for _, candidate, fitter in sorted(promising, key=lambda entry: entry[0])[:MOST_SHARED]:
-        yield shared(candidate, fitter)
+    # The promise flatters formulas of many constants, so the best of the shortest go on too.
+    taken: Counter[int] = Counter()
+    for place, (_, candidate, fitter) in enumerate(sorted(promising, key=lambda entry: entry[0])):
+        taken[fitter.count] += 1
+        if place < MOST_SHARED or taken[fitter.count] <= FEW_CONSTANTS > fitter.count:
+            yield shared(candidate, fitter)

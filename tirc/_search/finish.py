@@ -23,7 +23,8 @@ from .._expr.simplification import simplify, take_roots
 from .._expr.tir import Tir, as_tir
 from .._expr.tree import Expression, without_intercept
 from .._fitting.catalogue import has_its_signs
-from .._fitting.estimation import recorded, scores, under_assumptions
+from .._fitting.constraints import is_proved
+from .._fitting.estimation import recorded, reweighted, scores, under_assumptions
 from .._fitting.fit import Fit
 from .._fitting.groups import solver_for
 from .._fitting.snapping import REFIT_STEPS, fit_products, snapped
@@ -155,6 +156,12 @@ class Finish:
         ):
             return None
         precision = PRECISION if self.likelihood.may_scatter(data) else CLASS_PRECISION
+        needs = self.assumptions.requirements
+        if candidate.curve and needs and not needs.text and data.groups is None:
+            # A standard curve that leaves a rate's or a probability's range is not their law.
+            solution = reweighted(solution, data, self.likelihood, precision)
+            if solution.error == math.inf or not is_proved(solution.expression, needs):
+                return None
         found = under_assumptions(solution, data, self.assumptions, precision=precision)
         fit = found and recorded(candidate.fit, found, data, self.assumptions)
         return fit if fit and fit.score > -math.inf else None

@@ -10,9 +10,10 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats
 from .._data.dataset import Dataset, Schema
-from .._data.frames import find_features, renamed
+from .._data.frames import Features, find_features, renamed
 from .._data.labels import is_text
-from .._data.reading import read_data
+from .._data.reading import kept_rows, read_data
+from .._data.totals import totals_row
 from .._data.units import base_exponents
 from .._expr.functions import TERM_FUNCTIONS
 from .._fitting.assumptions import Assumptions, read_assumptions
@@ -30,6 +31,12 @@ class Problem:
     settings: Settings
     choices: dict[str, Any]  # the options that the user set, of those that decide the search
     guesses: tuple[Guess, ...]
+    totals: int | None = None  # the user's row that holds the others' totals, and is left out
+
+    @property
+    def expects_a_curve(self) -> bool:
+        """The standard curves tell what the law of one column is like, and little of any other."""
+        return self.settings.catalogue and len(self.data.varying_columns) == 1
 
     @property
     def makes_models(self) -> bool:
@@ -46,8 +53,9 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
             f'the paper\'s presets do not take {refused[0]}; use "tir-plus", or the default'
         )
     features = renamed(find_features(X), options.get("feature_names"))
+    totals = None
     if preset in OWN_PRESETS:
-        data = read_data(features, y, options)
+        data, totals = _without_totals(features, y, options)
     elif texts := [
         name for name, c in zip(features.names, features.columns, strict=True) if is_text(c)
     ]:
@@ -80,7 +88,19 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
     guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
-    return Problem(data, assumptions, exponents, settings, choices, guesses)
+    return Problem(data, assumptions, exponents, settings, choices, guesses, totals)
+
+
+def _without_totals(
+    features: Features, y: Any, options: Mapping[str, Any]
+) -> tuple[Dataset, int | None]:
+    """And that row's number among the user's."""
+    data = read_data(features, y, options)
+    if data.groups is not None or (row := totals_row(data)) is None:
+        return data, None
+    others = replace(data.take(np.arange(len(data.y)) != row), given=data.given)
+    kept = kept_rows([*features.columns], y, options, features.rows)
+    return others, row if kept is None else int(np.flatnonzero(kept)[row])
 
 
 def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:

@@ -13,15 +13,15 @@ from .._expr.tir import Tir
 from .._fitting.diagnostics import with_cautions
 from .._fitting.fit import Fit
 from .._fitting.regression import started
-from .._fitting.residuals import row_worth
 from .._results.selection import Candidate, Outcome, pareto_front
 from .._results.shortlist import MOST_RIVALS
 from .candidates import in_time, likeliest
+from .drift import Drift, measure_drift
 from .finish import Finish
 from .problem import Problem
+from .risks import MadeUpRows
+from .weighing import row_worth, with_drift, with_head_start, with_typical_first
 
-WORTH_ROWS = 3000  # on which neighbours are compared
-MOST_DIMENSIONS = 8  # in more, no rows are neighbours
 LITTLE_WORTH = 0.1
 COMPARED_ROWS = 100
 SAME = 0.002  # of y's standard deviation; formulas that differ by less are one
@@ -38,15 +38,16 @@ def ranked(
     problem = finish.problem
     if not candidates:
         raise ValueError(f"no formula was found that obeys {problem.assumptions.constraints_text}")
-    found = sorted(candidates, key=lambda candidate: candidate.nats)
-    best, worth = found[0], 1.0 if problem.settings.is_paper else _worth(found[0].fit, finish)
+    drift = drift_of(candidates, problem, finish.sample)
+    found = with_drift(candidates, drift, worth := row_worth(candidates, drift))
     if worth < LITTLE_WORTH and not problem.data.schema.groups and time.time() < deadline:
         found += in_time(_snapped_further(found, finish, worth), deadline)
-    found = [replace(_without_discount(c, best, worth), worth=worth) for c in found]
+    found = weighed(found, problem, drift, finish.score.made_up)
     if finish.is_sampled:
         seconds *= len(problem.data.y) / len(finish.sample.y)
         refits = time.time() + 3 * seconds < deadline
         found = _on_all_rows(found, finish, refits, deadline - refits * seconds)
+        found = weighed(found, problem, drift, finish.score.made_up)
         guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
     elif not problem.settings.is_paper:
         first = merged(found, problem)[1][0]
@@ -54,11 +55,31 @@ def ranked(
         found = [cautioned if candidate is first else candidate for candidate in found]
 
     def kept(candidate: Candidate) -> Candidate:
-        return Candidate(candidate.fit, candidate.residuals, candidate.description, worth)
+        return replace(candidate, terms=None, rows=None)
 
     front, rivals = merged([*map(kept, found)], problem)
-    given = tuple(guess and kept(guess) for guess in guesses)
-    return Outcome(front, rivals, given, problem.settings.select, len(problem.data.y))
+    given = tuple(guess and kept(*with_drift([guess], drift, found[0].worth)) for guess in guesses)
+    return Outcome(
+        front, rivals, given, problem.settings.select, len(problem.data.y), totals=problem.totals
+    )
+
+
+def drift_of(candidates: Sequence[Candidate], problem: Problem, sample: Dataset) -> Drift:
+    if problem.settings.is_paper:
+        return Drift()
+    return measure_drift(candidates, sample, problem.assumptions.likelihood, len(problem.data.y))
+
+
+def weighed(
+    candidates: Sequence[Candidate], problem: Problem, drift: Drift, made_up: MadeUpRows
+) -> list[Candidate]:
+    """With their charges beside each other, and the likeliest first."""
+    found = with_drift(candidates, drift, row_worth(candidates, drift))
+    if problem.expects_a_curve:
+        found = with_head_start(found)
+    if not problem.settings.is_paper:
+        found = with_typical_first(found, merged(found, problem)[1], made_up)
+    return sorted(found, key=lambda candidate: candidate.nats)
 
 
 def merged(
@@ -73,34 +94,14 @@ def merged(
     return front, _distinct([first, *others], problem.data)
 
 
-def _worth(best: Fit, finish: Finish) -> float:
-    """From the residuals of the formula that is likeliest if every row counts in full."""
-    rows = finish.sample.take(slice(WORTH_ROWS))
-    predictions = best.predict(rows)
-    view, X = finish.likelihood.view(rows, predictions), rows.X[:, np.ptp(rows.X, axis=0) > 0]
-    if not best.used or view.is_exact(view.squared_error(predictions)):
-        return 1.0
-    if not 0 < len(X.T) <= MOST_DIMENSIONS or not finish.likelihood.may_scatter(rows):
-        return 1.0
-    if rows.groups is not None:  # far apart, so that neighbours are of one group
-        X = X + np.outer(rows.groups, 2 * np.ptp(X, axis=0))
-    return row_worth(X, view.residuals(predictions))
-
-
 def _snapped_further(
     candidates: Sequence[Candidate], finish: Finish, worth: float
 ) -> Iterator[Candidate]:
     """Rows that are worth little allow that."""
-    for candidate in likeliest(replace(candidate, worth=worth) for candidate in candidates):
+    for candidate in likeliest(candidates):
         plainer = finish.snapped(candidate, worth)
         if plainer and len(plainer.fit.names) < len(candidate.fit.names):
             yield from filter(None, [finish.scored(plainer)])
-
-
-def _without_discount(candidate: Candidate, best: Candidate, worth: float) -> Candidate:
-    """Errors that run alike blur a formula's shape, but are no sign that there is none."""
-    excess = 0 if candidate.fit.used else max(candidate.residuals - best.residuals, 0)
-    return replace(candidate, description=candidate.description + (1 - worth) * excess)
 
 
 def _on_all_rows(
@@ -137,7 +138,9 @@ def _distinct(candidates: Sequence[Candidate], data: Dataset) -> tuple[Candidate
     """Without any that is the same as a likelier one, on some rows and half a span beyond them."""
     rows, (low, high) = _spread(data), data.box.T
     groups = None if rows.groups is None else np.tile(rows.groups, 2)
-    points = Dataset.of_new_rows(np.vstack([rows.X, rows.X + (high - low) / 2]), groups)
+    is_binary = ((low == rows.X) | (high == rows.X)).all(axis=0)  # it takes no other values
+    beyond = rows.X + np.where(is_binary, 0, (high - low) / 2)
+    points = Dataset.of_new_rows(np.vstack([rows.X, beyond]), groups)
     tolerance = SAME * math.sqrt(data.variation / len(data.y)) * data.unit
     found: list[Candidate] = []
     known = np.empty((0, len(points.X)))

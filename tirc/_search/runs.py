@@ -22,7 +22,9 @@ from .checkpoint import Checkpoint
 from .evolution import Evolution
 from .options import draw_seed
 from .problem import Problem
-from .ranking import merged
+from .ranking import drift_of, merged, weighed
+from .risks import MadeUpRows
+from .weighing import with_drift
 
 # Kept back from `max_time` for the refit on the rows outside the sample, up to half of it.
 SECONDS_PER_EXTRA_ROW = 1e-6
@@ -209,15 +211,15 @@ def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
         max((h[min(i, len(h) - 1)] for h in histories), key=_merit)._replace(generation=i)
         for i in range(max(map(len, histories)))
     )
-    # Each run's scores are at its own worth of a row, so they are put on the first run's.
-    worth, every = (
-        outcomes[0].front[0].worth,
-        (c for each in outcomes for c in each.front + each.rivals),
-    )
-    front, rivals = merged([replace(candidate, worth=worth) for candidate in every], problem)
+    every = [candidate for each in outcomes for candidate in each.front + each.rivals]
+    sample = problem.data.thinned(problem.settings.max_rows)
+    drift = drift_of(every, problem, sample)
+    front, rivals = merged(weighed(every, problem, drift, MadeUpRows(sample)), problem)
+    guesses = (g and with_drift([g], drift, front[0].worth)[0] for g in outcomes[0].guesses)
     return outcomes[0]._replace(
         front=front,
         rivals=rivals,
+        guesses=(*guesses,),
         history=history,
         evaluations=sum(outcome.evaluations for outcome in outcomes),
         seed=seed,

@@ -4,44 +4,38 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from .._data.arrays import quietly
 from .._data.dataset import Dataset
 from .._data.units import parse_unit
-from .._engine.description import pole_risk, unit_nats, wave_nats
+from .._engine.description import unit_nats
 from .._engine.prior import price
 from .._expr.curves import CURVES
 from .._expr.dimensions import constant_units
-from .._expr.evaluation import compile_tree, evaluate
 from .._expr.products import Product, Value, calls, from_expression, sums, to_parts
 from .._expr.simplification import simplify
-from .._expr.tree import Expression, contains, nodes
+from .._expr.tree import Expression
 from .._fitting.fit import Fit
 from .._fitting.groups import predictions_and_slopes
 from .._fitting.losses import closeness
 from .._fitting.sharing import constants_nats, scarce_rows_nats
-from .._fitting.solver import PROOF_BOXES
-from .._programs import Constraints
 from .._results.selection import Candidate
 from .problem import Problem
+from .risks import MadeUpRows, outlook_nats, pole_and_wave_nats, wildness_nats
 
 JUDGED_GROUPS = 5  # for their risks
 SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
 FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no discount
 # The catalogue's share of the prior goes to its curves by their uses, and this much more to each.
 SPARE_USES = 1.0
-UNLISTED_NATS = 8.0  # that any other formula costs beyond its price, where the catalogue competes
-FARTHEST = 30  # half ranges of y; a formula that has no value there counts as so far
-OUTLOOK = 1 / 3  # of the column's span
+# For a constant's further digits in a close fit; or Kepler's planets get an exponent of 1.4998.
+PRECISE_NATS = 2.0
 
 
 class Score:
     def __init__(self, problem: Problem, sample: Dataset) -> None:
         self.problem, self.settings, self.sample = problem, problem.settings, sample
         self.likelihood, self.rows = problem.assumptions.likelihood, len(problem.data.y)
-        # The standard curves tell what the law of one column is like, and little of any other.
-        self.expects_a_curve = self.settings.catalogue and len(sample.varying_columns) == 1
+        self.made_up = MadeUpRows(sample)
 
     @quietly
     def __call__(self, candidate: Candidate) -> Candidate:
@@ -53,9 +47,8 @@ class Score:
         if not fit.groups:
             constants = len(fit.names)
             description *= max(SPARE_ROWS * (constants - 2) / max(self.rows - constants, 1), 1)
-        return replace(
-            candidate, residuals=self._residual_nats(fit), description=description, worth=1.0
-        )
+        residuals = self._residual_nats(fit)
+        return replace(candidate, residuals=residuals, description=description, worth=1, charge=0)
 
     def structure_nats(self, candidate: Candidate) -> float:
         """The price. A held coefficient that suits only one unit costs what a fitted one does."""
@@ -65,17 +58,19 @@ class Score:
         nats, unit_bound = structure_nats(terms := plain_terms(candidate.fit.expression), features)
         nats -= (1 - self.settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)
         nats += len(unit_bound) / 2 * math.log(self.rows) if self.settings.unit_bound_nats else 0
-        nats += unlisted_nats(terms) * self.expects_a_curve
         if self.likelihood.is_linked and features > 1:
             nats = min(nats, linear_model_nats(terms, features))
         return min(nats, curve_nats(None)) if candidate.is_guess else nats
 
     def _risk_nats(self, fit: Fit) -> float:
         members = fit.members[:JUDGED_GROUPS]
-        nats = sum(risk_nats(member.expression, self.sample) for member in members) / len(members)
-        if self.expects_a_curve and not fit.groups:
-            nats += outlook_nats(fit, self.sample)
-        return nats
+        nats = sum(pole_and_wave_nats(member.expression, self.sample) for member in members)
+        nats /= len(members)
+        if self.settings.is_paper:
+            return nats
+        if self.problem.expects_a_curve and not fit.groups:
+            nats += outlook_nats(fit, self.made_up)
+        return nats + wildness_nats(fit, self.made_up, self.rows)
 
     def _residual_nats(self, fit: Fit) -> float:
         """On all rows, and what leaving a row out adds to that on the sample."""
@@ -89,7 +84,7 @@ class Score:
         return nats + (statistics.nats or 0) - self.likelihood.nats(self.sample, predictions)
 
     def _constants_nats(self, fit: Fit) -> float:
-        digits = self.settings.precise_nats * closeness(1 - (fit.r2 or 0))
+        digits = 0 if self.settings.is_paper else PRECISE_NATS * closeness(1 - (fit.r2 or 0))
         nats = len(fit.names) * (math.log(self.rows) / 2 + digits)
         if fit.groups:
             nats = constants_nats(fit.is_shared, self.sample)
@@ -119,13 +114,6 @@ def structure_nats(terms: Sequence[Product], features: int) -> tuple[float, list
     return nats, [parts[i - 1][1] for parts, found in pairs for i in found]
 
 
-def unlisted_nats(terms: Sequence[Product]) -> float:
-    """One product of powers is a power law, whatever its exponents, and so as good as listed."""
-    powers = [term.powers for term in terms if term.powers]
-    is_power_law = len(powers) == 1 and all(isinstance(power.base, int) for power in powers[0])
-    return 0.0 if is_power_law else UNLISTED_NATS
-
-
 def linear_model_nats(terms: Sequence[Product], features: int) -> float:
     """A generalised linear model is the standard curve of counts, and names only its columns.
 
@@ -146,25 +134,3 @@ def curve_nats(name: str | None) -> float:
     """Of a standard curve; without a name, of one that has had no use."""
     total = sum(curve.uses + SPARE_USES for curve in CURVES.values() if not curve.same_as)
     return math.log(total / ((CURVES[name].uses if name else 0) + SPARE_USES))
-
-
-@quietly
-def risk_nats(expression: Expression, data: Dataset) -> float:
-    """For a pole between the rows, and for the choice of a wave's frequency."""
-    tree, values = expression
-    program, constants = compile_tree(tree, len(values)), np.array(values, float)
-    is_finite = program.obeys(constants, Constraints(data.box), PROOF_BOXES)
-    nats = 0.0 if is_finite else pole_risk(len(data.y))
-    for node in nodes(tree):
-        if node.kind in ("sin", "cos") and contains(node, "constant") and contains(node, "column"):
-            angles = evaluate(Expression(node.children[0], values), data.X)
-            nats += wave_nats(float(np.ptp(angles)) / (2 * math.pi))
-    return nats
-
-
-def outlook_nats(fit: Fit, data: Dataset) -> float:
-    """For a curve that leaves y's range a little beyond the rows."""
-    y, (low, high) = data.y, data.box.T
-    values = fit.predict(Dataset.of_new_rows(np.linspace(high, high + (high - low) * OUTLOOK, 20)))
-    excess = np.max([values.max() - y.max(), y.min() - values.min(), 0])
-    return float(np.log1p(np.fmin(2 * excess / np.ptp(y), FARTHEST) ** 2))

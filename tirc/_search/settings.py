@@ -78,7 +78,6 @@ class Settings:
     rivals: int = 0  # members of the lowest loss that join the front in the finish
     structure_weight: float = 0.0  # of the nats that name a structure, in the loss
     price_share: float = 1.0  # the same in the score that picks, for a long formula
-    precise_nats: float = 0.0  # in that score, for the further digits of a constant in a close fit
     constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
     intercept: bool = True
@@ -141,7 +140,6 @@ def _tir_plus(rows: int, features: int) -> Settings:
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
         structure_weight=min(0.75, 75 / rows),
         price_share=0.5,
-        precise_nats=2.0,  # or Kepler's eight planets get a fitted exponent of 1.4998
         constant_nats=1.5,  # so that little is bred from models far larger than the pick
         patience=60,
         least_gain=0.001,

@@ -1,0 +1,126 @@
+"""Tells noise from drift, the smooth error that neighbouring rows share.
+
+Noise is new in every row, and drift only in every *cell*: a patch of rows over which y hardly
+changes. So what a formula misses beyond the noise counts once for each cell. Neither the noise nor
+the cells depend on the formula that is judged.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset
+from .._data.labels import Codes
+from .._fitting.likelihood import Likelihood
+from .._results.selection import RESOLUTION, Candidate
+
+FEWEST_STEPS = 4  # into which each column is cut
+FEWEST_CELLS = 12
+UNRESOLVED = 0.01  # of y's variance; the cells are so small that no more is left within them
+CAUTION = 2.0  # standard errors, by which neighbours must agree before that counts as drift
+LEAST_DRIFT = 1e-4  # of y's variance; where drift outweighs noise, so much of it is expected
+
+
+class Drift(NamedTuple):
+    """By default there is none, and every row counts in full."""
+
+    rows: int = 1
+    cells: int = 1
+    noise: float = math.inf  # the nats of residuals that are nothing but noise
+    least: float = -math.inf  # those of residuals that are as large as the least drift
+
+    def nats(self, residuals: float) -> float:
+        """Those of a formula's residuals, from their nats as noise."""
+        if residuals <= self.noise:
+            return residuals
+        # The logarithms of the variances, without and with what the formula misses.
+        clean, whole = np.logaddexp(
+            np.array([self.noise, residuals]) * 2 / self.rows, self.least * 2 / self.rows
+        )
+        return self.noise + self.cells / 2 * float(whole - clean - math.log(self.worth(residuals)))
+
+    def worth(self, residuals: float) -> float:
+        """How much a row counts, beside a formula with these residuals."""
+        share = math.exp(min(2 * (self.noise - residuals) / self.rows, 0))  # of noise in its error
+        return 1 / (share + (1 - share) * self.rows / self.cells)
+
+
+@quietly
+def measure_drift(
+    candidates: Sequence[Candidate], sample: Dataset, likelihood: Likelihood, rows: int
+) -> Drift:
+    """The noise is in the differences of neighbouring rows, once any smooth formula is taken off.
+
+    The candidates' nats are those of all the `rows`.
+    """
+    best = min(candidates, key=lambda candidate: candidate.residuals + candidate.description)
+    predictions = best.fit.predict(sample)
+    view = likelihood.view(sample, predictions)
+    if not likelihood.may_scatter(sample) or view.is_exact(view.squared_error(predictions)):
+        return Drift()
+    if (places := _places(sample)) is None:
+        return Drift()
+    share = _noise_share(places, view.residuals(predictions))
+    noise = share * np.square((sample.y - predictions) / sample.unit).mean()
+    cells = max(_count_cells(places, sample.y / sample.unit, noise), FEWEST_CELLS)
+    drift = Drift(rows, min(cells, rows), best.residuals + rows / 2 * math.log(share))
+    if share > 1 / 2:
+        return drift
+    plainest = min(candidates, key=lambda candidate: (candidate.fit.size, candidate.residuals))
+    return drift._replace(least=plainest.residuals + rows / 2 * math.log(LEAST_DRIFT))
+
+
+def _places(data: Dataset) -> Floats | None:
+    """Each row's, by its ranks in the columns. None where most rows have a cell to themselves."""
+    cells = groups = np.zeros(len(data.y), np.intp) if data.groups is None else data.groups
+    columns = {}
+    for index in data.varying_columns:
+        ranks = np.unique(data.X[:, index], return_inverse=True)[1]
+        columns[ranks.tobytes()] = column = ranks / (ranks.max() + 1)
+        cells = _cells(np.column_stack([cells, column]), FEWEST_STEPS)
+        if cells.max() >= 0.8 * len(cells):
+            return None
+    # Groups are far apart, so that neighbours are of one group.
+    apart = 2.0 * len(columns) * groups
+    places: Floats = np.array([apart, *(columns[key] for key in sorted(columns))], float).T
+    return places if columns else None
+
+
+def _noise_share(places: Floats, residuals: Floats) -> float:
+    """Of the squared residuals, the share in which nearest neighbours differ."""
+    from scipy.spatial import KDTree
+
+    # A few wild rows would hide how the others agree.
+    largest, own = np.quantile(np.abs(residuals), 0.95), np.arange(len(places))
+    tame = np.clip(residuals, -largest, largest)
+    first, second = np.asarray(KDTree(places).query(places, 2)[1]).T
+    differences = tame - tame[np.where(first == own, second, first)]
+    share = np.square(differences).sum() / 2 / np.square(tame).sum()
+    share *= 1 + CAUTION * math.sqrt(2 / len(places))
+    return float(max(share, RESOLUTION)) if share < 1 else 1.0
+
+
+def _count_cells(places: Floats, y: Floats, noise: float) -> int:
+    """The steps are halved until they resolve y."""
+
+    def within(steps: int) -> float:
+        counts = np.bincount(cells := _cells(places, steps))
+        squares = np.square(y - (np.bincount(cells, y) / counts)[cells]).sum()
+        return float(squares) / max(len(y) - len(counts), 1)
+
+    steps, resolved = FEWEST_STEPS, 1.2 * noise + UNRESOLVED * y.var()
+    # Halving the steps leaves a quarter of a slope's variance, and all that they do not resolve.
+    while steps < len(y) and (4 * within(2 * steps) - within(steps)) / 3 > resolved:
+        steps *= 2
+    return int(_cells(places, steps).max()) + 1
+
+
+def _cells(places: Floats, steps: int) -> Codes:
+    """Each row's, numbered from 0."""
+    cells = np.zeros(len(places), np.intp)
+    for column in np.floor(places * steps).astype(np.intp).T:
+        cells = np.unique(cells * (column.max() + 1) + column, return_inverse=True)[1]
+    return cells

@@ -1,0 +1,118 @@
+"""What a formula does where there are no rows: between them, beside them and a little beyond."""
+
+import math
+import zlib
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset, widened
+from .._engine.description import pole_risk, wave_nats
+from .._expr.evaluation import compile_tree, evaluate
+from .._expr.tree import Expression, contains, nodes
+from .._fitting.fit import Fit
+from .._fitting.solver import PROOF_BOXES
+from .._programs import Constraints
+
+MADE_UP_ROWS = 1000
+ROWS_BEYOND = 100  # for each column
+OUTLOOK = 1 / 3  # of a column's span
+EXPLOSION_NATS = 3.0
+# These are in ranges of y.
+EXPLOSION = 10
+UNDEFINED = 30  # a formula that has no value beside the rows counts as so far away
+WILDEST = 1e100
+
+
+class MadeUpRows:
+    """Each column's values follow from that column alone, so the others' order has no effect."""
+
+    def __init__(self, sample: Dataset) -> None:
+        self.sample, rng = sample, np.random.default_rng(0)
+        self.starts, self.ends = rng.integers(len(sample.y), size=(2, MADE_UP_ROWS))
+        self.shares = rng.random(MADE_UP_ROWS)
+        self._made: dict[int, tuple[Floats, Floats] | None] = {}
+
+    def between(self, columns: Collection[int]) -> Dataset:
+        """On the straight way from one row to another."""
+        return self._rows(columns, self.starts, lambda _, made: made[0])
+
+    def beside(self, columns: Collection[int]) -> Dataset:
+        """Anywhere in the box where new rows may fall."""
+        return self._rows(columns, self.starts, lambda _, made: made[1])
+
+    def beyond(self, columns: Collection[int]) -> Dataset:
+        """With one column after another taken past its upper end."""
+        moved = [i for i in columns if self._values(i)] or [-1]
+        starts = np.tile(self.starts[:ROWS_BEYOND], len(moved))
+        steps = np.tile(np.linspace(0, OUTLOOK, ROWS_BEYOND), len(moved))
+
+        def values(i: int, _: object) -> Floats:
+            low, high = self.sample.box[i]
+            is_moved = np.repeat(moved, ROWS_BEYOND) == i
+            return np.asarray(
+                np.where(is_moved, high + (high - low) * steps, self.sample.X[starts, i])
+            )
+
+        return self._rows(columns, starts, values)
+
+    def excess(self, fit: Fit, rows: Dataset) -> Floats:
+        """How far it leaves the range of y, in such ranges; NaN where it has no value."""
+        low, high, values = self.sample.y.min(), self.sample.y.max(), fit.predict(rows)
+        gaps = np.maximum(values - high, low - values) / (high - low)
+        return np.asarray(np.clip(gaps, 0, WILDEST))
+
+    def _values(self, i: int) -> tuple[Floats, Floats] | None:
+        """Between and beside the rows; None for a column of two values, which stays as it is."""
+        if i not in self._made:
+            x = self.sample.X[:, i]
+            levels, ranks = np.unique(x, return_inverse=True)
+            rng = np.random.default_rng(zlib.crc32(ranks.tobytes()))
+            low, high = widened(self.sample.box[[i]], x[:, None])[0]
+            between = x[self.starts] * (1 - self.shares) + x[self.ends] * self.shares
+            beside = low + (high - low) * rng.random(MADE_UP_ROWS)
+            self._made[i] = (between, beside) if len(levels) > 2 else None
+        return self._made[i]
+
+    def _rows(
+        self,
+        columns: Collection[int],
+        starts: np.ndarray,
+        values: Callable[[int, tuple[Floats, Floats]], Floats],
+    ) -> Dataset:
+        sample = self.sample
+        X = np.zeros((len(starts), len(sample.X.T)), order="F")
+        for i in columns:
+            X[:, i] = values(i, made) if (made := self._values(i)) else sample.X[starts, i]
+        return Dataset.of_new_rows(X, None if sample.groups is None else sample.groups[starts])
+
+
+@quietly
+def wildness_nats(fit: Fit, made_up: MadeUpRows, rows: int) -> float:
+    """Between the rows, for each of so many new ones that strays; beside them, for the worst."""
+    between = np.fmin(made_up.excess(fit, made_up.between(fit.columns)), WILDEST)
+    beside = np.nan_to_num(made_up.excess(fit, made_up.beside(fit.columns)), nan=UNDEFINED)
+    worst = EXPLOSION_NATS * np.log1p((beside.max() / EXPLOSION) ** 2)
+    return float(rows * np.log1p(between**2).mean() + worst)
+
+
+@quietly
+def outlook_nats(fit: Fit, made_up: MadeUpRows) -> float:
+    """For a curve that leaves y's range a little beyond the rows."""
+    excess = made_up.excess(fit, made_up.beyond(fit.columns)).max()
+    return float(np.log1p(np.fmin(2 * excess, UNDEFINED) ** 2))
+
+
+@quietly
+def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
+    """For a pole between the rows, and for the choice of a wave's frequency."""
+    tree, values = expression
+    program, constants = compile_tree(tree, len(values)), np.array(values, float)
+    is_finite = program.obeys(constants, Constraints(data.box), PROOF_BOXES)
+    nats = 0.0 if is_finite else pole_risk(len(data.y))
+    for node in nodes(tree):
+        if node.kind in ("sin", "cos") and contains(node, "constant") and contains(node, "column"):
+            angles = evaluate(Expression(node.children[0], values), data.X)
+            nats += wave_nats(float(np.ptp(angles)) / (2 * math.pi))
+    return nats

@@ -1,0 +1,77 @@
+"""Sets scored candidates beside each other: the drift, the catalogue's head start, and oddness."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.arrays import quietly
+from .._results.selection import TIED_NATS, Candidate
+from .._results.shortlist import Shortlist
+from .drift import Drift
+from .risks import MadeUpRows
+from .score import plain_terms
+
+HEAD_START = 8.0  # nats, of the standard curves over other formulas that are no simpler
+ODD_NATS = 3.0
+ODD_GAP = 0.1  # of y's standard deviation; a smaller gap from the consensus hardly counts
+
+
+def with_drift(candidates: Sequence[Candidate], drift: Drift, worth: float) -> list[Candidate]:
+    """Any former charge is dropped."""
+    return [
+        replace(c, worth=worth, charge=drift.nats(c.residuals) - worth * c.residuals)
+        for c in candidates
+    ]
+
+
+def row_worth(candidates: Sequence[Candidate], drift: Drift) -> float:
+    """Beside the likeliest formula."""
+    best = min(candidates, key=lambda c: drift.nats(c.residuals) + c.description)
+    return drift.worth(best.residuals)
+
+
+def with_head_start(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """A formula with fewer constants than the likeliest standard curve does not pay for it."""
+    curves = [candidate for candidate in candidates if candidate.curve]
+    count = len(min(curves, key=lambda c: c.nats).fit.names) if curves else np.inf
+    return [
+        replace(c, charge=c.charge + HEAD_START)
+        if len(c.fit.names) >= count and not (c.curve or c.is_guess or _is_power_law(c))
+        else c
+        for c in candidates
+    ]
+
+
+def _is_power_law(candidate: Candidate) -> bool:
+    """One product of powers is as good as listed, whatever its exponents; so is a constant."""
+    powers = [term.powers for term in plain_terms(candidate.fit.expression) if term.powers]
+    return len(powers) <= 1 and all(isinstance(k.base, int) for each in powers for k in each)
+
+
+@quietly
+def with_typical_first(
+    candidates: Sequence[Candidate], rivals: Sequence[Candidate], made_up: MadeUpRows
+) -> list[Candidate]:
+    """The pick also pays for leaving its rivals' consensus a little beyond the rows.
+
+    A constant is never odd. Those that the pick passes come right behind it, so that the band
+    still holds their disagreement.
+    """
+    shortlist = Shortlist.among(rivals)
+    rivals = sorted(rivals, key=lambda c: c.nats)[: len(shortlist.fits)]
+    rows = made_up.beyond(frozenset().union(*(fit.columns for fit in shortlist.fits)))
+    centre, unit = shortlist.consensus(rows), made_up.sample.unit
+    scale = ODD_GAP * (made_up.sample.y / unit).std() * unit
+
+    def with_oddness(rival: Candidate) -> float:
+        gaps = np.fmin(np.abs(rival.fit.predict(rows) - centre) / scale, 1e3)
+        return rival.nats + ODD_NATS * float(np.log1p(gaps**2).mean())
+
+    pick = min(rivals, key=with_oddness) if rivals[0].fit.used else rivals[0]
+    return [
+        c
+        if c is pick or c.nats > pick.nats or pick is rivals[0]
+        else replace(c, charge=c.charge + pick.nats - c.nats + TIED_NATS)
+        for c in candidates
+    ]
