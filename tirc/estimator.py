@@ -22,8 +22,16 @@ from typing import ClassVar
 
 from ._data import limits
 from ._data.arrays import Floats
-from ._data.columns import as_array, as_vector, missing_in, read_column, read_weights
+from ._data.columns import (
+    as_array,
+    as_vector,
+    is_categorical,
+    missing_in,
+    read_column,
+    read_weights,
+)
 from ._data.frames import Features, common_index, find_features, frame_columns
+from ._data.matching import loose, tidy
 from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS
 from ._data.units import unit_of
 from ._evolve import Search, run_search
@@ -108,7 +116,9 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
     def _new_rows(self, X: Any) -> Any:
         """The formula knows each column's kind, and reads only those that it uses."""
         check_is_fitted(self)
-        if not (self._is_table(X) or (np.ndim(X) == 2 and np.asarray(X).dtype.kind == "O")):
+        if not (
+            self._is_table(X) or ((array := np.asarray(X)).ndim == 2 and array.dtype == object)
+        ):
             return validate_data(self, _unmasked("X", X), dtype=np.float64, reset=False)
         if not isinstance(X, Mapping):
             validate_data(self, X, skip_check_array=True, reset=False)
@@ -303,7 +313,8 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
     crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
     trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
     progress, callback, checkpoint, runs, executor, random_state, n_jobs
-        As in `TIRRegressor`, but the only `loss` is "binomial".
+        As in `TIRRegressor`, but the only `loss` is "binomial", and `exposure` and `trials` are
+        refused.
 
     Attributes
     ----------
@@ -338,6 +349,12 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         """
         if self.loss not in (None, "binomial"):
             raise ValueError(f'a classifier has loss="binomial", not {self.loss!r}')
+        if sizes := [name for name in SIZE_OPTIONS if getattr(self, name) is not None]:
+            raise ValueError(
+                f"a classifier takes no {sizes[0]}, since each row is one trial; for counts, use "
+                'TIRRegressor with loss="binomial" or loss="poisson"'
+            )
+        spelling = tidy if is_categorical(y) else loose
         X, y = self._validated(X, y, {"sample_weight": sample_weight, "groups": groups})
         y = column_or_1d(y)
         known = ~missing_in(y)
@@ -348,6 +365,7 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
             )
         check_classification_targets(y[known] if y.dtype.kind != "O" else y[known].tolist())
         self.classes_ = np.unique(y[known])
+        _refuse_alike(self.classes_.tolist(), spelling)
         weights = read_weights(sample_weight, len(y)) if known.all() else None
         present = np.unique(y[known if weights is None else weights > 0])
         if len(present) < 2:
@@ -420,6 +438,16 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         """
         common_index(X=X, y=y, sample_weight=sample_weight, groups=groups)
         return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
+
+
+def _refuse_alike(classes: Iterable[object], spelling: Callable[[str], str]) -> None:
+    firsts: dict[str, object] = {}
+    for label in classes:
+        if (first := firsts.setdefault(spelling(str(label)), label)) != label:
+            raise ValueError(
+                f"y has the classes {first!r} and {label!r}. If they are one, spell them alike, as "
+                "by .str.strip().str.lower(); if their case matters, give y a categorical type"
+            )
 
 
 def _repeated(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:

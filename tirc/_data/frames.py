@@ -154,13 +154,28 @@ def common_index(**given: Any) -> Any:
     first = next(iter(indexes), "")
     for name, other in indexes.items():
         index = indexes[first]
-        is_other = len(other) == len(index) and not other.equals(index)
-        if is_other and other.isin(index).all() and index.isin(other).all():
+        if len(other) != len(index) or other.equals(index):
+            continue
+        here, there = index.isin(other), other.isin(index)
+        if here.all() and there.all():
             raise ValueError(
                 f"{name} has the index of {first} in another order. To match the rows by "
                 f"label, pass {name}.loc[{first}.index]; by position, {name}.to_numpy()"
             )
+        is_aligned = np.array_equal(here, there) and index[here].equals(other[there])
+        if here.any() and not (is_aligned or _is_default(index) or _is_default(other)):
+            raise ValueError(
+                f"{name} shares part of the index of {first}, but at other positions. To match "
+                f'the rows by label, use {first}.align({name}, join="inner", axis=0); '
+                f"by position, pass {name}.to_numpy()"
+            )
     return indexes.get(first)
+
+
+def _is_default(index: Any) -> bool:
+    """0 to n − 1 only counts the rows, as after reset_index."""
+    is_rising = index.dtype.kind in "iu" and index.is_monotonic_increasing and index.is_unique
+    return bool(is_rising and index[0] == 0 and index[-1] == len(index) - 1)
 
 
 def _check_shape(rows: int, features: int) -> None:

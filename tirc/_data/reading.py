@@ -47,6 +47,12 @@ def read_data(
     given = {name: options[name] for name in ROW_OPTIONS if options.get(name) is not None}
     if "sample_weight" in given and "sigma" in given:
         raise ValueError("sigma already weighs the rows, so sample_weight cannot be given too")
+    for name in SIZE_OPTIONS:
+        if unit := unit_of(given.get(name)):
+            raise TypeError(
+                f"{name} has the unit {unit}, which a formula does not keep; pass plain numbers, "
+                "in one unit for the fit and for new rows"
+            )
     groups, used = options.get("groups"), schema.sources(columns or ()) if schema else None
     group_name = groups if isinstance(groups, str) else None
     features = _features(X, schema, used, group_name)

@@ -20,13 +20,21 @@ _COLUMN = '''def _column(X, place, name, is_named):
     fields = getattr(getattr(X, "dtype", None), "names", None)
     keys = X if isinstance(X, dict) else getattr(X, "column_names", getattr(X, "columns", fields))
     if keys is None:
-        array = X if isinstance(X, np.ndarray) else np.array(X, object)
+        array = _plain(X) if isinstance(X, np.ndarray) else np.array(_plain(X), object)
         return array if array.ndim == 1 else array[:, place]
     keys = {str(key): key for key in keys}
     unnamed = ([f"{prefix}{i}" for i in range(len(keys))] for prefix in ("x", "", "column_"))
     if name not in keys and is_named and list(keys) not in unnamed:
         raise KeyError(f"X is missing the column {name!r}")
-    return X[keys[name] if name in keys else list(keys.values())[place]]
+    return _plain(X[keys[name] if name in keys else list(keys.values())[place]])
+
+
+def _plain(values):
+    """NumPy would strip the unit of a quantity of pint, pint-pandas or astropy."""
+    is_pint = hasattr(type(values), "magnitude") or hasattr(getattr(values, "dtype", None), "units")
+    if is_pint or hasattr(getattr(values, "unit", None), "is_equivalent"):
+        raise TypeError("X holds a quantity; pass plain numbers in the formula's units")
+    return values
 '''
 _LABELS = '''def _places(labels, known, takes_new=True):
     labels = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)

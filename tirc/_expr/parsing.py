@@ -34,7 +34,8 @@ _ADVICE = (
     }
 )
 _CONTEXT = 40  # characters shown on each side of an error
-_LEFT_SIDE = re.compile(r"\s*(?:`(?:[^`]|``)*`|[^\W\d]\w*)\s*(?:\([\w\s,;]*\)\s*)?[=~]")
+_LEFT_SIDE = re.compile(r"\s*(`(?:[^`]|``)*`|[^\W\d]\w*)\s*(?:(\([\w\s,;]*\))\s*)?[=~]")
+_TRANSFORMS = {*SPELLINGS, "log2", "log1p", "lg", "expm1", "cbrt", "logit", "probit"}
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<euler>(?:np|numpy|math)\.e\b)"
@@ -302,6 +303,12 @@ class Token(NamedTuple):
 def tokenise(text: str, columns: Container[str]) -> list[Token]:
     """Without a left side, such as "y =", "y ~" or "f(x) =", and without a comment."""
     left = _LEFT_SIDE.match(text)
+    if left and left[2] and left[1].lower() in _TRANSFORMS:
+        side = left[1] + left[2]
+        raise ValueError(
+            f"the left side {side:.60} would not be applied to y. Write the right side alone, and "
+            f"pass the values of {side:.60} as y; or solve for y, as in y = exp(a + b*x)"
+        )
     return list(_tokens(text, left.end() if left else 0, columns))
 
 
