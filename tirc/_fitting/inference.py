@@ -30,7 +30,10 @@ Function = Callable[[Floats], Floats]
 def solve_for_x(
     fit: Fit, span: tuple[float, float], y: Floats, level: float, kind: str
 ) -> tuple[Floats, Floats, Floats]:
-    """Within the span, or else as far beyond it as the curve keeps its direction."""
+    """Within the span, or else as far beyond it as the curve keeps its direction.
+
+    Only a solution in the fit's domain counts.
+    """
 
     def curve(x: Floats) -> Floats:
         return fit.predict(fit.along(x))
@@ -42,10 +45,15 @@ def solve_for_x(
     below = np.union1d(low - steps, low * shares if low > 0 else [])[::-1]
     before = _onward(curve, inside[1::-1], below[below < low])[::-1]
     grid = np.concatenate([before, inside, _onward(curve, inside[-2:], high + steps)])
+    name = fit.schema.columns[min(fit.columns)]
+    first, last = read_ends("domain", fit.options.get("domain", {}).get(name, (None, None)))
+    if edges := [end for end in (first, last) if grid[0] < end < grid[-1]]:
+        grid = np.union1d(grid, edges)
     heights, (lower, upper) = curve(grid), _free_band(fit, fit.along(grid), level, kind)
     least, most = _reach(fit, grid, level)
-    cells = np.array([_cell(grid, heights, span, target) for target in y], np.intp)
-    x = bisected(lambda at: curve(at) - y, grid[cells], grid[cells + 1], HALVINGS)
+    allowed = np.where((first <= grid) & (grid <= last), heights, np.nan)
+    cells = np.array([_cell(grid, allowed, span, target) for target in y], np.intp)
+    x = bisected(lambda at: curve(at) - y, grid[cells], grid[cells + 1], HALVINGS).clip(first, last)
     # A change of sign may be a pole or a jump.
     is_reached = np.abs(curve(x) - y) <= 1e-6 * np.abs(heights[cells] - heights[cells + 1])
     x[(cells < 0) | ~is_reached] = np.nan
@@ -165,10 +173,17 @@ def with_error_bars(errors: Floats, rows: Dataset, kind: str) -> tuple[Floats, b
 def within_y_range(
     limits: tuple[Floats, Floats], fit: Fit, rows: Dataset, kind: str
 ) -> tuple[Floats, Floats]:
-    """For counts that range is of the rate or chance, which does not bound a new count."""
+    """For counts that range is of the rate or chance, which does not bound a new count.
+
+    Beyond the domain a prediction may leave the range, and then its band goes with it.
+    """
     if kind == "prediction" and fit.statistics_for("interval").likelihood.is_counted:
         return limits
-    ends = np.outer(read_ends("y_range", fit.options.get("y_range", (None, None))), sizes_of(rows))
+    if "y_range" not in fit.options:
+        return limits
+    (low, high), values = read_ends("y_range", fit.options["y_range"]), fit.predict(rows)
+    is_inside = (low <= values) & (values <= high)
+    ends = np.where(is_inside, np.outer((low, high), sizes_of(rows)), [[-np.inf], [np.inf]])
     return np.clip(limits[0], *ends), np.clip(limits[1], *ends)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .assumptions import LIKELIHOODS
 from .likelihood import Level, Likelihood, Misfit, Noise
@@ -124,11 +124,24 @@ class Statistics:
         return np.where(self.undetermined | self.undetermined[:, None], np.inf, products)
 
     def curve_errors(self, gradient: Floats) -> Floats:
-        """The standard error of the formula's value, from a row of derivatives per constant."""
+        """The standard error of the formula's value, from a row of derivatives per constant.
+
+        It is infinite where the value moves along a direction that the data leave open.
+        """
         if self._lacks_noise:
             return np.full(gradient.shape[1], np.inf)
         lengths: Floats = np.hypot.reduce(self._decomposition[0].T @ gradient, axis=0, initial=0.0)
-        return self.noise * lengths
+        if self._decomposition[1].any():
+            # The fit's own rows have scaled slopes up to 1, whose rounding must not count.
+            lengths[self._moves_freely(gradient, 1e-2)] = np.inf
+        return np.where(lengths == np.inf, np.inf, self.noise * lengths)
+
+    @quietly
+    def _moves_freely(self, gradient: Floats, least_slope: float) -> NDArray[np.bool_]:
+        lengths, singular, directions = _directions(self._root)
+        scaled = np.clip(gradient / lengths[:, None], -1e300, 1e300)
+        free = np.abs(directions[len(singular) :] @ scaled).max(axis=0, initial=0.0)
+        return np.asarray(free > 1e-5 * np.abs(scaled).max(axis=0, initial=least_slope))
 
     def steepest_steps(self, gradient: Floats) -> Floats:
         """For each value, the step of one standard error in the constants that raises it most."""
@@ -141,10 +154,7 @@ class Statistics:
         """Of a function of the constants; infinite if it moves with an undetermined direction."""
         if gradient[list(self.unsettled)].any():
             return math.inf
-        spread, root = self._decomposition[0], self._root
-        lengths = np.maximum(np.hypot.reduce(root, axis=0, initial=0.0), 1e-290)
-        left = (gradient - root.T @ (root @ (spread @ (spread.T @ gradient)))) / lengths
-        if self.undetermined.any() and np.abs(left).max() > 1e-5 * np.abs(gradient / lengths).max():
+        if self._decomposition[1].any() and self._moves_freely(gradient[:, None], 0.0)[0]:
             return math.inf
         return float(self.curve_errors(gradient[:, None])[0])
 
@@ -188,8 +198,13 @@ def decompose(root: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     """S with SSᵀ = (RᵀR)⁻¹ where R determines it, and the constants that it does not determine."""
     if not root.size:
         return np.zeros((root.shape[1], 0)), np.ones(root.shape[1], bool)
+    lengths, singular, directions = _directions(root)
+    spread = directions[: len(singular)].T / singular / lengths[:, None]
+    return spread, np.abs(directions[len(singular) :]).max(axis=0, initial=0.0) > 1e-6
+
+
+def _directions(root: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns' lengths; and for unit columns, the singular values that count, and all axes."""
     lengths = np.maximum(np.hypot.reduce(root, axis=0, initial=0.0), 1e-290)
     _, singular, directions = np.linalg.svd(root / lengths)
-    rank = np.count_nonzero(singular > SINGULAR * singular[0])
-    spread = directions[:rank].T / singular[:rank] / lengths[:, None]
-    return spread, (np.abs(directions[rank:]) > 1e-6).any(axis=0)
+    return lengths, singular[singular > SINGULAR * singular[0]], directions
