@@ -95,7 +95,11 @@ def test_a_file_or_a_pickle_holds_no_row(option, tmp_path):
         found.save(path := tmp_path / "file.json")
         used = set(re.findall(r"patient-\d+", " ".join(map(str, formulas))))
         assert set(re.findall(r"patient-\d+", path.read_text() + str(pickle.dumps(found)))) == used
-        for value in (*np.sort(EXPOSURE)[1:], *X.x):  # the least error bar is the unit of the rest
+        # A kink may be fitted at a row's x, and is then the model's own.
+        constants = [value for formula in formulas for value in formula.constants.values()]
+        places = [x for x in X.x if not np.isclose(np.abs(constants), x, rtol=1e-9).any()]
+        assert len(places) > 80
+        for value in (*np.sort(EXPOSURE)[1:], *places):  # the least error bar is the others' unit
             assert repr(float(value))[:12] not in path.read_text()
             assert np.array(value, ">f8").tobytes() not in pickle.dumps(found)
         for again in (tirc.load(path), pickle.loads(pickle.dumps(found))):

@@ -68,6 +68,7 @@ def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset
     is_bounded = given or np.isfinite(likelihood.mean_range).any()
     requirements = _requirements(given, data, likelihood) if is_bounded else None
     remembered = {**data.given, **_plain_constraints(given, data.schema.columns)}
+    remembered |= {} if intercept else {"intercept": False}
     return data, Assumptions(likelihood, bool(intercept), requirements, remembered)
 
 

@@ -5,7 +5,7 @@ names, and whose values it leaves as they are.
 """
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
@@ -64,21 +64,66 @@ def align(fitter: GroupFitter, names: Sequence[str], start: Mapping[int, float])
         matrix[:] = np.reshape(_mirrored(solution, names, start), matrix.shape)
 
 
-def check_direction(names: Sequence[str], matrix: Floats, held: Container[str]) -> None:
-    """Refuses a curve that is held to run against the data.
+@quietly
+def turned(names: Sequence[str], matrix: Floats) -> set[str]:
+    """The constants of direction against which some groups run, by a swapped top and bottom."""
+    signs = ((name, _value(rule.positive, matrix) < 0) for name, rule in _turns(names))
+    return {name for name, is_wrong in signs if is_wrong.any() and not is_wrong.all()}
+
+
+@quietly
+def facing_alike(names: Sequence[str], matrix: Floats, is_shared: Sequence[bool]) -> list[Floats]:
+    """Starts with the groups' curves, but one sign of a shared direction, whose mean may be 0."""
+    starts = []
+    for name, rule in _turns(names):
+        is_falling = matrix[:, names.index(name)] < 0
+        if is_shared[names.index(name)] and is_falling.any() and not is_falling.all():
+            starts.append(image := matrix.copy())
+            for place, tree in rule.images.items():
+                image[is_falling, place] = _value(tree, matrix)[is_falling]
+    return starts
+
+
+def _turns(names: Sequence[str]) -> Iterator[tuple[str, _Rule]]:
+    """Each constant of direction, with the mirror that changes its sign."""
+    for curve in (curve for curve in CURVES.values() if curve.direction in names):
+        for mirror in curve.mirrors:
+            yield from ((curve.direction, rule) for rule in _readings(mirror, names))
+
+
+def check_direction(
+    names: Sequence[str],
+    matrix: Floats,
+    errors: Floats,
+    held: Collection[str],
+    shared: Collection[str],
+) -> None:
+    """Refuses a curve that is held to run against the data, or against one group's.
 
     `matrix` has each group's values, and `held` the constants that may not change their signs.
     """
     for title, curve in CURVES.items():
-        if curve.direction not in held or not set(parse_curve(title).constants) <= set(names):
+        name = curve.direction
+        if name not in (*held, *shared) or not set(parse_curve(title).constants) <= set(names):
             continue
         for text in (*(mirror.positive for mirror in curve.mirrors), *curve.positive.split()):
-            is_free = any(name not in held for name in re.findall(r"\w+", text))
-            if is_free and (_value(parse_quietly(text, names).tree, matrix) < 0).all():
+            words = re.findall(r"\w+", text)
+            if all(word in held for word in words):
+                continue
+            values = _value(parse_quietly(text, names).tree, matrix)
+            if name in held and (values < 0).all():
                 raise ValueError(
                     f"with the constants that are held, {title} fits only with a negative {text}; "
-                    f"the sign of {curve.direction} says whether it rises or falls, so leave "
-                    f"{curve.direction} free, or give it the other sign in fixed or bounds"
+                    f"the sign of {name} says whether it rises or falls, so fit it with "
+                    f"{name} free, or give it the other sign in fixed or bounds"
+                )
+            # A flat group has either sign, by chance.
+            doubt = 3 * np.hypot.reduce(errors[:, [*map(names.index, words)]], axis=1)
+            if (values < -doubt).any() and (values >= 0).any():
+                raise ValueError(
+                    f"{title} fits some groups only with a negative {text}; the sign of {name} "
+                    f"says whether a group rises or falls, so do not share or hold {name}, or fix "
+                    f"each group's {name}[label] with its own sign"
                 )
 
 

@@ -175,10 +175,10 @@ class Fit:
         if not self.groups:
             return [self]
         schema = self.schema._replace(groups=(), group_column=None)
-        options = {  # bounds go by the groups' labels, and the lists by all the groups' rows
+        options = {  # the lists go by all the groups' rows
             name: None if name in SIZE_OPTIONS and isinstance(value, list) else value
             for name, value in self.options.items()
-            if name in (*SIZE_OPTIONS, "y_range")
+            if name not in ("sample_weight", "sigma") or (name == "sigma" and type(value) is float)
         }
         rows = np.reshape(self.values, (len(self.groups), len(self.names))).tolist()
         return [
@@ -190,15 +190,35 @@ class Fit:
                 (),
                 (errors,),
                 self.r2,
-                options=options,
+                options=options | self._named_options(label),
             )
-            for values, errors in zip(rows, self.statistics_by_group, strict=True)
+            for label, values, errors in zip(
+                self.groups, rows, self.statistics_by_group, strict=True
+            )
         ]
+
+    def _named_options(self, label: Label) -> dict[str, Any]:
+        """The bounds and fixed values of one group, by the constants' plain names."""
+        return {
+            option: {name: value for name, value in given.items() if "[" not in name}
+            | {name: given[full] for name in self.names if (full := f"{name}[{label}]") in given}
+            for option in ("bounds", "fixed")
+            if (given := self.options.get(option))
+        }
+
+    @cached_property
+    def held(self) -> frozenset[str]:
+        """The constants that are fixed in their group. One that is fixed in all is a number."""
+        fixed = self.options.get("fixed", {})
+        return frozenset(n for n in self.places if n in fixed or n.partition("[")[0] in fixed)
 
     @property
     def errors(self) -> Mapping[str, float] | None:
         each = [statistics.errors for statistics in self.statistics_by_group]
-        return self.by_name(np.concatenate(each).tolist()) if each else None
+        if not each:
+            return None
+        errors = self.by_name(np.concatenate(each).tolist())
+        return MappingProxyType({**errors, **dict.fromkeys(self.held, 0.0)})
 
     def by_name(self, values: Sequence[float]) -> Mapping[str, float]:
         return MappingProxyType({name: values[places[0]] for name, places in self.places.items()})

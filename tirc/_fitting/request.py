@@ -10,10 +10,11 @@ import numpy as np
 
 from .._data import limits
 from .._data.dataset import Dataset, canonical_order
+from .._data.matching import places_of
 from .._expr.tree import Expression, constant, number, replaced, without_intercept
 from .assumptions import Assumptions, plain_ends
 from .constants import Constants, read_shared
-from .conventions import align, check_direction, conventional
+from .conventions import align, check_direction, conventional, facing_alike, turned
 from .diagnostics import doubts, with_cautions
 from .estimation import recorded, solve
 from .fit import Fit
@@ -67,38 +68,84 @@ def fit_constants(
         if is_shared is None:
             ends = open_bounds(len(kept)) if bounds is None else bounds
             ends = ends.reshape(-1, len(free), 2)
-            return fitter.fit_sharing((ends == ends[0]).all(axis=(0, 2)).tolist())
+            may_share = (ends == ends[0]).all(axis=(0, 2))
+            found = fitter.fit_sharing(may_share.tolist())
+            if apart := turned(names, np.reshape(found.values, (-1, len(free)))):
+                return fitter.fit_sharing((may_share & ~np.isin(names, [*apart])).tolist())
+            return found
         starts = [np.reshape(whole_start, (-1, len(free)))] if whole_start else []
-        return fitter.fit([is_shared[i] for i in free], *starts)
+        sharing = [is_shared[i] for i in free]
+        return fitter.fit(sharing, *starts, *facing_alike(names, fitter.separate, sharing))
 
     solution = conventional(solve(least_squares, data, assumptions, whole_start), names, begun)
-    values = fixed | dict(zip(kept, solution.values, strict=True))
-    _check_direction(every, values, fixed, options.get("bounds"))
-    fit = recorded(Fit(blank, names, data.schema, fit.tir), solution, data, assumptions)
-    if fit.score == -math.inf:
-        raise ValueError("no constants were found with which the formula has a finite error")
-    for doubt in doubts(fit, solution, data, assumptions):
-        warnings.warn(doubt, stacklevel=3)
     remembered = {
         option: {name: convert(value) for name, value in options[option].items()}
         for option, convert in (("bounds", plain_ends), ("fixed", float))
         if options.get(option) is not None
     }
+    if numbers := fit.options.get("fixed"):  # which a former fit has put into the tree
+        remembered["fixed"] = numbers | remembered.get("fixed", {})
+    fit = recorded(Fit(blank, names, data.schema, fit.tir), solution, data, assumptions)
+    if fit.score == -math.inf:
+        raise ValueError("no constants were found with which the formula has a finite error")
     fit = replace(fit, options={**fit.options, **remembered})
+    _check_direction(fit, options.get("bounds"))
+    for doubt in doubts(fit, solution, data, assumptions):
+        warnings.warn(doubt, stacklevel=3 if former is None else 4)
     return with_cautions(fit, data, assumptions, solution.solver.bounds)
 
 
-def _check_direction(
-    constants: Constants, values: Mapping[int, float], fixed: Mapping[int, float], bounds: Any
-) -> None:
-    ends, names = constants.bounds(bounds, {}), constants.names
+def _check_direction(fit: Fit, bounds: Any) -> None:
+    """The constants that were fixed, by this fit or by the one that it refits, count too."""
+    fixed = fit.options.get("fixed", {})
+    if not (fixed or bounds or fit.shared_names) or not fit.names:
+        return
+    # A value for a label overrides that for all groups.
+    numbers = {name.partition("[")[0]: fixed[name] for name in sorted(fixed, key=len)}
+    gone = [name for name in numbers if name not in fit.names]
+    names = (*fit.names, *gone)
+    ends = Constants(names, fit.groups, [False] * len(names)).bounds(bounds, {})
     signed = [] if ends is None else np.flatnonzero((ends[:, 0] >= 0) | (ends[:, 1] <= 0)).tolist()
-    if held := {names[place % len(names)] for place in (*fixed, *signed)}:
-        matrix = np.reshape([values[place] for place in range(constants.total)], (-1, len(names)))
-        check_direction(names, matrix, held)
+    values = np.reshape(fit.values, (-1, len(fit.names)))
+    padding = np.zeros((len(values), len(gone)))
+    check_direction(
+        names,
+        np.hstack([values, padding + [numbers[name] for name in gone]]),
+        np.hstack([[each.errors for each in fit.statistics_by_group], padding]),
+        {*numbers, *(names[place % len(names)] for place in signed)},
+        fit.shared_names,
+    )
 
 
-def start_of_refit(
+def refit_constants(
+    former: Fit, data: Dataset, assumptions: Assumptions, options: Mapping[str, Any]
+) -> Fit:
+    """It keeps what was fixed, and the bounds unless the call gives them."""
+    options = dict(options)
+    if keeps_bounds := options["bounds"] is None:
+        options["bounds"] = former.options.get("bounds")
+    start, values = _start_of_refit(former, data, assumptions, options)
+    fixed = former.options.get("fixed", {})
+    options["fixed"] = _still_named(fixed, start) or None
+    if keeps_bounds:
+        options["bounds"] = _still_named(options["bounds"] or {}, start) or None
+    numbers = {n: v for n, v in fixed.items() if n.partition("[")[0] not in former.names}
+    start = replace(start, options={"fixed": numbers} if numbers else {})
+    return fit_constants(start, data, assumptions, options, values)
+
+
+def _still_named(given: Mapping[str, Any], fit: Fit) -> dict[str, Any]:
+    """The entries for this fit's constants and groups, as it spells those."""
+    found = {}
+    for full_name, value in given.items():
+        name, bracket, label = full_name.partition("[")
+        place = places_of([label[:-1]], fit.groups)[0] if bracket else 0
+        if name in fit.names and place >= 0:
+            found[f"{name}[{fit.groups[place]}]" if bracket else name] = value
+    return found
+
+
+def _start_of_refit(
     fit: Fit, data: Dataset, assumptions: Assumptions, options: Mapping[str, Any]
 ) -> tuple[Fit, dict[int, float]]:
     """The formula to fit, and its former values. With groups, bounds or counts it is no `Model`."""
@@ -111,7 +158,8 @@ def start_of_refit(
         )
         start = Fit.unfitted(started(tir, likelihood.first_view(data), was_left_out), data.schema)
         return start, dict(enumerate(start.values))
-    tree = fit.tree if assumptions.intercept else without_intercept(fit.tree)
+    drops_intercept = not assumptions.intercept and fit.options.get("intercept", True)
+    tree = without_intercept(fit.tree) if drops_intercept else fit.tree
     start = Fit.unfitted(Expression(tree, fit.values[:count]), data.schema, fit.names)
     groups = len(fit.members) if data.schema.groups == fit.groups else 1
     order = [fit.names.index(name) for name in start.names]

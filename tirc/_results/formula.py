@@ -21,7 +21,7 @@ from .._expr.tree import indices
 from .._fitting.fit import Fit
 from .._fitting.inference import Estimate, band, estimated, read_quantity, solve_for_x
 from .._fitting.profiles import profile_limits
-from .._fitting.request import fit_constants, start_of_refit
+from .._fitting.request import refit_constants
 from . import storage
 from .encoding import encode_formula
 from .plots import plot_fit, points_of
@@ -250,7 +250,7 @@ class Formula:
         -------
         x, low, high : ndarray
             NaN, with a warning, where the curve or its band does not reach y. Several solutions
-            are an error.
+            are an error, and one outside the fit's `domain` does not count.
         """
         fit, statistics = self._fit, self._fit.statistics_for("solve")
         check_band(level, kind)
@@ -322,8 +322,14 @@ class Formula:
     ) -> "Formula":
         """Fits this structure to other data.
 
-        It keeps the loss, and the groups' column and what they share. A fit that had `exposure` or
-        `trials` needs those of the new rows. A label that the fit did not see is refused.
+        It keeps what was `fixed`. Unless the call gives them, it also keeps the loss, `bounds`,
+        `domain`, `y_range`, `monotonic`, `intercept`, a `sigma` that is one number, and the groups'
+        column and what they share. To drop one, pass ``bounds={}``, ``domain={}``,
+        ``y_range=(None, None)``, ``monotonic={}`` or ``intercept=True``; for `sigma`, a
+        `sample_weight` of ones.
+
+        Each row's own `sigma` or weight is not carried over. A fit that had `exposure` or `trials`
+        needs those of the new rows. A label that the fit did not see is refused.
 
         Parameters
         ----------
@@ -345,8 +351,7 @@ class Formula:
         if former.groups and shared is None:
             options["shared"] = former.shared_names
         data, assumptions = refitted_rows(former, X, y, options)
-        start, values = start_of_refit(former, data, assumptions, options)
-        fit = fit_constants(start, data, assumptions, options, values)
+        fit = refit_constants(former, data, assumptions, options)
         return viewed(fit, type(self) if fit.tir else Formula)
 
     def summary(self) -> Summary:
@@ -414,7 +419,7 @@ class Formula:
         -------
         str
             The source of ``predict(X)``, or with groups ``predict(X, groups)``. It reads a frame,
-            a dict or an array of plain numbers as `predict` does.
+            a dict or an array of plain numbers as `predict` does, and refuses quantities.
         """
         return export.to_python(
             self._fit.expression, self._fit.is_shared, self._fit.without_rows().schema

@@ -13,7 +13,7 @@ from .._data.columns import as_array
 from .._data.dataset import Dataset
 from .._data.labels import places_among
 from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS, UNKNOWN, read_data
-from .._fitting.assumptions import Assumptions, read_assumptions
+from .._fitting.assumptions import CONSTRAINTS, Assumptions, read_assumptions
 from .._fitting.fit import Fit
 
 
@@ -47,7 +47,7 @@ def observed_rows(fit: Fit, X: Any, y: Any, columns: Collection[int], **options:
 def refitted_rows(
     fit: Fit, X: Any, y: Any, options: Mapping[str, Any]
 ) -> tuple[Dataset, Assumptions]:
-    """A refit keeps the loss and the groups' column, and what the groups share."""
+    """A refit keeps what the fit was told, but for each row's own values."""
     options = dict(options)
     if fit.groups:
         options = _with_groups(fit, options)
@@ -60,7 +60,29 @@ def refitted_rows(
             f"this formula was fitted with {lacking}, so refit needs these rows' {lacking}; "
             f"if they have none, pass {lacking}=1"
         )
-    return read_assumptions(options, read_data(X, y, options, fit.schema, fit.columns))
+    kept = _kept_options(fit, options)
+    options |= kept
+    data = read_data(X, y, options, fit.schema, fit.columns)
+    if (old := fit.schema.units) and (new := data.schema.units):
+        pairs = zip((*old.columns, old.y), (*new.columns, new.y), strict=True)
+        stale = [name for name in ("sigma", "domain", "y_range", "bounds") if kept.get(name)]
+        if stale and any(before not in (None, after) for before, after in pairs):
+            raise ValueError(f"the fit's {stale[0]} is in its former units, so give it again")
+    return read_assumptions(options, data)
+
+
+def _kept_options(fit: Fit, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The fit's own where the call gives none, and None for a constraint that the call empties."""
+    names = [*CONSTRAINTS, "bounds", "intercept"]
+    takes_sigma = given["sample_weight"] is None and given["loss"] in (None, "squared", "huber")
+    names += ["sigma"] * (takes_sigma and isinstance(fit.options.get("sigma"), float))
+    kept = {name: fit.options[name] for name in names if name in fit.options}
+    emptied = [name for name in kept if name in CONSTRAINTS and _is_empty(given[name])]
+    return {name: kept[name] for name in kept if given[name] is None} | dict.fromkeys(emptied)
+
+
+def _is_empty(constraint: Any) -> bool:
+    return isinstance(constraint, Mapping | tuple | list) and all(v is None for v in constraint)
 
 
 def fitted_rows(

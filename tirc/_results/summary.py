@@ -78,14 +78,16 @@ def summarise(fit: Fit) -> Summary:
     units = {fit.names[index]: unit for index, unit in inferred.items()}
     found, errors, bounds = fit.by_name(fit.values), fit.errors, fit.options.get("bounds", {})
     digits = {
-        name: _digits(value, errors[name] if errors else None) for name, value in found.items()
+        name: _digits(value, errors[name] if errors and name not in fit.held else None)
+        for name, value in found.items()
     }
 
     def text(full_name: str) -> str:
         name = full_name.partition("[")[0]
         low, high = bounds.get(full_name) or bounds.get(name) or (None, None)
         remarks = {low: " (at its lower bound)", high: " (at its upper bound)"}
-        return _text(*digits[full_name], units.get(name)) + remarks.get(found[full_name], "")
+        remark = " (fixed)" if full_name in fit.held else remarks.get(found[full_name], "")
+        return _text(*digits[full_name], units.get(name)) + remark
 
     common, by_group = (
         [name for name in fit.names if (name in found) == is_common] for is_common in (True, False)
