@@ -251,7 +251,7 @@ def evolve(
     -----
     Any real type and layout gives the same result as float64, and inputs are never written. NaN,
     infinity, dates and masked values are refused, with their column and row. Rows are matched by
-    position, so a pandas y or option that has X's index in another order is refused.
+    position, so a pandas y or option whose index has X's labels elsewhere is refused.
 
     Examples
     --------

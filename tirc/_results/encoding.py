@@ -25,6 +25,7 @@ _OPERANDS = {name: function.arguments for name, function in FUNCTIONS.items()} |
     "quotient": 2,
     "power": 2,
 }
+_NATS = ("residuals", "description", "charge")
 
 
 def encode_formula(fit: Fit) -> Document:
@@ -37,10 +38,7 @@ def decode_formula(document: Document) -> Fit:
 
 def encode_outcome(outcome: Outcome) -> Document:
     def encode(candidate: Candidate) -> Document:
-        nats = {
-            "residuals": candidate.residuals,
-            "description": candidate.description + candidate.charge,
-        }
+        nats = {part: getattr(candidate, part) for part in _NATS}
         return _encode_fit(candidate.fit) | {"score": candidate.fit.score} | nats
 
     front = outcome.front
@@ -66,10 +64,9 @@ def decode_outcome(document: Document) -> Outcome:
     def decode(entry: Document) -> Candidate:
         limits.real_number("r2", entry["r2"])
         score = limits.real_number("score", entry["score"], high=1)
-        nats = (limits.real_number(part, entry[part]) for part in ("residuals", "description"))
-        return Candidate(
-            replace(_decode_fit(entry, document), score=score), next(nats), next(nats), worth
-        )
+        residuals, description, charge = (limits.real_number(part, entry[part]) for part in _NATS)
+        fit = replace(_decode_fit(entry, document), score=score)
+        return Candidate(fit, residuals, description, worth, charge)
 
     front = tuple(map(decode, listed(document, "front")))
     if not front or any(

@@ -70,6 +70,7 @@ def _formulas_to_4(document: Document) -> None:
             # `nats` was the cost beyond that of Gaussian residuals.
             total = entry["nats"] + error_nats(entry["score"], document["rows"])
             entry["description"] = total - document["row_worth"] * entry["residuals"]
+            entry["charge"] = 0.0
 
 
 def _checkpoint_to_2(document: Document) -> None:
