@@ -193,3 +193,49 @@ def test_one_model_is_listed_once_whatever_its_baseline():
     result = quick(X, 1 + 2 * X["x"] + 3 * (site == "b") + rng.normal(0, 0.1, 60))
     values = [formula.predict(X) for formula, _ in result.shortlist]
     assert not any(np.allclose(a, b, 1e-6) for a, b in itertools.combinations(values, 2))
+
+
+@pytest.mark.parametrize("row", [0, 9, 19])
+def test_under_huber_an_outlier_in_a_group_gets_no_term(row):
+    x, groups = np.tile(np.arange(1.0, 21), 2), np.arange(40) // 20
+    y = 1 + 3 * groups + 2 * x + np.random.default_rng(row).normal(0, 0.1, 40)
+    y[row] = 500
+    assert quick(x, y, loss="huber", groups=groups).best.name == "line"
+
+
+def test_under_huber_a_fill_value_is_an_outlier():
+    x = np.arange(1.0, 21)
+    y = np.append(1 + 2 * x[:-1] + np.random.default_rng(0).normal(0, 0.1, 19), 9.97e36)
+    assert tirc.fit("a + b*x", x, y, loss="huber").constants["b"] == pytest.approx(2, abs=0.02)
+    assert quick(x, y, loss="huber").best.name == "line"
+
+
+@DRAWS
+def test_repeated_rows_buy_no_shape(seed):
+    x = np.arange(1.0, 9)
+    y = 1 + 2 * x + np.random.default_rng(seed).normal(0, 0.5, 8)
+    assert len(quick(np.tile(x, 2), np.tile(y, 2), **LIGHT).best.constants) <= 2
+
+
+def test_replicates_at_six_doses_show_a_sigmoid():
+    dose = np.repeat([0.1, 0.3, 1, 3, 10, 30], 4)
+    clean = 1 + 9 / (1 + (2 / dose) ** 1.8)
+    best = quick(dose, clean + np.random.default_rng(0).normal(0, 0.1, 24)).best
+    assert best.predict(dose) == pytest.approx(clean, abs=0.25)
+
+
+def test_a_row_of_totals_counts_dropped_rows_and_needs_no_label():
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(1, 10, (2, 24))
+    y, a[3] = 5 + 2 * a + 3 * b + rng.normal(0, 0.3, 24), np.nan
+    a, b, y = (np.append(each, np.nansum(each)) for each in (a, b, y))
+    with pytest.warns(UserWarning, match="missing value"):
+        result = quick({"a": a, "b": b}, y, groups=[*"pq" * 12, "Total"], missing="drop")
+    assert result.best.groups == ("p", "q")
+    assert "Row 24," in str(result)
+
+
+def test_a_parabola_is_not_given_as_an_exponential_that_cancels():
+    x = np.linspace(0, 10, 200)
+    best = quick(x, 1 + 2 * x + 0.001 * x**2 + np.random.default_rng(0).normal(0, 0.001, 200)).best
+    assert best.name == "quadratic"

@@ -39,7 +39,9 @@ def read_data(
     columns: Collection[int] | None = None,
     takes_new_labels: bool = False,
 ) -> Dataset:
-    """Takes the ROW_OPTIONS, units, y_units, groups and missing. Rows of weight 0 are not read.
+    """Takes the ROW_OPTIONS, units, y_units, groups, missing and a row that is `left_out`.
+
+    Rows of weight 0 are not read.
 
     A formula's `schema` fixes the columns' names, kinds and units, and only its `columns` are read.
     Without one, text becomes categories.
@@ -113,6 +115,8 @@ def kept_rows(
                 f"{rows - kept.sum():,} of {rows:,} rows have a missing value, and are left out"
             )
             warnings.warn(message, stacklevel=4)
+    if (row := options.get("left_out")) is not None:
+        kept[row] = False
     if (weights := read_weights(options.get("sample_weight"), rows, kept)) is not None:
         kept[kept] = weights > 0
     return None if kept.all() else kept

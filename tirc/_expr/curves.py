@@ -19,7 +19,7 @@ class Curve(NamedTuple):
     is_probability: bool = False  # it runs from 0 to 1, and competes only for proportions
     mirrors: tuple[Mirror, ...] = ()  # beyond a change of sign in one of the `positive`
     direction: str = ""  # the constant whose sign says whether it rises or falls
-    is_polynomial: bool = False  # a search writes it about an origin, if x is far from zero
+    takes_origin: bool = False  # a search writes it about an origin, if x is far from zero
 
 
 _WAVE = (
@@ -32,8 +32,8 @@ CURVES = {
     # Polynomials, powers and logarithms
     "proportional": Curve("k*x"),
     "line": Curve("a + b*x", uses=4),
-    "quadratic": Curve("a + b*x + c*x^2", uses=6, is_polynomial=True),
-    "cubic": Curve("a + b*x + c*x^2 + d*x^3", is_polynomial=True),
+    "quadratic": Curve("a + b*x + c*x^2", uses=6, takes_origin=True),
+    "cubic": Curve("a + b*x + c*x^2 + d*x^3", takes_origin=True),
     "power_law": Curve("a*x^b", uses=2),
     "power_law_offset": Curve("c + a*x^b", uses=1),
     "shifted_power": Curve("a*(x + c)^b", uses=1),
@@ -43,8 +43,8 @@ CURVES = {
     "hyperbola": Curve("c + a/(x + b)"),
     "critical_power": Curve("A*(1 - x/xc)^beta", "xc"),
     # Decay
-    "exponential": Curve("A*exp(k*x)", uses=2),
-    "exponential_offset": Curve("c + A*exp(-k*x)", uses=7),
+    "exponential": Curve("A*exp(k*x)", uses=2, takes_origin=True),
+    "exponential_offset": Curve("c + A*exp(-k*x)", uses=7, takes_origin=True),
     "biexponential": Curve(
         "A1*exp(-k1*x) + A2*exp(-k2*x)",
         "k1 k2 A1 A2",
@@ -128,10 +128,10 @@ CURVES = {
     "low_pass": Curve("A/sqrt(1 + (x/fc)^2)", "fc"),
     "herschel_bulkley": Curve("tau0 + K*x^n", "n", same_as="power_law_offset"),
     # Waves
-    "sine": Curve("A*sin(w*x + phi)", mirrors=_WAVE),
-    "sine_offset": Curve("c + A*sin(w*x + phi)", mirrors=_WAVE),
+    "sine": Curve("A*sin(w*x + phi)", mirrors=_WAVE, takes_origin=True),
+    "sine_offset": Curve("c + A*sin(w*x + phi)", mirrors=_WAVE, takes_origin=True),
     "sine_trend": Curve("a + b*x + A*sin(w*x + phi)", mirrors=_WAVE),
-    "damped_sine": Curve("A*exp(-k*x)*sin(w*x + phi)", "k", mirrors=_WAVE),
+    "damped_sine": Curve("A*exp(-k*x)*sin(w*x + phi)", "k", mirrors=_WAVE, takes_origin=True),
     # Breaks
     "plateau": Curve("a + b*min(x, xb)"),
     "threshold": Curve("a + b*max(x - xb, 0)", uses=1),

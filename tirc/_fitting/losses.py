@@ -30,6 +30,7 @@ EFFICIENCY = 0.95  # that this bend leaves under Gaussian noise
 CLIPPED_VARIANCE = 0.7102  # of Gaussian noise that is clipped at this bend
 TINY = float(np.finfo(float).tiny)
 OUTLIER = 3.0  # noise scales, beyond which a search counts no more of a residual
+FILL_VALUE = 1e6  # robust deviations of y from its median
 MAD_TO_DEVIATION = 1.4826
 TAIL_DEGREES = 3  # of the Student distribution that prices residuals with outliers
 _STUDENT_TO_GAUSS = (
@@ -144,6 +145,14 @@ class Huber(Gaussian):
     weights_follow_fit = search_follows_fit = resists_outliers = True
 
     @quietly
+    def first_view(self, data: Dataset) -> Dataset:
+        """A fill value such as 1e36 would put least squares too far off to come back from."""
+        sizes = np.abs(_standardised(data, np.full(len(data.y), self.level(data)))[0])
+        if not sizes.max() > FILL_VALUE:
+            return data
+        return data.reweighted(np.clip(np.square(FILL_VALUE / sizes), 1e-200, 1))
+
+    @quietly
     def view(self, data: Dataset, predictions: Floats) -> Dataset:
         return data.reweighted(np.minimum(1, BEND / np.abs(_standardised(data, predictions)[0])))
 
@@ -175,7 +184,7 @@ class Huber(Gaussian):
         return float(np.mean(np.abs(residuals) < BEND)) * (noise.scale / data.unit / scale) ** 2
 
     def nats(self, data: Dataset, predictions: Floats) -> float:
-        floor = max(data.exact_error * data.variation / len(data.y), 1e-300)
+        floor = max(self._least_variance(data), 1e-300)
         spread = math.log(max(self.error(data, predictions), floor)) / 2 + math.log(data.unit)
         return len(data.y) * (spread + math.log(2 * math.pi * math.e) / 2) + weights_nats(data)
 
@@ -220,10 +229,19 @@ class Huber(Gaussian):
         residuals, view = data.residuals(predictions), self.view(data, predictions)
         columns = slopes.times(view.root_weights)
         leverages = refitted(residuals, columns)[1]
+        # The other rows tell nothing of one that has a constant to itself.
+        is_alone = leverages > 1 - 1e-9
+        residuals[is_alone] = data.residuals(0 * predictions + self.level(data))[is_alone]
+        leverages[is_alone] = 0
         spread = _heavy_tailed_spread(residuals / np.sqrt(1 - leverages), names_outliers=True)
         spread *= _widening(leverages)
-        floor = math.sqrt(data.exact_error * data.variation / len(residuals))
+        floor = math.sqrt(self._least_variance(data))
         return len(residuals) * math.log(max(spread, floor, 1e-300))
+
+    def _least_variance(self, data: Dataset) -> float:
+        """Below which only rounding is left."""
+        view = self.first_view(data)
+        return view.exact_error * view.variation / len(data.y)
 
 
 def _standardised(data: Dataset, predictions: Floats) -> tuple[Floats, float]:
@@ -253,7 +271,7 @@ def _heavy_tailed_spread(residuals: Floats, names_outliers: bool = False) -> flo
 
 def _robust_scale(residuals: Floats) -> float:
     sizes = np.abs(residuals)
-    return max(MAD_TO_DEVIATION * float(np.median(sizes)), 1e-15 * float(sizes.max()), 1e-150)
+    return max(MAD_TO_DEVIATION * float(np.median(sizes)) or 1e-15 * float(sizes.max()), 1e-150)
 
 
 class Relative(Family):

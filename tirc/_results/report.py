@@ -99,6 +99,9 @@ def _of_the_pick(pick: Fit) -> Iterator[str]:
 
 def _of_rivals(shortlist: Shortlist, rows: int) -> Iterator[str]:
     fits, weights, worth = shortlist
+    # A column far from zero, such as a date, needs more digits.
+    low, high = (fits[0].statistics and fits[0].statistics.span) or (0, 1)
+    more = int(np.log10(max(abs(low) / ((high - low) or abs(low) or 1), 1)))
     if len(fits) > 1:
         yield (
             f"The data {'favour one of' if weights[0] >= DECIDED else 'cannot decide between'} "
@@ -106,11 +109,11 @@ def _of_rivals(shortlist: Shortlist, rows: int) -> Iterator[str]:
         )
         for fit, weight in zip(fits[:RIVALS], weights, strict=False):
             title = f"{fit.curve}: " if fit.curve else ""
-            yield _shortened(f"  {weight:4.0%}  {title}{fit.text(4)}")
+            yield _shortened(f"  {weight:4.0%}  {title}{fit.text(4 + more)}")
     if agreed := shortlist.agreed_range():
         name, low, high = agreed
         ends = [
-            f"{word} {name} = {end:.3g}"
+            f"{word} {name} = {end:.{3 + more}g}"
             for word, end in (("below", low), ("above", high))
             if np.isfinite(end)
         ]

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._data.arrays import Floats, quietly
+from .._data.arrays import quietly
 from .._data.dataset import Dataset
 from .._expr.curves import CURVES
 from .._expr.functions import FUNCTIONS
@@ -45,6 +45,7 @@ from .threads import mapped
 MOST_SNAPPED = 8
 FEW_CONSTANTS = 3  # such a formula is always snapped, since one idle term may hide a law
 CURVE_ROWS = 400  # on which a curve gets its first constants
+LARGEST_CONSTANT = 1e300  # a curve with a larger one has run off to where floats end
 PER_POPULATION = 8  # survivors that are tried on all groups
 MOST_SHARED = 16  # formulas for which the groups' sharing is worked out
 BATCH = 100  # formulas whose columns are held at once
@@ -155,7 +156,7 @@ def _curves(others: Sequence[Candidate], finish: Finish, deadline: float) -> lis
     found: list[Candidate] = []
     best, rows = likeliest(others), finish.sample_view
     # Beside an exact fit, further constants can earn nothing.
-    exact = [len(c.fit.names) for c in best if 1 - c.fit.score <= rows.exact_error]
+    exact = [len(c.fit.names) for c in best if 1 - c.fit.score <= finish.sample.exact_error]
     names = [name for name in CURVES if all(len(parse_curve(name).constants) <= k for k in exact)]
     for index in _curve_columns(best, finish):
         found += filter(
@@ -176,16 +177,17 @@ def _fitted_curves(
     """Those that the options allow. `rows` are weighted for the user's loss."""
     problem, few, schema = finish.problem, rows.thinned(CURVE_ROWS), finish.sample.schema
     if resists := finish.likelihood.resists_outliers:
-        few = finish.likelihood.view(few, _median_of_neighbours(few, index))
+        few = _without_outliers(few, index, finish)
     origin = search_variables([index], problem.data.box, wide=True)[-1].origin
     shifted = total([column(index), number(-origin)]) if origin else column(index)
     for name in names:
         tree, constants = parse_curve(name)
         if not _may_compete(name, tree, problem) or len(constants) + 1 >= len(problem.data.y):
             continue
-        x = shifted if CURVES[name].is_polynomial else column(index)
+        x = shifted if CURVES[name].takes_origin else column(index)
         blank = Expression(replaced(tree, "column", {0: x}), (0.0,) * len(constants))
-        if (solution := find_optimum(Solver(blank, few), {}, effort=effort)).error < math.inf:
+        solution = find_optimum(Solver(blank, few), {}, effort=effort)
+        if solution.error < math.inf and np.abs(solution.values).max() < LARGEST_CONSTANT:
             free_names = [free_name(constant, schema.columns) for constant in constants]
             expression = conventional(solution, constants).expression
             yield Candidate(
@@ -195,12 +197,15 @@ def _fitted_curves(
             )
 
 
-def _median_of_neighbours(data: Dataset, index: int) -> Floats:
-    """Each row's y as two rows on either side have it. That tells outliers before any fit does."""
-    order, medians = np.argsort(data.X[:, index], kind="stable"), np.empty(len(data.y))
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(data.y[order], 2, "reflect"), 5)
-    medians[order] = np.median(windows[:, [0, 1, 3, 4]], axis=1)
-    return medians
+def _without_outliers(data: Dataset, index: int, finish: Finish) -> Dataset:
+    """They hardly count. The median of two rows on either side tells them before any fit does."""
+    groups = np.zeros(len(data.y), np.intp) if data.groups is None else data.groups
+    order, medians = np.lexsort([data.X[:, index], groups]), np.empty(len(data.y))
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        windows = np.lib.stride_tricks.sliding_window_view(np.pad(data.y[rows], 2, "reflect"), 5)
+        medians[rows] = np.median(windows[:, [0, 1, 3, 4]], axis=1)
+    working = finish.likelihood.working(data, medians)
+    return working.applied_to(data) if working else data
 
 
 def _may_compete(name: str, tree: Node, problem: Problem) -> bool:
@@ -294,6 +299,9 @@ def _for_groups(
 def on_groups(candidates: Iterable[Candidate], finish: Finish) -> Iterator[Candidate | None]:
     """Fitted to all groups: every guess and the constant, and the likeliest of the others."""
     data, promising = finish.sample_view, []
+    if finish.likelihood.resists_outliers:
+        columns = data.varying_columns
+        data = _without_outliers(data, columns[0], finish) if len(columns) == 1 else finish.view
 
     def shared(candidate: Candidate, fitter: GroupFitter) -> Candidate | None:
         align(fitter, candidate.fit.names, {})

@@ -66,7 +66,11 @@ def measure_drift(
     share = _noise_share(places, view.residuals(predictions))
     noise = share * np.square((sample.y - predictions) / sample.unit).mean()
     cells = max(_count_cells(places, sample.y / sample.unit, noise), FEWEST_CELLS)
-    drift = Drift(rows, min(cells, rows), best.residuals + rows / 2 * math.log(share))
+    drift = Drift(
+        rows,
+        min(cells, rows),
+        best.residuals + rows / 2 * math.log(share),
+    )
     if share > 1 / 2:
         return drift
     plainest = min(candidates, key=lambda candidate: (candidate.fit.size, candidate.residuals))

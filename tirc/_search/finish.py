@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset, widened
+from .._expr.evaluation import evaluate
 from .._expr.presentation import present
 from .._expr.products import (
     Product,
@@ -21,7 +22,7 @@ from .._expr.products import (
 )
 from .._expr.simplification import simplify, take_roots
 from .._expr.tir import Tir, as_tir
-from .._expr.tree import Expression, without_intercept
+from .._expr.tree import Expression, parts, without_intercept
 from .._fitting.catalogue import has_its_signs
 from .._fitting.constraints import is_proved
 from .._fitting.estimation import recorded, reweighted, scores, under_assumptions
@@ -36,6 +37,8 @@ from .score import Score, plain_terms, structure_nats
 PRECISION = 0.01  # standard errors, to which the constants are fitted
 # Where a column tells some rows' class for certain, further steps only add overconfidence.
 CLASS_PRECISION = 0.7
+CANCELLING = 20  # times the largest |y|, for a term of a standard curve
+CHECKED_ROWS = 1000
 THREADED_ROWS = 3000  # on fewer, a fit is mostly Python, which holds the GIL
 
 
@@ -126,6 +129,8 @@ class Finish:
         fit = self._recorded(candidate, solution, data)
         if not fit or (candidate.curve and not has_its_signs(candidate.curve, fit.values)):
             return None
+        if candidate.curve and _cancels(fit, data):
+            return None
         if fit.used and not candidate.is_guess and not self._is_allowed(fit):
             return None
         found = self.score(replace(candidate, fit=fit))
@@ -211,6 +216,15 @@ class Finish:
             and all(low <= k <= high or k in brought for _, factors in shapes for _, k in factors)
             and bool(np.isfinite(tir.expression.values).all())
         )
+
+
+@quietly
+def _cancels(fit: Fit, data: Dataset) -> bool:
+    """As 2027·exp(x/1000) − 2026 does, which is a polynomial in disguise."""
+    terms = (Expression(term, fit.members[0].values) for term in parts(fit.tree, "sum"))
+    largest = max(np.abs(evaluate(term, data.X[:CHECKED_ROWS])).max() for term in terms)
+    is_large = largest > CANCELLING * np.abs(data.y).max()
+    return bool(is_large and Solver(fit.members[0].expression, data).nonlinear)
 
 
 def _has_origins(terms: list[Product]) -> bool:

@@ -9,10 +9,11 @@ import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats
+from .._data.columns import as_vector
 from .._data.dataset import Dataset, Schema
-from .._data.frames import Features, find_features, renamed
+from .._data.frames import find_features, renamed
 from .._data.labels import is_text
-from .._data.reading import kept_rows, read_data
+from .._data.reading import read_data
 from .._data.totals import totals_row
 from .._data.units import base_exponents
 from .._expr.functions import TERM_FUNCTIONS
@@ -55,7 +56,9 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     features = renamed(find_features(X), options.get("feature_names"))
     totals = None
     if preset in OWN_PRESETS:
-        data, totals = _without_totals(features, y, options)
+        if features.rows:
+            totals = totals_row([*features.columns], as_vector("y", y, features.rows))
+        data = read_data(features, y, {**options, "left_out": totals})
     elif texts := [
         name for name, c in zip(features.names, features.columns, strict=True) if is_text(c)
     ]:
@@ -89,18 +92,6 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
     guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
     return Problem(data, assumptions, exponents, settings, choices, guesses, totals)
-
-
-def _without_totals(
-    features: Features, y: Any, options: Mapping[str, Any]
-) -> tuple[Dataset, int | None]:
-    """And that row's number among the user's."""
-    data = read_data(features, y, options)
-    if data.groups is not None or (row := totals_row(data)) is None:
-        return data, None
-    others = replace(data.take(np.arange(len(data.y)) != row), given=data.given)
-    kept = kept_rows([*features.columns], y, options, features.rows)
-    return others, row if kept is None else int(np.flatnonzero(kept)[row])
 
 
 def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:

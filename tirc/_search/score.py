@@ -36,17 +36,20 @@ class Score:
         self.problem, self.settings, self.sample = problem, problem.settings, sample
         self.likelihood, self.rows = problem.assumptions.likelihood, len(problem.data.y)
         self.made_up = MadeUpRows(sample)
+        self.levels = (
+            len({row.tobytes() for row in sample.X}) if not self.settings.is_paper else self.rows
+        )
 
     @quietly
     def __call__(self, candidate: Candidate) -> Candidate:
         """With its nats, which follow from the formula as it is written and from the rows."""
         fit = candidate.fit
-        description = self._constants_nats(fit)
+        description = self._constants_nats(fit) * _scarcity(fit, self.rows)
         if fit.used:
-            description += self.structure_nats(candidate) + self._risk_nats(fit)
-        if not fit.groups:
-            constants = len(fit.names)
-            description *= max(SPARE_ROWS * (constants - 2) / max(self.rows - constants, 1), 1)
+            # Replicates make constants more precise, but rule out no more chance shapes.
+            shape = self.structure_nats(candidate) + self._risk_nats(fit)
+            is_given = (candidate.curve or candidate.is_guess) and len(fit.names) < self.levels
+            description += shape * _scarcity(fit, self.rows if is_given else self.levels)
         residuals = self._residual_nats(fit)
         return replace(candidate, residuals=residuals, description=description, worth=1, charge=0)
 
@@ -92,6 +95,12 @@ class Score:
             units = constant_units(fit.members[0].expression, fit.schema.units).values()
             nats += unit_nats(sum(not parse_unit(unit).dimensionless for unit in units))
         return nats
+
+
+def _scarcity(fit: Fit, rows: int) -> float:
+    """The factor on its costs where so many rows leave few to spare."""
+    constants = 0 if fit.groups else len(fit.names)
+    return max(SPARE_ROWS * (constants - 2) / max(rows - constants, 1), 1)
 
 
 def plain_terms(expression: Expression) -> list[Product]:
