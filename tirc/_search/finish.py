@@ -37,7 +37,7 @@ from .score import Score, plain_terms, structure_nats
 PRECISION = 0.01  # standard errors, to which the constants are fitted
 # Where a column tells some rows' class for certain, further steps only add overconfidence.
 CLASS_PRECISION = 0.7
-CANCELLING = 20  # times the largest |y|, for a term of a standard curve
+CANCELLING = 20  # times a standard curve's largest value, for one of its terms
 CHECKED_ROWS = 1000
 THREADED_ROWS = 3000  # on fewer, a fit is mostly Python, which holds the GIL
 
@@ -221,9 +221,10 @@ class Finish:
 @quietly
 def _cancels(fit: Fit, data: Dataset) -> bool:
     """As 2027·exp(x/1000) − 2026 does, which is a polynomial in disguise."""
+    rows = data.thinned(CHECKED_ROWS)
     terms = (Expression(term, fit.members[0].values) for term in parts(fit.tree, "sum"))
-    largest = max(np.abs(evaluate(term, data.X[:CHECKED_ROWS])).max() for term in terms)
-    is_large = largest > CANCELLING * np.abs(data.y).max()
+    largest = max(np.abs(evaluate(term, rows.X)).max() for term in terms)
+    is_large = largest > CANCELLING * np.abs(fit.predict(rows)).max()
     return bool(is_large and Solver(fit.members[0].expression, data).nonlinear)
 
 
