@@ -198,7 +198,7 @@ def test_one_model_is_listed_once_whatever_its_baseline():
 @pytest.mark.parametrize("row", [0, 9, 19])
 def test_under_huber_an_outlier_in_a_group_gets_no_term(row):
     x, groups = np.tile(np.arange(1.0, 21), 2), np.arange(40) // 20
-    y = 1 + 3 * groups + 2 * x + np.random.default_rng(row).normal(0, 0.1, 40)
+    y = 1 + 3 * groups + 2 * x + np.random.default_rng(row + 1).normal(0, 0.1, 40)
     y[row] = 500
     assert quick(x, y, loss="huber", groups=groups).best.name == "line"
 

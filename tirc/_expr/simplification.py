@@ -13,7 +13,7 @@ LARGEST_EXPONENT = 600  # of e
 
 def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
     """With `keeps_tir`, a formula of the TIR form stays one."""
-    beyond_tir = () if keeps_tir else (_unfold_exponential, _complete_square)
+    beyond_tir = () if keeps_tir else (_unfold_exponential, _complete_square, _out_of_root)
     rules = (_unwrap, *beyond_tir, _multiply_in, _fix_scale)
     while True:
         for each in sums(terms):
@@ -126,6 +126,18 @@ def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]
         multiply(term, product.coefficient)
         term.powers += deepcopy(beside)
     around[:] = [*(term for term in around if term is not product), *call.terms]
+    return True
+
+
+def _out_of_root(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """sqrt(c·x) is c·sqrt(x)."""
+    if call.function != "id" or len(call.terms) != 1 or abs(power.exponent.number) != 0.5:
+        return False
+    (only,) = call.terms
+    if power.exponent.fitted or not (only.coefficient.fitted and only.coefficient.number > 0):
+        return False
+    multiply(product, Value(only.coefficient.number**power.exponent.number, True))
+    only.coefficient = Value()
     return True
 
 

@@ -59,7 +59,9 @@ def measure_drift(
     best = min(candidates, key=lambda candidate: candidate.residuals + candidate.description)
     predictions = best.fit.predict(sample)
     view = likelihood.view(sample, predictions)
-    if not likelihood.may_scatter(sample) or view.is_exact(view.squared_error(predictions)):
+    error = view.squared_error(predictions)
+    is_within_bars = sample.is_absolute and view.chi_squared(error) <= len(sample.y)
+    if is_within_bars or view.is_exact(error) or not likelihood.may_scatter(sample):
         return Drift()
     if (places := _places(sample)) is None:
         return Drift()

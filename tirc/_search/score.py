@@ -90,7 +90,7 @@ class Score:
         digits = 0 if self.settings.is_paper else PRECISE_NATS * closeness(1 - (fit.r2 or 0))
         nats = len(fit.names) * (math.log(self.rows) / 2 + digits)
         if fit.groups:
-            nats = constants_nats(fit.is_shared, self.sample)
+            nats = constants_nats(fit.is_shared, self.sample) + len(fit.names) * digits
         if self.problem.exponents is not None and fit.schema.units and fit.used:
             units = constant_units(fit.members[0].expression, fit.schema.units).values()
             nats += unit_nats(sum(not parse_unit(unit).dimensionless for unit in units))
