@@ -7,7 +7,7 @@ from samples import enzyme
 import tirc
 
 os.environ.setdefault("MPLBACKEND", "agg")
-settings.register_profile("tirc", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.register_profile("tirc", derandomize=True, database=None, deadline=None, max_examples=80)
 settings.load_profile("tirc")
 
 

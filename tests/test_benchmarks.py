@@ -68,7 +68,7 @@ def test_ablation_leaves_parts_out_in_its_workers(tmp_path, parts, fewest_figure
     write_sets(tmp_path)
     (tmp_path / "laws.tsv").write_text(LAWS)
     options = "--sets", tmp_path, "--noisy", tmp_path / "laws.tsv", "--out", tmp_path / "out"
-    table = benchmark("ablation", "default", parts, *options, "--jobs", 2)
+    table = benchmark("ablation", "tir-plus", parts, *options, "--jobs", 2)
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/*/594*.json")]
     assert all(record["method"] in table for record in records)
     assert len(records) >= 5
@@ -81,3 +81,12 @@ def test_the_srbench_adapter_gives_text_that_sympy_reads():
     est = adapter["est"].set_params(generations=20, random_state=0).fit(X, y)
     expression = sympy.sympify(adapter["model"](est, pd.DataFrame(X, columns=list("abcd"))))
     np.testing.assert_allclose(sympy.lambdify(list("abcd"), expression)(*X.T), est.predict(X))
+
+
+def test_tables_are_judged_against_ridge_regression(tmp_path):
+    X, y = enzyme(40)
+    pd.DataFrame(X).add_prefix("x").assign(rate=y).to_csv(tmp_path / "enzyme.csv", index=False)
+    (tmp_path / "index.tsv").write_text("name\ttarget\nenzyme\trate\n")
+    assert "consensus" in benchmark("tables", tmp_path, "--out", tmp_path / "out", "--seeds", 1)
+    (record,) = (tmp_path / "out").glob("*/*.json")
+    assert json.loads(record.read_text())["pick"] < 0.5

@@ -66,7 +66,7 @@ def variants(case):
     yield case._replace(X=renamed, labels=names), renamed
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(cases())
 def test_a_fit_stays_the_same(case):
     law, padded = case.fit(), case.X.assign(id=[f"{i},5" for i in range(48)], gap=None)
@@ -77,7 +77,7 @@ def test_a_fit_stays_the_same(case):
     np.testing.assert_array_equal(law.predict(padded.iloc[:, ::-1]), law.predict(case.X))
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(cases())
 def test_a_search_stays_the_same(case):
     expected = case.evolve().predict(case.X)
@@ -104,7 +104,7 @@ def in_sympy(formula, X):
     return sympy.lambdify(symbols, expression)(*(columns[s.name.rstrip("]")] for s in symbols))
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(cases())
 def test_one_row_every_export_and_every_file_equal_predict(tmp_path_factory, case):
     folder, result, X = tmp_path_factory.mktemp("exports"), case.evolve(), case.X

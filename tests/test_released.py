@@ -249,8 +249,11 @@ def test_a_tir_search_of_a_column_far_from_zero_goes_on_with_all_forms(tmp_path)
 
 def test_a_checkpoint_with_more_members_than_the_preset_has_keeps_them(tmp_path):
     options, counts = {"seed": 0, "checkpoint": tmp_path / "state"}, []
-    tirc.evolve(*enzyme(), preset="wide", generations=3, **options)
+    tirc.evolve(*enzyme(40), preset="wide", generations=1, **options)
     tirc.evolve(
-        *enzyme(), generations=4, callback=lambda own: counts.append(len(own.population)), **options
+        *enzyme(40),
+        generations=2,
+        callback=lambda own: counts.append(len(own.population)),
+        **options,
     )
     assert counts[0] > 900

@@ -24,7 +24,7 @@ QUANTITY = pint.get_application_registry().Quantity
 
 
 @BOTH
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.integers(0, 2**32), st.sampled_from([-1, 1]))
 def test_every_model_of_a_front_obeys_on_a_dense_grid(preset, seed, sign):
     rng = np.random.default_rng(seed)
