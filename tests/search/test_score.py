@@ -239,3 +239,16 @@ def test_a_parabola_is_not_given_as_an_exponential_that_cancels():
     x = np.linspace(0, 10, 200)
     best = quick(x, 1 + 2 * x + 0.001 * x**2 + np.random.default_rng(0).normal(0, 0.001, 200)).best
     assert best.name == "quadratic"
+
+
+def test_a_peak_through_one_row_scores_worse_than_none():
+    rng = np.random.default_rng(0)
+    x = np.arange(40.0)
+    y = 1 + 2 * x + rng.standard_t(2, 40)
+    y[20] += 300
+    score = tirc.Search(x, y, seed=0, population=10)._evolution.finish().score
+    plain, peaked = (
+        score(Candidate(fit_of(tirc.fit(text, x, y)))).residuals
+        for text in ("a + b*x", "a + b*x + c*exp(-(9*(x - 20))^2)")
+    )
+    assert peaked > plain

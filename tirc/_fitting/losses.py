@@ -22,6 +22,7 @@ from .residuals import Slopes, refitted
 
 CLOSE_FIT = 0.01  # of 1 − R²; a closer fit is likely the law
 WILD = 6  # times the median residual, which is four standard deviations
+ALONE = 1 - 1e-6  # the leverage of a row that has a constant to itself
 MOST_WILD = 0.05  # of the rows
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
 LEAST_SIZE = 0.1  # of |y|, for a prediction that has the wrong sign or is far too small
@@ -81,11 +82,15 @@ class Gaussian(Likelihood):
         sizes = np.abs(predictions) / data.unit
         sizes += NOISE_FLOOR * sizes.mean()
         # These codes get their own best constants, or a term would earn by mending the plain fit's.
-        growing = _left_out_spread(*refitted(residuals / sizes, columns.times(1 / sizes)))
-        others = [growing * _geometric_mean(sizes), _spread_with_outliers(data, residuals, columns)]
+        relative, pulls = refitted(residuals / sizes, columns.times(1 / sizes))
+        growing = _left_out_spread(relative, pulls) * _geometric_mean(sizes)
+        others = [growing, _spread_with_outliers(data, residuals, columns)]
         # They do not get what a fit that stopped short of its optimum has left.
         shortfall = root_mean_square(residuals) / max(root_mean_square(left), floor)
         spreads = [_left_out_spread(residuals, leverages), *np.multiply(others, max(shortfall, 1))]
+        if not slopes.local_count and np.minimum(leverages, pulls).max() > ALONE:
+            # A spike misses its row, and may not plead that the row is an outlier.
+            spreads = [_left_out_spread(*self._unless_alone(data, residuals, leverages))]
         spreads = [max(spread, floor) for spread in spreads]
         if data.spans_decades:
             sizes = np.abs(data.residuals(0 * predictions))
@@ -93,6 +98,13 @@ class Gaussian(Likelihood):
             spread = _left_out_spread(logs, refitted(logs, columns.times(1 / sizes))[1])
             spreads.append(max(spread, math.sqrt(EXACT)) * _geometric_mean(sizes))
         return rows * math.log(min((spread for spread in spreads if spread > 0), default=math.inf))
+
+    def _unless_alone(
+        self, data: Dataset, residuals: Floats, leverages: Floats
+    ) -> tuple[Floats, Floats]:
+        """The other rows tell nothing of one that has a constant to itself."""
+        is_alone, misses = leverages > ALONE, data.residuals(np.full(len(data.y), self.level(data)))
+        return np.where(is_alone, misses, residuals), np.where(is_alone, 0, leverages)
 
 
 def _left_out_spread(residuals: Floats, leverages: Floats) -> float:
@@ -229,10 +241,7 @@ class Huber(Gaussian):
         residuals, view = data.residuals(predictions), self.view(data, predictions)
         columns = slopes.times(view.root_weights)
         leverages = refitted(residuals, columns)[1]
-        # The other rows tell nothing of one that has a constant to itself.
-        is_alone = leverages > 1 - 1e-9
-        residuals[is_alone] = data.residuals(0 * predictions + self.level(data))[is_alone]
-        leverages[is_alone] = 0
+        residuals, leverages = self._unless_alone(data, residuals, leverages)
         spread = _heavy_tailed_spread(residuals / np.sqrt(1 - leverages), names_outliers=True)
         spread *= _widening(leverages)
         floor = math.sqrt(self._least_variance(data))
