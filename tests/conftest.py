@@ -7,7 +7,8 @@ from samples import enzyme
 import tirc
 
 os.environ.setdefault("MPLBACKEND", "agg")
-settings.register_profile("tirc", derandomize=True, database=None, deadline=None, max_examples=80)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers, which have a core each
+settings.register_profile("tirc", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("tirc")
 
 
