@@ -117,6 +117,11 @@ class Dataset:
         return self.take(np.sort(rows))
 
     @property
+    def group_codes(self) -> NDArray[np.intp]:
+        """Without groups, all rows are of one."""
+        return np.zeros(len(self.y), np.intp) if self.groups is None else self.groups
+
+    @property
     def varying_columns(self) -> list[int]:
         return [int(index) for index in np.flatnonzero(self.box[:, 0] < self.box[:, 1])]
 
@@ -258,6 +263,11 @@ def _hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return keys
 
 
+def is_binary(box: Floats, X: Floats) -> NDArray[np.bool_]:
+    """For each column, whether it takes no values but its two ends."""
+    return np.asarray(((box[:, 0] == X) | (box[:, 1] == X)).all(axis=0))
+
+
 @quietly
 def widened(box: Floats, X: Floats) -> Floats:
     """Where new rows may fall: each end moves out as far again as its tail of X is long.
@@ -267,8 +277,7 @@ def widened(box: Floats, X: Floats) -> Floats:
     """
     inner = np.quantile(X, [TAIL, 1 - TAIL], axis=0).T
     # Rows that tie at an end, as on a grid, leave no tail; only a column of two values has none.
-    is_binary = ((box[:, 0] == X) | (box[:, 1] == X)).all(axis=0)[:, None]
-    is_tied = (inner == box) & ~is_binary
+    is_tied = (inner == box) & ~is_binary(box, X)[:, None]
     inner = np.where(is_tied, box + TAIL * (box[:, ::-1] - box), inner)
     by_step = box + (box - inner)
     towards_zero = np.where(box == 0, 0, box * (box / inner))

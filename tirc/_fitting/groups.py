@@ -48,7 +48,7 @@ class GroupSolver:
     def predict(self, values: Values, data: Dataset, gradient: Floats | None = None) -> Floats:
         """`gradient` receives the derivatives by each row's own constants."""
         matrix = np.reshape(values, (-1, self.count))
-        rows = np.hstack([matrix[_codes(data)], data.X[:, self.used]])
+        rows = np.hstack([matrix[data.group_codes], data.X[:, self.used]])
         return self.program.evaluate(rows, np.zeros(self.count), gradient)
 
     @quietly
@@ -178,7 +178,7 @@ class GroupSolver:
         columns /= units[:, None]
         sums = np.zeros(len(matrix) * width * width)
         for rows in row_blocks(len(data.y)):
-            cells = _codes(data)[rows] * width * width + np.arange(width * width)[:, None]
+            cells = data.group_codes[rows] * width * width + np.arange(width * width)[:, None]
             products = columns[:, None, rows] * columns[None, :, rows]
             sums += np.bincount(cells.ravel(), products.ravel(), len(sums))
         grams = sums.reshape(-1, width, width)
@@ -242,10 +242,6 @@ def predictions_and_slopes(
         data.groups,
         list(is_shared).count(False),
     )
-
-
-def _codes(data: Dataset) -> NDArray[np.intp]:
-    return np.zeros(len(data.y), np.intp) if data.groups is None else data.groups
 
 
 def _block(grams: Floats, rows: NDArray[np.bool_], columns: NDArray[np.bool_]) -> Floats:

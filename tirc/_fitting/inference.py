@@ -17,7 +17,6 @@ from .assumptions import read_ends
 from .fit import Fit
 from .groups import GroupSolver
 from .likelihood import sizes_of
-from .statistics import Statistics
 
 GRID_POINTS = 400
 FARTHEST = 1e6  # spans beyond the rows
@@ -147,19 +146,13 @@ def band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floa
     return within_y_range(_free_band(fit, rows, level, kind), fit, rows, kind)
 
 
+@quietly
 def _free_band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
     statistics = fit.statistics_for("interval")
-    return band_around(fit.predict(rows), fit.curve_errors(rows), statistics, rows, level, kind)
-
-
-@quietly
-def band_around(
-    values: Floats, errors: Floats, statistics: Statistics, rows: Dataset, level: float, kind: str
-) -> tuple[Floats, Floats]:
-    errors, has_noise = with_error_bars(errors, rows, kind)
+    errors, has_noise = with_error_bars(fit.curve_errors(rows), rows, kind)
     noise = statistics.noise_model if has_noise else None
     return statistics.likelihood.interval(
-        values, errors, statistics.level((1 + level) / 2), noise, sizes_of(rows)
+        fit.predict(rows), errors, statistics.level((1 + level) / 2), noise, sizes_of(rows)
     )
 
 

@@ -74,7 +74,7 @@ class Gaussian(Likelihood):
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
         rows, residuals = len(data.y), data.residuals(predictions)
         columns = slopes.times(data.root_weights)
-        floor = math.sqrt(data.exact_error * data.variation / rows) or 1e-300
+        floor = math.sqrt(self._least_variance(data)) or 1e-300
         left, leverages = refitted(residuals, columns)
         if data.is_absolute:
             chi_squared = data.chi_squared(float((np.square(residuals) / (1 - leverages)).sum()))
@@ -98,6 +98,11 @@ class Gaussian(Likelihood):
             spread = _left_out_spread(logs, refitted(logs, columns.times(1 / sizes))[1])
             spreads.append(max(spread, math.sqrt(EXACT)) * _geometric_mean(sizes))
         return rows * math.log(min((spread for spread in spreads if spread > 0), default=math.inf))
+
+    def _least_variance(self, data: Dataset) -> float:
+        """Below which only rounding is left."""
+        view = self.first_view(data)
+        return view.exact_error * view.variation / len(data.y)
 
     def _unless_alone(
         self, data: Dataset, residuals: Floats, leverages: Floats
@@ -246,11 +251,6 @@ class Huber(Gaussian):
         spread *= _widening(leverages)
         floor = math.sqrt(self._least_variance(data))
         return len(residuals) * math.log(max(spread, floor, 1e-300))
-
-    def _least_variance(self, data: Dataset) -> float:
-        """Below which only rounding is left."""
-        view = self.first_view(data)
-        return view.exact_error * view.variation / len(data.y)
 
 
 def _standardised(data: Dataset, predictions: Floats) -> tuple[Floats, float]:

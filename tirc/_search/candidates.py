@@ -199,7 +199,7 @@ def _fitted_curves(
 
 def _without_outliers(data: Dataset, index: int, finish: Finish) -> Dataset:
     """They hardly count. The median of two rows on either side tells them before any fit does."""
-    groups = np.zeros(len(data.y), np.intp) if data.groups is None else data.groups
+    groups = data.group_codes
     order, medians = np.lexsort([data.X[:, index], groups]), np.empty(len(data.y))
     for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(data.y[rows], 2, "reflect"), 5)
@@ -327,5 +327,6 @@ def on_groups(candidates: Iterable[Candidate], finish: Finish) -> Iterator[Candi
     taken: Counter[int] = Counter()
     for place, (_, candidate, fitter) in enumerate(sorted(promising, key=lambda entry: entry[0])):
         taken[fitter.count] += 1
-        if place < MOST_SHARED or taken[fitter.count] <= FEW_CONSTANTS > fitter.count:
+        is_short = fitter.count < FEW_CONSTANTS
+        if place < MOST_SHARED or (is_short and taken[fitter.count] <= FEW_CONSTANTS):
             yield shared(candidate, fitter)

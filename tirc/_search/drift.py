@@ -81,7 +81,7 @@ def measure_drift(
 
 def _places(data: Dataset) -> Floats | None:
     """Each row's, by its ranks in the columns. None where most rows have a cell to themselves."""
-    cells = groups = np.zeros(len(data.y), np.intp) if data.groups is None else data.groups
+    cells = groups = data.group_codes
     columns = {}
     for index in data.varying_columns:
         ranks = np.unique(data.X[:, index], return_inverse=True)[1]

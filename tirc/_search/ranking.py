@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.arrays import quietly
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, is_binary
 from .._expr.tir import Tir
 from .._fitting.diagnostics import with_cautions
 from .._fitting.fit import Fit
@@ -49,15 +49,18 @@ def ranked(
         found = _on_all_rows(found, finish, refits, deadline - refits * seconds)
         found = weighed(found, problem, drift, finish.score.made_up)
         guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
-    elif not problem.settings.is_paper:
-        first = merged(found, problem)[1][0]
-        cautioned = replace(first, fit=with_cautions(first.fit, finish.sample, problem.assumptions))
-        found = [cautioned if candidate is first else candidate for candidate in found]
 
     def kept(candidate: Candidate) -> Candidate:
         return replace(candidate, terms=None, rows=None)
 
     front, rivals = merged([*map(kept, found)], problem)
+    if rivals and not finish.is_sampled:
+        first = rivals[0]
+        cautioned = replace(first, fit=with_cautions(first.fit, finish.sample, problem.assumptions))
+        front, rivals = (
+            tuple(cautioned if c is first else c for c in front),
+            (cautioned, *rivals[1:]),
+        )
     given = tuple(guess and kept(*with_drift([guess], drift, found[0].worth)) for guess in guesses)
     return Outcome(
         front, rivals, given, problem.settings.select, len(problem.data.y), totals=problem.totals
@@ -138,8 +141,7 @@ def _distinct(candidates: Sequence[Candidate], data: Dataset) -> tuple[Candidate
     """Without any that is the same as a likelier one, on some rows and half a span beyond them."""
     rows, (low, high) = _spread(data), data.box.T
     groups = None if rows.groups is None else np.tile(rows.groups, 2)
-    is_binary = ((low == rows.X) | (high == rows.X)).all(axis=0)  # it takes no other values
-    beyond = rows.X + np.where(is_binary, 0, (high - low) / 2)
+    beyond = rows.X + np.where(is_binary(data.box, rows.X), 0, (high - low) / 2)
     points = Dataset.of_new_rows(np.vstack([rows.X, beyond]), groups)
     tolerance = SAME * math.sqrt(data.variation / len(data.y)) * data.unit
     found: list[Candidate] = []

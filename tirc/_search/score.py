@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from .._data.arrays import quietly
 from .._data.dataset import Dataset
@@ -36,9 +37,11 @@ class Score:
         self.problem, self.settings, self.sample = problem, problem.settings, sample
         self.likelihood, self.rows = problem.assumptions.likelihood, len(problem.data.y)
         self.made_up = MadeUpRows(sample)
-        self.levels = (
-            len({row.tobytes() for row in sample.X}) if not self.settings.is_paper else self.rows
-        )
+
+    @cached_property
+    def levels(self) -> int:
+        """The distinct rows of X."""
+        return self.rows if self.settings.is_paper else len({x.tobytes() for x in self.sample.X})
 
     @quietly
     def __call__(self, candidate: Candidate) -> Candidate:

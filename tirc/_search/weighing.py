@@ -60,6 +60,8 @@ def with_typical_first(
     """
     shortlist = Shortlist.among(rivals)
     rivals = sorted(rivals, key=lambda c: c.nats)[: len(shortlist.fits)]
+    if not rivals[0].fit.used:
+        return list(candidates)
     rows = made_up.beyond(frozenset().union(*(fit.columns for fit in shortlist.fits)))
     centre, unit = shortlist.consensus(rows), made_up.sample.unit
     scale = ODD_GAP * (made_up.sample.y / unit).std() * unit
@@ -68,10 +70,11 @@ def with_typical_first(
         gaps = np.fmin(np.abs(rival.fit.predict(rows) - centre) / scale, 1e3)
         return rival.nats + ODD_NATS * float(np.log1p(gaps**2).mean())
 
-    pick = min(rivals, key=with_oddness) if rivals[0].fit.used else rivals[0]
+    if (pick := min(rivals, key=with_oddness)) is rivals[0]:
+        return list(candidates)
     return [
         c
-        if c is pick or c.nats > pick.nats or pick is rivals[0]
+        if c is pick or c.nats > pick.nats
         else replace(c, charge=c.charge + pick.nats - c.nats + TIED_NATS)
         for c in candidates
     ]
