@@ -5,10 +5,10 @@ from typing import Any
 
 from ._data.dataset import Schema
 from ._data.frames import find_features, read_names, renamed
-from ._data.labels import find_categories
+from ._data.labels import find_categories, read_category
 from ._data.reading import kept_rows, read_data
 from ._expr.dimensions import with_conversions
-from ._expr.parsing import calls_the_column_x, parse
+from ._expr.parsing import calls_the_column_x, indexing_columns, parse
 from ._expr.printing import has_factor_of
 from ._expr.tree import Expression, contains, indices
 from ._fitting.assumptions import read_assumptions
@@ -49,7 +49,8 @@ def fit(
     ----------
     formula : str
         Such as ``"Vmax*S/(Km + S)"`` or ``"hill(dose)"``. A name that is no column of X is a
-        constant to fit, and numbers are held fixed. See docs/api.md#formulas-as-text.
+        constant to fit, and numbers are held fixed. ``a[site]`` has a value for each label of the
+        column `site`. See docs/api.md#formulas-as-text.
     start : mapping of str to float, optional
         Values of some or all constants. They lead to the nearest optimum; if that is not a sound
         one, the fit searches for the best.
@@ -89,11 +90,14 @@ def fit(
     features, declared = renamed(find_features(X), feature_names), declared_constants(options)
     if calls_the_column_x(formula, features.names, declared):
         features = renamed(features, ["x"])
-    labelled = [i for i, name in enumerate(features.names) if has_factor_of(formula, name)]
-    kept = kept_rows([features.columns[i] for i in labelled], y, options, features.rows)
-    schema = Schema(features.names, None, find_categories(features, labelled, kept))
+    factored = [i for i, name in enumerate(features.names) if has_factor_of(formula, name)]
+    coded = indexing_columns(formula, features.names)
+    kept = kept_rows([features.columns[i] for i in factored + coded], y, options, features.rows)
+    categories = find_categories(features, factored, kept)
+    categories += tuple(read_category(features, i, kept, is_coded=True) for i in coded)
+    schema = Schema(features.names, None, categories)
     read_names(schema.columns)
-    tree, constants = parse(formula, schema.columns, declared)
+    tree, constants = parse(formula, schema, declared)
     if not contains(tree, "column") and len(constants) > 1:
         raise ValueError(
             f"the formula uses none of the columns, which are {list(features.names[:20])}; "

@@ -17,7 +17,7 @@ OPERATIONS = {
     "column": codes.COLUMN, "constant": codes.CONSTANT, "number": codes.NUMBER,
     "add": codes.ADD, "subtract": codes.SUBTRACT, "multiply": codes.MULTIPLY,
     "divide": codes.DIVIDE, "power": codes.POWER, "negate": codes.NEGATE,
-    "whole power": codes.WHOLE_POWER, "call": codes.CALL,
+    "whole power": codes.WHOLE_POWER, "call": codes.CALL, "lookup": codes.LOOKUP,
     "min": codes.MINIMUM, "max": codes.MAXIMUM,
 }
 
@@ -97,7 +97,7 @@ cdef class Program:
             if not self.is_sound(operation, a, b):
                 raise ValueError(f"step {self.plain.count} is out of range")
             taken = (operation > codes.NUMBER) + (codes.ADD <= operation <= codes.POWER)
-            for operand in (a, b)[:taken]:
+            for operand in range(a, a + b + 1) if operation == codes.LOOKUP else (a, b)[:taken]:
                 if operand not in unused:
                     raise ValueError("the steps do not form one tree")
                 unused.remove(operand)
@@ -116,6 +116,14 @@ cdef class Program:
             return False
         if operation <= codes.POWER:
             return 0 <= b < self.plain.count
+        if operation == codes.LOOKUP:
+            return (
+                self.plain.steps[a].operation == codes.COLUMN and 0 < b == self.plain.count - a - 1
+                and all([
+                    codes.CONSTANT <= self.plain.steps[i].operation <= codes.NUMBER
+                    for i in range(a + 1, self.plain.count)
+                ])
+            )
         if operation == codes.CALL:
             return 0 <= b < codes.FUNCTION_COUNT
         return operation == codes.NEGATE or (operation == codes.WHOLE_POWER and b > 0)
@@ -156,6 +164,7 @@ cdef class Program:
                 memcpy(&values[start], program.evaluate(&evaluator, &constants[0], start, n), 8 * n)
                 if gradient is not None:
                     program.differentiate(&evaluator, &ones[0], n)
+                    program.spread_lookups(&evaluator, n)
                     for j in range(self.plain.constants):
                         memcpy(&gradient[j, start], evaluator.gradient[j], 8 * n)
                 start += n
@@ -254,6 +263,12 @@ cdef class Fitter:
             whole = column_squares(best, j, 0, j + 1) + 1e-300
             least = min(least, column_squares(best, j, j, j + 1) / whole)
         return sqrt(least)
+
+    def projected_residuals(self):
+        """The vector z with Rᵀz = Jᵀr, for the `jacobian_root` R and the weighted residuals r."""
+        cdef const Triangle *best = &self.plain.best
+        cdef int i, last = best.width - 1
+        return np.array([best.R[i * best.width + last] * best.unit[last] for i in range(last)])
 
     def jacobian_root(self):
         """A square matrix R with RᵀR = JᵀJ, for the weighted Jacobian J of the latest fit."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats, quietly
-from .labels import Category, Label, indicator_names
+from .labels import Category, Label, added_names
 from .units import Units
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -39,28 +39,33 @@ class Schema(NamedTuple):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The user's names, and then those of the categories' 0/1 columns."""
-        return self.names + indicator_names(self.names, self.categories)
+        """The user's names, and then those of the columns that the categories add."""
+        return self.names + added_names(self.names, self.categories)
 
     @property
-    def indicators(self) -> list[tuple[Category, range]]:
-        """Each category, with the numbers of its 0/1 columns."""
-        counts = (len(category.labels) for category in self.categories)
+    def added_columns(self) -> list[tuple[Category, range]]:
+        """Each category, with the numbers of its own columns."""
+        counts = (category.width for category in self.categories)
         ends = pairwise(itertools.accumulate(counts, initial=len(self.names)))
         return [
             (category, range(*pair)) for category, pair in zip(self.categories, ends, strict=True)
         ]
 
+    @property
+    def coded(self) -> dict[int, Category]:
+        """The columns that hold a category's codes."""
+        return {places.start: each for each, places in self.added_columns if each.is_coded}
+
     def sources(self, columns: Collection[int]) -> frozenset[int]:
         """The user's columns that these come from."""
-        found = (c.column for c, places in self.indicators if any(i in places for i in columns))
+        found = (c.column for c, places in self.added_columns if any(i in places for i in columns))
         return frozenset([*(i for i in columns if i < len(self.names)), *found])
 
     def showing(self, columns: Collection[int]) -> "Schema":
         """Without the labels that none of these columns stands for."""
         shown = (
             category.showing({i - places.start for i in columns if i in places})
-            for category, places in self.indicators
+            for category, places in self.added_columns
         )
         return self._replace(categories=(*shown,))
 

@@ -1,4 +1,4 @@
-"""Labels of groups and of categories, and the 0/1 columns that stand for categories."""
+"""Labels of groups and of categories, and the columns that stand for categories."""
 
 import re
 from collections import Counter
@@ -19,15 +19,22 @@ HIDDEN = ""  # in place of each label of a category that is not used
 
 
 class Category(NamedTuple):
-    """A column of labels. Each has a 0/1 column, after all of the user's."""
+    """A column of labels. It adds its own columns after all of the user's."""
 
     column: int
     labels: tuple[Label, ...]
+    is_coded: bool = False  # it adds one with the labels' numbers, and not a 0/1 factor for each
+
+    @property
+    def width(self) -> int:
+        return 1 if self.is_coded else len(self.labels)
 
     def showing(self, used: Container[int]) -> "Category":
         """With only digests of the labels in other places, which still tell them from new ones."""
         if not any(place in used for place in range(len(self.labels))):
             return self._replace(labels=(HIDDEN,) * len(self.labels))
+        if self.is_coded:
+            return self
         alike = Counter(map(loose, self.labels))
 
         def hidden(label: Label) -> Label:
@@ -90,22 +97,27 @@ def _distinct(name: str, column: NDArray[Any], kept: Flags | None) -> tuple[list
 
 
 def find_categories(
-    features: Features, columns: Collection[int], kept: Flags | None
+    features: Features, columns: Collection[int], kept: Flags | None, coded: Container[int] = ()
 ) -> tuple[Category, ...]:
     """Among these columns, those of text or of a categorical type."""
-    found = []
-    for i in sorted(columns):
-        values, name = features.columns[i], f"column {features.names[i]!r} of X"
-        if i in features.categorical or is_text(values if kept is None else values[kept]):
-            labels = read_labels(name, values, kept, i in features.categorical)[0]
-            if len(labels) > limits.CATEGORIES:
-                raise ValueError(
-                    f"{name} has {len(labels):,} labels, but a category has at most "
-                    f"{limits.CATEGORIES}. If they are ids, leave the column out; if they are "
-                    "numbers, give it a numeric type; otherwise join the rare labels into one"
-                )
-            found.append(Category(i, labels))
-    return tuple(found)
+    return tuple(
+        read_category(features, i, kept, i in coded)
+        for i in sorted(columns)
+        if i in features.categorical
+        or is_text(features.columns[i] if kept is None else features.columns[i][kept])
+    )
+
+
+def read_category(features: Features, column: int, kept: Flags | None, is_coded: bool) -> Category:
+    name = f"column {features.names[column]!r} of X"
+    labels = read_labels(name, features.columns[column], kept, column in features.categorical)[0]
+    if len(labels) > limits.CATEGORIES:
+        raise ValueError(
+            f"{name} has {len(labels):,} labels, but a category has at most "
+            f"{limits.CATEGORIES}. If they are ids, leave the column out; if they are "
+            "numbers, give it a numeric type; otherwise join the rare labels into one"
+        )
+    return Category(column, labels, is_coded)
 
 
 def is_text(column: NDArray[Any]) -> bool:
@@ -122,5 +134,10 @@ def is_text(column: NDArray[Any]) -> bool:
     return 2 * len(values_in_text) < len(counts) + (2 * rows <= len(values))
 
 
-def indicator_names(names: Sequence[str], categories: Sequence[Category]) -> tuple[str, ...]:
-    return tuple(f"{names[column]}[{label}]" for column, labels in categories for label in labels)
+def added_names(names: Sequence[str], categories: Sequence[Category]) -> tuple[str, ...]:
+    """Those of the categories' own columns: state[treated] for a factor, and state[] for codes."""
+    return tuple(
+        f"{names[column]}[{label}]"
+        for column, labels, is_coded in categories
+        for label in ([""] if is_coded else labels)
+    )

@@ -44,7 +44,7 @@ def read_data(
     Rows of weight 0 are not read.
 
     A formula's `schema` fixes the columns' names, kinds and units, and only its `columns` are read.
-    Without one, text becomes categories.
+    Without one, text becomes categories, which have codes if their columns are among the `coded`.
     """
     given = {name: options[name] for name in ROW_OPTIONS if options.get(name) is not None}
     if "sample_weight" in given and "sigma" in given:
@@ -68,10 +68,11 @@ def read_data(
     kept = kept_rows(vectors, y, options, rows, warns=True)
 
     units = chosen_units(features, unit_of(y), options, schema and schema.units)
-    categories = schema.categories if schema else find_categories(features, used, kept)
+    coded = options.get("coded", ())
+    categories = schema.categories if schema else find_categories(features, used, kept, coded)
     found = Schema(features.names, units, categories)
     if not schema:
-        columns = used - {column for column, _ in categories} | {
+        columns = used - {category.column for category in categories} | {
             *range(len(found.names), len(found.columns))
         }
         read_names(found.columns)
@@ -162,8 +163,9 @@ def _matrix(
         if is_text(labels := features.columns[i]):
             name, label = schema.names[i], labels[~missing_in(labels)][0]
             raise TypeError(
-                f"column {name!r} of X holds labels, but the formula takes it as a number. Use its "
-                f"0/1 factors, such as `{name}[{label}]`, or pass groups={name!r}"
+                f"column {name!r} of X holds labels, but the formula takes it as a number. Give "
+                f"each label a constant, as in a[{name}]; or use 0/1 factors, such as "
+                f"`{name}[{label}]`; or pass groups={name!r}"
             )
     matrix = features.matrix(numeric, kept)
     if schema.units:
@@ -175,16 +177,18 @@ def _matrix(
     whole = np.zeros((len(matrix), len(schema.columns)), order="F")
     for i in numeric:
         whole[:, i] = matrix[:, i]
-    for (column, known), places in schema.indicators:
+    for (column, known, is_coded), places in schema.added_columns:
         if wanted := [i for i in columns if i in places]:
             name = f"column {schema.names[column]!r} of X"
             codes, new = places_among(known, name, features.columns[column], kept)
             for i in wanted:
-                whole[:, i] = np.where(codes < 0, np.nan, codes == i - places.start)
+                whole[:, i] = np.where(
+                    codes < 0, np.nan, codes if is_coded else codes == i - places.start
+                )
             if new:
                 if refuses:
                     raise ValueError(
-                        f"{name} has the labels {new[:10]}, for which the formula has no factor. "
+                        f"{name} has the labels {new[:10]}, for which the formula has no constant. "
                         "Leave out those rows, or fit or search anew"
                     )
                 warnings.warn(

@@ -9,7 +9,7 @@ from .evaluation import value_of
 from .printing import to_text
 from .tree import Expression, Node, contains, indices, number, product, rebuilt
 
-OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max")  # their operands' unit is theirs
+OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max", "table")  # their operands' unit is theirs
 
 
 def constant_units(expression: Expression, units: Units) -> dict[int, str]:
@@ -29,6 +29,11 @@ def factors_of(node: Node, values: tuple[float, ...]) -> list[tuple[Node, float]
         return [(node.children[0], round(value_of(Expression(node.children[1], values)), 4))]
     powers = {"product": [1.0] * len(node.children), "quotient": [1.0, -1.0], "sqrt": [0.5]}
     return list(zip(node.children, powers.get(node.kind, []), strict=False))
+
+
+def _operands(node: Node) -> list[Node]:
+    """Of a table, only its constants tell of its unit."""
+    return [child for child in node.children if node.kind != "table" or child.kind == "constant"]
 
 
 def _exponents(unit: Any) -> Any:
@@ -71,7 +76,7 @@ class _Inference:
             unit = self.columns.get(node.index, self.pure) if node.kind == "column" else self.pure
             return self.found.get(node.index) if node.kind == "constant" else unit
         if node.kind in OF_ONE_UNIT:
-            return next((u for u in map(self.unit, node.children) if u is not None), None)
+            return next((u for u in map(self.unit, _operands(node)) if u is not None), None)
         result = self.pure
         for child, power in factors_of(node, self.expression.values):
             if (unit := self.unit(child)) is None:
@@ -85,7 +90,7 @@ class _Inference:
         elif node.kind in OF_ONE_UNIT:
             unit = self.unit(node)
             is_wanted = unit is None or (wanted is not None and self.is_alike(unit, wanted))
-            for child in node.children:
+            for child in _operands(node):
                 self.require(child, wanted if is_wanted else unit)
         elif factors := factors_of(node, self.expression.values):
             self._require_product(factors, wanted)
@@ -130,7 +135,7 @@ def with_conversions(
         """None where a constant or a column leaves the unit open."""
         if node.kind == "number":
             return _Measure(pure, node.value)
-        if not node.children:
+        if not node.children or node.kind == "table":
             unit = known.get(node.index) if node.kind == "column" else None
             return None if unit is None else _Measure(unit)
         if node.kind in OF_ONE_UNIT:
@@ -147,6 +152,8 @@ def with_conversions(
 
     def convert(node: Node, wanted: Any, is_strict: bool) -> Node:
         """Unless it `is_strict`, another dimension than the wanted one is let pass."""
+        if node.kind == "table":
+            return node
         measured = measure(node) if contains(node, "column") else None
         if node.kind in OF_ONE_UNIT:
             if measured and (

@@ -27,6 +27,11 @@ def compile_tree(tree: Node, constants: int) -> Program:
         if not children:
             return step(kind, value=value) if kind == "number" else step(kind, int(value))
         result = add(children[0])
+        if kind == "table":
+            for child in children[1:]:
+                held = number_in(child)
+                add(child) if held is None else step("number", value=held)
+            return step("lookup", result, len(children) - 1)
         if len(children) == 1:
             return (
                 step("negate", result) if kind == "negative" else step("call", result, CODES[kind])
@@ -78,7 +83,7 @@ def linear_constants(tree: Node) -> int:
         every = reduce(or_, found)
         if node.kind == "product":
             products.append(found)
-        elif node.kind not in ("sum", "negative"):
+        elif node.kind not in ("sum", "negative", "table"):
             nonlinear |= found[1] if node.kind == "quotient" else every
         return every
 

@@ -10,10 +10,9 @@ from typing import Any
 from .._data import matching
 from .._data.dataset import Schema
 from .._data.frames import are_placeholders
-from .._data.labels import Label
 from .functions import FUNCTIONS
 from .printing import Notation
-from .tree import Expression, Node, column, indices, nodes, number, product, replaced, total
+from .tree import Expression, Node, column, indices, nodes, number, product, replaced, tables, total
 
 _COLUMN = '''def _column(X, place, name, is_named):
     """A frame's by its name, and an array's by its place."""
@@ -60,9 +59,8 @@ def _averaged(formula, places, counts):
 class _Code(Notation):
     def __init__(self, schema: Schema, tree: Node) -> None:
         columns = [_identifier(column, name) for column, name in enumerate(schema.columns)]
-        super().__init__(
-            columns, [f"c{i}" for i in range(1 + max(indices(tree, "constant"), default=0))]
-        )
+        constants = [f"c{i}" for i in range(1 + max(indices(tree, "constant"), default=0))]
+        super().__init__(columns, constants, {n: f"table{i}" for i, n in enumerate(tables(tree))})
 
     def number(self, value: float) -> str:
         return repr(value)
@@ -71,6 +69,10 @@ class _Code(Notation):
 class _Python(_Code):
     def call(self, function: str, argument: str) -> str:
         return FUNCTIONS[function].numpy.replace("#", argument)
+
+    def table(self, node: Node) -> str:
+        codes, *values = map(self.write, node.children)
+        return f"np.array([{', '.join(values)}])[{codes}]"
 
 
 class _C(_Code):
@@ -86,14 +88,6 @@ def _identifier(column: int, name: str) -> str:
     """The index in front keeps it apart from other names, keywords and macros."""
     readable = re.sub("[^A-Za-z0-9]+", "_", name).strip("_")[:40]
     return f"x{column}" if readable in ("", f"x{column}") else f"x{column}_{readable}"
-
-
-def _indicators(schema: Schema) -> dict[int, tuple[int, int, Label]]:
-    """For each 0/1 column: the user's column, and the label's number and text."""
-    found = [
-        (c, place, label) for c, labels in schema.categories for place, label in enumerate(labels)
-    ]
-    return dict(enumerate(found, len(schema.names)))
 
 
 def _with_shared_numbers(
@@ -128,18 +122,19 @@ def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema)
         if used
         else f"np.full(len(_column(X, 0, None, False)), {notation.write(tree)})"
     )
-    categories = [pair for pair in schema.indicators if any(i in pair[1] for i in used)]
+    categories = [pair for pair in schema.added_columns if any(i in pair[1] for i in used)]
     if categories:
         lines.append(f"def formula({', '.join(f'label{k}' for k in range(len(categories)))}):")
-        for k, (_, places) in enumerate(categories):
+        for k, (category, places) in enumerate(categories):
             lines += [
-                f"    {symbols[i]} = 1.0 * (label{k} == {i - places.start})"
+                f"    {symbols[i]} = "
+                + (f"label{k}" if category.is_coded else f"1.0 * (label{k} == {i - places.start})")
                 for i in used
                 if i in places
             ]
         lines.append(f"    return {value}")
-        labels = (f"_places({read(column)}, {list(known)!r})" for (column, known), _ in categories)
-        counts = [len(places) for _, places in categories]
+        labels = (f"_places({read(c.column)}, {list(c.labels)!r})" for c, _ in categories)
+        counts = [len(category.labels) for category, _ in categories]
         value = f"_averaged(formula, [{', '.join(labels)}], {counts})"
     head = (
         "import math\n" * any(node.kind == "erf" for node in nodes(tree)) + "import numpy as np\n"
@@ -159,11 +154,22 @@ def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema)
 def to_c(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> str:
     """A category's column, and the argument `group`, hold the label's number."""
     tree, by_group = _with_shared_numbers(expression, is_shared)
-    notation, indicators, lines = _C(schema, tree), _indicators(schema), []
+    notation, lines = _C(schema, tree), []
+    sources = {
+        i: f"x[{category.column}]" + f" == {i - places.start}" * (not category.is_coded)
+        for category, places in schema.added_columns
+        for i in places
+    }
     for i in sorted(indices(tree, "column")):
-        source = f"x[{indicators[i][0]}] == {indicators[i][1]}" if i in indicators else f"x[{i}]"
         symbol, name = notation.symbols["column"][i], _c_comment(schema.columns[i])
-        lines.append(f"const double {symbol} = {source}; /* {name} */")
+        lines.append(f"const double {symbol} = {sources.get(i, f'x[{i}]')}; /* {name} */")
+    for node, name in notation.tables.items():
+        code, *numbers = map(notation.write, node.children)
+        labels = enumerate(schema.coded[node.children[0].index].labels)
+        lines.append(f"static const double all_{name}[] = {{")
+        lines += [f"    {numbers[i]}, /* {i}: {_c_comment(str(label))} */" for i, label in labels]
+        is_known = f"{code} >= 0 && {code} < {len(numbers)}"
+        lines += ["};", f"const double {name} = {is_known} ? all_{name}[(int){code}] : NAN;"]
     lines = lines or ["(void)x;"]
     lines += [f"/* group {i}: {_c_comment(str(label))} */" for i, label in enumerate(schema.groups)]
     for i, values in by_group.items():
@@ -200,8 +206,12 @@ def to_sympy(expression: Expression, is_shared: Sequence[bool], schema: Schema) 
 
     def convert(node: Node) -> Any:
         children = [convert(child) for child in node.children]
+        if node.kind == "table":
+            place, labels, _ = schema.coded[node.children[0].index]
+            factors = (sympy.Symbol(f"{schema.names[place]}[{label}]") for label in labels)
+            return sympy.Add(*map(sympy.Mul, children[1:], factors))
         # SymPy would multiply out k*(t - t0), and split its exp into factors that overflow.
-        may_evaluate = not any(part.kind == "sum" for part in nodes(node))
+        may_evaluate = not any(part.kind in ("sum", "table") for part in nodes(node))
         match node.kind:
             case "column":
                 return sympy.Symbol(names[node.index])

@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 from .._data import limits
+from .._data.dataset import Schema
 from .._data.frames import are_placeholders
 from . import tree as trees
 from .curves import CURVES
@@ -41,6 +42,7 @@ _TOKEN = re.compile(
     r"|(?P<euler>(?:np|numpy|math)\.e\b)"
     # A line that starts with an operator goes on with the formula.
     r"|(?P<comment>#(?s:.*?)(?=\n[ \t]*[-+*/]|\Z))"
+    r"|(?P<table>[^\W\d]\w*\[(?:\s*`(?:[^`]|``)*`\s*|[^][`]+)\])"
     r"|(?:(?:np|numpy|math)\.)?(?P<name>`(?:[^`]|``)*`|[^\s\x00-/:-@\[-^`{-\x7f]+)"
     r"|\.?(?P<sign>\*\*|[-+*/^(),])|(?P<other>\S)"
 )
@@ -53,14 +55,28 @@ class Parsed(NamedTuple):
     constants: tuple[str, ...]  # their names, in reading order
 
 
-def parse(text: str, columns: Sequence[str], declared: Container[str] = ()) -> Parsed:
+def parse(text: str, schema: Schema, declared: Container[str] = ()) -> Parsed:
     """A name that is none of the columns' is a constant. Unless `declared`, it may be a slip."""
     _check_text(text)
-    reader = _Reader(text, columns, declared)
+    reader = _Reader(text, schema, declared)
     reader.refuse_unquoted_columns()
     tree = reader.read()
     reader.refuse_slips(tree)
     return Parsed(tree, tuple(reader.constants))
+
+
+def indexing_columns(text: str, names: Sequence[str]) -> list[int]:
+    """Those by whose labels a constant is indexed, as site is in a[site]."""
+    _check_text(text)
+    words = (token.text for token in tokenise(text, ()) if token.kind == "table")
+    found = {_category_in(word, names) for word in words if word not in names}
+    return sorted(place for place in found if place is not None)
+
+
+def _category_in(word: str, names: Sequence[str]) -> int | None:
+    inner = word.partition("[")[2][:-1].strip()
+    spellings = ((name, text_symbol(name), f"`{name}`") for name in names)
+    return next((place for place, each in enumerate(spellings) if inner in each), None)
 
 
 def calls_the_column_x(text: str, columns: Sequence[str], declared: Container[str] = ()) -> bool:
@@ -78,7 +94,7 @@ def _check_text(text: str) -> None:
 
 
 def parse_quietly(text: str, columns: Sequence[str]) -> Parsed:
-    reader = _Reader(text, columns)
+    reader = _Reader(text, Schema(tuple(columns)))
     return Parsed(reader.read(), tuple(reader.constants))
 
 
@@ -100,14 +116,17 @@ def _constants_of_curves() -> frozenset[str]:
 
 
 class _Reader:
-    def __init__(self, text: str, columns: Sequence[str], declared: Container[str] = ()) -> None:
-        self.text, self.names, self.declared = text, columns, declared
+    def __init__(self, text: str, schema: Schema, declared: Container[str] = ()) -> None:
+        columns = self.names = schema.columns
+        self.text, self.schema, self.declared = text, schema, declared
         self.columns = {f"`{name}`": i for i, name in enumerate(columns)}
         self.columns |= {name: i for i, name in enumerate(columns)}
         self.columns |= {text_symbol(name): i for i, name in enumerate(columns)}
         if calls_the_column_x(text, columns, declared):
             self.columns = {"x": 0}
         self.constants: dict[str, int] = {}
+        self.titles: set[str] = set()  # the constants' names, without their labels
+        self.tables: dict[str, Node] = {}
         self.typed: dict[str, int] = {}  # the first token of each constant that no curve brought
         self.bases: dict[int, bool] = {}  # for each e^…, whether its exponent has a column
         self.tokens = tokenise(text, self.columns)
@@ -162,7 +181,7 @@ class _Reader:
     def _is_unknown(self, i: int) -> bool:
         kind, word, _ = self.tokens[i]
         is_known = word in self.columns or word in self.declared or word.lower() in SPELLINGS
-        return kind == "other" or (kind == "name" and not is_known)
+        return kind in ("other", "table") or (kind == "name" and not is_known)
 
     def _outline(self, i: int) -> str:
         token = self.tokens[i]
@@ -260,6 +279,8 @@ class _Reader:
             return trees.number(float(word))
         if self.tokens[i].kind == "euler":
             return trees.number(math.e)
+        if self.tokens[i].kind == "table":
+            return self._table(i)
         if word in self.columns:
             return trees.column(self.columns[word])
         if word in ("pi", "PI", "π") and word not in self.declared:
@@ -273,10 +294,31 @@ class _Reader:
         self.typed.setdefault(name, i)
         return self._constant(i, name)
 
+    def _table(self, i: int) -> Node:
+        name, names = self.words[i].partition("[")[0], self.schema.names
+        place = _category_in(self.words[i], names)
+        codes = next((k for k, each in self.schema.coded.items() if each.column == place), None)
+        if place is None:
+            self._fail(i, f"the brackets must hold a column of labels, among {list(names[:20])}")
+        if codes is None:
+            self._fail(i, f"{names[place]!r:.60} is no category here; give it a categorical type")
+        if name in self.columns or name in self.words:
+            self._fail(i, f"{name} is also a column or a plain constant; give this another name")
+        full_names = [f"{name}[{label}]" for label in self.schema.coded[codes].labels]
+        if name not in self.tables:
+            self.tables[name] = trees.table(codes, [self._constant(i, each) for each in full_names])
+        if self.tables[name].children[0].index != codes:
+            self._fail(i, f"{name} already goes by another column; give this another name")
+        return self.tables[name]
+
     def _constant(self, i: int, name: str) -> Node:
-        if self.constants.setdefault(name, len(self.constants)) >= limits.CONSTANTS:
+        place = self.constants.setdefault(name, len(self.constants))
+        self.titles.add(name.partition("[")[0])
+        if len(self.titles) > limits.CONSTANTS:
             self._fail(i, f"a formula has at most {limits.CONSTANTS} constants")
-        return trees.constant(self.constants[name])
+        if place >= limits.LABELLED_VALUES:
+            self._fail(i, f"a formula's constants have at most {limits.LABELLED_VALUES:,} values")
+        return trees.constant(place)
 
     def _fail(self, token: int, cause: str) -> NoReturn:
         place = self.tokens[token].place if token < len(self.tokens) else len(self.text.rstrip())
@@ -295,7 +337,7 @@ def _plain(message: str) -> str:
 
 
 class Token(NamedTuple):
-    kind: str  # number, euler, name, sign or other
+    kind: str  # number, euler, table, name, sign or other
     text: str
     place: int
 

@@ -3,12 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from decimal import Decimal
 
 from .._data.frames import default_names
 from .functions import FUNCTIONS
-from .tree import Node, number_in, unsigned
+from .tree import Node, indices, number_in, tables, unsigned
 
 _SUMS = ("sum", "negative")
 _PRODUCTS = (*_SUMS, "product", "quotient")
@@ -49,8 +49,16 @@ class Notation:
 
     pi = "pi"
 
-    def __init__(self, columns: Sequence[str], constants: Sequence[str] = ()) -> None:
-        self.symbols = {"column": columns, "constant": constants}
+    def __init__(
+        self,
+        columns: Sequence[str],
+        constants: Sequence[str] = (),
+        tables: Mapping[Node, str] | None = None,
+    ) -> None:
+        self.symbols, self.tables = {"column": columns, "constant": constants}, tables or {}
+
+    def table(self, node: Node) -> str:
+        return self.tables[node]
 
     def number(self, value: float) -> str:
         """With as few digits as give that very value."""
@@ -93,6 +101,8 @@ class Notation:
                 return self.symbols[node.kind][node.index]
             case "number":
                 return self.number(node.value)
+            case "table":
+                return self.table(node)
             case "negative":
                 return "-" + self.write(node.children[0], _SUMS)
             case "sum":
@@ -109,7 +119,24 @@ class Notation:
 
 
 def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -> str:
-    return Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)]).write(tree)
+    named = table_names(tree, columns, constants).items()
+    spelled = {node: f"{name}[{text_symbol(category)}]" for node, (name, category) in named}
+    return Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)], spelled).write(
+        tree
+    )
+
+
+def table_names(
+    tree: Node, columns: Sequence[str], constants: Sequence[str]
+) -> dict[Node, tuple[str, str]]:
+    """Each table's own name, and its category's."""
+    return {
+        node: (
+            constants[indices(node, "constant")[0]].partition("[")[0],
+            columns[node.children[0].index].removesuffix("[]"),
+        )
+        for node in tables(tree)
+    }
 
 
 def text_symbol(name: str) -> str:
@@ -118,6 +145,22 @@ def text_symbol(name: str) -> str:
         return name
     escaped = "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in name)
     return f"`{escaped.replace('`', '``')}`"
+
+
+def printable(label: object) -> str:
+    return str(label) if str(label).isprintable() else text_symbol(str(label))
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
+    """A line for each row, whose cells stand to the right but for those in the `left` places."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    pads = [str.ljust if place in left else str.rjust for place in range(len(widths))]
+    return [
+        "  ".join(
+            pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    ]
 
 
 def has_factor_of(text: str, category: str) -> bool:
@@ -159,8 +202,12 @@ def to_latex(
     """`symbols` has the user's own LaTeX for some of the names."""
     if tuple(columns) == default_names(len(columns)):
         symbols = {name: f"x_{{{i}}}" for i, name in enumerate(columns)} | dict(symbols)
-    spelled = ([chosen_symbol(n, symbols) for n in names] for names in (columns, constants))
-    return _Latex(*spelled).write(tree)
+    first, second = ([chosen_symbol(n, symbols) for n in names] for names in (columns, constants))
+    indexed = {
+        node: f"{{{chosen_symbol(name, symbols)}}}_{{{chosen_symbol(category, symbols)}}}"
+        for node, (name, category) in table_names(tree, columns, constants).items()
+    }
+    return _Latex(first, second, indexed).write(tree)
 
 
 def chosen_symbol(name: str, symbols: Mapping[str, str]) -> str:

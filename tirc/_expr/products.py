@@ -4,7 +4,7 @@ It converts to and from a tree, and to the engine's parts.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
@@ -13,6 +13,8 @@ from . import tree as trees
 from .evaluation import value_of
 from .functions import CHOICES, CODES
 from .tree import Expression, Node, contains
+
+LISTS = (*CHOICES, "table")  # their terms are not added up
 
 Part = tuple[int, int, int, bool, float]
 
@@ -25,7 +27,10 @@ class Value:
 
 @dataclass
 class Call:
-    """A function of a sum. With "id" it is the sum; "min" and "max" choose among its terms."""
+    """A function of a sum. With "id" it is the sum; "min" and "max" choose among its terms.
+
+    The terms of a "table" are a column of codes, and then each label's value.
+    """
 
     function: str
     terms: list["Product"]
@@ -68,13 +73,22 @@ def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
 
 
 def sums(terms: list[Product]) -> list[list[Product]]:
-    return [*(call.terms for _, _, call in calls(terms) if call.function not in CHOICES), terms]
+    return [*(call.terms for _, _, call in calls(terms) if call.function not in LISTS), terms]
 
 
 def column_exponents(terms: list[Product]) -> set[float]:
     powers = (power for term in terms for power in term.powers)
     inner = (p for _, _, call in calls(terms) for term in call.terms for p in term.powers)
     return {power.exponent.number for power in (*powers, *inner) if isinstance(power.base, int)}
+
+
+def table_power(codes: int, values: Iterable[Value]) -> Power:
+    return Power(Call("table", [Product(powers=[Power(codes)]), *map(Product, values)]))
+
+
+def tables_of(term: Product) -> list[Call]:
+    """Those among its factors."""
+    return [k.base for k in term.powers if isinstance(k.base, Call) and k.base.function == "table"]
 
 
 def constant_term(terms: Sequence[Product]) -> Product | None:
@@ -95,6 +109,8 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
         inner = power.base
         if isinstance(inner, int):
             base = trees.column(inner)
+        elif inner.function == "table":
+            base = trees.call("table", *map(write_product, inner.terms))
         elif inner.function in CHOICES:
             choices = sorted(inner.terms, key=lambda term: not term.powers)
             base = reduce(partial(trees.call, inner.function), map(write_product, choices))
@@ -158,7 +174,7 @@ def from_expression(expression: Expression) -> list[Product]:
             node = node.children[0]
         if node.kind == "column":
             return Power(node.index, exponent)
-        if node.kind in CHOICES:
+        if node.kind in LISTS:
             return Power(Call(node.kind, [*map(read_product, node.children)]), exponent)
         if len(node.children) == 1 and node.kind not in ("negative", "sqrt"):
             return Power(Call(node.kind, read(node.children[0])), exponent)
@@ -190,6 +206,9 @@ def to_parts(term: Product, places: Mapping[int, int] | None = None) -> list[tup
         for power in product.powers:
             if isinstance(base := power.base, int):
                 add(VARIABLE, parent, base if places is None else places[base], power.exponent)
+                continue
+            if base.function == "table":
+                add_powers(base.terms[0], parent)
                 continue
             factor = add(FACTOR, parent, CODES[base.function], power.exponent)
             for inner in base.terms:

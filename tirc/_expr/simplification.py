@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container
 from copy import deepcopy
 
-from .products import Call, Power, Product, Value, calls, constant_term, sums
+from .products import Call, Power, Product, Value, calls, constant_term, sums, tables_of
 
 LARGEST_EXPONENT = 600  # of e
 
@@ -14,7 +14,7 @@ LARGEST_EXPONENT = 600  # of e
 def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
     """With `keeps_tir`, a formula of the TIR form stays one."""
     beyond_tir = () if keeps_tir else (_unfold_exponential, _complete_square, _out_of_root)
-    rules = (_unwrap, *beyond_tir, _multiply_in, _fix_scale)
+    rules = (_unwrap, *beyond_tir, _multiply_in, _fix_scale, _into_table)
     while True:
         for each in sums(terms):
             _merge_like_terms(each)
@@ -24,7 +24,7 @@ def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
     for each in sums(terms):
         each.sort(key=lambda term: _reading_order(term, is_outermost=each is terms))
         for term in each:
-            term.powers.sort(key=lambda power: (isinstance(power.base, Call), _first_column(power)))
+            term.powers.sort(key=_factor_order)
         _lead_with_a_plus(each)
 
 
@@ -218,6 +218,12 @@ def _unfold_exponential(
         inner = term.powers[0].base if len(term.powers) == 1 else None
         if not term.powers and may_scale and abs(term.coefficient.number) < LARGEST_EXPONENT:
             multiply(product, Value(math.exp(term.coefficient.number), term.coefficient.fitted))
+        elif isinstance(inner, Call) and may_scale and _is_small_table(term):
+            for label in inner.terms[1:]:
+                label.coefficient.number = math.exp(
+                    label.coefficient.number * term.coefficient.number
+                )
+            product.powers.append(term.powers[0])
         elif (
             isinstance(inner, Call)
             and inner.function == "log"
@@ -229,6 +235,33 @@ def _unfold_exponential(
         call.terms = [other for other in call.terms if other is not term]
         return True
     return False
+
+
+def _is_small_table(term: Product) -> bool:
+    """Whether it is a table alone, whose exponential can be taken."""
+    values = [label.coefficient.number for call in tables_of(term) for label in call.terms[1:]]
+    is_plain = values and term.powers[0].exponent == Value(1) and not term.coefficient.fitted
+    return (
+        bool(is_plain) and max(map(abs, values)) * abs(term.coefficient.number) < LARGEST_EXPONENT
+    )
+
+
+def _into_table(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """A table takes in the coefficient before it, and then needs no baseline."""
+    coefficient = product.coefficient
+    if call.function != "table" or power.exponent != Value(1) or coefficient == Value(1):
+        return False
+    labels = [label.coefficient for label in call.terms[1:]]
+    is_free = all(value.fitted for value in labels)
+    if not is_free and any(
+        all(t.coefficient.fitted for t in k.terms[1:]) for k in tables_of(product)
+    ):
+        return False  # another one will
+    for value in labels:
+        value.number *= coefficient.number
+        value.fitted |= coefficient.fitted and value.number != 0
+    product.coefficient = Value()
+    return True
 
 
 def _as_power(terms: list[Product], exponent: Value) -> Power:
@@ -274,11 +307,17 @@ def _first_column(power: Power) -> int:
     return min((_first_column(p) for term in power.base.terms for p in term.powers), default=0)
 
 
+def _factor_order(power: Power) -> tuple[int, int]:
+    """Tables stand where a coefficient does."""
+    place = 1 if isinstance(power.base, int) else 0 if power.base.function == "table" else 2
+    return place, _first_column(power)
+
+
 def _reading_order(term: Product, is_outermost: bool) -> tuple[int, int, list[int]]:
     """A baseline or a 1 comes first, and a shift or a phase last."""
     leads = term.coefficient.number > 0 and (is_outermost or term.coefficient == Value(1))
-    place = 1 if term.powers else 0 if leads else 2
-    return place, len(term.powers), list(map(_first_column, term.powers))
+    place, count = 1 if term.powers else 0 if leads else 2, len(tables_of(term))
+    return place, len(term.powers) - count, list(map(_first_column, term.powers[count:]))
 
 
 def _lead_with_a_plus(terms: list[Product]) -> None:

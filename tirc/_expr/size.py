@@ -27,7 +27,7 @@ def _term_size(term: Node) -> int:
         if factor.kind == "power":
             base, exponent = factor.children
             size += 0 if (number_in(exponent) or 0.5) % 1 == 0 else 1 + _sum_size(exponent)
-        if base.kind == "column":
+        if base.kind in ("column", "table"):
             variables += 1
             continue
         has_numerator |= is_above

@@ -12,6 +12,8 @@ class Node(NamedTuple):
     """A leaf is a "column" or a "constant", whose `value` is its index, or a "number".
 
     The other kinds are "sum", "product", "quotient", "power", "negative", and each function.
+    A *table* is a constant with a value for each label. It is of the kind "table", and its children
+    are a column of codes, and then a constant or a number for each label.
     """
 
     kind: str
@@ -90,6 +92,15 @@ def call(function: str, *arguments: Node) -> Node:
     return arguments[0] if function == "id" else Node(function, arguments)
 
 
+def table(codes: int, values: Iterable[Node]) -> Node:
+    return Node("table", (column(codes), *values))
+
+
+def tables(tree: Node) -> list[Node]:
+    """The distinct ones, in reading order."""
+    return list({node: None for node in nodes(tree) if node.kind == "table"})
+
+
 def rebuilt(kind: str, children: Sequence[Node]) -> Node:
     match kind:
         case "sum":
@@ -156,6 +167,13 @@ def replaced(tree: Node, kind: str, replacements: Mapping[int, Node]) -> Node:
     )
 
 
+def substituted(tree: Node, replacements: Mapping[Node, Node]) -> Node:
+    """With other nodes in place of some whole parts."""
+    if tree in replacements or not tree.children:
+        return replacements.get(tree, tree)
+    return rebuilt(tree.kind, [substituted(child, replacements) for child in tree.children])
+
+
 def with_numbers(tree: Node, values: Iterable[float]) -> Node:
     return replaced(tree, "constant", dict(enumerate(map(number, values))))
 
@@ -164,7 +182,9 @@ def without_intercept(tree: Node) -> Node:
     """Without the constants that are added to the whole formula, or to its numerator."""
     if tree.kind == "quotient":
         return quotient(without_intercept(tree.children[0]), tree.children[1])
-    kept = [term for term in parts(tree, "sum") if contains(term, "column")]
+    kept = [
+        term for term in parts(tree, "sum") if contains(term, "column") and term.kind != "table"
+    ]
     return total(kept) if kept else tree
 
 

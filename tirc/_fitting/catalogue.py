@@ -9,7 +9,7 @@ from .._data.dataset import Dataset
 from .._expr.curves import CURVES
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_curve
-from .._expr.tree import Expression, column, indices, replaced
+from .._expr.tree import Expression, column, contains, indices, replaced
 from .conventions import conventional
 from .optimum import QUICK, find_optimum
 from .solver import Solver
@@ -24,7 +24,7 @@ def curve_name(
     expression: Expression, names: Sequence[str], span: tuple[float, float] | None
 ) -> str | None:
     """A curve with as many constants that can take all the values which the formula can."""
-    if len(used := indices(expression.tree, "column")) != 1:
+    if len(used := indices(expression.tree, "column")) != 1 or contains(expression.tree, "table"):
         return None
     tree, values = replaced(expression.tree, "column", {used[0]: column(0)}), expression.values
     alike = [name for name in CURVES if len(parse_curve(name).constants) == len(values)]

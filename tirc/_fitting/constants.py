@@ -45,17 +45,19 @@ class Constants(NamedTuple):
         return found
 
     def by_place(self, option: str, given: Any) -> Iterator[tuple[str, list[int], Any]]:
-        """A name without a label stands for every group's, and one with a label overrides it."""
+        """A name without a label stands for every label's, and one with a label overrides it."""
         if given is None:
             return
         if not isinstance(given, Mapping):
             raise TypeError(f'{option} must map names to values, such as {{"Km": ...}}')
         width = len(self.names)
         known = {name: list(range(i, self.total, width)) for i, name in enumerate(self.names)}
+        for place, (title, bracket, _) in enumerate(name.partition("[") for name in self.names):
+            known.setdefault(title, []).extend([place] * len(bracket))
         known |= self.places()
         if unknown := [name for name in given if name not in known]:
             raise ValueError(f"{option} names {unknown}, but the constants are {list(known)[:30]}")
-        for name in sorted(given, key=lambda name: name not in self.names):
+        for name in sorted(given, key=lambda name: "[" in name):
             yield f"{option}[{name!r}]", known[name], given[name]
 
     def numbers(self, option: str, given: Any) -> dict[int, float]:

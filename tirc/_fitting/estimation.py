@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.evaluation import compile_tree
-from .._expr.tree import Expression, indices
+from .._expr.tree import Expression, contains, indices
 from .._programs import Constraints
 from .assumptions import Assumptions, Requirements
 from .constraints import constrained, is_proved, seems_to_obey
@@ -269,7 +269,7 @@ def diverging(
 def _span(solution: Solution, data: Dataset) -> tuple[float, float] | None:
     """In round numbers, since its ends are single rows' values; but not as far as a pole."""
     tree, count = solution.solver.tree, solution.solver.count
-    if len(used := indices(tree, "column")) != 1:
+    if len(used := indices(tree, "column")) != 1 or contains(tree, "table"):
         return None
     (low, high), program = data.box[used[0]].tolist(), compile_tree(tree, count)
     width = min(high - low, 1e308) or abs(low) or 1.0

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar, cast
 
@@ -17,8 +16,8 @@ from .._data.dataset import Dataset, Schema
 from .._data.frames import default_names
 from .._data.labels import Label
 from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS
-from .._expr.evaluation import evaluate, evaluate_with_gradient
-from .._expr.printing import text_symbol, to_text
+from .._expr.evaluation import evaluate, evaluate_with_gradient, value_of
+from .._expr.printing import aligned, printable, table_names, to_text
 from .._expr.size import tree_size
 from .._expr.tir import Tir, used_columns
 from .._expr.tree import (
@@ -27,6 +26,7 @@ from .._expr.tree import (
     divisors,
     in_reading_order,
     indices,
+    nodes,
     number,
     replaced,
     with_leaves,
@@ -83,8 +83,7 @@ class Fit:
         tir = formula if isinstance(formula, Tir) else None
         expression, order = in_reading_order(tir.expression if tir else cast(Expression, formula))
         if names is None:
-            free = (f"c{i}" for i in itertools.count() if f"c{i}" not in schema.names)
-            return cls(expression, (*islice(free, len(order)),), schema, tir)
+            return cls(expression, _numbered_names(expression.tree, schema), schema, tir)
         return cls(expression, tuple(names[index] for index in order), schema, tir)
 
     @classmethod
@@ -150,6 +149,16 @@ class Fit:
         return list(itertools.compress(self.names, self.is_shared))
 
     @cached_property
+    def titles(self) -> list[str]:
+        """The constants' names without their labels, so that a table counts once."""
+        return [*dict.fromkeys(name.partition("[")[0] for name in self.names)]
+
+    @cached_property
+    def tables(self) -> dict[Node, tuple[str, str]]:
+        """Each one's own name, and its category's."""
+        return table_names(self.tree, self.schema.columns, self.names)
+
+    @cached_property
     def columns(self) -> frozenset[int]:
         """Those of the schema that it uses."""
         return frozenset(indices(self.tree, "column"))
@@ -206,10 +215,14 @@ class Fit:
             if (given := self.options.get(option))
         }
 
+    @property
+    def baselines(self) -> list[str]:
+        return [self.names[place] for place in self.statistics.baselines] if self.statistics else []
+
     @cached_property
     def held(self) -> frozenset[str]:
-        """The constants that are fixed in their group. One that is fixed in all is a number."""
-        fixed = self.options.get("fixed", {})
+        """The constants that are fixed for their label. One that is fixed for all is a number."""
+        fixed = {*self.options.get("fixed", ()), *self.baselines}
         return frozenset(n for n in self.places if n in fixed or n.partition("[")[0] in fixed)
 
     @property
@@ -223,9 +236,30 @@ class Fit:
     def by_name(self, values: Sequence[float]) -> Mapping[str, float]:
         return MappingProxyType({name: values[places[0]] for name, places in self.places.items()})
 
+    def line(self, digits: int | None = None) -> str:
+        """Without the values that go by labels."""
+        return to_text(self.rounded(digits), self.schema.columns, self.names)
+
+    def label_tables(self, digits: int | None = None) -> list[list[list[str]]]:
+        """For each category in use, a heading and a row for each label, with its tables' values."""
+        digits = digits or (
+            self.statistics.digits(self.values) if self.statistics else FEWEST_DIGITS
+        )
+        found: dict[int, list[list[str]]] = {}
+        for node, (title, category) in self.tables.items():
+            codes, *values = node.children
+            labels = (category, *self.schema.coded[codes.index].labels)
+            rows = found.setdefault(codes.index, [[printable(label)] for label in labels])
+            numbers = (value_of(Expression(value, self.values)) for value in values)
+            for row, cell in zip(rows, [title, *(f"{v:.{digits}g}" for v in numbers)], strict=True):
+                row.append(cell)
+        return [*found.values()]
+
     def text(self, digits: int | None = None) -> str:
-        """The values of each group's own constants follow, as a comment."""
-        text = to_text(self.rounded(digits), self.schema.columns, self.names)
+        """The values that go by labels follow, as a comment."""
+        text = self.line(digits)
+        for rows in self.label_tables(digits):
+            text += "".join(f"\n#   {line}" for line in aligned(rows))
         local = [
             (name, v) for name, v in self.by_name(self.values).items() if name not in self.names
         ]
@@ -234,10 +268,7 @@ class Fit:
         digits = digits or max(
             m.statistics_for("text").digits(m.values) for m in self.members[:MOST_LISTED]
         )
-        listed = (
-            f"{name if name.isprintable() else text_symbol(name)} = {value:.{digits}g}"
-            for name, value in local[:MOST_LISTED]
-        )
+        listed = (f"{printable(name)} = {value:.{digits}g}" for name, value in local[:MOST_LISTED])
         rest = f", and {len(local) - MOST_LISTED:,} more in summary()" * (len(local) > MOST_LISTED)
         return f"{text}  # {', '.join(listed)}{rest}"
 
@@ -247,15 +278,16 @@ class Fit:
         return text + (f", sharing {', '.join(self.shared_names)}" if self.shared_names else "")
 
     def rounded(self, digits: int | None, kept: Container[str] = ()) -> Node:
-        """With rounded numbers for the constants, but for a group's own and those `kept`."""
+        """With rounded numbers for the constants, but for labels' own and those `kept`."""
         tree, values = self.tree, self.values[: len(self.names)]
         if digits is None:
             digits = self.statistics.digits(values) if self.statistics else FEWEST_DIGITS
         else:
             digits = limits.whole_number("digits", digits, 1, 17)
             tree = with_leaves(tree, partial(_rounded_leaf, digits=digits))
+        plain = {name for name in self.places if "[" not in name}
         named = enumerate(zip(self.names, rounded(values, digits), strict=True))
-        numbers = {i: number(v) for i, (n, v) in named if n in self.places and n not in kept}
+        numbers = {i: number(v) for i, (n, v) in named if n in plain and n not in kept}
         return replaced(tree, "constant", numbers)
 
     def along(self, x: Floats, group: int = 0) -> Dataset:
@@ -311,12 +343,14 @@ class Fit:
 
         Labels that it does not use are all alike, so each variant comes with its count of labels.
         """
-        for _, places in self.schema.indicators:
+        for category, places in self.schema.added_columns:
             used = [i for i in self.columns if i in places]
             if used and (is_new := np.isnan(rows.X[:, used[0]])).any():
                 counts = [1] * len(used) + [len(places) - len(used)] * (len(places) > len(used))
-                variants = map(partial(_with_label, rows.take(is_new), used), range(len(counts)))
-                yield is_new, counts, variants
+                each = np.eye(len(counts), len(used))
+                if category.is_coded:
+                    counts, each = [1] * len(category.labels), np.c_[: len(category.labels) + 0.0]
+                yield is_new, counts, map(partial(_with_label, rows.take(is_new), used), each)
                 return
 
     def _by_group(self, rows: Dataset, compute: Callable[["Fit", Floats], Floats]) -> Floats:
@@ -329,9 +363,21 @@ class Fit:
         return found
 
 
-def _with_label(rows: Dataset, indicators: list[int], place: int) -> Dataset:
+def _numbered_names(tree: Node, schema: Schema) -> tuple[str, ...]:
+    free, names = (f"c{i}" for i in itertools.count() if f"c{i}" not in schema.names), {}
+    for node in nodes(tree):
+        if node.kind == "table" and indices(node, "constant")[0] not in names:
+            title, labels = next(free), schema.coded[node.children[0].index].labels
+            pairs = zip(node.children[1:], labels, strict=True)
+            names |= {v.index: f"{title}[{label}]" for v, label in pairs if v.kind == "constant"}
+        elif node.kind == "constant" and node.index not in names:
+            names[node.index] = next(free)
+    return (*names.values(),)
+
+
+def _with_label(rows: Dataset, columns: list[int], values: Floats) -> Dataset:
     X = rows.X.copy()
-    X[:, indicators] = np.arange(len(indicators)) == place
+    X[:, columns] = values
     return replace(rows, X=X)
 
 

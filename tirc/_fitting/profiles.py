@@ -15,6 +15,7 @@ from .fit import Fit
 from .groups import solver_for
 from .solver import Solution, Values, holding, open_bounds
 from .statistics import Statistics
+from .tables import without_held_labels
 
 MOST_TRIALS = 80
 PROFILE_PRECISION = 1e-4  # standard errors
@@ -24,10 +25,12 @@ OPEN_END = 1e6  # standard errors; an end is open if the loss has stopped rising
 def profile_limits(
     fit: Fit, data: Dataset, assumptions: Assumptions, quantile: float
 ) -> dict[str, tuple[float, float]]:
+    found = {name: (value, value) for name, value in fit.by_name(fit.values).items()}
+    fit = without_held_labels(fit)
     likelihood, values, width = assumptions.likelihood, fit.values, len(fit.names)
     bounds, fixed = (  # a constant that is fixed in all groups has become a number
         {n: v for n, v in fit.options.get(option, {}).items() if n in known}
-        for option, known in (("bounds", {*fit.places, *fit.names}), ("fixed", fit.places))
+        for option, known in (("bounds", {*fit.places, *fit.titles}), ("fixed", fit.places))
     )
     held = list(fit.constants.numbers("fixed", fixed))
     ends = holding(fit.constants.bounds(bounds, {}), values, held)
@@ -39,7 +42,7 @@ def profile_limits(
         raise ValueError("the formula has no value on some of these rows")
     statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_by_group
     best = solver.on(likelihood.view(data, best.predict(data))).measure(best.values)
-    profiler, found = Profiler(best, data, assumptions, statistics[0]), {}
+    profiler = Profiler(best, data, assumptions, statistics[0])
     for name, places in fit.places.items():
         step = np.zeros(len(values))
         for group, index in (divmod(place, width) for place in places):

@@ -11,17 +11,17 @@ import numpy as np
 from .._data import limits
 from .._data.dataset import Dataset, canonical_order
 from .._data.matching import places_of
-from .._expr.tree import Expression, constant, number, replaced, without_intercept
+from .._expr.tree import Expression, constant, indices, number, replaced, without_intercept
 from .assumptions import Assumptions, plain_ends
 from .constants import Constants, read_shared
 from .conventions import align, check_direction, conventional, facing_alike, turned
 from .diagnostics import doubts, with_cautions
 from .estimation import recorded, solve
 from .fit import Fit
-from .optimum import find_optimum
 from .regression import check_defined, started
 from .sharing import GroupFitter
 from .solver import Solution, Solver, holding, open_bounds
+from .tables import baselines, best_optimum, with_held_labels
 
 
 def fit_constants(
@@ -39,6 +39,7 @@ def fit_constants(
     every = Constants(names, labels, is_shared or [False] * len(names))
     start, fixed = (every.numbers(option, options.get(option)) for option in ("start", "fixed"))
     bounds = every.bounds(options.get("bounds"), start | fixed)
+    fixed |= _baselines(fit, fixed, bool(labels)) if fit.tables else {}
     seed = limits.whole_number("seed", options.get("seed", 0), 0, limits.SEED)
 
     # A constant that is fixed alike in all groups becomes a number, and others are held by bounds.
@@ -60,7 +61,7 @@ def fit_constants(
 
     def least_squares(view: Dataset) -> Solution:
         if not (labels and free):
-            return find_optimum(
+            return best_optimum(
                 Solver(blank, view, bounds), begun, seed, former is None or bool(fit.tir)
             )
         fitter = GroupFitter(blank, view, bounds, begun if former is None else None)
@@ -92,13 +93,27 @@ def fit_constants(
     _check_direction(fit, options.get("bounds"))
     for doubt in doubts(fit, solution, data, assumptions):
         warnings.warn(doubt, stacklevel=3 if former is None else 4)
-    return with_cautions(fit, data, assumptions, solution.solver.bounds)
+    return with_held_labels(with_cautions(fit, data, assumptions, solution.solver.bounds))
+
+
+def _baselines(fit: Fit, fixed: Mapping[int, float], has_groups: bool) -> dict[int, float]:
+    for node, (title, category) in fit.tables.items():
+        if has_groups:
+            raise ValueError(
+                f"{title}[{category}] does not go with groups; leave out groups=, and index by "
+                "that column each constant that differs between them"
+            )
+        if fixed.keys() >= set(indices(node, "constant")):
+            raise ValueError(
+                f"every value of {title} is fixed; give those as a column of X instead"
+            )
+    return baselines(replaced(fit.tree, "constant", {i: number(v) for i, v in fixed.items()}))
 
 
 def _check_direction(fit: Fit, bounds: Any) -> None:
     """The constants that were fixed, by this fit or by the one that it refits, count too."""
     fixed = fit.options.get("fixed", {})
-    if not (fixed or bounds or fit.shared_names) or not fit.names:
+    if not (fixed or bounds or fit.shared_names) or not fit.names or fit.tables:
         return
     # A value for a label overrides that for all groups.
     numbers = {name.partition("[")[0]: fixed[name] for name in sorted(fixed, key=len)}
@@ -129,7 +144,7 @@ def refit_constants(
     options["fixed"] = _still_named(fixed, start) or None
     if keeps_bounds:
         options["bounds"] = _still_named(options["bounds"] or {}, start) or None
-    numbers = {n: v for n, v in fixed.items() if n.partition("[")[0] not in former.names}
+    numbers = {n: v for n, v in fixed.items() if n.partition("[")[0] not in former.titles}
     start = replace(start, options={"fixed": numbers} if numbers else {})
     return fit_constants(start, data, assumptions, options, values)
 
@@ -140,7 +155,9 @@ def _still_named(given: Mapping[str, Any], fit: Fit) -> dict[str, Any]:
     for full_name, value in given.items():
         name, bracket, label = full_name.partition("[")
         place = places_of([label[:-1]], fit.groups)[0] if bracket else 0
-        if name in fit.names and place >= 0:
+        if fit.tables and full_name in (*fit.names, *fit.titles):
+            found[full_name] = value
+        elif name in fit.names and place >= 0:
             found[f"{name}[{fit.groups[place]}]" if bracket else name] = value
     return found
 

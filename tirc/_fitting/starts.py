@@ -10,7 +10,18 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.evaluation import evaluate
-from .._expr.tree import Expression, Node, column, contains, indices, replaced, total
+from .._expr.tree import (
+    Expression,
+    Node,
+    column,
+    constant,
+    contains,
+    indices,
+    replaced,
+    substituted,
+    tables,
+    total,
+)
 
 FASTEST_DRAWN = 1000  # rows; on more, only the periodogram finds faster waves
 POSITIVE_SHARE = 0.4  # of the draws; scientists write their signs out
@@ -22,11 +33,16 @@ PADDING = 4  # so that a peak is located to a fraction of its width
 def draw_starts(
     expression: Expression, data: Dataset, count: int, rng: np.random.Generator
 ) -> Floats:
-    """A row of constants for each draw."""
+    """A row of constants for each draw. A table's labels get one value."""
+    alike = {node: indices(node, "constant") for node in tables(expression.tree)}
+    firsts = {node: constant(places[0]) for node, places in alike.items()}
+    expression = expression._replace(tree=substituted(expression.tree, firsts))
     draws = _Draws(expression, data, count, rng)
     with np.errstate(all="ignore"):
         draws.aim(expression.tree, data.y[draws.rows])
     starts = np.ascontiguousarray(draws.here[:, : draws.constant_count])
+    for places in alike.values():
+        starts[:, places] = starts[:, places[:1]]
     starts[:2] = [[0], [1]]  # with which many formulas are a constant, and so fit as the mean does
     return starts
 

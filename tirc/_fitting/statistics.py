@@ -45,6 +45,9 @@ class Statistics:
     robust_loss: tuple[float, float] | None = field(default=None, compare=False)
     # The constants that have no finite optimum, so that the Jacobian says nothing of their errors.
     unsettled: tuple[int, ...] = field(default=(), compare=False)
+    baselines: tuple[
+        int, ...
+    ] = ()  # the first labels that are held, since others would repeat them
 
     @property
     def likelihood(self) -> Likelihood:

@@ -49,3 +49,4 @@ cdef enum Operation:
     NEGATE
     WHOLE_POWER
     CALL
+    LOOKUP

@@ -11,6 +11,7 @@ from .codes cimport (
     CONSTANT,
     DIVIDE,
     LOG,
+    LOOKUP,
     MAXIMUM,
     MINIMUM,
     MULTIPLY,
@@ -38,7 +39,7 @@ from .intervals cimport (
     whole_power,
     with_slack,
 )
-from .program cimport Step
+from .program cimport Step, looked_up
 
 cdef enum:
     DEEPEST = 60
@@ -109,6 +110,18 @@ cdef Interval divisor(const Proof *proof, const Interval *values, int i) noexcep
     return undefined()
 
 
+cdef Interval hull(const Step *step, const Interval *values) noexcept nogil:
+    """Of the values that a LOOKUP may take."""
+    cdef Interval codes = values[step.a], found = Interval(INFINITY, -INFINITY)
+    cdef int first = looked_up(step, max(codes.low, 0.0))
+    cdef int i, last = looked_up(step, min(codes.high, step.b - 1.0))
+    if first < 0 or last < first:
+        return undefined()
+    for i in range(first, last + 1):
+        found = Interval(min(found.low, values[i].low), max(found.high, values[i].high))
+    return found
+
+
 cdef Interval bound_values(Proof *proof, int place) noexcept nogil:
     cdef Interval *values = proof.values[place]
     cdef uint64_t moved = proof.moved[place]
@@ -153,6 +166,8 @@ cdef Interval bound_values(Proof *proof, int place) noexcept nogil:
         elif step.operation == CALL:
             x = function_bounds(step.b, values[step.a])
             values[i] = x if step.b == SQRT or step.b == ABS else with_slack(x, FUNCTION_SLACK)
+        elif step.operation == LOOKUP:
+            values[i] = hull(step, values)
         else:
             values[i] = undefined()
     return values[proof.program.count - 1]

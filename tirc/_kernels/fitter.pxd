@@ -18,12 +18,14 @@ cdef struct Fitter:
     const double *bounds  # if not NULL, the two ends of each constant; open for the linear ones
     bint is_wary  # of constants whose predictions are rounding error; off if the fit is rescored
     int exact_columns  # the first so many of a triangle; the others need only give a step downhill
+    bint has_lookups
     bint needs_reflections  # since normal equations failed in this fit
     bint (*is_interrupted)() noexcept nogil  # if not NULL, it is asked now and then
     bint was_interrupted  # since then, every error is infinite
     Py_ssize_t work  # since it was last asked
     int linear  # how many constants
     int *order  # the constant in each column of a triangle; the linear ones come first
+    int *places  # the column of each constant, and then that of the residuals
     double *constants  # the best so far
     double error  # theirs; infinite if the formula has no value on some row
     double doubt  # the part of `error` that is charged for steps which cancel

@@ -5,9 +5,17 @@ from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 from . cimport intervals, vecmath
-from .codes cimport MULTIPLY, SUBTRACT
+from .codes cimport LOOKUP, MULTIPLY, SUBTRACT
 from .enclosure cimport enclose, enclosure_bytes
-from .program cimport differentiate, evaluate, evaluator_bytes, start_evaluator, step_squares
+from .program cimport (
+    differentiate,
+    evaluate,
+    evaluator_bytes,
+    spread_lookups,
+    start_evaluator,
+    step_squares,
+)
+from .sparse cimport add_sparse_products
 from .triangle cimport (
     absorb,
     clear_triangle,
@@ -52,6 +60,9 @@ cdef void start_fitter(
     fitter.target, fitter.constraints, fitter.linear = target, NULL, 0
     fitter.bounds, fitter.is_wary, fitter.exact_columns, fitter.work = NULL, False, width, 0
     fitter.is_interrupted, fitter.was_interrupted = NULL, False
+    fitter.has_lookups = False
+    for j in range(program.count):
+        fitter.has_lookups |= program.steps[j].operation == LOOKUP
     fitter.block = <double *>memory
     fitter.constants = fitter.block + 2 * block
     fitter.trial = fitter.constants + width
@@ -67,6 +78,9 @@ cdef void start_fitter(
         if not is_linear[j]:
             fitter.order[place] = j
             place += 1
+    fitter.places = fitter.order + width
+    for j in range(width):
+        fitter.places[fitter.order[j] if j < count else j] = j
     fitter.columns = <const double **>(fitter.scales + 2 * width)
     cdef double *free = fitter.scales + 3 * width
     place_triangle(&fitter.best, width, block, free)
@@ -92,15 +106,19 @@ cdef inline double cancellation(const Fitter *fitter) noexcept nogil:
 
 cdef void take_in_block(Fitter *fitter, const double *residuals, Py_ssize_t n) noexcept nogil:
     cdef int j, width = fitter.latest.width
+    if fitter.needs_reflections:
+        spread_lookups(&fitter.evaluator, n)
     for j in range(width - 1):
         fitter.columns[j] = fitter.evaluator.gradient[fitter.order[j]]
     fitter.columns[width - 1] = residuals
-    if not fitter.needs_reflections:
+    if fitter.needs_reflections:
+        for j in range(width):
+            load_column(&fitter.latest, j, fitter.columns[j], n)
+        absorb(&fitter.latest, n)
+    elif fitter.has_lookups:
+        add_sparse_products(&fitter.evaluator, fitter.columns, fitter.places, n, fitter.latest.R)
+    else:
         vecmath.add_inner_products(fitter.columns, width, n, fitter.latest.R)
-        return
-    for j in range(width):
-        load_column(&fitter.latest, j, fitter.columns[j], n)
-    absorb(&fitter.latest, n)
 
 
 cdef bint linearise(Fitter *fitter) noexcept nogil:

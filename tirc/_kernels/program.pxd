@@ -5,6 +5,7 @@ cdef struct Step:
     # COLUMN: column a. CONSTANT: constant a. NUMBER: `number`. NEGATE: −step a.
     # ADD to POWER: of steps a and b. PROTECTED_DIVIDE is 1 where b is 0.
     # WHOLE_POWER: step a to the power b ≥ 1. CALL: function b of step a.
+    # LOOKUP: of the b steps after step a, each a constant or a number, the one that step a numbers.
     int operation
     int a
     int b
@@ -48,8 +49,19 @@ cdef const double *evaluate(
     Evaluator *evaluator, const double *constants, Py_ssize_t start, Py_ssize_t n
 ) noexcept nogil
 
-# After `evaluate`: sets `gradient`, with each row multiplied by its `scales`.
+# After `evaluate`: sets `gradient`, with each row multiplied by its `scales`. It leaves out what
+# goes through a LOOKUP, where a constant has that step's adjoint on its own rows alone.
 cdef void differentiate(Evaluator *evaluator, const double *scales, Py_ssize_t n) noexcept nogil
+
+# After `differentiate`: adds what that left out.
+cdef void spread_lookups(Evaluator *evaluator, Py_ssize_t n) noexcept nogil
+
+# Whether `differentiate` found any derivative by this constant.
+cdef bint has_gradient(const Evaluator *evaluator, int constant) noexcept nogil
+
+# The step that a LOOKUP takes for this value of its step a, or −1.
+cdef inline int looked_up(const Step *step, double code) noexcept nogil:
+    return step.a + 1 + <int>(code + 0.5) if -0.5 <= code < step.b - 0.5 else -1
 
 # After `differentiate`: over the rows, the squares of how far the result moves, in `unit`s, if one
 # step's value changes by its own size. Far above the result's own, they show that steps cancel.

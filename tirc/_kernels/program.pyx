@@ -1,6 +1,6 @@
 """Evaluates a program forwards, and its derivatives backwards."""
 
-from libc.math cimport isfinite
+from libc.math cimport NAN, isfinite
 from libc.string cimport memcpy
 
 from . cimport functions, vecmath
@@ -11,6 +11,7 @@ from .codes cimport (
     CONSTANT,
     DIVIDE,
     LOG,
+    LOOKUP,
     MAXIMUM,
     MINIMUM,
     MULTIPLY,
@@ -31,6 +32,7 @@ cdef int add_step(Program *program, int operation, int a, int b, double number) 
     if ADD <= operation <= POWER:
         step.varies |= steps[b].varies
         step.fitted |= steps[b].fitted
+    step.fitted |= operation == LOOKUP
     steps[program.count] = step
     program.count += 1
     return program.count - 1
@@ -119,6 +121,16 @@ cdef const double *load_column(
     return out
 
 
+cdef void look_up(
+    const Evaluator *evaluator, const Step *step, Py_ssize_t n, double *out
+) noexcept nogil:
+    cdef Py_ssize_t row
+    cdef int taken
+    for row in range(n):
+        taken = looked_up(step, evaluator.values[step.a][row])
+        out[row] = evaluator.values[taken][0] if taken >= 0 else NAN
+
+
 cdef const double *evaluate(
     Evaluator *evaluator, const double *constants, Py_ssize_t start, Py_ssize_t n
 ) noexcept nogil:
@@ -144,6 +156,8 @@ cdef const double *evaluate(
         elif step.operation == CALL:
             memcpy(out, evaluator.values[step.a], length * sizeof(double))
             functions.apply(step.b, out, length)
+        elif step.operation == LOOKUP:
+            look_up(evaluator, step, length, out)
         else:
             combine(evaluator, step, length, out)
     evaluator.loaded = start
@@ -238,23 +252,50 @@ cdef void add_to_gradient(
 cdef void differentiate(Evaluator *evaluator, const double *scales, Py_ssize_t n) noexcept nogil:
     cdef const Program *program = evaluator.program
     cdef const Step *step
-    cdef int i
+    cdef int i, j
+    cdef bint has_zeros = False
     for i in range(program.constants):
         evaluator.gradient[i] = NULL
     evaluator.adjoints[program.count - 1] = scales
     for i in range(program.count - 1, -1, -1):
         step = program.steps + i
-        if step.operation == CONSTANT:
-            add_to_gradient(evaluator, step.a, evaluator.adjoints[i], n)
+        if step.operation == LOOKUP:
+            for j in range(step.a + 1, i):
+                evaluator.adjoints[j] = NULL
+        elif step.operation == CONSTANT:
+            if evaluator.adjoints[i] != NULL:
+                add_to_gradient(evaluator, step.a, evaluator.adjoints[i], n)
         elif step.fitted:
             if program.steps[step.a].fitted:
                 evaluator.adjoints[step.a] = first_adjoint(evaluator, i, n)
             if step.operation <= POWER and program.steps[step.b].fitted:
                 evaluator.adjoints[step.b] = second_adjoint(evaluator, i, n)
     for i in range(program.constants):
-        if evaluator.gradient[i] == NULL:  # a constant that no step uses
-            vecmath.fill(0, n, spare_place(evaluator, 1))
-            evaluator.gradient[i] = spare_place(evaluator, 1)
+        if evaluator.gradient[i] == NULL:
+            vecmath.fill(0, 0 if has_zeros else n, spare_place(evaluator, 1))
+            evaluator.gradient[i], has_zeros = spare_place(evaluator, 1), True
+
+
+cdef bint has_gradient(const Evaluator *evaluator, int constant) noexcept nogil:
+    return evaluator.gradient[constant] != spare_place(evaluator, 1)
+
+
+cdef void spread_lookups(Evaluator *evaluator, Py_ssize_t n) noexcept nogil:
+    cdef const Step *steps = evaluator.program.steps
+    cdef Py_ssize_t row
+    cdef int i, j
+    for i in range(evaluator.program.count):
+        if steps[i].operation != LOOKUP:
+            continue
+        for j in range(steps[i].a + 1, i):
+            vecmath.fill(0, n, adjoint_place(evaluator, j))
+        for row in range(n):
+            j = looked_up(steps + i, evaluator.values[steps[i].a][row])
+            if j >= 0:
+                adjoint_place(evaluator, j)[row] = evaluator.adjoints[i][row]
+        for j in range(steps[i].a + 1, i):
+            if steps[j].operation == CONSTANT:
+                add_to_gradient(evaluator, steps[j].a, adjoint_place(evaluator, j), n)
 
 
 cdef double step_squares(const Evaluator *evaluator, Py_ssize_t n, double unit) noexcept nogil:

@@ -12,7 +12,7 @@ from .._data.labels import Category, Label
 from .._data.units import Units
 from .._expr.functions import FUNCTIONS, NAMES
 from .._expr.tir import Tir, read_tir
-from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt
+from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt, tables
 from .._fitting.assumptions import LIKELIHOODS
 from .._fitting.fit import Fit, known
 from .._fitting.statistics import Statistics
@@ -120,7 +120,7 @@ def decode_tree(root: Any, columns: int, constants: int) -> Node:
             return column(limits.whole_number("a column", first, 0, columns - 1))
         if kind == "constant":
             return constant(limits.whole_number("a constant's index", first, 0, constants - 1))
-        limits.one_of("kind of node", kind, [*_OPERANDS, "sum", "product"])
+        limits.one_of("kind of node", kind, [*_OPERANDS, "sum", "product", "table"])
         if _OPERANDS.get(kind, 1 + len(rest)) != 1 + len(rest):
             raise ValueError(f"a {kind} has {1 + len(rest)} operands")
         return rebuilt(kind, [decode(child, depth + 1) for child in (first, *rest)])
@@ -166,6 +166,7 @@ def _decode_fit(entry: Document, document: Document) -> Fit:
             *_decode_expression(entry, len(schema.columns) if schema else 0),
             schema or Schema(is_named=False),
         )
+        _check_tables(fit)
     else:
         fit = Fit.of_tir(_decode_tir(entry), schema)
     statistics = () if entry["fit"] is None else (_decode_statistics(entry["fit"], len(fit.names)),)
@@ -181,6 +182,13 @@ def _decode_fit(entry: Document, document: Document) -> Fit:
     return fit if entry["groups"] is None else _with_groups(fit, entry["groups"])
 
 
+def _check_tables(fit: Fit) -> None:
+    for codes, *values in (node.children for node in tables(fit.tree)):
+        category = fit.schema.coded.get(codes.index) if codes.kind == "column" else None
+        if not category or [value.kind for value in values] != ["constant"] * len(category.labels):
+            raise ValueError("a table needs a category's codes, and a constant for each label")
+
+
 def _decode_schema(entry: Document, document: Document) -> Schema | None:
     if (names := _decode_names(document, "feature_names")) is None:
         return None
@@ -188,8 +196,9 @@ def _decode_schema(entry: Document, document: Document) -> Schema | None:
         Category(
             limits.whole_number("a category's column", index, 0, len(names) - 1),
             _decode_labels(labels),
+            bool(is_coded),
         )
-        for index, labels in listed(document, "categories")
+        for index, labels, is_coded in listed(document, "categories")
     )
     return Schema(names, _decode_units(entry["units"], len(names)), categories)
 
@@ -256,6 +265,7 @@ def _decode_statistics(document: Document, constants: int) -> Statistics:
         span=(low, high) if span else None,
         robust_loss=(total, unit) if robust else None,
         unsettled=_decode_places(document.get("unsettled", []), constants),
+        baselines=_decode_places(document.get("baselines", []), constants),
         **sizes,
     )
 

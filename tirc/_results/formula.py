@@ -97,7 +97,8 @@ class Formula:
     def constants(self) -> Mapping[str, float]:
         """The fitted constants by name, in reading order.
 
-        A search names them c0, c1, ..., or as its standard curve does.
+        A search names them c0, c1, ..., or as its standard curve does. One with a value for each
+        label is listed for each, as in ``"a[north]"``.
         """
         return self._fit.by_name(self._fit.values)
 
@@ -256,6 +257,10 @@ class Formula:
         check_band(level, kind)
         if fit.groups:
             raise ValueError("solve needs one curve; choose a group with of(label)")
+        if fit.tables:
+            raise ValueError(
+                "solve needs one curve; fit with groups=, and choose one with of(label)"
+            )
         if (count := len(indices(fit.tree, "column"))) != 1:
             raise ValueError(f"solve needs a formula of one column, and this has {count}")
         if statistics.span is None:
@@ -409,7 +414,7 @@ class Formula:
         str
         """
         columns, names = self._fit.schema.columns, self._fit.names
-        symbols = read_symbols(symbols, (*columns, *names))
+        symbols = read_symbols(symbols, (*columns, *self._fit.titles))
         return to_latex(self._fit.rounded(digits, kept=symbols), columns, names, symbols)
 
     def to_python(self) -> str:

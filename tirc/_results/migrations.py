@@ -63,6 +63,7 @@ def _formulas_to_3(document: Document) -> None:
 
 
 def _formulas_to_4(document: Document) -> None:
+    document["categories"] = [[*category, False] for category in document["categories"]]
     for entry in _entries(document):
         if "q_constant" in entry:
             entry["q_intercept"] = float(entry["q_constant"])

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple, Self
 
 from .._expr.dimensions import constant_units
-from .._expr.printing import chosen_symbol, latex_symbol, latex_unit, text_symbol
+from .._expr.printing import chosen_symbol, latex_symbol, latex_unit, printable
 from .._fitting.fit import Fit
 from .._fitting.statistics import Statistics
 
@@ -75,7 +75,7 @@ def summarise(fit: Fit) -> Summary:
     inferred = (
         constant_units(fit.members[0].expression, fit.schema.units) if fit.schema.units else {}
     )
-    units = {fit.names[index]: unit for index, unit in inferred.items()}
+    units = {fit.names[index].partition("[")[0]: unit for index, unit in inferred.items()}
     found, errors, bounds = fit.by_name(fit.values), fit.errors, fit.options.get("bounds", {})
     digits = {
         name: _digits(value, errors[name] if errors and name not in fit.held else None)
@@ -86,19 +86,20 @@ def summarise(fit: Fit) -> Summary:
         name = full_name.partition("[")[0]
         low, high = bounds.get(full_name) or bounds.get(name) or (None, None)
         remarks = {low: " (at its lower bound)", high: " (at its upper bound)"}
-        remark = " (fixed)" if full_name in fit.held else remarks.get(found[full_name], "")
+        why = "baseline" if full_name in fit.baselines else "fixed"
+        remark = f" ({why})" if full_name in fit.held else remarks.get(found[full_name], "")
         return _text(*digits[full_name], units.get(name)) + remark
 
     common, by_group = (
         [name for name in fit.names if (name in found) == is_common] for is_common in (True, False)
     )
-    width = max(map(len, common), default=0)
-    table = [[name, text(name)] for name in common]
+    table = [[printable(name), text(name)] for name in common]
+    width = max((len(name) for name, _ in table), default=0)
     lines = [f"  {name:{width}} = {cell}" for name, cell in table]
     if by_group:
         rows = [["group", *by_group]] + [
             [
-                f"{label}" if f"{label}".isprintable() else text_symbol(f"{label}"),
+                printable(label),
                 *(text(f"{name}[{label}]") for name in by_group),
             ]
             for label in fit.groups
@@ -107,6 +108,8 @@ def summarise(fit: Fit) -> Summary:
         table += rows
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     notes = [*_notes([] if by_group else common, fit.statistics, fit.r2), *fit.cautions.value]
+    if fit.baselines:
+        notes.append("A baseline is held, and the other labels' values are relative to it.")
     formula = fit.text_with_names()
     parts = _Parts(formula, digits, units, table, notes)
     return Summary("\n".join([formula, *lines, *notes]), parts)
@@ -118,7 +121,7 @@ def _notes(names: list[str], statistics: Statistics | None, r2: float | None) ->
         yield "The errors are not known; refit(X, y) gives them."
         return
     correlations, known = statistics.correlations, ~statistics.undetermined
-    pairs = [(i, j) for i, j in combinations(range(len(names)), 2) if known[i] and known[j]]
+    pairs = list(combinations([i for i, n in enumerate(names) if known[i] and "[" not in n], 2))
     pairs.sort(key=lambda pair: -abs(correlations[pair]))
     if strong := [
         f"{names[i]} with {names[j]} {correlations[i, j]:+.3f}"

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .._data.dataset import Dataset, Schema
 from .._data.frames import are_placeholders
-from .._data.labels import indicator_names
+from .._data.labels import added_names
 from .._expr.dimensions import with_conversions
 from .._expr.parsing import parse
 from .._expr.printing import text_symbol, to_text
@@ -51,7 +51,7 @@ def read_guesses(
 def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: Likelihood) -> Guess:
     columns, rows = data.schema.columns, likelihood.first_view(data.thinned(FITTED_ROWS))
     if isinstance(guess, str):
-        (tree, names), start = parse(guess, columns), {}
+        (tree, names), start = parse(guess, data.schema), {}
         if not contains(tree, "column"):
             raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")
         _check_categories(indices(tree, "column"), data.schema)
@@ -83,7 +83,7 @@ def _check_categories(used: Collection[int], schema: Schema) -> None:
     """A search sees a category only through its 0/1 factors."""
     for category in schema.categories:
         if category.column in used:
-            factors = [*map(text_symbol, indicator_names(schema.names, [category]))]
+            factors = [*map(text_symbol, added_names(schema.names, [category]))]
             raise ValueError(
                 f"it uses the category {schema.names[category.column]!r} as a number; write its "
                 f"0/1 factors, {', '.join(factors[:10])}{', ...' * (len(factors) > 10)}, "
