@@ -53,6 +53,7 @@ def main() -> None:
     table["ratio"] = table["tirc"] / table["logistic"]
     print(table.round(3).to_string())
     print(f"Geometric mean {np.exp(np.log(table['ratio']).mean()):.3f}", end="; ")
+    print(f"median {table['ratio'].median():.3f}", end="; ")
     print(f"worst {table['ratio'].max():.3f}; median constants {runs['constants'].median():g}")
 
 

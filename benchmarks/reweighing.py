@@ -30,5 +30,7 @@ def searched(X: ArrayLike, y: ArrayLike, preset: str, seed: int) -> Contest:
     evolution = tirc.Search(X, y, preset=preset, seed=seed, n_threads=1)._evolution
     while not evolution.stop_reason():
         evolution.advance()
-    candidates, _ = gather(evolution.islands.front(), evolution.finish(), math.inf)
+    candidates, _ = gather(
+        evolution.islands.front(), evolution.regressions, evolution.finish(), math.inf
+    )
     return Contest(evolution.problem, evolution.sample, candidates)

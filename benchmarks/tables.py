@@ -57,8 +57,8 @@ def judged(result: tirc.Result, data: Split) -> dict:
             "pick": data.ratio(result.predict(data.X_test)),
             "consensus": data.ratio(result.predict(data.X_test, average=True)),
             "rows": len(data.y) + len(data.y_test),
-            "constants": len(result.best.constants),
-            "formula": f"{result.best:.3}",
+            "constants": len({name.partition("[")[0] for name in result.best.constants}),
+            "formula": f"{result.best:.3}".splitlines()[0],
         }
 
 

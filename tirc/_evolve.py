@@ -19,7 +19,7 @@ from ._results.report import FEWEST_SPARE_ROWS
 from ._results.result import Result
 from ._results.selection import Outcome
 from ._results.storage import FilePath
-from ._search.checkpoint import path_beside
+from ._search.checkpoint import has_factors, path_beside
 from ._search.evolution import Evolution
 from ._search.guesses import read_guesses
 from ._search.options import CHECKS, check_options, draw_seed, read_formulas
@@ -287,6 +287,8 @@ def run_search(X: Any, y: Any, options: Mapping[str, Any], shares_path: bool = F
         options.get("callback"),
         options.get("checkpoint"),
     )
+    if path and problem.data.schema.coded and has_factors(path):
+        problem = read_problem(X, y, options, has_factors=True)
     search_of = lru_cache(maxsize=1)(_search_of)
     run = Run(
         options.get("seed"),

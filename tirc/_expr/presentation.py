@@ -9,6 +9,8 @@ from .simplification import LARGEST_EXPONENT, multiply, rescale, simplify
 
 
 def present(terms: list[Product], has_sine: bool) -> None:
+    for product, _, call in calls(terms):  # a table can take in a factor, as a coefficient does
+        product.coefficient.fitted |= call.function == "table" and call.terms[1].coefficient.fitted
     for term in terms:
         _halve_period(term, constant_term(terms))
     for found in list(calls(terms)):

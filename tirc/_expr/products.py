@@ -212,7 +212,15 @@ def to_parts(term: Product, places: Mapping[int, int] | None = None) -> list[tup
                 continue
             factor = add(FACTOR, parent, CODES[base.function], power.exponent)
             for inner in base.terms:
-                add_powers(inner, add(PRODUCT, factor, 0, inner.coefficient))
+                add_powers(
+                    inner,
+                    add(
+                        PRODUCT,
+                        factor,
+                        0,
+                        Value(1, True) if tables_of(inner) else inner.coefficient,
+                    ),
+                )
 
     add_powers(term, 0)
     return found

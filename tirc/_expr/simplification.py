@@ -3,10 +3,24 @@
 import math
 import operator
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Collection, Container
 from copy import deepcopy
 
-from .products import Call, Power, Product, Value, calls, constant_term, sums, tables_of
+import numpy as np
+
+from .evaluation import evaluate
+from .products import (
+    Call,
+    Power,
+    Product,
+    Value,
+    calls,
+    constant_term,
+    sums,
+    tables_of,
+    to_expression,
+)
+from .tree import indices
 
 LARGEST_EXPONENT = 600  # of e
 
@@ -52,6 +66,35 @@ def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool =
             continue
         if all(takes(k, power.exponent, len(only.powers) == 1) for k in only.powers):
             _distribute(product, power, only)
+
+
+def straighten(terms: list[Product], switches: Collection[int]) -> None:
+    """Any function or power of one of these 0/1 columns alone becomes the line that it is."""
+    for term in (term for addends in (sums(terms) if switches else ()) for term in addends):
+        for power in term.powers:
+            is_line = power.exponent == Value(1) and (
+                isinstance(power.base, int)
+                or (power.base.function == "id" and _are_bare(power.base.terms))
+            )
+            used = (
+                []
+                if is_line
+                else indices((alone := to_expression([Product(powers=[power])])[0]).tree, "column")
+            )
+            if len(used) != 1 or used[0] not in switches:
+                continue
+            off, on = evaluate(alone, np.tile([[0.0], [1.0]], used[0] + 1)).tolist()
+            line = [Product(Value(off, True))] * bool(off) + [
+                Product(Value(on - off, True), [Power(used[0])])
+            ]
+            if off == 0 and on == 1:
+                power.base, power.exponent = used[0], Value()
+            elif math.isfinite(on - off):
+                power.base, power.exponent = Call("id", line), Value()
+
+
+def _are_bare(terms: list[Product]) -> bool:
+    return all(isinstance(k.base, int) and k.exponent == Value(1) for t in terms for k in t.powers)
 
 
 def multiply(product: Product, factor: Value) -> None:

@@ -84,6 +84,9 @@ class Counts(Family):
                 )
         return replace(data, is_absolute=True)
 
+    def link_slopes(self, means: Floats) -> Floats:
+        return self.variances(means)
+
     def first_view(self, data: Dataset) -> Dataset:
         return self.view(data, self._first_means(data))
 

@@ -98,10 +98,18 @@ def under_assumptions(
 
     The Jacobian of what it returns gives the constants' errors.
     """
-    likelihood, requirements = assumptions.likelihood, assumptions.requirements
     if solution.error == math.inf:
         return None
-    solution = reweighted(solution, data, likelihood, precision)
+    solution = reweighted(solution, data, assumptions.likelihood, precision)
+    return concluded(solution, data, assumptions, needs_proof)
+
+
+@quietly
+def concluded(
+    solution: Solution, data: Dataset, assumptions: Assumptions, needs_proof: bool = True
+) -> Solution | None:
+    """As `under_assumptions`, from one that is at its optimum under the loss."""
+    likelihood, requirements = assumptions.likelihood, assumptions.requirements
     found = obeying(solution, requirements, needs_proof) if requirements else solution
     if not (found and likelihood.weights_follow_fit):
         return found

@@ -364,7 +364,10 @@ class Fit:
 
 
 def _numbered_names(tree: Node, schema: Schema) -> tuple[str, ...]:
-    free, names = (f"c{i}" for i in itertools.count() if f"c{i}" not in schema.names), {}
+    free, names = (
+        (f"c{i}" for i in itertools.count() if f"c{i}" not in schema.names),
+        dict[int, str](),
+    )
     for node in nodes(tree):
         if node.kind == "table" and indices(node, "constant")[0] not in names:
             title, labels = next(free), schema.coded[node.children[0].index].labels

@@ -123,6 +123,10 @@ class Likelihood(ABC):
     def linked(self, means: Floats) -> Floats:
         return means
 
+    def link_slopes(self, means: Floats) -> Floats | float:
+        """Of the means by their `linked` values."""
+        return 1.0
+
     def unlinked_terms(self, terms: list[Product]) -> list[Product]:
         """The formula of the mean, from one that a search found."""
         return terms

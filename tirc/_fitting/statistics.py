@@ -48,6 +48,7 @@ class Statistics:
     baselines: tuple[
         int, ...
     ] = ()  # the first labels that are held, since others would repeat them
+    is_shrunk: bool = False  # the constants were drawn together, which their errors leave out
 
     @property
     def likelihood(self) -> Likelihood:

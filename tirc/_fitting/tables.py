@@ -69,7 +69,9 @@ def _probed(tree: Node, order: list[int]) -> tuple[dict[int, bool], dict[int, bo
     values = tuple(rng.uniform(0.5, 1.5, max(order) + 1).tolist())
     slopes = unit_rows(evaluate_with_gradient(Expression(tree, values), X)[1][order]) / PROBED_ROWS
     orthonormalise(basis := slopes.copy(), len(basis))
-    first, second = (dict(zip(order, rows.any(axis=1), strict=True)) for rows in (slopes, basis))
+    first, second = (
+        dict(zip(order, (bool(row.any()) for row in rows), strict=True)) for rows in (slopes, basis)
+    )
     return first, second
 
 

@@ -266,6 +266,7 @@ def _decode_statistics(document: Document, constants: int) -> Statistics:
         robust_loss=(total, unit) if robust else None,
         unsettled=_decode_places(document.get("unsettled", []), constants),
         baselines=_decode_places(document.get("baselines", []), constants),
+        is_shrunk=bool(document.get("is_shrunk")),
         **sizes,
     )
 

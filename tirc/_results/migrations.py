@@ -100,7 +100,7 @@ def _checkpoint_to_4(document: Document) -> None:
     if document["state"] is not None:
         document["state"]["advances"] = []
     focus |= {"guide": None, "is_due": focus["factors"] is not None}
-    document["order"] = None
+    document |= {"order": None, "has_codes": False}
 
 
 _FORMULA_STEPS = (_formulas_to_2, _formulas_to_3, _formulas_to_4)

@@ -70,7 +70,7 @@ def report(outcome: Outcome) -> Report:
         behind = CRITERIA[criterion](candidate, rows) - CRITERIA[criterion](best, rows)
         fit = candidate.fit
         rmse = f"{fit.statistics.rmse:.3g}" if fit.statistics else ""
-        return mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, f"{behind:.1f}", fit.text()
+        return mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, f"{behind:.1f}", fit.line()
 
     table = [line("*" if candidate is best else "", candidate) for candidate in shown]
     table += [line(f"g{number}", guess, number) for number, guess in enumerate(outcome.guesses)]
@@ -109,7 +109,7 @@ def _of_rivals(shortlist: Shortlist, rows: int) -> Iterator[str]:
         )
         for fit, weight in zip(fits[:RIVALS], weights, strict=False):
             title = f"{fit.curve}: " if fit.curve else ""
-            yield _shortened(f"  {weight:4.0%}  {title}{fit.text(4 + more)}")
+            yield _shortened(f"  {weight:4.0%}  {title}{fit.line(4 + more)}")
     if agreed := shortlist.agreed_range():
         name, low, high = agreed
         ends = [

@@ -17,6 +17,21 @@ STOP_REASONS = (
 )  # fmt: skip
 
 
+class Regression(NamedTuple):
+    """What a formula that stepwise regression found has for a structure."""
+
+    price: float  # of choosing its main effects, in nats
+    higher_price: float  # the same for its squares, products and slopes by label
+    higher: int  # how many of those it has
+    is_logarithmic: bool  # its terms add up to y's logarithm
+    log_nats: float  # of a row, when they are fitted to that logarithm
+
+
+class Shrinkage(NamedTuple):
+    places: frozenset[int] = frozenset()  # of the constants that have a prior
+    nats: float = 0.0  # what those cost
+
+
 @dataclass(frozen=True)
 class Candidate:
     """A formula on its way from a population, or from the catalogue or a guess, to a result."""
@@ -31,6 +46,8 @@ class Candidate:
     rows: Dataset | None = field(default=None, compare=False)  # of its population, if those differ
     curve: str | None = field(default=None, compare=False)
     is_guess: bool = field(default=False, compare=False)
+    regression: Regression | None = field(default=None, compare=False)
+    shrinkage: Shrinkage = field(default_factory=Shrinkage, compare=False)
 
     @property
     def nats(self) -> float:

@@ -14,6 +14,10 @@ from .._fitting.statistics import Statistics
 STRONG_CORRELATION = 0.9
 MOST_CORRELATIONS = 5
 UNLIKELY = 1e-3
+SHRUNK = (
+    "Labels' values are drawn toward their mean, and weak slopes toward 0, as far as the evidence "
+    "says; refit(X, y) gives the plain estimates."
+)
 
 
 class _Parts(NamedTuple):
@@ -108,6 +112,8 @@ def summarise(fit: Fit) -> Summary:
         table += rows
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     notes = [*_notes([] if by_group else common, fit.statistics, fit.r2), *fit.cautions.value]
+    if fit.statistics and fit.statistics.is_shrunk:
+        notes.append(SHRUNK)
     if fit.baselines:
         notes.append("A baseline is held, and the other labels' values are relative to it.")
     formula = fit.text_with_names()

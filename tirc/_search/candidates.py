@@ -1,4 +1,4 @@
-"""Gathers all that competes for a result: survivors, guesses, standard curves and linear models."""
+"""Gathers all that competes for a result: survivors, guesses, standard curves and regressions."""
 
 import math
 import time
@@ -9,12 +9,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._data.arrays import quietly
 from .._data.dataset import Dataset
 from .._expr.curves import CURVES
 from .._expr.functions import FUNCTIONS
 from .._expr.parsing import free_name, parse_curve
-from .._expr.products import Power, Product, Value, from_expression
+from .._expr.products import Product, Value, from_expression
 from .._expr.tir import Tir
 from .._expr.tree import (
     Expression,
@@ -32,13 +31,12 @@ from .._fitting.conventions import align, conventional
 from .._fitting.fit import Fit
 from .._fitting.optimum import QUICK, THOROUGH, Effort, find_optimum
 from .._fitting.regression import regressed, started
-from .._fitting.residuals import unit_rows
 from .._fitting.sharing import GroupFitter
 from .._fitting.solver import Solver
-from .._programs import orthonormalise
 from .._results.selection import Candidate
 from .engine_rows import search_variables
 from .finish import Finish
+from .labelling import varying_codes
 from .problem import Problem
 from .threads import mapped
 
@@ -62,7 +60,10 @@ def in_time(items: Iterable[Item], deadline: float) -> Iterator[Item]:
 
 
 def gather(
-    survivors: Sequence[Candidate], finish: Finish, deadline: float
+    survivors: Sequence[Candidate],
+    regressions: Sequence[Candidate],
+    finish: Finish,
+    deadline: float,
 ) -> tuple[list[Candidate], list[Candidate | None]]:
     """Scored on the sample; and the guesses as they were given, or None for one that has no fit.
 
@@ -87,9 +88,8 @@ def gather(
             survivors.insert(
                 0, replace(finish.of_terms(from_expression(tir.expression)), is_guess=True)
             )
+    found += filter(None, map(finish.scored, regressions))
     found += _finished(survivors, finish, deadline)
-    if finish.likelihood.is_linked and time.time() < deadline:
-        found += in_time(_linear_models(finish), deadline)
     if problem.settings.catalogue and time.time() < deadline:
         curves = _curves(found, finish, deadline)
         found = [c for c in found if not any(_respells(c, curve) for curve in curves)] + curves
@@ -135,11 +135,13 @@ def _finished(survivors: Sequence[Candidate], finish: Finish, deadline: float) -
 
     first = [fit(survivor) for survivor in survivors if survivor.rows is None]
     others = [survivor for survivor in survivors if survivor.rows]
+    if varying_codes(finish.sample):  # many differed only in what they made of a category
+        others = [*{survivor.fit.tree: survivor for survivor in reversed(others)}.values()][::-1]
     pairs = first + mapped(fit, others, finish.threads, deadline)
     found = [scored for _, scored in pairs]
     best = np.argsort([c.nats if c else math.inf for c in found], kind="stable")[:MOST_SNAPPED]
     lost = [place for place, (plain, scored) in enumerate(pairs) if plain and not scored]
-    short = [i for i, c in enumerate(found) if c and len(c.fit.names) <= FEW_CONSTANTS]
+    short = [i for i, c in enumerate(found) if c and len(c.fit.titles) <= FEW_CONSTANTS]
 
     def snap(place: int) -> None:
         if (plain := pairs[place][0]) and time.time() < deadline:
@@ -239,43 +241,6 @@ def _curve_columns(candidates: Iterable[Candidate], finish: Finish) -> list[int]
     varying, count = finish.sample.varying_columns, len(finish.sample.schema.names)
     used = [varying, *(indices(candidate.fit.tree, "column") for candidate in candidates)]
     return [*dict.fromkeys(each[0] for each in used if len(each) == 1 and each[0] < count)][:2]
-
-
-def _linear_models(finish: Finish) -> Iterator[Candidate]:
-    """Generalised linear models of the plain columns, each with one column more than the last.
-
-    A search of counts sees the likelihood only near its own best model, so it can miss these.
-    """
-    sample, settings = finish.sample, finish.settings
-    used: list[int] = []
-    means = np.full(len(sample.y), sample.mean)
-    if "id" not in settings.functions or not settings.exponents[0] <= 1 <= settings.exponents[1]:
-        return
-    while len(used) < min(settings.max_terms, len(sample.y) - 2):
-        working = finish.likelihood.working(sample, means)
-        view = working.applied_to(sample) if working else sample
-        if (index := _most_useful(view, used)) is None:
-            return
-        used.append(index)
-        terms = [Product(Value(1, True), [Power(i)]) for i in sorted(used)]
-        linear = finish.of_terms(terms + [Product(Value(1, True))] * settings.intercept)
-        if not (found := finish.scored(Finish(finish.problem, sample, view).simplified(linear))):
-            return
-        yield found
-        means = found.fit.predict(sample)
-
-
-@quietly
-def _most_useful(view: Dataset, used: list[int]) -> int | None:
-    """The column that lowers the squared error most, beside those in use."""
-    roots = np.ones(len(view.y)) if view.root_weights is None else view.root_weights
-    columns = view.X.T * roots
-    rows = unit_rows(np.vstack([roots, columns[used], columns, view.y * roots])).copy("C")
-    orthonormalise(rows, 1 + len(used))
-    columns, residuals = rows[1 + len(used) : -1], rows[-1]
-    lengths = np.square(columns).sum(axis=1)
-    gains = np.where(lengths > 1e-12, (columns * residuals).sum(axis=1) ** 2 / lengths, 0)
-    return int(gains.argmax()) if gains.max() > 0 else None
 
 
 def _for_groups(

@@ -47,6 +47,7 @@ class Checkpoint:
             "seed": snapshot.seed,
             "history": snapshot.history,
             "order": snapshot.order,
+            "has_codes": bool(self.problem.data.schema.coded),
             "focus": _encode_adjustments(snapshot.adjustments),
             "state": snapshot.state and _encode_state(snapshot.state),
         }
@@ -117,6 +118,12 @@ class Checkpoint:
             if rest:
                 raise ValueError("the guide must have its constants for each group")
         return Adjustments((*rows,), guide, bool(saved["is_due"]))
+
+
+def has_factors(path: Path) -> bool:
+    """Whether a search that is to go on from this path has its categories as 0/1 factors."""
+    readers = {"tirc.checkpoint": lambda document: not document["has_codes"]}
+    return any(storage.read(p, readers) for p in (path, *earlier_checkpoints(path)) if p.exists())
 
 
 def path_beside(path: Path, problem: Problem, seed: int | None) -> Path:

@@ -16,6 +16,7 @@ from .._data.dataset import Dataset
 from .._data.labels import Codes
 from .._fitting.likelihood import Likelihood
 from .._results.selection import RESOLUTION, Candidate
+from .score import looseness
 
 FEWEST_STEPS = 4  # into which each column is cut
 FEWEST_CELLS = 12
@@ -66,6 +67,9 @@ def measure_drift(
     if (places := _places(sample)) is None:
         return Drift()
     share = _noise_share(places, view.residuals(predictions))
+    # In a loose fit of several columns, what neighbours share is mostly some further effect.
+    if share > 1 / 2 and len(sample.varying_columns) > 1 and looseness(best.fit) == 1:
+        return Drift()
     noise = share * np.square((sample.y - predictions) / sample.unit).mean()
     cells = max(_count_cells(places, sample.y / sample.unit, noise), FEWEST_CELLS)
     drift = Drift(
@@ -82,14 +86,16 @@ def measure_drift(
 def _places(data: Dataset) -> Floats | None:
     """Each row's, by its ranks in the columns. None where most rows have a cell to themselves."""
     cells = groups = data.group_codes
-    columns = {}
-    for index in data.varying_columns:
+    columns, coded = {}, [*data.schema.coded]
+    if coded:
+        cells = groups = np.unique(data.X[:, coded], axis=0, return_inverse=True)[1].ravel()
+    for index in (index for index in data.varying_columns if index not in coded):
         ranks = np.unique(data.X[:, index], return_inverse=True)[1]
         columns[ranks.tobytes()] = column = ranks / (ranks.max() + 1)
         cells = _cells(np.column_stack([cells, column]), FEWEST_STEPS)
         if cells.max() >= 0.8 * len(cells):
             return None
-    # Groups are far apart, so that neighbours are of one group.
+    # Groups and labels are far apart, so that neighbours are of one group.
     apart = 2.0 * len(columns) * groups
     places: Floats = np.array([apart, *(columns[key] for key in sorted(columns))], float).T
     return places if columns else None

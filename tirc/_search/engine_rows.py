@@ -26,10 +26,11 @@ HIGHEST_POWER = 6
 
 
 class Variable(NamedTuple):
-    """A column, less an origin."""
+    """A column, less an origin. A category's codes are seen as a level of y for each label."""
 
     column: int
     origin: float = 0.0
+    levels: tuple[float, ...] = ()
 
 
 class Dimensions(NamedTuple):
@@ -74,9 +75,14 @@ def search_variables(columns: Sequence[int], box: Floats, wide: bool) -> list[Va
 
 def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
     settings, requirements = problem.settings, _linked(problem.assumptions)
-    columns, origins = (list(values) for values in zip(*variables, strict=True))
+    columns, origins = [v.column for v in variables], [v.origin for v in variables]
     X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
     box = problem.data.box[columns]
+    domain = requirements.domain[columns] if requirements else box.copy()
+    for place, (_, _, levels) in enumerate(variables):
+        if levels:
+            X[:, place] = np.take(levels, X[:, place].astype(np.intp))
+            box[place] = domain[place] = min(levels), max(levels)
     wide_box = widened(box, X)
     if any(origins):
         X, box, wide_box = X - origins, (box.T - origins).T, (wide_box.T - origins).T
@@ -85,7 +91,7 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
     if settings.wide:
         mean_logs = np.log(np.where(X == 0, np.abs(box).max(axis=1), np.abs(X))).mean(axis=0)
     if requirements:
-        domain = (requirements.domain[columns].T - origins).T
+        domain = (domain.T - origins).T
         requirements = requirements._replace(domain=domain, slopes=requirements.slopes[columns])
     plain, exponents = origins.count(0), problem.exponents
     return EngineRows(

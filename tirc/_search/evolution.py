@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +14,22 @@ from .._data.dataset import canonical_columns, distinct_columns, draw_sample
 from .._expr.tree import Expression, number
 from .._fitting.assumptions import SQUARED
 from .._fitting.fit import Fit
-from .._results.selection import Outcome, Progress
+from .._fitting.tables import with_held_labels
+from .._results.selection import Candidate, Outcome, Progress
 from .candidates import fitted_members, gather, on_groups
 from .finish import Finish
 from .guesses import Guess
 from .islands import Islands, State
+from .labelling import varying_codes
 from .problem import Problem
 from .ranking import ranked
-from .sampling import Adjustments, readjusted, search_view, with_extra_rows
+from .regressions import regressions
+from .sampling import Adjustments, label_levels, readjusted, search_view, with_extra_rows
 
 EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
 ADJUSTING_GENERATIONS = (4, 12, 30, 70, 150, 300)
+LEVELLINGS = 3  # the first so many also give the categories' labels new levels
 # A formula with more constants can come within `exact_error` of a law that it is not.
 TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
 
@@ -75,9 +80,13 @@ class Evolution:
         if data.variation and not self._drawn.variation:
             level = Expression(number(self._drawn.mean), ())
             adjustments = readjusted(adjustments, level, self._drawn, data, SQUARED)
+        if varying_codes(self._drawn):
+            scored = filter(None, map(self._first_finish.scored, self.regressions))
+            if best := min(scored, key=lambda candidate: candidate.nats, default=None):
+                adjustments = adjustments._replace(guide=best.fit.expression)
         self._adjust(adjustments, None)
         if self.islands:
-            self.is_repeatable = self.islands.start(self._stream, deadline)
+            self.is_repeatable = self.islands.start(self._stream, self.regressions, deadline)
             self.islands.admit(problem.guesses)
         self._record()
 
@@ -87,6 +96,15 @@ class Evolution:
     @property
     def generation(self) -> int:
         return len(self.history) - 1
+
+    @cached_property
+    def regressions(self) -> list[Candidate]:
+        return regressions(self._first_finish)
+
+    @cached_property
+    def _first_finish(self) -> Finish:
+        view = search_view(self._drawn, self.problem.assumptions.likelihood, Adjustments())
+        return Finish(self.problem, self._drawn, view)
 
     def advance(self, deadline: float = math.inf) -> bool:
         """False, with nothing changed, if the deadline came first."""
@@ -107,7 +125,7 @@ class Evolution:
     def members(self) -> list[Fit]:
         with self._lock:
             members, finish = self.islands.members() if self.islands else [], self.finish()
-        return list(fitted_members(members, finish))
+        return [*map(with_held_labels, fitted_members(members, finish))]
 
     def stop_reason(self) -> str | None:
         settings, islands = self.problem.settings, self.islands
@@ -130,7 +148,7 @@ class Evolution:
             survivors = self.islands.front() if self.islands else []
             history, finish = tuple(self.history), self.finish()
         started = time.time()
-        candidates, guesses = gather(survivors, finish, deadline)
+        candidates, guesses = gather(survivors, self.regressions, finish, deadline)
         seconds = (time.time() - started) / max(len(candidates), 1)
         return ranked(candidates, guesses, finish, deadline, seconds)._replace(
             history=history,
@@ -153,7 +171,8 @@ class Evolution:
         sample = with_extra_rows(self._drawn, problem.data, adjustments)
         view = search_view(sample, problem.assumptions.likelihood, adjustments)
         if self._first_equal and sample.variation and len(problem.data.y) >= FEWEST_ROWS:
-            islands = Islands(view, problem, self._first_equal, self.threads)
+            levels = label_levels(sample, view, problem.assumptions.likelihood, adjustments.guide)
+            islands = Islands(view, problem, self._first_equal, self.threads, levels)
             if state:
                 islands.restore(state)
         self._adjustments, self.islands = adjustments, islands
@@ -163,6 +182,8 @@ class Evolution:
         problem = self.problem
         is_sampled = len(problem.data.y) > len(self._drawn.y) and not problem.settings.is_paper
         is_settled = generation - islands.last_gain == EXACT_PATIENCE - 1
+        if generation in ADJUSTING_GENERATIONS[:LEVELLINGS] and varying_codes(self.sample):
+            return True
         return (is_sampled or problem.assumptions.likelihood.search_follows_fit) and (
             generation in ADJUSTING_GENERATIONS or (is_settled and islands.is_exact())
         )

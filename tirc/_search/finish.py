@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .._data.arrays import Floats, quietly
-from .._data.dataset import Dataset, widened
+from .._data.dataset import Dataset, canonical_columns, distinct_columns, is_binary, widened
 from .._expr.evaluation import evaluate
 from .._expr.presentation import present
 from .._expr.products import (
@@ -20,17 +20,20 @@ from .._expr.products import (
     from_expression,
     to_expression,
 )
-from .._expr.simplification import simplify, take_roots
+from .._expr.simplification import simplify, straighten, take_roots
 from .._expr.tir import Tir, as_tir
 from .._expr.tree import Expression, parts, without_intercept
 from .._fitting.catalogue import has_its_signs
 from .._fitting.constraints import is_proved
-from .._fitting.estimation import recorded, reweighted, scores, under_assumptions
+from .._fitting.estimation import concluded, recorded, reweighted, scores, under_assumptions
 from .._fitting.fit import Fit
 from .._fitting.groups import solver_for
+from .._fitting.priors import slope_prior, table_priors
+from .._fitting.shrinkage import shrunk
 from .._fitting.snapping import REFIT_STEPS, fit_products, snapped
 from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver
-from .._results.selection import Candidate
+from .._results.selection import Candidate, Shrinkage
+from .labelling import label, varying_codes
 from .problem import Problem
 from .score import Score, plain_terms, structure_nats
 
@@ -39,6 +42,7 @@ PRECISION = 0.01  # standard errors, to which the constants are fitted
 CLASS_PRECISION = 0.7
 CANCELLING = 20  # times a standard curve's largest value, for one of its terms
 CHECKED_ROWS = 1000
+LEAST_SPARED = 0.5  # degrees of freedom, for which a regression's slopes are drawn toward 0
 THREADED_ROWS = 3000  # on fewer, a fit is mostly Python, which holds the GIL
 
 
@@ -57,6 +61,11 @@ class Finish:
         self.is_sampled = len(problem.data.y) > len(sample.y)
         self.score = Score(problem, sample)
         self.sample_view = self.likelihood.first_view(sample)
+        self.switches = {
+            i
+            for i in np.flatnonzero(is_binary(sample.box, sample.X)).tolist()
+            if problem.data.box[i].tolist() == [0, 1] and i not in sample.schema.coded
+        }
         self.positive = set(np.flatnonzero(self.boxes[0][:, 0] >= 0).tolist())
 
     @cached_property
@@ -65,6 +74,12 @@ class Finish:
         requirements, box = self.assumptions.requirements, self.problem.data.box
         domains = [requirements.domain] if requirements and requirements.text else []
         return [*domains, widened(box, self.sample.X), box]
+
+    @cached_property
+    def columns(self) -> list[int]:
+        """The distinct ones that vary, in an order that does not depend on the user's."""
+        firsts = distinct_columns(self.sample, self.sample)
+        return [i for i in canonical_columns(self.sample) if firsts.get(i) == i]
 
     def of_terms(self, terms: list[Product]) -> Candidate:
         """Its constants are yet to be fitted."""
@@ -85,6 +100,10 @@ class Finish:
             terms = from_expression(tir.expression)
         if not self._tidy(terms):
             return None
+        is_bred = not (candidate.regression or candidate.is_guess) and candidate.fit.used
+        if varying_codes(rows) and is_bred:
+            label(terms, rows, self.boxes)
+            self._tidy(terms)
         error = fit_products(terms, rows, self.boxes).error
         if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
             fit_products(terms, rows := self.view, self.boxes)
@@ -126,14 +145,14 @@ class Finish:
     def scored_at(
         self, candidate: Candidate, solution: Solution, data: Dataset
     ) -> Candidate | None:
-        fit = self._recorded(candidate, solution, data)
-        if not fit or (candidate.curve and not has_its_signs(candidate.curve, fit.values)):
+        found = self._recorded(candidate, solution, data)
+        if not found or (found.curve and not has_its_signs(found.curve, found.fit.values)):
             return None
-        if candidate.curve and _cancels(fit, data):
+        if found.curve and _cancels(found.fit, data):
             return None
-        if fit.used and not candidate.is_guess and not self._is_allowed(fit):
+        if found.fit.used and not found.is_guess and not self._is_allowed(found.fit):
             return None
-        found = self.score(replace(candidate, fit=fit))
+        found = self.score(found)
         return found if found.nats < math.inf else None
 
     def unscored(self, candidate: Candidate) -> Fit | None:
@@ -143,7 +162,8 @@ class Finish:
         solver = solver_for(
             Expression(tree, values), [True] * len(values) * bool(groups), self.sample_view
         )
-        return self._recorded(candidate, solver.measure(values * max(groups, 1)), self.sample)
+        found = self._recorded(candidate, solver.measure(values * max(groups, 1)), self.sample)
+        return found.fit if found else None
 
     def _solved(self, candidate: Candidate, view: Dataset, refines: bool) -> Solution:
         solver, values = Solver(candidate.fit.expression, view), candidate.fit.values
@@ -152,7 +172,9 @@ class Finish:
         guard = solver.pole_guard(values, *self.boxes)
         return solver.refine(values, REFIT_STEPS, PRECISION**2 / len(view.y), guard)
 
-    def _recorded(self, candidate: Candidate, solution: Solution, data: Dataset) -> Fit | None:
+    def _recorded(
+        self, candidate: Candidate, solution: Solution, data: Dataset
+    ) -> Candidate | None:
         tree = candidate.fit.tree
         if (
             candidate.is_guess
@@ -167,9 +189,38 @@ class Finish:
             solution = reweighted(solution, data, self.likelihood, precision)
             if solution.error == math.inf or not is_proved(solution.expression, needs):
                 return None
-        found = under_assumptions(solution, data, self.assumptions, precision=precision)
+        shrinkage, drawn = self._shrunk(candidate, solution, data)
+        if drawn:
+            found = concluded(drawn, data, self.assumptions)
+        else:
+            found = under_assumptions(solution, data, self.assumptions, precision=precision)
         fit = found and recorded(candidate.fit, found, data, self.assumptions)
-        return fit if fit and fit.score > -math.inf else None
+        if not (fit and fit.score > -math.inf):
+            return None
+        if drawn and fit.statistics:
+            fit = replace(fit, statistics_by_group=(replace(fit.statistics, is_shrunk=True),))
+        return replace(candidate, fit=fit, shrinkage=shrinkage)
+
+    def _shrunk(
+        self, candidate: Candidate, solution: Solution, data: Dataset
+    ) -> tuple[Shrinkage, Solution | None]:
+        """Slopes that would hardly move keep their plain estimates."""
+        if candidate.is_guess or data.groups is not None or solution.error == math.inf:
+            return Shrinkage(), None
+        priors, slopes = [*table_priors(solution.expression)], None
+        if candidate.regression:
+            X = data.thinned(CHECKED_ROWS).X
+            means = evaluate(solution.expression, X)
+            is_logarithmic = candidate.regression.is_logarithmic
+            link_slopes = means if is_logarithmic else self.likelihood.link_slopes(means)
+            slopes = slope_prior(solution.expression, X, link_slopes)
+        every = [*priors, slopes] if slopes else priors
+        if not (found := every and shrunk(solution, data, self.likelihood, every)):
+            return Shrinkage(nats=math.inf if every else 0), None
+        shrinkage = Shrinkage(frozenset(i for prior in every for i in prior.places), found.nats)
+        if slopes and found.spared[-1] < LEAST_SPARED:
+            found = priors and shrunk(found.solution, data, self.likelihood, priors)
+        return shrinkage, found.solution if found else None
 
     def _is_allowed(self, fit: Fit) -> bool:
         """Simplifying and fitting may have moved a power beyond the exponents that the user set."""
@@ -185,6 +236,8 @@ class Finish:
 
     def _tidy(self, terms: list[Product]) -> bool:
         """Simplifies them. False if that brings out a constant term that the options forbid."""
+        if self.settings.wide and not self.likelihood.is_linked:
+            straighten(terms, self.switches)
         if "id" in self.settings.functions:
             take_roots(terms, self.positive, keeps_tir=not self.settings.wide)
         simplify(terms, keeps_tir=not self.settings.wide)

@@ -9,19 +9,18 @@ import numpy as np
 from .. import _core
 from .._data.dataset import Dataset, Schema
 from .._data.frames import are_placeholders
-from .._data.labels import added_names
 from .._expr.dimensions import with_conversions
 from .._expr.parsing import parse
 from .._expr.printing import text_symbol, to_text
 from .._expr.tir import Tir, as_tir, renumbered, term_tree, used_columns
-from .._expr.tree import Expression, column, contains, indices, replaced
+from .._expr.tree import Expression, column, contains, in_reading_order, indices, number, replaced
 from .._fitting.conventions import conventional
 from .._fitting.estimation import check_finite
 from .._fitting.fit import Fit
 from .._fitting.likelihood import Likelihood
-from .._fitting.optimum import find_optimum
 from .._fitting.regression import can_reach, started
 from .._fitting.solver import Solver
+from .._fitting.tables import baselines, best_optimum
 from .._results.formula import Formula, fit_of
 from .settings import Settings
 
@@ -50,8 +49,11 @@ def read_guesses(
 
 def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: Likelihood) -> Guess:
     columns, rows = data.schema.columns, likelihood.first_view(data.thinned(FITTED_ROWS))
-    if isinstance(guess, str):
-        (tree, names), start = parse(guess, data.schema), {}
+    if isinstance(guess, str) or fit_of(guess).tables:  # whose labels may be others here
+        known = {} if isinstance(guess, str) else guess.constants
+        text = guess if isinstance(guess, str) else fit_of(guess).text_with_names()
+        tree, names = parse(text, data.schema, known)
+        start = {place: known[name] for place, name in enumerate(names) if name in known}
         if not contains(tree, "column"):
             raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")
         _check_categories(indices(tree, "column"), data.schema)
@@ -72,21 +74,27 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: L
         if form is None:
             raise ValueError('it is not of the TIR form, so it needs the default preset, or "wide"')
         _checked(form, data, settings)
-    check_finite(
-        solution := find_optimum(Solver(Expression(tree, (0.0,) * len(names)), rows), start)
+    held = {i: number(value) for i, value in baselines(tree).items()}
+    blank, order = in_reading_order(
+        Expression(replaced(tree, "constant", held), (0.0,) * len(names))
     )
+    names, start = (
+        tuple(names[i] for i in order),
+        {order.index(i): start[i] for i in start if i in order},
+    )
+    check_finite(solution := best_optimum(Solver(blank, rows), start))
     fit = Fit.unfitted(conventional(solution, names, start).expression, data.schema, names)
     return Guess(fit, None if likelihood.is_linked else form, False)
 
 
 def _check_categories(used: Collection[int], schema: Schema) -> None:
-    """A search sees a category only through its 0/1 factors."""
-    for category in schema.categories:
-        if category.column in used:
-            factors = [*map(text_symbol, added_names(schema.names, [category]))]
+    for place, labels, is_coded in schema.categories:
+        if place in used:
+            name = schema.names[place]
+            factors = f"write its 0/1 factors, such as {text_symbol(f'{name}[{labels[-1]}]')}"
+            remedy = f"give each label a constant, as in a[{text_symbol(name)}], or " * is_coded
             raise ValueError(
-                f"it uses the category {schema.names[category.column]!r} as a number; write its "
-                f"0/1 factors, {', '.join(factors[:10])}{', ...' * (len(factors) > 10)}, "
+                f"it uses the category {name!r} as a number; {remedy}{factors}, "
                 "or give the column as numbers"
             )
 

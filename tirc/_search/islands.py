@@ -6,7 +6,7 @@ one each.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -42,7 +42,12 @@ class State(NamedTuple):
 
 class Islands:
     def __init__(
-        self, view: Dataset, problem: Problem, first_equal: dict[int, int], threads: int | None
+        self,
+        view: Dataset,
+        problem: Problem,
+        first_equal: dict[int, int],
+        threads: int | None,
+        levels: Mapping[int, tuple[float, ...]],
     ) -> None:
         """`view` is the sample, weighted for the user's loss."""
         self.settings, self.box, views = problem.settings, problem.data.box, [view]
@@ -61,17 +66,18 @@ class Islands:
             views.append(relative_view(view))
         views = views[: max(self.settings.population // FEWEST_MEMBERS, 1)]
         self.populations = [
-            Population(rows, problem, first_equal, threads, place, len(views))
+            Population(rows, problem, first_equal, threads, place, len(views), levels)
             for place, rows in enumerate(views)
         ]
         self.losses, self.last_gain = [math.inf] * len(views), 0
 
-    def start(self, seed: int, deadline: float) -> bool:
+    def start(self, seed: int, regressions: Sequence[Candidate], deadline: float) -> bool:
         """False if the deadline left some of the first population unscored."""
         is_whole = True
         for place, population in enumerate(self.populations):
             is_whole &= population.breed_and_score(seed + place, 0, deadline)
             population.survive()
+            population.seed(regressions)
         return is_whole
 
     def advance(self, seed: int, generation: int, deadline: float) -> bool:
@@ -105,7 +111,7 @@ class Islands:
 
     def best(self) -> list[Candidate]:
         """The one of lowest loss, if there is any, by relative errors where those count too."""
-        return sorted(self.populations[-1].front(), key=lambda member: member.description)[:1]
+        return self.populations[-1].front(most=1)
 
     def has_converged(self, generation: int) -> bool:
         """A search that gained late may gain again after a longer pause."""

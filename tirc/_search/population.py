@@ -1,6 +1,7 @@
 """The compiled population, seen in the user's columns."""
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from .._data.dataset import Dataset
 from .._engines import COMPOUND, PRODUCT, VARIABLE, Engine
 from .._expr.functions import CODES, NAMES
 from .._expr.products import Call, Power, Product, Value, from_expression, to_expression, to_parts
+from .._expr.simplification import simplify
 from .._expr.tir import Structure, Tir, as_tir, renumbered, used_columns
 from .._fitting.fit import Fit
 from .._fitting.regression import SLIGHT
@@ -32,6 +34,7 @@ class Population:
         threads: int | None,
         place: int,
         count: int,
+        levels: Mapping[int, tuple[float, ...]],
     ) -> None:
         """It has this `place` among so many that share the search's members.
 
@@ -43,6 +46,7 @@ class Population:
         self.is_linked = problem.assumptions.likelihood.is_linked
         self.columns = [column for column, first in first_equal.items() if column == first]
         self.variables = search_variables(self.columns, problem.data.box, self.settings.wide)
+        self.variables = [v._replace(levels=levels.get(v.column, ())) for v in self.variables]
         self.variables = self.variables[: len(self.columns) if self.settings.is_paper else None]
         places = {column: place for place, column in enumerate(self.columns)}
         self.to_engine = {column: places[first] for column, first in first_equal.items()}
@@ -75,6 +79,14 @@ class Population:
         structures = [] if self.is_linked else map(self._structure_of, guesses)
         self.admit_structures([structure for structure in structures if structure])
 
+    def seed(self, regressions: Sequence[Candidate]) -> None:
+        """Those that are no longer than its members may be."""
+        structures = (to_structure(each.terms or [], self.to_engine) for each in regressions)
+        if self.settings.wide:
+            self.admit_structures(
+                [s for s in structures if s and len(s[1]) <= self.settings.max_terms]
+            )
+
     def admit_structures(self, structures: list[Structure]) -> None:
         for start in range(0, len(structures), self.settings.population):
             self._score(structures[start : start + self.settings.population])
@@ -90,11 +102,12 @@ class Population:
     def members(self) -> list[Candidate]:
         return [self._candidate(member[0], member[-1]) for member in self.engine.solved_members()]
 
-    def front(self) -> list[Candidate]:
-        """Each has the population's loss in place of its description."""
+    def front(self, most: int | None = None) -> list[Candidate]:
+        """The lowest losses first. Each has that loss in place of its description."""
+        listed = sorted(self.engine.front(self.settings.rivals), key=lambda member: member[3])
         return [
             replace(self._candidate(structure, coefficients), description=loss, rows=self.sample)
-            for structure, _, _, loss, coefficients in self.engine.front(self.settings.rivals)
+            for structure, _, _, loss, coefficients in listed[:most]
         ]
 
     def from_tir_search(self, structure: Structure, box: Floats) -> Structure:
@@ -113,6 +126,8 @@ class Population:
             tir = Tir.blank(renumbered(structure, dict(enumerate(self.columns))))
             return Candidate(Fit.unfitted(tir, self.sample.schema))
         terms = to_products(structure, coefficients, self.variables)
+        if any(variable.levels for variable in self.variables):
+            simplify(terms := from_expression(to_expression(terms)[0]))
         return Candidate(Fit.unfitted(to_expression(terms)[0], self.sample.schema), terms=terms)
 
     def _structure_of(self, guess: Guess) -> Structure | None:
@@ -181,6 +196,9 @@ def _applied(function: str, terms: list[Product]) -> Power:
 
 
 def _base(variable: Variable) -> int | Call:
+    """A category is left at one level. The finish decides which coefficients go by its labels."""
+    if variable.levels:
+        return Call("id", [Product(Value(statistics.median_high(variable.levels), True))])
     if not variable.origin:
         return variable.column
     return Call("id", [Product(powers=[Power(variable.column)]), Product(Value(-variable.origin))])

@@ -1,7 +1,7 @@
 """Everything that a search is asked: the data, the settings and what the user knows."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -17,8 +17,10 @@ from .._data.reading import read_data
 from .._data.totals import totals_row
 from .._data.units import base_exponents
 from .._expr.functions import TERM_FUNCTIONS
+from .._expr.printing import has_factor_of
 from .._fitting.assumptions import Assumptions, read_assumptions
 from .._fitting.regression import can_reach
+from .._results.formula import fit_of
 from .guesses import Guess, read_guesses
 from .options import KNOWLEDGE
 from .settings import OWN_PRESETS, PRESETS, Settings, on_a_link
@@ -46,8 +48,8 @@ class Problem:
         return is_plain and not self.settings.wide
 
 
-def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
-    """`options` are those that `check_options` returned."""
+def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool = False) -> Problem:
+    """`options` are those that `check_options` returned. `has_factors` asks for 0/1 factors."""
     preset = options.get("preset", "default")
     if preset not in OWN_PRESETS and (refused := [name for name in KNOWLEDGE if name in options]):
         raise ValueError(
@@ -56,9 +58,10 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     features = renamed(find_features(X), options.get("feature_names"))
     totals = None
     if preset in OWN_PRESETS:
+        coded = () if has_factors else _coded_columns(features.names, options)
         if features.rows:
             totals = totals_row([*features.columns], as_vector("y", y, features.rows))
-        data = read_data(features, y, {**options, "left_out": totals})
+        data = read_data(features, y, {**options, "left_out": totals, "coded": coded})
     elif texts := [
         name for name, c in zip(features.names, features.columns, strict=True) if is_text(c)
     ]:
@@ -92,6 +95,16 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
     guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
     return Problem(data, assumptions, exponents, settings, choices, guesses, totals)
+
+
+def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int]:
+    """A category is one term; but not in the TIR form, with groups, or if its factors are named."""
+    if options.get("preset") == "tir-plus" or "groups" in options:
+        return []
+    given = (options.get(name) for name in ("domain", "monotonic"))
+    texts = [str(key) for each in given if isinstance(each, Mapping) for key in each]
+    texts += [g if isinstance(g, str) else fit_of(g).line() for g in options.get("guesses", ())]
+    return [i for i, name in enumerate(names) if not any(has_factor_of(t, name) for t in texts)]
 
 
 def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:

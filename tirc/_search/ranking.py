@@ -13,6 +13,7 @@ from .._expr.tir import Tir
 from .._fitting.diagnostics import with_cautions
 from .._fitting.fit import Fit
 from .._fitting.regression import started
+from .._fitting.tables import with_held_labels
 from .._results.selection import Candidate, Outcome, pareto_front
 from .._results.shortlist import MOST_RIVALS
 from .candidates import in_time, likeliest
@@ -51,9 +52,9 @@ def ranked(
         guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
 
     def kept(candidate: Candidate) -> Candidate:
-        return replace(candidate, terms=None, rows=None)
+        return replace(candidate, fit=with_held_labels(candidate.fit), terms=None, rows=None)
 
-    front, rivals = merged([*map(kept, found)], problem)
+    front, rivals = merged(found, problem)
     if rivals and not finish.is_sampled:
         first = rivals[0]
         cautioned = replace(first, fit=with_cautions(first.fit, finish.sample, problem.assumptions))
@@ -62,6 +63,8 @@ def ranked(
             (cautioned, *rivals[1:]),
         )
     given = tuple(guess and kept(*with_drift([guess], drift, found[0].worth)) for guess in guesses)
+    finished = {id(c): kept(c) for c in front + rivals}
+    front, rivals = (tuple(finished[id(c)] for c in each) for each in (front, rivals))
     return Outcome(
         front, rivals, given, problem.settings.select, len(problem.data.y), totals=problem.totals
     )
@@ -103,7 +106,11 @@ def _snapped_further(
     """Rows that are worth little allow that."""
     for candidate in likeliest(candidates):
         plainer = finish.snapped(candidate, worth)
-        if plainer and len(plainer.fit.names) < len(candidate.fit.names):
+        if (
+            plainer
+            and len(plainer.fit.names) < len(candidate.fit.names)
+            and not candidate.regression
+        ):
             yield from filter(None, [finish.scored(plainer)])
 
 
@@ -141,7 +148,8 @@ def _distinct(candidates: Sequence[Candidate], data: Dataset) -> tuple[Candidate
     """Without any that is the same as a likelier one, on some rows and half a span beyond them."""
     rows, (low, high) = _spread(data), data.box.T
     groups = None if rows.groups is None else np.tile(rows.groups, 2)
-    beyond = rows.X + np.where(is_binary(data.box, rows.X), 0, (high - low) / 2)
+    stays = is_binary(data.box, rows.X) | np.isin(np.arange(len(low)), [*data.schema.coded])
+    beyond = rows.X + np.where(stays, 0, (high - low) / 2)
     points = Dataset.of_new_rows(np.vstack([rows.X, beyond]), groups)
     tolerance = SAME * math.sqrt(data.variation / len(data.y)) * data.unit
     found: list[Candidate] = []

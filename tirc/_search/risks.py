@@ -10,7 +10,7 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset, widened
 from .._engine.description import pole_risk, wave_nats
 from .._expr.evaluation import compile_tree, evaluate
-from .._expr.tree import Expression, contains, nodes
+from .._expr.tree import Expression, contains, indices, nodes
 from .._fitting.fit import Fit
 from .._fitting.solver import PROOF_BOXES
 from .._programs import Constraints
@@ -19,6 +19,7 @@ MADE_UP_ROWS = 1000
 ROWS_BEYOND = 100  # for each column
 OUTLOOK = 1 / 3  # of a column's span
 EXPLOSION_NATS = 3.0
+FEWEST_PERIODS, ROWS_PER_PERIOD = 1.9, 8
 # These are in ranges of y.
 EXPLOSION = 10
 UNDEFINED = 30  # a formula that has no value beside the rows counts as so far away
@@ -64,7 +65,7 @@ class MadeUpRows:
         return np.asarray(np.clip(gaps, 0, WILDEST))
 
     def _values(self, i: int) -> tuple[Floats, Floats] | None:
-        """Between and beside the rows; None for a column of two values, which stays as it is."""
+        """Between and beside the rows; None for a category or a column of two values."""
         if i not in self._made:
             x = self.sample.X[:, i]
             levels, ranks = np.unique(x, return_inverse=True)
@@ -72,7 +73,8 @@ class MadeUpRows:
             low, high = widened(self.sample.box[[i]], x[:, None])[0]
             between = x[self.starts] * (1 - self.shares) + x[self.ends] * self.shares
             beside = low + (high - low) * rng.random(MADE_UP_ROWS)
-            self._made[i] = (between, beside) if len(levels) > 2 else None
+            moves = len(levels) > 2 and i not in self.sample.schema.coded
+            self._made[i] = (between, beside) if moves else None
         return self._made[i]
 
     def _rows(
@@ -116,3 +118,18 @@ def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
             angles = evaluate(Expression(node.children[0], values), data.X)
             nats += wave_nats(float(np.ptp(angles)) / (2 * math.pi))
     return nats
+
+
+@quietly
+def has_unseen_period(expression: Expression, data: Dataset) -> bool:
+    """Whether it has a wave that the rows do not show to repeat along one column."""
+    for node in nodes(expression.tree):
+        if node.kind in ("sin", "cos", "tan"):
+            angles = evaluate(Expression(node.children[0], expression.values), data.X)
+            periods, used = np.ptp(angles) / (2 * math.pi), indices(node, "column")
+            if (
+                len(used) > 1
+                or not FEWEST_PERIODS < periods < len(np.unique(angles)) / ROWS_PER_PERIOD
+            ):
+                return True
+    return False

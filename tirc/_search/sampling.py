@@ -1,7 +1,7 @@
 """The rows that a search works on, whose weights and targets follow its best model so far.
 
 A sample takes in rare rows that the model fits badly, outliers lose weight under Huber's loss, and
-counts are searched through their working values.
+counts are searched through their working values. A category is searched through its labels' levels.
 """
 
 from dataclasses import replace
@@ -11,11 +11,14 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly, row_blocks
 from .._data.dataset import Dataset
+from .._expr.evaluation import evaluate
 from .._expr.tree import Expression, indices
 from .._fitting.groups import solver_for
 from .._fitting.likelihood import Likelihood, Working
+from .labelling import varying_codes
 
 MOST_NEW_ROWS, MOST_EXTRA_ROWS = 20, 200
+LEVELLED_ROWS = 50
 FAR_WORSE = 5  # times the largest residual in the sample
 
 
@@ -46,6 +49,39 @@ def search_view(sample: Dataset, likelihood: Likelihood, adjustments: Adjustment
     return working.applied_to(sample) if working else likelihood.first_view(sample)
 
 
+@quietly
+def label_levels(
+    sample: Dataset, view: Dataset, likelihood: Likelihood, guide: Expression | None
+) -> dict[int, tuple[float, ...]]:
+    """For each category, y's level at each label with all else equal, on the searched scale.
+
+    That is the guide's mean with all rows given the label, and what it misses on the label's rows.
+    """
+    found, few = {}, sample.thinned(LEVELLED_ROWS)
+    weights = np.ones(len(view.y)) if view.weights is None else view.weights
+
+    def linked(X: Floats) -> Floats:
+        values = likelihood.linked(evaluate(guide, X)) if guide else np.zeros(len(X))
+        return np.where(np.isfinite(values), values, view.mean)
+
+    for codes, count in varying_codes(sample).items():
+        X = np.repeat(few.X, count, axis=0)
+        X[:, codes] = np.tile(np.arange(count), len(few.y))
+        labels, misses = sample.X[:, codes].astype(np.intp), view.y - linked(sample.X)
+        levels = linked(X).reshape(-1, count).mean(axis=0) + np.average(misses, weights=weights)
+        misses -= np.average(misses, weights=weights)
+        levels += np.nan_to_num(
+            np.bincount(labels, misses * weights, count) / np.bincount(labels, weights, count)
+        )
+        levels = (
+            levels / np.abs(levels).max()
+            if 0 < np.ptp(levels) < np.inf
+            else np.arange(1.0, count + 1)
+        )
+        found[codes] = tuple(levels.tolist())
+    return found
+
+
 def readjusted(
     former: Adjustments, best: Expression, drawn: Dataset, data: Dataset, likelihood: Likelihood
 ) -> Adjustments:
@@ -54,6 +90,7 @@ def readjusted(
     if likelihood.search_follows_fit:
         return Adjustments(extra, best) if _working(best, sample, likelihood) else former
     room = min(MOST_NEW_ROWS, MOST_EXTRA_ROWS - len(extra), len(data.y) - len(sample.y) - 1)
+    former = former._replace(guide=best) if varying_codes(sample) else former
     if room <= 0:
         return former
     misses = _misses(best, data)
@@ -61,7 +98,7 @@ def readjusted(
     worst = np.argpartition(-misses, room)[:room]
     rounding = np.sqrt(data.exact_error * data.variation) * data.unit
     bar = max(FAR_WORSE * _misses(best, sample)[: len(drawn.y)].max(), rounding)
-    return Adjustments(extra + tuple(sorted(worst[misses[worst] > bar].tolist())))
+    return Adjustments(extra + tuple(sorted(worst[misses[worst] > bar].tolist())), former.guide)
 
 
 @quietly

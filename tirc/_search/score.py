@@ -12,17 +12,23 @@ from .._engine.description import unit_nats
 from .._engine.prior import price
 from .._expr.curves import CURVES
 from .._expr.dimensions import constant_units
-from .._expr.products import Product, Value, calls, from_expression, sums, to_parts
+from .._expr.products import Product, Value, calls, from_expression, to_parts
 from .._expr.simplification import simplify
 from .._expr.tree import Expression
 from .._fitting.fit import Fit
 from .._fitting.groups import predictions_and_slopes
 from .._fitting.losses import closeness
+from .._fitting.priors import free_part
 from .._fitting.sharing import constants_nats, scarce_rows_nats
 from .._results.selection import Candidate
 from .problem import Problem
-from .risks import MadeUpRows, outlook_nats, pole_and_wave_nats, wildness_nats
+from .risks import MadeUpRows, has_unseen_period, outlook_nats, pole_and_wave_nats, wildness_nats
 
+REGRESSION_NATS = 3.0  # about the price of one plain term
+HIGHER_NATS = 5.0  # about that of a square or a product
+LOG_SCALE_NATS = 10.0
+PLENTY = 1000  # rows, on which a loose fit's price is doubled
+WAVE_NATS, WAVE_ROWS = 8.0, 160
 JUDGED_GROUPS = 5  # for their risks
 SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
 FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no discount
@@ -46,27 +52,43 @@ class Score:
     @quietly
     def __call__(self, candidate: Candidate) -> Candidate:
         """With its nats, which follow from the formula as it is written and from the rows."""
-        fit = candidate.fit
-        description = self._constants_nats(fit) * _scarcity(fit, self.rows)
+        fit, (places, description) = candidate.fit, candidate.shrinkage
+        free = free_part(fit.expression, places) if places else fit.expression
+        count = 0 if fit.groups else len(free.values)
+        description += self._constants_nats(fit, count) * _scarcity(count, self.rows)
         if fit.used:
             # Replicates make constants more precise, but rule out no more chance shapes.
-            shape = self.structure_nats(candidate) + self._risk_nats(fit)
+            shape = self.structure_nats(candidate) + self._risk_nats(fit) + self._margin(candidate)
             is_given = (candidate.curve or candidate.is_guess) and len(fit.names) < self.levels
-            description += shape * _scarcity(fit, self.rows if is_given else self.levels)
-        residuals = self._residual_nats(fit)
+            description += shape * _scarcity(count, self.rows if is_given else self.levels)
+        residuals = self._residual_nats(candidate, free)
         return replace(candidate, residuals=residuals, description=description, worth=1, charge=0)
 
     def structure_nats(self, candidate: Candidate) -> float:
         """The price. A held coefficient that suits only one unit costs what a fitted one does."""
-        features = len(self.sample.X.T)
+        features = len(self.sample.X.T) - len(self.sample.schema.coded)
+        if candidate.regression:
+            return REGRESSION_NATS + candidate.regression.price + candidate.regression.higher_price
         if candidate.curve:
             return curve_nats(candidate.curve) + math.log(len(self.sample.varying_columns))
-        nats, unit_bound = structure_nats(terms := plain_terms(candidate.fit.expression), features)
+        nats, unit_bound = structure_nats(plain_terms(candidate.fit.expression), features)
         nats -= (1 - self.settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)
         nats += len(unit_bound) / 2 * math.log(self.rows) if self.settings.unit_bound_nats else 0
-        if self.likelihood.is_linked and features > 1:
-            nats = min(nats, linear_model_nats(terms, features))
         return min(nats, curve_nats(None)) if candidate.is_guess else nats
+
+    def _margin(self, candidate: Candidate) -> float:
+        """No loose fit is the law, and with enough rows any further bend would gain something.
+
+        So all that goes beyond a regression's main effects must lower the error by a share.
+        """
+        if not self.settings.wide or candidate.curve or candidate.is_guess:
+            return 0.0
+        fit, regression = candidate.fit, candidate.regression
+        nats = regression.higher * HIGHER_NATS if regression else self.structure_nats(candidate)
+        nats *= self.rows / PLENTY
+        if has_unseen_period(fit.members[0].expression, self.sample):
+            nats += WAVE_NATS * (1 + self.rows / WAVE_ROWS)
+        return nats * looseness(fit)
 
     def _risk_nats(self, fit: Fit) -> float:
         members = fit.members[:JUDGED_GROUPS]
@@ -78,20 +100,28 @@ class Score:
             nats += outlook_nats(fit, self.made_up)
         return nats + wildness_nats(fit, self.made_up, self.rows)
 
-    def _residual_nats(self, fit: Fit) -> float:
+    def _residual_nats(self, candidate: Candidate, free: Expression) -> float:
         """On all rows, and what leaving a row out adds to that on the sample."""
+        fit = candidate.fit
         statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
-        predictions, slopes = predictions_and_slopes(fit.expression, fit.is_shared, self.sample)
+        predictions, slopes = predictions_and_slopes(free, fit.is_shared, self.sample)
         nats = self.likelihood.left_out_nats(self.sample, predictions, slopes)
+        if (
+            candidate.regression
+            and self.likelihood.name == "squared"
+            and self.sample.weights is None
+            and not self.sample.is_absolute
+        ):
+            nats = min(nats, rows * candidate.regression.log_nats + LOG_SCALE_NATS)
         if fit.groups:
             nats += 2 * scarce_rows_nats(len(fit.places), rows)
         if statistics.rows == rows:
             return nats
         return nats + (statistics.nats or 0) - self.likelihood.nats(self.sample, predictions)
 
-    def _constants_nats(self, fit: Fit) -> float:
+    def _constants_nats(self, fit: Fit, count: int) -> float:
         digits = 0 if self.settings.is_paper else PRECISE_NATS * closeness(1 - (fit.r2 or 0))
-        nats = len(fit.names) * (math.log(self.rows) / 2 + digits)
+        nats = count * (math.log(self.rows) / 2 + digits)
         if fit.groups:
             nats = constants_nats(fit.is_shared, self.sample) + len(fit.names) * digits
         if self.problem.exponents is not None and fit.schema.units and fit.used:
@@ -100,9 +130,13 @@ class Score:
         return nats
 
 
-def _scarcity(fit: Fit, rows: int) -> float:
+def looseness(fit: Fit) -> float:
+    """From 0 for an exact fit to 1 for one that misses too much to be a law."""
+    return (1 - closeness(1 - (fit.r2 or 0))) ** 2
+
+
+def _scarcity(constants: int, rows: int) -> float:
     """The factor on its costs where so many rows leave few to spare."""
-    constants = 0 if fit.groups else len(fit.names)
     return max(SPARE_ROWS * (constants - 2) / max(rows - constants, 1), 1)
 
 
@@ -124,22 +158,6 @@ def structure_nats(terms: Sequence[Product], features: int) -> tuple[float, list
     nats, places = price([[part for part, _ in parts] for parts in listed], features)
     pairs = zip(listed, places, strict=True)
     return nats, [parts[i - 1][1] for parts, found in pairs for i in found]
-
-
-def linear_model_nats(terms: Sequence[Product], features: int) -> float:
-    """A generalised linear model is the standard curve of counts, and names only its columns.
-
-    It is infinite for any other formula.
-    """
-    found = [call for _, _, call in calls(terms) if call.function != "id"]
-    if [call.function for call in found] != ["exp"]:
-        return math.inf
-    inner = [term.powers for term in found[0].terms if term.powers]
-    every = [power for each in sums(list(terms)) for term in each for power in term.powers]
-    columns = [[power] for power in every if isinstance(power.base, int)]
-    if inner != columns or any(power.exponent != Value(1) for (power,) in columns):
-        return math.inf
-    return math.log(math.comb(features, len({power.base for (power,) in columns})))
 
 
 def curve_nats(name: str | None) -> float:

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.arrays import quietly
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset
 from .._results.selection import TIED_NATS, Candidate
-from .._results.shortlist import Shortlist
+from .._results.shortlist import TEMPERATURE, Shortlist
 from .drift import Drift
 from .risks import MadeUpRows
-from .score import plain_terms
+from .score import looseness, plain_terms
 
 HEAD_START = 8.0  # nats, of the standard curves over other formulas that are no simpler
-ODD_NATS = 3.0
 ODD_GAP = 0.1  # of y's standard deviation; a smaller gap from the consensus hardly counts
 
 
@@ -37,7 +37,7 @@ def with_head_start(candidates: Sequence[Candidate]) -> list[Candidate]:
     count = len(min(curves, key=lambda c: c.nats).fit.names) if curves else np.inf
     return [
         replace(c, charge=c.charge + HEAD_START)
-        if len(c.fit.names) >= count and not (c.curve or c.is_guess or _is_power_law(c))
+        if len(c.fit.titles) >= count and not (c.curve or c.is_guess or _is_power_law(c))
         else c
         for c in candidates
     ]
@@ -53,24 +53,28 @@ def _is_power_law(candidate: Candidate) -> bool:
 def with_typical_first(
     candidates: Sequence[Candidate], rivals: Sequence[Candidate], made_up: MadeUpRows
 ) -> list[Candidate]:
-    """The pick also pays for leaving its rivals' consensus a little beyond the rows.
+    """The pick also pays for leaving its rivals' consensus, between the rows and a little beyond.
 
     A constant is never odd. Those that the pick passes come right behind it, so that the band
     still holds their disagreement.
     """
     shortlist = Shortlist.among(rivals)
     rivals = sorted(rivals, key=lambda c: c.nats)[: len(shortlist.fits)]
-    if not rivals[0].fit.used:
+    if not (first := rivals[0].fit).used:
         return list(candidates)
-    rows = made_up.beyond(frozenset().union(*(fit.columns for fit in shortlist.fits)))
-    centre, unit = shortlist.consensus(rows), made_up.sample.unit
-    scale = ODD_GAP * (made_up.sample.y / unit).std() * unit
+    columns, unit = frozenset().union(*(fit.columns for fit in shortlist.fits)), made_up.sample.unit
+    statistics, spread = first.statistics_for("a pick"), (made_up.sample.y / unit).std() * unit
 
-    def with_oddness(rival: Candidate) -> float:
-        gaps = np.fmin(np.abs(rival.fit.predict(rows) - centre) / scale, 1e3)
-        return rival.nats + ODD_NATS * float(np.log1p(gaps**2).mean())
+    def squared_gaps(rows: Dataset, scale: float) -> Floats:
+        gaps = np.array([fit.predict(rows) for fit in shortlist.fits]) - shortlist.consensus(rows)
+        return np.square(np.fmin(np.abs(gaps) / scale, 1e3))
 
-    if (pick := min(rivals, key=with_oddness)) is rivals[0]:
+    oddness = np.log1p(squared_gaps(made_up.beyond(columns), ODD_GAP * spread)).mean(axis=1)
+    # Where no formula is the law, the consensus is the best guess of as many new rows.
+    misses = np.log1p(squared_gaps(made_up.between(columns), statistics.rmse).mean(axis=1))
+    oddness += statistics.rows * shortlist.worth / 2 * looseness(first) * misses
+    place = np.argmin([rival.nats for rival in rivals] + TEMPERATURE * oddness)
+    if (pick := rivals[place]) is rivals[0]:
         return list(candidates)
     return [
         c

@@ -1,0 +1,105 @@
+"""What is taken to be alike among a searched formula's constants, before the rows are seen.
+
+A table's values scatter about their mean, and a regression's slopes about zero.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._expr.evaluation import evaluate_with_gradient
+from .._expr.tree import (
+    Expression,
+    Node,
+    constant,
+    contains,
+    in_reading_order,
+    indices,
+    nodes,
+    number,
+    number_in,
+    replaced,
+    substituted,
+    tables,
+    total,
+)
+
+
+class Prior(NamedTuple):
+    """The `contrasts` of the values in `places`, less `centre`, are independent and alike."""
+
+    places: list[int]
+    contrasts: Floats
+    centre: float = 0.0
+    is_logarithmic: bool = False  # it holds for the values' logarithms
+
+
+def table_priors(expression: Expression) -> Iterator[Prior]:
+    """Factors of one sign scatter by their ratios."""
+    tree, values = expression
+    factors = {child for node in nodes(tree) if node.kind == "product" for child in node.children}
+    for node in tables(tree):
+        places, is_free = (
+            indices(node, "constant"),
+            [k.kind == "constant" for k in node.children[1:]],
+        )
+        held = [number_in(leaf) or 0.0 for leaf in node.children[1:] if leaf.kind != "constant"]
+        steps = np.arange(1.0, count := len(is_free))[:, None]  # Helmert's, which are orthonormal
+        contrasts = np.tri(count - 1, count) - np.eye(count - 1, count, 1) * steps
+        contrasts = (contrasts / np.sqrt(steps * (steps + 1)))[:, is_free]
+        if node in factors and {*np.sign([values[i] for i in places] + held)} in ({1}, {-1}):
+            yield Prior(places, contrasts, sum(math.log(abs(value)) for value in held), True)
+        else:
+            yield Prior(places, contrasts, sum(held))
+
+
+@quietly
+def slope_prior(expression: Expression, X: Floats, link_slopes: Floats | float) -> Prior | None:
+    """A regression's slopes are alike in size once its columns are standardised.
+
+    A square or a product counts by what it adds to the plain columns, so that no origin matters.
+    `link_slopes` are the mean's derivatives by the sum of the terms.
+    """
+    labelled = {i for node in tables(expression.tree) for i in indices(node, "constant")}
+    plain, places = in_reading_order(_holding(expression, labelled))
+    columns = evaluate_with_gradient(plain, X)[1] / link_slopes
+    columns = columns[:, np.isfinite(columns).all(axis=0)]
+    sizes = np.abs(columns).max(axis=1, initial=1e-300)
+    columns = columns / sizes[:, None]
+    columns -= columns.mean(axis=1, keepdims=True)
+    if not (is_slope := columns.std(axis=1) > 1e-9).any():
+        return None
+    products = (node for node in nodes(plain.tree) if node.kind == "product" and _degree(node) > 1)
+    higher = [k.index for node in products for k in node.children if k.kind == "constant"]
+    is_higher, columns = np.isin(np.arange(len(places)), higher)[is_slope], columns[is_slope]
+    shares = np.linalg.lstsq(columns[~is_higher].T, columns[is_higher].T, rcond=1e-10)[0]
+    columns[is_higher] -= shares.T @ columns[~is_higher]
+    mixing = np.eye(len(columns))
+    mixing[np.ix_(~is_higher, is_higher)] = shares
+    contrasts = columns.std(axis=1)[:, None] * mixing * sizes[is_slope]
+    return Prior(np.array(places)[is_slope].tolist(), contrasts)
+
+
+def free_part(expression: Expression, places: Collection[int]) -> Expression:
+    """With numbers in the `places` that have a prior, and a constant that moves each table."""
+    tree, values = expression
+    moved = {
+        node: total([node, constant(len(values) + place)])
+        for place, node in enumerate(tables(tree))
+        if indices(node, "constant")[0] in places and not contains(node, "number")
+    }
+    whole = Expression(substituted(tree, moved), (*values, *[0.0] * len(tables(tree))))
+    return in_reading_order(_holding(whole, places))[0]
+
+
+def _holding(expression: Expression, places: Collection[int]) -> Expression:
+    tree, values = expression
+    return Expression(replaced(tree, "constant", {i: number(values[i]) for i in places}), values)
+
+
+def _degree(product: Node) -> int:
+    moving = (factor for factor in product.children if contains(factor, "column"))
+    return sum(1 + (k.kind == "power" and number_in(k.children[1]) == 2) for k in moving)

@@ -1,0 +1,138 @@
+"""Forward selection among given terms, by least squares. A category's offsets enter together."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset
+from .._data.labels import Codes
+from .._expr.products import Call, Power, Product, Value
+from .._fitting.residuals import unit_rows
+from .._programs import orthonormalise
+from .labelling import varying_codes
+
+HOPELESS_STEPS = 8  # without a better model, after which a path that cannot take all terms ends
+SWEEPS = 8  # by which several categories' offsets are taken off
+CONSTANT_NATS = 1.5  # about what a slope costs in the score
+
+
+class Factor(NamedTuple):
+    """A column less an origin, or its logarithm, or its root."""
+
+    column: int
+    function: str = "id"
+    origin: float = 0.0
+
+    def values(self, X: Floats) -> Floats:
+        x = X[:, self.column] - self.origin
+        return np.log(x) if self.function == "log" else np.sqrt(x) if self.function == "sqrt" else x
+
+    def power(self) -> Power:
+        inner = [Product(powers=[Power(self.column)]), Product(Value(-self.origin))]
+        if self.function == "log":
+            return Power(Call("log", inner[:1]))
+        exponent = Value(0.5 if self.function == "sqrt" else 1)
+        return Power(Call("id", inner) if self.origin else self.column, exponent)
+
+
+Term = tuple[Factor, ...]  # their product; a category's column stands alone
+
+
+class Model(NamedTuple):
+    terms: tuple[Term, ...]
+    nats: float  # roughly, of its residuals and constants
+    price: float  # of choosing the terms
+
+    @property
+    def cost(self) -> float:
+        return self.nats + self.price
+
+
+@quietly
+def forward_path(
+    data: Dataset, start: Model, pool: Sequence[Term], most_terms: int, has_intercept: bool
+) -> list[Model]:
+    """Each model has the one further term of the pool that gains most."""
+    design, path = _Design(data, [*start.terms, *pool], has_intercept), list[Model]()
+    for place in range(len(start.terms)):
+        design.take(place)
+    rows, total = len(data.y), design.error
+    while len(design.taken) < most_terms and (place := design.most_useful()) >= 0:
+        design.take(place)
+        nats = rows / 2 * math.log(max(design.error, 1e-24 * total))
+        nats += CONSTANT_NATS * design.spent * rows / (rows - design.spent)
+        price = start.price + math.log(math.comb(len(pool), len(path) + 1))
+        path.append(Model(tuple(design.terms[i] for i in design.taken), nats, price))
+        is_hopeless = min(path, key=lambda model: model.cost) not in path[-HOPELESS_STEPS:]
+        if data.is_exact(design.error) or (is_hopeless and len(pool) > most_terms):
+            break
+    return path
+
+
+class _Design:
+    """What is left of each term, and in the last row of y, beside the terms that are taken."""
+
+    def __init__(self, data: Dataset, terms: list[Term], has_intercept: bool) -> None:
+        self.terms, self.taken, self.has_intercept = terms, list[int](), has_intercept
+        self.roots = np.ones(len(data.y)) if data.root_weights is None else data.root_weights
+        coded = varying_codes(data)
+        self.columns = [tuple(factor.column for factor in term) for term in terms]
+        self.counts = np.array([coded.get(term[0].column, 2) - 1 for term in terms])
+        self.labels: dict[int, Codes] = {
+            place: data.X[:, term[0].column].astype(np.intp)
+            for place, term in enumerate(terms)
+            if term[0].column in coded
+        }
+        each = (
+            unit_rows(np.array([f.values(data.X) for f in term])).prod(axis=0) for term in terms
+        )
+        self.values = np.array([*each, data.y / data.unit]) * self.roots
+        self.left = self._remainders()
+
+    @property
+    def error(self) -> float:
+        return float(np.square(self.left[-1]).sum())
+
+    @property
+    def spent(self) -> int:
+        return 1 + int(self.counts[self.taken].sum())
+
+    def most_useful(self) -> int:
+        """Beyond what it would gain by chance; or −1 if there is none that the rows can afford."""
+        terms, rows = self.left[:-1], len(self.roots)
+        lengths = np.einsum("ij,ij->i", terms, terms)
+        gains = np.einsum("ij,j->i", terms, self.left[-1]) ** 2 / lengths
+        gains[lengths < 1e-16 * rows] = -np.inf
+        for place, codes in self.labels.items():
+            gains[place] = np.square(self._offsets(codes, self.left[-1])).sum()
+        gains -= self.counts * self.error / (rows - self.spent)
+        columns = {self.columns[place] for place in self.taken}  # each has only one transform
+        gains[
+            (self.spent + self.counts >= rows - 1) | [each in columns for each in self.columns]
+        ] = -np.inf
+        return int(gains.argmax()) if gains.max(initial=-np.inf) > -np.inf else -1
+
+    def take(self, place: int) -> None:
+        self.taken.append(place)
+        if place in self.labels:
+            self.left = self._remainders()
+            return
+        shares = np.einsum("ij,j->i", self.left, self.left[place])
+        self.left -= np.outer(np.nan_to_num(shares / shares[place]), self.left[place])
+
+    def _offsets(self, codes: Codes, column: Floats) -> Floats:
+        means = np.bincount(codes, column * self.roots) / np.bincount(codes, self.roots**2)
+        return np.asarray(means[codes] * self.roots)
+
+    def _remainders(self) -> Floats:
+        left = self.values.copy()
+        categories = [self.labels[place] for place in self.taken if place in self.labels]
+        for codes in categories * (SWEEPS if len(categories) > 1 else 1):
+            left -= [self._offsets(codes, column) for column in left]
+        basis = [self.roots] * self.has_intercept
+        basis += [left[place] for place in self.taken if place not in self.labels]
+        orthonormalise(left := np.vstack([*basis, left]), len(basis))
+        return left[len(basis) :]
