@@ -54,7 +54,7 @@ SCORE_PARTS = {
     "made-up rows": ("_search.score.wildness_nats", lambda *_: 0),
     "the outlook": ("_search.score.outlook_nats", lambda *_: 0),
     "the head start": ("_search.weighing.HEAD_START", 0),
-    "oddness": ("_search.weighing.ODD_NATS", 0),
+    "oddness": ("_search.weighing.TEMPERATURE", 0),
 }
 SELECTING_SEED = 1
 

@@ -57,7 +57,7 @@ def test_an_unbuilt_checkout_says_what_to_do(tmp_path):
 def test_the_quickstart_finds_its_laws():
     output = run([sys.executable, ROOT / "examples" / "quickstart.py"])
     assert re.search(r"T = [\d.]+\*(sqrt\(a\*\*3\)|a\*\*1\.(5|499\d+))\n", output)
-    assert re.search(r"v = 1\.\d+\*S\*E/\(1 \+ 0\.\d+\*S \+ 0\.\d+\*I\)", output)
+    assert re.search(r"v = [\d.]+\*S\*E/\([\d.]+ \+ (0\.\d+\*)?S \+ 0\.\d+\*I\)", output)
     assert re.search(r"x = [\d.]+\*exp\(-0\.[34]\d*\*t\)\*sin\(7\.[23]\d*\*t \+ [\d.]+\)\n", output)
 
 

@@ -113,7 +113,7 @@ def test_another_spelling_is_matched_and_a_new_label_gets_the_mean(law, tmp_path
         np.testing.assert_allclose(exported(formula)(rows), values)
         assert low[3] < known.min() < known.max() < high[3]
         assert high[2] - low[2] < 1
-    with pytest.raises(ValueError, match="no factor"):
+    with pytest.raises(ValueError, match="no constant"):
         law.refit(FRAME.replace("Female", "new"), Y)
 
 

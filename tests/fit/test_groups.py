@@ -130,7 +130,7 @@ def test_a_column_of_text_is_a_category(preset, tmp_path):
     y = T * (1 + 2 * (GROUP == 1)) + noise(0.01, 60)
     best = tirc.evolve(DATA, y, preset=preset, seed=0, population=300).best
     assert best.r2 > 0.9999
-    assert len(best.constants) <= 2
+    assert len({name.partition("[")[0] for name in best.constants}) == 1
     assert tirc.fit(str(best), DATA, y).predict(DATA) == pytest.approx(y, abs=0.05)
     best.save(tmp_path / "best.json")
     assert tirc.load(tmp_path / "best.json") == best

@@ -104,7 +104,7 @@ def test_sympy(case):
 def test_text(case):
     for model, X in case:
         text = str(model)
-        assert not re.search(r"0\.000|id\(|\*\*1(?![\d.])|\+ -|/\(1\)|(?<![\w.])1\*|e\+100", text)
+        assert not re.search(r"\b0\.000|id\(|\*\*1(?![\d.])|\+ -|/\(1\)|(?<![\w.])1\*|e\+100", text)
         if model is not AWKWARD:
             variables = {f"x{i}": column for i, column in enumerate(X.T)}
             values = eval(text, oracles.MATHS | variables) + np.zeros(len(X))

@@ -29,7 +29,7 @@ def test_a_guess_is_read_as_in_fit():
 
 
 def test_a_guess_may_not_use_a_category_as_a_number():
-    with pytest.raises(ValueError, match=r"`site\[a\]`, `site\[b\]`"):
+    with pytest.raises(ValueError, match=r"a\[site\].*`site\[b\]`"):
         quick({"x": X, "site": ["a", "b"] * 15}, Y, guesses=["a*x + b*site"])
 
 

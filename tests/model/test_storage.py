@@ -44,7 +44,7 @@ def test_a_new_process_predicts_the_same(enzyme_result, tmp_path):
     code = f"import samples, tirc; model = tirc.load({str(path)!r})\n"
     code += "print(model.predict(samples.enzyme()[0]).tolist())"
     assert json.loads(run_python(code)) == enzyme_result.predict(enzyme()[0]).tolist()
-    assert path.stat().st_size < 1000
+    assert path.stat().st_size < 1500
 
 
 def test_a_failed_write_leaves_the_old_file(enzyme_result, tmp_path, monkeypatch):

@@ -55,10 +55,12 @@ class Parsed(NamedTuple):
     constants: tuple[str, ...]  # their names, in reading order
 
 
-def parse(text: str, schema: Schema, declared: Container[str] = ()) -> Parsed:
+def parse(text: str, columns: Schema | Sequence[str], declared: Container[str] = ()) -> Parsed:
     """A name that is none of the columns' is a constant. Unless `declared`, it may be a slip."""
     _check_text(text)
-    reader = _Reader(text, schema, declared)
+    reader = _Reader(
+        text, columns if isinstance(columns, Schema) else Schema((*columns,)), declared
+    )
     reader.refuse_unquoted_columns()
     tree = reader.read()
     reader.refuse_slips(tree)

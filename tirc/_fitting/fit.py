@@ -243,7 +243,9 @@ class Fit:
     def label_tables(self, digits: int | None = None) -> list[list[list[str]]]:
         """For each category in use, a heading and a row for each label, with its tables' values."""
         digits = digits or (
-            self.statistics.digits(self.values) if self.statistics else FEWEST_DIGITS
+            self.statistics.digits(self.values[: len(self.names)])
+            if self.statistics
+            else FEWEST_DIGITS
         )
         found: dict[int, list[list[str]]] = {}
         for node, (title, category) in self.tables.items():

@@ -83,7 +83,9 @@ def _snaps(
     expression, values = to_expression(terms)
     units = constant_units(expression, data.schema.units) if data.schema.units else {}
     places = {id(value): index for index, value in enumerate(values)}
-    errors = standard_errors(solution.jacobian_root, solution.error / worth, data).tolist()
+    errors = standard_errors(
+        solution.jacobian_root, max(solution.error, data.rounding) / worth, data
+    ).tolist()
     is_exact = data.is_exact(solution.error)
     for value, plain, odds in _plain_values(terms):
         if not value.fitted:

@@ -38,6 +38,7 @@ from .engine_rows import search_variables
 from .finish import Finish
 from .labelling import varying_codes
 from .problem import Problem
+from .score import looseness
 from .threads import mapped
 
 MOST_SNAPPED = 8
@@ -88,7 +89,11 @@ def gather(
             survivors.insert(
                 0, replace(finish.of_terms(from_expression(tir.expression)), is_guess=True)
             )
-    found += filter(None, map(finish.scored, regressions))
+    for regression in filter(None, map(finish.scored, in_time(regressions, deadline))):
+        if not looseness(regression.fit):  # it may be the law, so it is snapped and priced as one
+            survivors.append(finish.of_terms(regression.terms or []))
+        else:
+            found.append(regression)
     found += _finished(survivors, finish, deadline)
     if problem.settings.catalogue and time.time() < deadline:
         curves = _curves(found, finish, deadline)

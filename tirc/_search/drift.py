@@ -68,7 +68,7 @@ def measure_drift(
         return Drift()
     share = _noise_share(places, view.residuals(predictions))
     # In a loose fit of several columns, what neighbours share is mostly some further effect.
-    if share > 1 / 2 and len(sample.varying_columns) > 1 and looseness(best.fit) == 1:
+    if share > 1 / 2 and len(sample.varying_columns) > 1 and looseness(best.fit):
         return Drift()
     noise = share * np.square((sample.y - predictions) / sample.unit).mean()
     cells = max(_count_cells(places, sample.y / sample.unit, noise), FEWEST_CELLS)

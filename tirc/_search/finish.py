@@ -218,7 +218,7 @@ class Finish:
         if not (found := every and shrunk(solution, data, self.likelihood, every)):
             return Shrinkage(nats=math.inf if every else 0), None
         shrinkage = Shrinkage(frozenset(i for prior in every for i in prior.places), found.nats)
-        if slopes and found.spared[-1] < LEAST_SPARED:
+        if slopes and found.spared[-1] < LEAST_SPARED and self.likelihood.may_scatter(data):
             found = priors and shrunk(found.solution, data, self.likelihood, priors)
         return shrinkage, found.solution if found else None
 

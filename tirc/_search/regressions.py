@@ -13,6 +13,7 @@ import numpy as np
 
 from .._data.dataset import Dataset, is_binary
 from .._expr.products import Call, Power, Product, Value, copied
+from .._fitting.assumptions import SQUARED
 from .._fitting.snapping import fit_products
 from .._results.selection import Candidate, Regression
 from .engine_rows import search_variables
@@ -92,7 +93,7 @@ def _pools(finish: Finish, data: Dataset, is_logarithmic: bool) -> Iterator[list
     ]
     mixed = [*plain.values(), *logarithms.values(), *roots.values()]
     pools = (plain.values(), (plain | logarithms).values(), mixed)
-    for factors in dict.fromkeys(map(tuple, pools)):
+    for factors in dict.fromkeys(tuple(pool) for pool in pools if pool or offsets):
         yield [(factor,) for factor in (*offsets, *factors)]
 
 
@@ -121,11 +122,19 @@ def _fitted(
         logs, rows = replace(view, y=np.log(view.y)), len(view.y)
         solution = fit_products(terms, logs, ())
         spread = math.sqrt(solution.error / (rows - len(solution.values))) * logs.unit
-        log_nats = math.log(max(spread, 1e-11)) + float(logs.y.mean()) - math.log(view.unit)
+        if _may_choose_the_scale(finish):
+            log_nats = math.log(max(spread, 1e-11)) + float(logs.y.mean()) - math.log(view.unit)
         terms = [Product(powers=[Power(Call("exp", terms))])]
     higher = sum(len(factors) > 1 for factors in model.terms)
     regression = Regression(main_price, model.price - main_price, higher, is_logarithmic, log_nats)
     return finish.simplified(replace(finish.of_terms(terms), regression=regression))
+
+
+def _may_choose_the_scale(finish: Finish) -> bool:
+    """Whether the user has left open how the errors count, and what the formula must obey."""
+    sample, assumptions = finish.sample, finish.assumptions
+    is_plain = sample.weights is None and not sample.is_absolute
+    return is_plain and assumptions.likelihood.name == SQUARED.name and not assumptions.requirements
 
 
 def _with_slopes_by_label(candidate: Candidate, finish: Finish) -> Candidate | None:

@@ -17,7 +17,7 @@ from .._expr.simplification import simplify
 from .._expr.tree import Expression
 from .._fitting.fit import Fit
 from .._fitting.groups import predictions_and_slopes
-from .._fitting.losses import closeness
+from .._fitting.losses import CLOSE_FIT, closeness
 from .._fitting.priors import free_part
 from .._fitting.sharing import constants_nats, scarce_rows_nats
 from .._results.selection import Candidate
@@ -106,12 +106,7 @@ class Score:
         statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
         predictions, slopes = predictions_and_slopes(free, fit.is_shared, self.sample)
         nats = self.likelihood.left_out_nats(self.sample, predictions, slopes)
-        if (
-            candidate.regression
-            and self.likelihood.name == "squared"
-            and self.sample.weights is None
-            and not self.sample.is_absolute
-        ):
+        if candidate.regression:
             nats = min(nats, rows * candidate.regression.log_nats + LOG_SCALE_NATS)
         if fit.groups:
             nats += 2 * scarce_rows_nats(len(fit.places), rows)
@@ -131,8 +126,8 @@ class Score:
 
 
 def looseness(fit: Fit) -> float:
-    """From 0 for an exact fit to 1 for one that misses too much to be a law."""
-    return (1 - closeness(1 - (fit.r2 or 0))) ** 2
+    """0 for a close fit, which may be the law, and 1 from twice the error of the loosest such."""
+    return min(max((1 - (fit.r2 or 0)) / CLOSE_FIT - 1, 0), 1)
 
 
 def _scarcity(constants: int, rows: int) -> float:

@@ -111,7 +111,8 @@ class _Design:
         gains -= self.counts * self.error / (rows - self.spent)
         columns = {self.columns[place] for place in self.taken}  # each has only one transform
         gains[
-            (self.spent + self.counts >= rows - 1) | [each in columns for each in self.columns]
+            (self.spent + self.counts >= rows - 1)
+            | np.array([each in columns for each in self.columns], bool)
         ] = -np.inf
         return int(gains.argmax()) if gains.max(initial=-np.inf) > -np.inf else -1
 

@@ -10,7 +10,7 @@ from .._data.dataset import Dataset
 from .._results.selection import TIED_NATS, Candidate
 from .._results.shortlist import TEMPERATURE, Shortlist
 from .drift import Drift
-from .risks import MadeUpRows
+from .risks import MADE_UP_ROWS, MadeUpRows
 from .score import looseness, plain_terms
 
 HEAD_START = 8.0  # nats, of the standard curves over other formulas that are no simpler
@@ -53,7 +53,7 @@ def _is_power_law(candidate: Candidate) -> bool:
 def with_typical_first(
     candidates: Sequence[Candidate], rivals: Sequence[Candidate], made_up: MadeUpRows
 ) -> list[Candidate]:
-    """The pick also pays for leaving its rivals' consensus, between the rows and a little beyond.
+    """The pick also pays for leaving its rivals' consensus, on the rows and a little beyond them.
 
     A constant is never odd. Those that the pick passes come right behind it, so that the band
     still holds their disagreement.
@@ -63,16 +63,23 @@ def with_typical_first(
     if not (first := rivals[0].fit).used:
         return list(candidates)
     columns, unit = frozenset().union(*(fit.columns for fit in shortlist.fits)), made_up.sample.unit
-    statistics, spread = first.statistics_for("a pick"), (made_up.sample.y / unit).std() * unit
+    statistics, sample = first.statistics_for("a pick"), made_up.sample.thinned(MADE_UP_ROWS)
 
-    def squared_gaps(rows: Dataset, scale: float) -> Floats:
-        gaps = np.array([fit.predict(rows) for fit in shortlist.fits]) - shortlist.consensus(rows)
-        return np.square(np.fmin(np.abs(gaps) / scale, 1e3))
+    def gaps_on(rows: Dataset) -> Floats:
+        values = np.array([fit.predict(rows) for fit in shortlist.fits])
+        return np.asarray((values - shortlist.consensus(rows)) / unit)
 
-    oddness = np.log1p(squared_gaps(made_up.beyond(columns), ODD_GAP * spread)).mean(axis=1)
-    # Where no formula is the law, the consensus is the best guess of as many new rows.
-    misses = np.log1p(squared_gaps(made_up.between(columns), statistics.rmse).mean(axis=1))
-    oddness += statistics.rows * shortlist.worth / 2 * looseness(first) * misses
+    scale = ODD_GAP * (sample.y / unit).std()
+    beyond = np.fmin(np.abs(gaps_on(made_up.beyond(columns))) / scale, 1e3)
+    oddness = np.log1p(beyond**2).mean(axis=1)
+    # In a table that no formula fits closely, the consensus is the best guess of as many new rows.
+    view = statistics.likelihood.view(sample, predictions := first.predict(sample))
+    squares = np.average(np.square(gaps_on(sample)), axis=1, weights=view.weights)
+    noise = np.average(np.square((sample.y - predictions) / unit), weights=view.weights)
+    misses = np.log1p(np.fmin(squares / noise, 1e6))
+    oddness += (
+        (len(columns) > 1) * looseness(first) * statistics.rows * shortlist.worth / 2 * misses
+    )
     place = np.argmin([rival.nats for rival in rivals] + TEMPERATURE * oddness)
     if (pick := rivals[place]) is rivals[0]:
         return list(candidates)
