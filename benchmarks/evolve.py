@@ -122,6 +122,27 @@ def constraints(args: argparse.Namespace) -> None:
         print(f"{preset}, constrained / free:", ratio(held, free))
 
 
+def max_size(args: argparse.Namespace) -> None:
+    """Beside a free search, and its formulas of that size."""
+    times, gains = [], []
+    for dataset, seed in itertools.product(VARIED_SETS, SEEDS[:2]):
+        data = split(dataset, args.data, seed)
+        short, free = (timed(search((data.X, data.y), seed=seed, max_size=n)) for n in (20, None))
+        peer = [formula for formula in free.answer.front if formula.size <= 20][-1]
+        times.append(short.seconds / free.seconds)
+        gains.append(short.answer.front[-1].r2 - peer.r2)
+    print(f"max_size=20 / free, median time: {np.median(times):.2f}; its gain in R² at that size:")
+    print(np.sort(gains).round(4))
+
+
+def printing(args: argparse.Namespace) -> None:
+    result, (X, _) = search(friedman(750))(), friedman(1_000_000)
+    printed, predicted = (
+        timed(act).seconds for act in (result.__str__, partial(result.predict, X))
+    )
+    print(f"A first printout / a prediction of a million rows: {printed / predicted:.2f}")
+
+
 def decays(groups: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rng, labels = np.random.default_rng(0), np.arange(groups).repeat(rows)
     t = rng.uniform(0, 6, len(labels))
@@ -222,8 +243,11 @@ def phases(args: argparse.Namespace) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (against_operon, threads, constraints, groups, counts, scaling, million, phases)
-}
+    for part in (
+        against_operon, threads, constraints, max_size, printing, groups, counts, scaling, million,
+        phases,
+    )
+}  # fmt: skip
 
 
 def main() -> None:

@@ -14,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tirc
+from tirc._results.formula import fit_of
+from tirc._results.rows import far_rows, new_rows
 
 from .datasets import SEEDS
 from .jobs import read_records, record_path, run_jobs, write_record
@@ -51,6 +53,13 @@ def split(folder: Path, name: str, seed: int) -> Split:
     return Split(*parts[:4], rmse(ridge.predict(parts[5]), parts[3]))
 
 
+def far_share(result: tirc.Result, X: pd.DataFrame) -> float:
+    """Of the rows, those that `predict` warns of."""
+    fit = fit_of(result.best)
+    flags = [far.rows for far in far_rows([fit], new_rows(fit, X, fit.columns))]
+    return float(np.any(flags, axis=0).mean())
+
+
 def judged(result: tirc.Result, data: Split) -> dict:
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         return {
@@ -59,6 +68,8 @@ def judged(result: tirc.Result, data: Split) -> dict:
             "rows": len(data.y) + len(data.y_test),
             "constants": len({name.partition("[")[0] for name in result.best.constants}),
             "formula": f"{result.best:.3}".splitlines()[0],
+            "doubt": "would decide" in " ".join(str(result).split()),
+            "far": far_share(result, data.X_test),
         }
 
 
@@ -80,6 +91,9 @@ def figures(runs: pd.DataFrame) -> pd.Series:
         f"runs above {WILD}": (runs["pick"] > WILD).sum(),
         "picks with a wave": runs["formula"].str.contains(r"\b(?:sin|cos|tan)\(").mean(),
         "constants": runs["constants"].median(),
+        "printouts with a doubt": runs["doubt"].mean(),
+        "test rows with a warning": np.average(runs["far"], weights=runs["rows"]),
+        "CPU seconds, median": runs["seconds"].median(),
     })  # fmt: skip
 
 

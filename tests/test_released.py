@@ -14,6 +14,7 @@ from samples import FIXTURES, enzyme
 from sklearn.base import clone
 
 import tirc
+from tirc._results.formula import fit_of
 
 FILES = FIXTURES / "released"
 EXPECTED = json.loads((FILES / "expected.json").read_text())
@@ -80,7 +81,10 @@ def test_evolve_and_its_result(tmp_path):
     assert np.array_equal(result.predict(X), result.best.predict(X))
     assert result.history[-1]._fields == ("generation", "r2", "size")
     assert (result.evaluations, result.seed, result.stop_reason) == (600, 1, "generations")
-    assert (len(result.plot().axes), len(result.plot(X=X, y=Y).axes)) == (1, 2)
+    assert (len(result.plot().axes), len(result.plot(X=X, y=Y).axes)) == (
+        1,
+        2 + len(fit_of(result.best).used),
+    )
     pyplot.close("all")
     result.save(path=tmp_path / "result.json")
     assert tirc.load(path=tmp_path / "result.json") == result

@@ -225,6 +225,7 @@ cdef class Engine:
         )
         rules.lowest_exponent, rules.highest_exponent = settings.exponents
         rules.max_terms, rules.largest_term = settings.max_terms, settings.largest_term
+        rules.max_size = settings.max_size
         rules.crossover_rate, rules.mutation_rate = settings.crossover_rate, settings.mutation_rate
         rules.penalty, rules.structure_weight = settings.penalty, settings.structure_weight
         rules.constant_nats = settings.constant_nats

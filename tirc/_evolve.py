@@ -24,6 +24,7 @@ from ._search.evolution import Evolution
 from ._search.guesses import read_guesses
 from ._search.options import CHECKS, check_options, draw_seed, read_formulas
 from ._search.problem import read_problem
+from ._search.remarks import with_remarks
 from ._search.runs import Run, perform, perform_runs
 
 SEARCH_OPTIONS = [
@@ -88,7 +89,8 @@ class Search:
         -------
         Result
         """
-        return Result(self._evolution.outcome(self._evolution.stop_reason() or "unfinished"))
+        outcome = self._evolution.outcome(self._evolution.stop_reason() or "unfinished")
+        return Result(with_remarks(outcome, self._evolution.problem))
 
     def __copy__(self) -> "Search":
         return _search_of(copy(self._evolution))
@@ -113,6 +115,7 @@ def evolve(
     outer_functions: Iterable[str] | None = None,
     exponents: tuple[int, int] | None = None,
     max_terms: int | None = None,
+    max_size: int | None = None,
     crossover_rate: float | None = None,
     mutation_rate: float | None = None,
     penalty: float | None = None,
@@ -180,6 +183,8 @@ def evolve(
     max_terms : int, optional
         Terms in p and q together: rows / 5, within 5 to 20, and above 6,000 rows, rows / 300, up to
         32. In the paper's presets it is the budget; see docs/algorithm.md#the-papers-search.
+    max_size : int, optional
+        No formula of a larger `Formula.size` is bred or returned. The least is 8, as for ``a*x``.
     crossover_rate, mutation_rate : float, default 0.2
         The chances that a child is crossed, and mutated. Outside the paper's presets, a child that
         is not crossed is always mutated.
@@ -304,4 +309,4 @@ def run_search(X: Any, y: Any, options: Mapping[str, Any], shares_path: bool = F
     rows = problem.data.thinned(problem.settings.max_rows)
     if problem.assumptions.likelihood.is_separated(rows, outcome.pick().fit.predict(rows)):
         warnings.warn(SEPARATION, stacklevel=3)
-    return outcome
+    return with_remarks(outcome, problem)

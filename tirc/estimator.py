@@ -62,6 +62,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         outer_functions: Iterable[str] | None = None,
         exponents: tuple[int, int] | None = None,
         max_terms: int | None = None,
+        max_size: int | None = None,
         crossover_rate: float | None = None,
         mutation_rate: float | None = None,
         penalty: float | None = None,
@@ -188,7 +189,7 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
     preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
     crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
     trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
-    progress, callback, checkpoint, runs, executor
+    max_size, progress, callback, checkpoint, runs, executor
         As in `evolve`, but `progress` is off by default.
 
     Attributes
@@ -312,7 +313,7 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
     preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
     crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
     trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
-    progress, callback, checkpoint, runs, executor, random_state, n_jobs
+    max_size, progress, callback, checkpoint, runs, executor, random_state, n_jobs
         As in `TIRRegressor`, but the only `loss` is "binomial", and `exposure` and `trials` are
         refused.
 

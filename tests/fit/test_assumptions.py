@@ -225,6 +225,6 @@ def test_the_plot_of_a_formula():
     np.testing.assert_allclose(residuals.lines[0].get_ydata(), RATE - law.predict(S))
     with warnings.catch_warnings(action="ignore"):
         assert (
-            len(tirc.fit("a*x0 + b*x1", np.c_[S, S**2], RATE).plot(np.c_[S, S**2], RATE).axes) == 2
+            len(tirc.fit("a*x0 + b*x1", np.c_[S, S**2], RATE).plot(np.c_[S, S**2], RATE).axes) == 4
         )
     pyplot.close("all")

@@ -7,29 +7,6 @@ from samples import enzyme, quick, rough
 RULES = ["accuracy", "within95", "aic", "bic", "mdl"]
 
 
-def test_the_table_fits_a_screen_and_marks_the_pick():
-    result = quick(*rough(), population=500, guesses=["a*x3 + b"], generations=60)
-    header, *lines = str(result).splitlines()
-    (pick,), (guess,) = (
-        [line for line in lines if line.split()[0] == m and "  " in line] for m in ("*", "g0")
-    )
-    rmse = np.sqrt(np.mean((result.predict(rough()[0]) - rough()[1]) ** 2))
-    assert header.split() == ["size", "R2", "RMSE", "behind", "formula"]
-    assert pick.split()[3:5] == [f"{rmse:.3g}", "0.0"]
-    assert pick.endswith(str(result.best))
-    assert float(guess.split()[4]) > 100
-    assert len(lines) < 28
-    assert all(len(line) <= 100 for line in lines if line is not pick)
-    assert result._repr_html_().count("<tr") == lines.index(guess) + 2
-
-
-def test_the_table_of_a_long_front_says_where_the_rest_is():
-    result = quick(*rough(features=10), preset="tirmoo", population=1000, generations=300)
-    lines = str(result).splitlines()
-    assert len(lines) < len(result.front)
-    assert f"of {len(result.front)} models are shown; result.front has them all" in lines[-1]
-
-
 @pytest.mark.parametrize(("rule", "price"), [("aic", 2), ("bic", np.log(300))])
 def test_information_criteria(rule, price):
     X, y = rough()
@@ -78,7 +55,7 @@ def test_history_has_a_row_per_generation():
 def test_the_plot_shows_the_front_the_pick_and_the_predictions(enzyme_result):
     X, y = enzyme()
     assert len(enzyme_result.plot().axes) == 1
-    front, fit = enzyme_result.plot(X, y).axes
+    front, fit, *_ = enzyme_result.plot(X, y).axes
     assert list(front.lines[0].get_xdata()) == [model.size for model in enzyme_result.front]
     assert list(front.lines[1].get_xdata()) == [enzyme_result.best.size]
     assert np.array_equal(fit.lines[0].get_xydata().T, [y, enzyme_result.predict(X)])

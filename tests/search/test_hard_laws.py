@@ -8,6 +8,7 @@ import pytest
 from samples import noise
 
 import tirc
+from tirc._results.selection import CRITERIA
 
 BOTH = pytest.mark.parametrize("preset", ["default", "tir-plus"])
 
@@ -112,7 +113,6 @@ def test_too_few_rows_are_no_silent_constant(preset):
         result = search([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], preset)
     if result.best.r2 != pytest.approx(1):
         assert "4 rows are too few" in str(caught[0].message)
-        assert "The pick is a constant" in str(result)
     assert "too few" in str(result)
 
 
@@ -197,14 +197,14 @@ def test_a_guess_is_fitted_as_it_was_given():
     y, guess = 3 * np.exp(-x) + 1, "a*exp(-k*x0) + a"
     result = search(x, y, "default", guesses=[guess], generations=0)
     row = next(line for line in str(result).splitlines() if line.startswith("g0"))
-    assert row.endswith(str(tirc.fit(guess, x, y)))
+    assert row.endswith(f"{tirc.fit(guess, x, y):.4}")
 
 
 @pytest.mark.parametrize(("rule", "price"), [("aic", 1), ("bic", np.log(50) / 2)])
 def test_a_line_through_the_origin_has_one_coefficient(rule, price):
     x = np.linspace(1, 10, 50)
     result = search(x, 2 * x + noise(0.1, 50), "default", select=rule, max_terms=1)
-    rows = [line.lstrip("* ").split() for line in str(result).splitlines()[1:3]]
+    first, second = (CRITERIA[rule](candidate, 50) for candidate in result._outcome.front[:2])
     gain = -25 * np.log(1 - result.front[1].r2) - price * (len(result.front[1].constants) - 1)
     assert len(result.front[1].constants) == 1
-    assert float(rows[0][3]) - float(rows[1][3]) == pytest.approx(gain, abs=0.11)
+    assert first - second == pytest.approx(gain)

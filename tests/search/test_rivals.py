@@ -65,8 +65,7 @@ def test_a_cheaper_spelling_of_a_curve_gives_way_to_the_usual_one(monkeypatch):
 def test_the_pick_is_written_the_usual_way_and_its_rivals_are_shown(result):
     assert list(result.best.constants) == ["Vmax", "Km"]
     assert "standard curve michaelis_menten: Vmax*S/(Km + S)" in str(result)
-    assert "cannot decide" in str(result)
-    assert "They part" in str(result)
+    assert f"of the {len(result.shortlist)} rivals" in str(result)
 
 
 def test_the_shortlist_has_distinct_formulas_with_falling_weights(result):

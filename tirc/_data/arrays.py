@@ -1,6 +1,9 @@
 """The type of tirc's arrays, and the means of computing with long or unruly ones."""
 
+import math
+import sys
 from collections.abc import Callable, Iterator
+from decimal import ROUND_FLOOR, Decimal
 from functools import wraps
 from typing import ParamSpec, TypeAlias, TypeVar
 
@@ -45,3 +48,18 @@ def bisected(
         is_first = (np.sign(function(middle)) == sign) & (sign != 0)
         first, second = np.where(is_first, middle, first), np.where(is_first, second, middle)
     return np.where(is_open, np.nan, second)
+
+
+def rounded_outward(low: float, high: float, share: float) -> tuple[float, float]:
+    """By about this share of their distance, since the ends of a range are single rows' values."""
+    step = share * (min(high - low, 1e308) or abs(low) or 1.0)
+    return _floored(low, step), 0.0 - _floored(-high, step)
+
+
+def _floored(value: float, step: float) -> float:
+    """To a multiple of the power of ten nearest to the step. A positive value stays positive."""
+    exponent = round(math.log10(max(step, 1e-300)))
+    if value > 0:
+        exponent = min(exponent, math.floor(math.log10(value)))
+    multiple = Decimal(repr(value)).scaleb(-exponent).to_integral_value(ROUND_FLOOR)
+    return max(float(multiple.scaleb(exponent)), -sys.float_info.max)

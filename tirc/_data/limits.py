@@ -13,6 +13,7 @@ Y_MAGNITUDE = 1e280  # beyond it or its reciprocal, sums overflow or lose their 
 POPULATION = 100_000
 GENERATIONS = 10_000_000
 TERMS = _engines.MAX_TERMS
+SIZE = 1_000_000_000
 MODEL_TERMS = 1_000
 EXPONENT = _core.MAX_EXPONENT
 FIT_COLUMNS = _core.MAX_COLUMNS

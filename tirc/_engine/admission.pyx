@@ -132,7 +132,7 @@ cdef bint admit_compound(
     profile.data_nats, profile.size = unit_nats(carriers), product_size(compound, 0)
     profile.price = term_price(compound.parts, compound.count, NULL)
     profile.reach = undefined()
-    if not admit_parts(data, rules, compound, profile, steps):
+    if 2 + profile.size > rules.max_size or not admit_parts(data, rules, compound, profile, steps):
         return False
     compile_product(&compiler, compound, 0)
     program[0], scratch = compiler.program, steps + COMPOUND_STEPS

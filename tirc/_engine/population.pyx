@@ -198,6 +198,13 @@ cdef void score_child(Worker *worker, Scorer *screen, Individual *individual) no
     ):
         return
     cdef Score score = score_genome(scorer, &individual.genome, individual.drops)
+    while genome_size(&individual.genome) > rules.max_size:  # so a new term displaces an old one
+        if individual.genome.count == 1 or not score.error < INFINITY:
+            return
+        j = individual.genome.count
+        score = score_genome(scorer, &individual.genome, 1)
+        if individual.genome.count == j:
+            return
     individual.error, individual.risk = score.error, score.risk
     individual.size = genome_size(&individual.genome)
     cdef double nats = score.risk, loss = score.error + rules.penalty * individual.size

@@ -24,6 +24,7 @@ cdef struct Rules:
     int lowest_exponent
     int highest_exponent
     int max_terms
+    int max_size
     int tournament  # members, of whom the best becomes a parent
     double crossover_rate
     double mutation_rate

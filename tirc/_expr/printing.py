@@ -8,8 +8,9 @@ from decimal import Decimal
 
 from .._data.frames import default_names
 from .functions import FUNCTIONS
-from .tree import Node, indices, number_in, tables, unsigned
+from .tree import Node, indices, number_in, parts, tables, unsigned
 
+INDENT = "    "
 _SUMS = ("sum", "negative")
 _PRODUCTS = (*_SUMS, "product", "quotient")
 _ESCAPES = {
@@ -163,6 +164,26 @@ def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[
     ]
 
 
+def broken(text: str, width: int) -> list[str]:
+    """A formula's lines, each further one indented and begun by an operator.
+
+    A break comes within as few brackets as fill a third of a line, and at a sum if it can.
+    """
+    breaks, depth = [], 0
+    for match in re.finditer(r"`(?:[^`]|``)*`|\*\*|[()]| [-+] |[*/]", text):
+        depth += {"(": 1, ")": -1}.get(match[0], 0)
+        if match[0] in (" + ", " - ", "*", "/"):
+            breaks.append((match.start(), 2 * depth + (len(match[0]) == 1)))
+    lines, start, room = [], 0, width
+    while len(text) - start > room and (later := [each for each in breaks if each[0] > start + 1]):
+        fitting = [each for each in later if each[0] - start <= room] or later[:1]
+        full = [each for each in fitting if each[0] - start > room / 3] or fitting
+        end = min(reversed(full), key=lambda each: each[1])[0]
+        lines.append(text[start:end])
+        start, room = end + (text[end] == " "), width - len(INDENT)
+    return [INDENT * (place > 0) + line for place, line in enumerate([*lines, text[start:]])]
+
+
 def has_factor_of(text: str, category: str) -> bool:
     """Whether a formula's text has a 0/1 factor of this column, as it is typed or printed."""
     return "[" in text and (f"{category}[" in text or text_symbol(f"{category}[")[:-1] in text)
@@ -208,6 +229,21 @@ def to_latex(
         for node, (name, category) in table_names(tree, columns, constants).items()
     }
     return _Latex(first, second, indexed).write(tree)
+
+
+def latex_lines(tree: Node, columns: Sequence[str], constants: Sequence[str], width: int) -> str:
+    """For an aligned environment. A sum is broken where its text would be wider than this."""
+    lines, used = [""], 0
+    for place, term in enumerate(parts(tree, "sum")):
+        minus, plain = unsigned(term)
+        length = len(to_text(plain, columns, constants))
+        if used and used + length > width:
+            lines, used = [*lines, r"\quad"], 0
+        sign = " - " if minus else " + " * (place > 0)
+        text = to_latex(plain, columns, constants, {})
+        lines[-1] += sign + (rf"\left({text}\right)" if plain.kind == "sum" else text)
+        used += length
+    return r" \\ & ".join(lines)
 
 
 def chosen_symbol(name: str, symbols: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from .._data.dataset import Dataset
 from .._expr.curves import CURVES
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_curve
-from .._expr.tree import Expression, column, contains, indices, replaced
+from .._expr.tree import Expression, Node, column, contains, indices, replaced
 from .conventions import conventional
 from .optimum import QUICK, find_optimum
 from .solver import Solver
@@ -28,8 +28,8 @@ def curve_name(
         return None
     tree, values = replaced(expression.tree, "column", {used[0]: column(0)}), expression.values
     alike = [name for name in CURVES if len(parse_curve(name).constants) == len(values)]
-    if written := [name for name in alike if parse_curve(name).tree == tree]:
-        return max(written, key=lambda name: parse_curve(name).constants == tuple(names))
+    if written := written_name(tree, names):
+        return written
     X = grid_over(*(span or (0.5, 2.0)), POINTS)[:, None]
     y, gradient = evaluate_with_gradient(Expression(tree, values), X)
     # Its own constants may be special ones, such as an exponent of 1.
@@ -46,6 +46,14 @@ def curve_name(
         if data.relative_error(solution.error) < SAME and has_its_signs(name, solution.values):
             return name
     return None
+
+
+def written_name(tree: Node, names: Sequence[str]) -> str | None:
+    if len(used := indices(tree, "column")) != 1:
+        return None
+    tree = replaced(tree, "column", {used[0]: column(0)})
+    written = (name for name in CURVES if parse_curve(name).tree == tree)
+    return max(written, key=lambda name: parse_curve(name).constants == tuple(names), default=None)
 
 
 def has_its_signs(name: str, values: Sequence[float]) -> bool:

@@ -1,15 +1,13 @@
 """From a solution by least squares to one under the user's loss and constraints, and its record."""
 
 import math
-import sys
 from collections.abc import Callable
 from dataclasses import replace
-from decimal import ROUND_FLOOR, Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, quietly
+from .._data.arrays import Floats, quietly, rounded_outward
 from .._data.dataset import Dataset
 from .._expr.evaluation import compile_tree
 from .._expr.tree import Expression, contains, indices
@@ -275,12 +273,11 @@ def diverging(
 
 
 def _span(solution: Solution, data: Dataset) -> tuple[float, float] | None:
-    """In round numbers, since its ends are single rows' values; but not as far as a pole."""
+    """In round numbers, but not as far as a pole."""
     tree, count = solution.solver.tree, solution.solver.count
     if len(used := indices(tree, "column")) != 1 or contains(tree, "table"):
         return None
     (low, high), program = data.box[used[0]].tolist(), compile_tree(tree, count)
-    width = min(high - low, 1e308) or abs(low) or 1.0
     curves = np.reshape(solution.values, (-1, count) if count else (1, 0))
 
     def is_finite_on(span: tuple[float, float]) -> bool:
@@ -288,14 +285,5 @@ def _span(solution: Solution, data: Dataset) -> tuple[float, float] | None:
         box[used[0]] = span
         return all(program.obeys(row, Constraints(box), PROOF_BOXES) for row in curves)
 
-    spans = [(_floored(low, width * s), 0.0 - _floored(-high, width * s)) for s in SPAN_STEPS]
+    spans = [rounded_outward(low, high, share) for share in SPAN_STEPS]
     return next(filter(is_finite_on, spans), spans[0])
-
-
-def _floored(value: float, step: float) -> float:
-    """To a multiple of the power of ten nearest to the step. A positive value stays positive."""
-    exponent = round(math.log10(max(step, 1e-300)))
-    if value > 0:
-        exponent = min(exponent, math.floor(math.log10(value)))
-    multiple = Decimal(repr(value)).scaleb(-exponent).to_integral_value(ROUND_FLOOR)
-    return max(float(multiple.scaleb(exponent)), -sys.float_info.max)

@@ -31,7 +31,7 @@ from .._expr.tree import (
     replaced,
     with_leaves,
 )
-from .catalogue import curve_name
+from .catalogue import curve_name, written_name
 from .constants import Constants
 from .statistics import FEWEST_DIGITS, Statistics, rounded
 
@@ -74,6 +74,9 @@ class Fit:
     fingerprint: str | None = None  # of the rows
     options: Mapping[str, Any] = field(default_factory=dict)  # to read them again
     cautions: Deferred[list[str]] = field(default_factory=lambda: known([]))
+    # By the columns' names: where the rows lay, and how much each moves the prediction.
+    ranges: Deferred[dict[str, tuple[float, float]]] = field(default_factory=lambda: known({}))
+    effects: Deferred[dict[str, float]] = field(default_factory=lambda: known({}))
 
     @classmethod
     def unfitted(
@@ -178,6 +181,11 @@ class Fit:
         span = self.statistics.span if self.statistics else None
         return curve_name(self.members[0].expression, self.names, span)
 
+    @property
+    def written_curve(self) -> str | None:
+        """The same, if it is written as the catalogue has it, which takes no fit to tell."""
+        return written_name(self.tree, self.names)
+
     @cached_property
     def members(self) -> list["Fit"]:
         """One without groups for each of them."""
@@ -200,6 +208,7 @@ class Fit:
                 (errors,),
                 self.r2,
                 options=options | self._named_options(label),
+                ranges=self.ranges,
             )
             for label, values, errors in zip(
                 self.groups, rows, self.statistics_by_group, strict=True

@@ -16,6 +16,7 @@ from .assumptions import Assumptions, plain_ends
 from .constants import Constants, read_shared
 from .conventions import align, check_direction, conventional, facing_alike, turned
 from .diagnostics import doubts, with_cautions
+from .effects import effects_on
 from .estimation import recorded, solve
 from .fit import Fit
 from .regression import check_defined, started
@@ -93,7 +94,8 @@ def fit_constants(
     _check_direction(fit, options.get("bounds"))
     for doubt in doubts(fit, solution, data, assumptions):
         warnings.warn(doubt, stacklevel=3 if former is None else 4)
-    return with_held_labels(with_cautions(fit, data, assumptions, solution.solver.bounds))
+    fit = with_held_labels(with_cautions(fit, data, assumptions, solution.solver.bounds))
+    return effects_on(data)(fit)
 
 
 def _baselines(fit: Fit, fixed: Mapping[int, float], has_groups: bool) -> dict[int, float]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._expr.printing import aligned
 from .._fitting.statistics import Statistics
 from .formula import Formula, fit_of
-from .report import aligned
 
 
 class Entry(NamedTuple):
@@ -30,7 +30,8 @@ class Comparison(tuple[Entry, ...]):
             for entry in self
         ]
         note = "p holds if the fit with most constants contains the other; a small p favours it."
-        return "\n".join([*aligned([("constants", "AICc", "weight", "p", "formula"), *rows]), note])
+        heading = ("constants", "AICc", "weight", "p", "formula")
+        return "\n".join([*aligned([heading, *rows], left=[4]), note])
 
 
 def compare(*formulas: Formula) -> Comparison:

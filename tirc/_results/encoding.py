@@ -13,7 +13,7 @@ from .._data.units import Units
 from .._expr.functions import FUNCTIONS, NAMES
 from .._expr.tir import Tir, read_tir
 from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt, tables
-from .._fitting.assumptions import LIKELIHOODS
+from .._fitting.assumptions import LIKELIHOODS, read_ends
 from .._fitting.fit import Fit, known
 from .._fitting.statistics import Statistics
 from .migrations import Document
@@ -54,7 +54,9 @@ def encode_outcome(outcome: Outcome) -> Document:
         "evaluations": outcome.evaluations,
         "seed": outcome.seed,
         "stop_reason": outcome.stop_reason,
-        "totals_row": outcome.totals,
+        "target": outcome.target,
+        "linear": outcome.linear,
+        "remarks": outcome.remarks,
     }
 
 
@@ -79,7 +81,7 @@ def decode_outcome(document: Document) -> Outcome:
         else front[limits.whole_number("a place", entry, 0, len(front) - 1)]
         for entry in listed(document, "shortlist")
     )
-    totals = document.get("totals_row")
+    r2, rmse = (limits.real_number("linear", v) for v in document["linear"] or (0, 0))
     return Outcome(
         front,
         tuple(rivals),
@@ -90,7 +92,9 @@ def decode_outcome(document: Document) -> Outcome:
         limits.whole_number("evaluations", document["evaluations"], 0, 2**63),
         limits.whole_number("seed", document["seed"], 0, limits.SEED),
         limits.one_of("stop_reason", document["stop_reason"], STOP_REASONS),
-        totals if totals is None else limits.whole_number("totals_row", totals, 0, limits.ROWS),
+        str(document["target"]),
+        (r2, rmse) if document["linear"] else None,
+        tuple(map(str, listed(document, "remarks"))),
     )
 
 
@@ -156,6 +160,8 @@ def _encode_fit(fit: Fit) -> Document:
         "groups": groups if fit.groups else None,
         "units": units and units._asdict(),
         "cautions": fit.cautions.value,
+        "ranges": fit.ranges.value,
+        "effects": fit.effects.value,
     }
 
 
@@ -178,6 +184,8 @@ def _decode_fit(entry: Document, document: Document) -> Fit:
         fingerprint=fingerprint,
         options=options,
         cautions=known(list(map(str, listed(entry, "cautions")))),
+        ranges=known({n: read_ends("a range", ends) for n, ends in entry["ranges"].items()}),
+        effects=known({n: limits.real_number("an effect", v) for n, v in entry["effects"].items()}),
     )
     return fit if entry["groups"] is None else _with_groups(fit, entry["groups"])
 

@@ -24,8 +24,9 @@ from .._fitting.profiles import profile_limits
 from .._fitting.request import refit_constants
 from . import storage
 from .encoding import encode_formula
-from .plots import plot_fit, points_of
-from .rows import fitted_rows, new_rows, refitted_rows
+from .plots import plot_fit
+from .points import points_of
+from .rows import fitted_rows, new_rows, refitted_rows, warn_of_far_rows
 from .storage import FilePath
 from .summary import Summary, summarise
 
@@ -164,8 +165,15 @@ class Formula:
         -------
         ndarray
             NaN or infinite outside the formula's domain, with one RuntimeWarning.
+
+        Warns
+        -----
+        UserWarning
+            Once, naming the column, if a row lies outside the range of the fit's rows by more than
+            that range's width, and outside any `domain`.
         """
         rows = new_rows(self._fit, X, self._fit.columns, groups=groups)
+        warn_of_far_rows([self._fit], rows)
         warn_of_undefined(values := self._fit.predict(rows))
         return values
 
@@ -362,8 +370,9 @@ class Formula:
     def summary(self) -> Summary:
         """Reports the constants with their errors, the fit's quality, and any reason to doubt it.
 
-        It has the constants' units, strong correlations, rows, RMSE, R² and χ², and a row for each
-        group. It says if the residuals run in a pattern, if the curve misses replicates, if two
+        It has the constants' units, strong correlations, rows, RMSE, R² and χ², a row for each
+        group, and the columns in the order of their effects.
+        It says if the residuals run in a pattern, if the curve misses replicates, if two
         constants are nearly one, and if errors are so uneven that `profile` is needed.
 
         Returns
@@ -375,7 +384,10 @@ class Formula:
         return summarise(self._fit)
 
     def plot(self, X: Any, y: Any, groups: Any = None, **sizes: Any) -> Any:
-        """Draws the residuals, and with one column in use also the curve and its bands.
+        """Draws the curve and its bands, or each column's effect; and the residuals.
+
+        An effect is the prediction along one column, with the others at their medians or commonest
+        labels. Its points are *partial residuals*: the effect plus what the formula misses.
 
         Parameters
         ----------
@@ -387,7 +399,7 @@ class Formula:
         -------
         matplotlib.figure.Figure
         """
-        return plot_fit(self._fit, points_of(self._fit, X, y, groups, sizes))
+        return plot_fit(points_of(self._fit, X, y, groups, sizes))
 
     def to_sympy(self) -> Any:
         """Exports to SymPy, and never simplifies.

@@ -64,7 +64,9 @@ def _formulas_to_3(document: Document) -> None:
 
 def _formulas_to_4(document: Document) -> None:
     document["categories"] = [[*category, False] for category in document["categories"]]
+    document |= {"target": "y", "linear": None, "remarks": []}
     for entry in _entries(document):
+        entry |= {"ranges": {}, "effects": {}}
         if "q_constant" in entry:
             entry["q_intercept"] = float(entry["q_constant"])
         if document["format"] == "tirc.result":

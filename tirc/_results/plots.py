@@ -1,151 +1,166 @@
 """The pictures of a result and of a formula. Legends stand outside the axes, clear of the data."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._data.arrays import Floats
-from .._data.labels import Codes, Label
-from .._data.reading import SIZE_OPTIONS
-from .._data.units import Units
+from .._expr.printing import printable
 from .._fitting.fit import Fit
 from .._fitting.inference import band
-from .rows import observed_rows
+from .panels import (
+    DrawnCurve,
+    draw_curves,
+    draw_effect,
+    draw_front,
+    draw_predictions,
+    draw_residuals,
+    name_axes,
+)
+from .points import Band, Points, effects, grid_for
 from .selection import RESOLUTION, Outcome
 from .shortlist import Shortlist
 
-MANY_POINTS = 5000
-CURVE_POINTS = 600
-MOST_NAMED = 10  # groups in a legend
+FEW_GROUPS = 4  # more get a panel each
+MOST_PANELS = 36  # of groups, or of effects
+FEW_LABELS = 14  # more get a whole row
+ACROSS = 3  # panels
+LEVEL = 0.95
 
 
-class DrawnCurve(NamedTuple):
-    """A formula of one column, on a grid."""
-
-    x: Floats
-    values: Floats
-    bands: dict[str, tuple[Floats, Floats]]  # by their labels, the widest first
-    rivals: Sequence[tuple[Floats, float]] = ()  # their values and their weights
-
-
-class Points(NamedTuple):
-    observed: Floats
-    predicted: Floats
-    y_label: str
-    x: Floats | None = None  # where one column is in use
-    x_label: str = ""
-    groups: Codes | None = None
-    labels: Sequence[Label] = ()
+class Panel(NamedTuple):
+    draw: Callable[[Any], None]
+    width: int = 1
 
 
 def plot_front(outcome: Outcome, points: Points | None) -> Any:
     fits, pick = [candidate.fit for candidate in outcome.front], outcome.front.index(outcome.pick())
     sizes, errors = [fit.size for fit in fits], [max(1 - fit.score, RESOLUTION) for fit in fits]
     label = "1 − R²" if all(fit.score == fit.r2 for fit in fits) else "loss over that of a constant"
-    x = points and points.x
-    curves = [] if x is None else _rival_curves(outcome, _grid_for(x, beyond=0.3))
-    panels = 1 if points is None else 2
-    figure, grid = _pyplot().subplots(
-        1, panels, figsize=(4.8 * panels, 4), layout="constrained", squeeze=False
-    )
-    axes = grid[0, 0]
-    axes.step(sizes, errors, "o-", where="post", markersize=4, label="front")
-    axes.plot(sizes[pick], errors[pick], "*", color="C3", markersize=15, label="best")
-    axes.set(xlabel="size", ylabel=label, yscale="log", title="Accuracy against size")
-    axes.xaxis.get_major_locator().set_params(integer=True)
-    if points is not None and curves:
-        _draw_curves(grid[0, 1], points, curves, "pick")
-        grid[0, 1].set_title("The pick and its rivals")
-        grid[0, 1].set_xlabel(points.x_label, parse_math=False)
-        margin = np.ptp(points.observed) * 0.6 or 1
-        low, high = grid[0, 1].get_ylim()
-        grid[0, 1].set_ylim(
-            max(low, points.observed.min() - margin), min(high, points.observed.max() + margin)
+    panels = [Panel(lambda axes: draw_front(axes, sizes, errors, pick, label))]
+    if points is None:
+        return _figure(panels)
+    rivals = Shortlist.of(outcome).within(points.fit.used)
+    has_band = bool(rivals.fits and points.fit.statistics)
+    if points.column is None:
+        mean_band = partial(rivals.band, level=LEVEL, kind="mean") if has_band else None
+        panels += [
+            Panel(partial(draw_predictions, points=points)),
+            *_effect_panels(points, mean_band),
+        ]
+        return _figure(panels)
+    grid = grid_for(points.data.X[:, points.column], beyond=0.3)
+    curve_of = partial(_rival_curve, points.fit, rivals, grid, has_band)
+    return _figure(panels + _curve_panels(points, curve_of, "pick", "The pick and its rivals"))
+
+
+def plot_fit(points: Points) -> Any:
+    fit, column = points.fit, points.column
+    if column is None:
+        residuals = Panel(
+            partial(draw_residuals, points=points, x=points.predicted, x_label="predicted")
         )
-    elif points is not None:
-        _draw_predictions(grid[0, 1], points)
-        grid[0, 1].set_title("The best model")
-    _add_legend(figure, "outside lower center")
-    return figure
+        panels = [
+            Panel(partial(draw_predictions, points=points)),
+            *[residuals] * (not points.are_classes),
+        ]
+        mean_band = partial(band, fit, level=LEVEL, kind="mean") if fit.statistics else None
+        return _figure(panels + _effect_panels(points, mean_band))
+    x, x_label = points.data.X[:, column], points.x_label(column)
+    panels = _curve_panels(points, partial(_own_curve, fit, grid_for(x)), "formula")
+    residuals = Panel(partial(draw_residuals, points=points, x=x, x_label=x_label))
+    if len(panels) > 1:
+        return _figure(panels + [residuals] * (not points.are_classes))
+    figure, (top, bottom) = _pyplot().subplots(
+        2, figsize=(6, 5), layout="constrained", sharex=True, height_ratios=[3, 1]
+    )
+    panels[0].draw(top)
+    residuals.draw(bottom)
+    top.set_xlabel("")
+    return _with_legend(figure, "outside upper center")
 
 
-def plot_fit(fit: Fit, points: Points) -> Any:
-    residuals = points.observed - points.predicted
-    if points.x is None:
-        figure, (top, bottom) = _pyplot().subplots(1, 2, figsize=(9.6, 4), layout="constrained")
-        _draw_predictions(top, points)
-        _draw_points(bottom, points.predicted, residuals, points)
-        bottom.set_xlabel("predicted")
+def _effect_panels(points: Points, mean_band: Band | None) -> list[Panel]:
+    found = effects(points, mean_band)[:MOST_PANELS]
+    widths = [ACROSS if len(effect.labels) > FEW_LABELS else 1 for effect in found]
+    return [
+        Panel(partial(draw_effect, effect=effect, points=points, width=width), width)
+        for effect, width in zip(found, widths, strict=True)
+    ]
+
+
+def _curve_panels(
+    points: Points, curve_of: Callable[[int], DrawnCurve], name: str, title: str = ""
+) -> list[Panel]:
+    def draw(axes: Any, groups: Sequence[int], title: str) -> None:
+        draw_curves(axes, points, {group: curve_of(group) for group in groups}, name)
+        name_axes(axes, points.x_label(points.column or 0), points.y_label, title)
+
+    labels = points.fit.groups
+    if len(labels) > FEW_GROUPS:
+        shown = sorted({*points.data.group_codes.tolist()})[:MOST_PANELS]
+        panels = [Panel(partial(draw, groups=[g], title=printable(labels[g]))) for g in shown]
     else:
-        figure, (top, bottom) = _pyplot().subplots(
-            2, figsize=(6, 5), layout="constrained", sharex=True, height_ratios=[3, 1]
-        )
-        curves = [_curve_of(member, _grid_for(points.x)) for member in fit.members]
-        _draw_curves(top, points, curves, "formula")
-        _add_legend(figure, "outside upper center")
-        _draw_points(bottom, points.x, residuals, points)
-        bottom.set_xlabel(points.x_label, parse_math=False)
-    bottom.axhline(0, color="grey", linewidth=1)
-    bottom.set_ylabel("residual")
-    return figure
+        panels = [Panel(partial(draw, groups=range(len(labels) or 1), title=title))]
+    return panels + [Panel(partial(draw_predictions, points=points))] * points.are_classes
 
 
-def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -> Points:
-    if unknown := sorted(sizes.keys() - set(SIZE_OPTIONS)):
-        raise TypeError(f"plot takes no option {unknown[0]!r}")
-    with warnings.catch_warnings(action="ignore"):
-        data = observed_rows(fit, X, y, fit.columns, groups=groups, missing="drop", **sizes)
-    used, names = [*fit.columns], fit.schema.names
-    units = fit.schema.units or Units((None,) * len(names), None)
-    points = Points(
-        data.y, fit.predict(data), _label("y", units.y), groups=data.groups, labels=fit.groups
-    )
-    if len(used) != 1 or used[0] >= len(names):
-        return points
-    return points._replace(
-        x=data.X[:, used[0]], x_label=_label(names[used[0]], units.columns[used[0]])
-    )
-
-
-def _curve_of(fit: Fit, grid: Floats) -> DrawnCurve:
-    rows, bands = fit.along(grid), {}
+def _own_curve(fit: Fit, grid: Floats, group: int) -> DrawnCurve:
+    rows, bands = fit.along(grid, group), {}
     if fit.statistics and not fit.statistics.likelihood.is_counted:
-        bands["95% of new rows"] = band(fit, rows, 0.95, "prediction")
+        bands["95% of new rows"] = band(fit, rows, LEVEL, "prediction")
     if fit.statistics:
-        bands["95% for the curve"] = band(fit, rows, 0.95, "mean")
+        bands["95% for the curve"] = band(fit, rows, LEVEL, "mean")
     return DrawnCurve(grid, fit.predict(rows), bands)
 
 
-def _rival_curves(outcome: Outcome, grid: Floats) -> list[DrawnCurve]:
-    """For each group: the pick, and those of the shortlist that need no other column."""
-    pick, curves = outcome.pick().fit, []
-    rivals = Shortlist.of(outcome).within(pick.used)
-    for group in range(len(pick.members)):
-        rows, bands = pick.along(grid, group), {}
-        if rivals.fits and pick.statistics:
-            kind = "mean" if pick.statistics.likelihood.is_counted else "prediction"
-            bands["95% band"] = rivals.band(rows, 0.95, kind)
-        pairs = zip(rivals.fits, rivals.weights, strict=True)
-        others = [(fit.predict(rows), weight) for fit, weight in pairs if fit != pick]
-        curves.append(DrawnCurve(grid, pick.predict(rows), bands, others))
-    return curves
+def _rival_curve(
+    pick: Fit, rivals: Shortlist, grid: Floats, has_band: bool, group: int
+) -> DrawnCurve:
+    rows, bands = pick.along(grid, group), {}
+    if has_band:
+        kind = "mean" if pick.statistics_for("plot").likelihood.is_counted else "prediction"
+        bands["95% band"] = rivals.band(rows, LEVEL, kind)
+    pairs = zip(rivals.fits, rivals.weights, strict=True)
+    others = [(fit.predict(rows), weight) for fit, weight in pairs if fit != pick]
+    return DrawnCurve(grid, pick.predict(rows), bands, others)
 
 
-def _grid_for(x: Floats, beyond: float = 0.0) -> Floats:
-    """Across x, and this share of its span further, but not across zero."""
-    if _wants_log_axis(x):
-        factor = (x.max() / x.min()) ** (beyond / 2)
-        return np.geomspace(x.min() / factor, x.max() * factor, CURVE_POINTS)
-    margin = beyond * np.ptp(x)
-    return np.linspace(
-        max(x.min() - margin, 0 if x.min() >= 0 else -np.inf), x.max() + margin, CURVE_POINTS
+def _figure(panels: Sequence[Panel]) -> Any:
+    """In rows, which are filled in turn."""
+    across = min(sum(panel.width for panel in panels), ACROSS + (len(panels) > 12))
+    places, row, start = [], 0, 0
+    for panel in panels:
+        row, start = (row + 1, 0) if start + panel.width > across else (row, start)
+        places.append((row, slice(start, start := start + panel.width)))
+    size = (4.8 * across, 4) if across < ACROSS else (3.7 * across, 3.1 * (row + 1) + 0.4)
+    figure = _pyplot().figure(figsize=size, layout="constrained")
+    grid = figure.add_gridspec(row + 1, across)
+    for panel, place in zip(panels, places, strict=True):
+        axes = figure.add_subplot(grid[place])
+        axes.locator_params("x", nbins=4)  # so that long numbers do not overlap
+        panel.draw(axes)
+    return _with_legend(figure, "outside lower center")
+
+
+def _with_legend(figure: Any, place: str) -> Any:
+    """Each label once."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
+    longest = max(map(len, entries), default=1)
+    across = max(int(figure.get_figwidth() * 14 / (longest + 7)), 1)
+    legend = (
+        figure.legend(
+            entries.values(), entries, loc=place, ncols=across, frameon=False, fontsize="small"
+        )
+        if entries
+        else None
     )
-
-
-def _wants_log_axis(x: Floats) -> bool:
-    return bool(x.min() > 0 and np.median(x) < x.max() / 10 > 10 * x.min())
+    for text in legend.get_texts() if legend else ():
+        text.set_parse_math(False)
+    return figure
 
 
 def _pyplot() -> Any:
@@ -154,61 +169,3 @@ def _pyplot() -> Any:
     except ImportError as error:
         raise ImportError("plot needs matplotlib: pip install matplotlib") from error
     return pyplot
-
-
-def _add_legend(figure: Any, place: str) -> None:
-    for text in figure.legend(loc=place, ncols=6, frameon=False, fontsize="small").get_texts():
-        text.set_parse_math(False)
-
-
-def _draw_points(axes: Any, x: Floats, y: Floats, points: Points, is_named: bool = False) -> None:
-    """Each group has a colour."""
-    for group, label in enumerate(points.labels or ["data"]):
-        rows = slice(None) if points.groups is None else points.groups == group
-        # A space keeps matplotlib from hiding a label that starts with an underscore.
-        name = f" {label}" if is_named and group < MOST_NAMED else None
-        axes.plot(
-            x[rows],
-            y[rows],
-            ".",
-            color=f"C{group}",
-            alpha=0.7,
-            rasterized=len(x) > MANY_POINTS,
-            label=name,
-        )
-
-
-def _draw_curves(axes: Any, points: Points, curves: Sequence[DrawnCurve], name: str) -> None:
-    x = np.asarray(points.x)
-    _draw_points(axes, x, points.observed, points, is_named=True)
-    for group, curve in enumerate(curves):
-        line, shade = (f"C{group}",) * 2 if points.labels else ("C3", "C1")
-        named = (lambda label: None) if points.labels else str
-        for depth, (label, ends) in enumerate(curve.bands.items(), 1):
-            axes.fill_between(
-                curve.x,
-                *ends,
-                color=shade,
-                alpha=0.18 * depth / len(curves) ** 0.5,
-                lw=0,
-                label=named(label),
-            )
-        for place, (values, weight) in enumerate(curve.rivals):
-            colour, title = line if points.labels else "grey", None if place else named("rivals")
-            axes.plot(
-                curve.x, values, color=colour, lw=0.7, alpha=min(0.2 + 3 * weight, 0.8), label=title
-            )
-        axes.plot(curve.x, curve.values, color=line, linewidth=1.5, label=named(name))
-    axes.set_ylabel(points.y_label, parse_math=False)
-    if _wants_log_axis(x):
-        axes.set_xscale("log")
-
-
-def _draw_predictions(axes: Any, points: Points) -> None:
-    _draw_points(axes, points.observed, points.predicted, points)
-    axes.axline((points.observed.mean(),) * 2, slope=1, color="grey", linewidth=1)
-    axes.set(xlabel="observed", ylabel="predicted")
-
-
-def _label(name: str, unit: str | None) -> str:
-    return f"{name} ({unit})" if unit else name

@@ -1,138 +1,193 @@
-"""A result as a table that fits a screen, in text and in HTML."""
+"""A result as it is printed: the pick, a short front and the rivals; in text and in HTML."""
 
 import html
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from .._expr.printing import aligned, broken, latex_lines, latex_symbol, printable, text_symbol
 from .._fitting.fit import Fit
-from .selection import CRITERIA, Candidate, Outcome
+from .selection import Candidate, Outcome
 from .shortlist import Shortlist
 
-BEFORE, BEYOND = 9, 3  # models shown on each side of the pick
-RIVALS = 5
-DECIDED = 0.75  # a pick with less weight has rivals that the data cannot tell from it
-WIDTH = 100  # of a line; only the pick is never cut short
+BEFORE, BEYOND = 3, 2  # formulas of the front on each side of the pick
+RIVALS = 4
+MOST_GROUPS = 12
+WIDTH = 80
 FEWEST_SPARE_ROWS = 6  # beyond the pick's constants; with fewer, chance fits are common
-HEADER = ("", "size", "R2", "RMSE", "behind", "formula")
+
+Table = list[list[str]]  # whose first row is its heading
+
+
+class Listing(NamedTuple):
+    title: str
+    rows: Table  # the last cell of each is a formula
 
 
 class Report(NamedTuple):
-    rows: list[tuple[str, ...]]  # marked "*" for the pick, and "g" for a guess
-    notes: list[str]
+    target: str
+    pick: Fit
+    values: list[Table]  # those that go by labels
+    facts: list[str]
+    listings: list[Listing]
+    remarks: list[str]
 
     def text(self) -> str:
-        lines = [
-            line if line.lstrip().startswith("*") else _shortened(line)
-            for line in aligned([HEADER, *self.rows])
-        ]
-        return "\n".join(lines + self.notes)
+        blocks = [broken(f"{text_symbol(self.target)} = {self.pick.line()}", WIDTH)]
+        blocks += [[f"    {line}" for line in aligned(rows)] for rows in self.values]
+        blocks.append(_wrapped(self.facts))
+        for title, rows in self.listings:
+            lines = aligned(rows, left=(0, len(rows[0]) - 1))
+            blocks.append([*_wrapped([title]), *map(_shortened, lines)])
+        blocks.append(_wrapped(self.remarks))
+        return "\n\n".join("\n".join(block) for block in blocks if block)
 
     def html(self) -> str:
-        def row(tag: str, cells: tuple[str, ...]) -> str:
-            bold = ' style="font-weight:bold"' if cells[0] == "*" else ""
-            left = (f'<{tag} style="text-align:left">{html.escape(cell)}</{tag}>' for cell in cells)
-            return f"<tr{bold}>{''.join(left)}</tr>"
-
+        """Only the pick is left to MathJax."""
+        pick = self.pick
+        lines = latex_lines(pick.rounded(None), pick.schema.columns, pick.names, WIDTH)
+        formula = (
+            rf"\[\begin{{aligned}}{latex_symbol(self.target)} = {{}} & {lines}\end{{aligned}}\]"
+        )
+        rest = [*map(_html_table, self.values), *map(_paragraph, self.facts)]
+        rest += [_paragraph(title) + _html_table(rows) for title, rows in self.listings]
+        rest += map(_paragraph, self.remarks)
         return (
-            '<table class="tex2jax_ignore mathjax_ignore">'
-            '<caption style="caption-side:bottom;text-align:left">'
-            f"{'<br>'.join(map(html.escape, self.notes))}</caption>"
-            f"<thead>{row('th', HEADER)}</thead>"
-            f"<tbody>{''.join(row('td', cells) for cells in self.rows)}</tbody></table>"
+            f'<div style="overflow-x:auto">{html.escape(formula)}</div>'
+            f'<div class="tex2jax_ignore mathjax_ignore">{"".join(rest)}</div>'
         )
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lines in which all cells but the last stand to the right."""
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
+def _wrapped(sentences: Sequence[str]) -> list[str]:
+    return [
+        line for text in sentences for line in textwrap.wrap(text, WIDTH, break_on_hyphens=False)
+    ]
 
 
 def _shortened(line: str) -> str:
     return line if len(line) <= WIDTH else line[: WIDTH - 2] + " …"
 
 
-def report(outcome: Outcome) -> Report:
-    front, best, rule, rows = outcome.front, outcome.pick(), outcome.rule, outcome.rows
-    pick, criterion = front.index(best), rule if rule in CRITERIA else "mdl"
-    before = np.unique(np.linspace(0, pick, BEFORE + 1).round().astype(int)).tolist()
-    shown = [front[i] for i in before] + list(front[pick + 1 : pick + 1 + BEYOND])
-    # Enough decimals for the models to differ.
-    closest = min((b.fit.score - a.fit.score for a, b in pairwise(shown)), default=1)
-    decimals = int(np.clip(np.ceil(-np.log10(closest)), 4, 10))
+def _escaped(text: str) -> str:
+    """JupyterLab typesets between dollar signs wherever they are, but not across tags."""
+    return html.escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
-    def line(mark: str, candidate: Candidate | None, number: int = 0) -> tuple[str, ...]:
-        if candidate is None:
-            return mark, "", "", "", "", f"guess {number} has no value, or breaks a constraint"
-        behind = CRITERIA[criterion](candidate, rows) - CRITERIA[criterion](best, rows)
-        fit = candidate.fit
-        rmse = f"{fit.statistics.rmse:.3g}" if fit.statistics else ""
-        return mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, f"{behind:.1f}", fit.line()
 
-    table = [line("*" if candidate is best else "", candidate) for candidate in shown]
-    table += [line(f"g{number}", guess, number) for number, guess in enumerate(outcome.guesses)]
-    notes = [*_of_the_pick(best.fit), *_of_rivals(Shortlist.of(outcome), rows)]
-    notes.append(
-        f"* best, by {rule}.{' g: your guesses.' * bool(outcome.guesses)} "
-        f"behind: in the {criterion} score, where 3 is odds of 20 to 1."
+def _paragraph(text: str) -> str:
+    return f"<p>{_escaped(text)}</p>"
+
+
+def _html_table(rows: Table) -> str:
+    def row(tag: str, cells: list[str]) -> str:
+        bold = ' style="font-weight:bold"' if cells[0] == "*" else ""
+        left = (f'<{tag} style="text-align:left">{_escaped(cell)}</{tag}>' for cell in cells)
+        return f"<tr{bold}>{''.join(left)}</tr>"
+
+    body = "".join(row("td", cells) for cells in rows[1:])
+    return f"<table><thead>{row('th', rows[0])}</thead><tbody>{body}</tbody></table>"
+
+
+def report(outcome: Outcome, shortlist: Shortlist) -> Report:
+    pick = outcome.pick().fit
+    return Report(
+        outcome.target,
+        pick,
+        [*pick.label_tables(), *_group_tables(pick)],
+        [*_facts(pick, outcome.linear)],
+        [_front(outcome, shortlist), *_rivals(shortlist)],
+        [*outcome.remarks, *_advice(pick, outcome, shortlist.worth)],
     )
-    if outcome.totals is not None:
-        notes.append(
-            f"Row {outcome.totals}, counted from 0, holds the others' totals; it is left out."
-        )
-    if len(shown) < len(front):
-        notes.append(f"{len(shown)} of {len(front)} models are shown; result.front has them all.")
-    return Report(table, [*notes, *_advice(best.fit, rows)])
 
 
-def _of_the_pick(pick: Fit) -> Iterator[str]:
-    if pick.curve:
-        yield f"The pick is the standard curve {pick.curve}: {pick.text_with_names()}"
-    if pick.groups:
-        yield (
-            f"Each of {len(pick.groups):,} groups has its own named constants; see best.summary()."
-        )
+def _group_tables(pick: Fit) -> Iterator[Table]:
+    if local := [i for i, is_shared in enumerate(pick.is_shared) if not is_shared]:
+        values = np.reshape(pick.values, (len(pick.groups), -1))[:MOST_GROUPS, local]
+        rows = [[printable(pick.schema.group_column or "group"), *(pick.names[i] for i in local)]]
+        pairs = zip(pick.groups, values, strict=False)
+        rows += [[printable(label), *(f"{v:.6g}" for v in row)] for label, row in pairs]
+        more = len(pick.groups) - MOST_GROUPS
+        yield rows + [[f"({more:,} more)", *[""] * len(local)]] * (more > 0)
 
 
-def _of_rivals(shortlist: Shortlist, rows: int) -> Iterator[str]:
-    fits, weights, worth = shortlist
-    # A column far from zero, such as a date, needs more digits.
-    low, high = (fits[0].statistics and fits[0].statistics.span) or (0, 1)
-    more = int(np.log10(max(abs(low) / ((high - low) or abs(low) or 1), 1)))
-    if len(fits) > 1:
-        yield (
-            f"The data {'favour one of' if weights[0] >= DECIDED else 'cannot decide between'} "
-            f"{len(fits)} formulas. The likeliest in result.shortlist, with their weights:"
-        )
-        for fit, weight in zip(fits[:RIVALS], weights, strict=False):
-            title = f"{fit.curve}: " if fit.curve else ""
-            yield _shortened(f"  {weight:4.0%}  {title}{fit.line(4 + more)}")
-    if agreed := shortlist.agreed_range():
-        name, low, high = agreed
-        ends = [
-            f"{word} {name} = {end:.{3 + more}g}"
-            for word, end in (("below", low), ("above", high))
-            if np.isfinite(end)
-        ]
-        if ends:
-            yield _shortened(f"They part {' and '.join(ends)}; rows there would decide.")
-    if worth < 0.5:
-        yield f"Neighbouring rows may err alike, so the {rows:,} rows count as {worth * rows:,.0f}."
+def _facts(pick: Fit, linear: tuple[float, float] | None) -> Iterator[str]:
+    fact = f"R² {_near_one(pick.r2 or 0)}"
+    fact += f", RMSE {pick.statistics.rmse:.3g}." if pick.statistics else "."
+    yield fact + (
+        f" A linear regression has R² {_near_one(linear[0])}, RMSE {linear[1]:.3g}."
+        if linear
+        else ""
+    )
+    if pick.written_curve:
+        yield f"It is the standard curve {pick.written_curve}: {pick.text_with_names()}"
 
 
-def _advice(pick: Fit, rows: int) -> Iterator[str]:
+def _near_one(r2: float) -> str:
+    """With two digits of what it lacks of 1."""
+    return f"{r2:.{int(np.clip(1 - np.floor(np.log10(max(1 - r2, 1e-15))), 3, 8))}f}"
+
+
+def _share(weight: float) -> str:
+    return "<1%" if weight < 0.005 else f"{weight:.0%}"
+
+
+def _short_line(fit: Fit) -> str:
+    """A column far from zero, such as a date, needs more digits."""
+    ranges = fit.ranges.value.values()
+    ratios = (abs(low) / ((high - low) or abs(low) or 1) for low, high in ranges)
+    return fit.line(min(4 + int(np.log10(max(ratios, default=1) + 1)), 17))
+
+
+def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
+    front, best = outcome.front, outcome.pick()
+    first = min(outcome.rivals or front, key=lambda candidate: candidate.nats)
+    place = next(i for i, candidate in enumerate(front) if candidate is best)
+    before = np.unique(np.linspace(0, place, BEFORE + 1).round().astype(int)).tolist()
+    shown = [front[i] for i in before] + list(front[place + 1 : place + 1 + BEYOND])
+    # Enough decimals for the formulas to differ.
+    closest = min((b.fit.score - a.fit.score for a, b in pairwise(shown)), default=1)
+    decimals = int(np.clip(np.ceil(-np.log10(closest)), 3, 10))
+
+    def row(mark: str, candidate: Candidate | None) -> list[str]:
+        if candidate is None:
+            return [mark, "", "", "", "", "has no value, or breaks a constraint"]
+        fit, weight = candidate.fit, _share(shortlist.weight_of(candidate, first))
+        rmse = f"{fit.statistics.rmse:.3g}" if fit.statistics else ""
+        return [mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, weight, _short_line(fit)]
+
+    rows = [["", "size", "R²", "RMSE", "weight", "formula"]]
+    rows += [row("*" * (candidate is best), candidate) for candidate in shown]
+    rows += [row(f"g{number}", guess) for number, guess in enumerate(outcome.guesses)]
+    part = f"{len(shown)} of the {len(front)} in " * (len(shown) < len(front))
+    marks = f"* is the pick{f' by {outcome.rule}' * (outcome.rule != 'mdl')}"
+    marks += ", g a guess" * bool(outcome.guesses)
+    return Listing(f"The best of each size, {part}result.front ({marks}):", rows)
+
+
+def _rivals(shortlist: Shortlist) -> Iterator[Listing]:
+    if (count := len(shortlist.fits)) > 1:
+        rows = [["", "weight", "formula"]]
+        for fit, weight in zip(shortlist.fits[:RIVALS], shortlist.weights, strict=False):
+            name = f"{curve}: " if (curve := fit.written_curve) else ""
+            rows.append(["", _share(weight), name + _short_line(fit)])
+        yield Listing(f"The likeliest of the {count} rivals in result.shortlist:", rows)
+
+
+def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:
     """Where the pick should not be taken at its word."""
-    is_y_constant = pick.size == 2 and pick.score == 1
-    if rows - len(pick.places) < FEWEST_SPARE_ROWS and not is_y_constant:
+    rows, is_constant = outcome.rows, pick.size == 2
+    if worth < 0.5:
+        yield f"Neighbouring rows err alike, so the {rows:,} rows count as {worth * rows:,.0f}."
+    if rows - len(pick.places) < FEWEST_SPARE_ROWS and not (is_constant and pick.score == 1):
         yield (
-            f"{rows} rows are too few to tell a formula from chance. Add rows, or fit a formula "
-            "that you expect with tirc.fit."
+            f"{rows} rows are too few to tell a formula from chance. Add rows"
+            + ", or fit a formula that you expect with tirc.fit" * (not outcome.guesses)
+            + "."
         )
-    if pick.size == 2 and pick.score < 1:
-        yield (
-            "The pick is a constant: no formula beat the noise. Try more rows, "
-            'loss="relative" or "huber", or guesses.'
-        )
+    elif is_constant and pick.score < 1:
+        is_plain = pick.statistics and pick.statistics.loss == "squared" and not outcome.remarks
+        tries = ['loss="huber" if a few rows are far off'] * bool(is_plain)
+        tries += ["guesses"] * (not outcome.guesses)
+        yield f"No formula beat the noise. Try {', or '.join(['more rows', *tries])}."

@@ -15,9 +15,10 @@ from .encoding import decode_formula, decode_outcome, encode_outcome
 from .formula import Formula, check_band, warn_of_undefined
 from .migrations import Document
 from .model import formula_of
-from .plots import plot_front, points_of
-from .report import report
-from .rows import new_rows, observed_rows
+from .plots import plot_front
+from .points import points_of
+from .report import Report, report
+from .rows import new_rows, observed_rows, warn_of_far_rows
 from .selection import RULES, Outcome, Progress
 from .shortlist import Shortlist
 from .storage import FilePath
@@ -32,18 +33,16 @@ class Rival(NamedTuple):
 class Result:
     """The trade-off between size and accuracy that a search found.
 
-    ``print(result)`` shows up to ten formulas as far as the pick, three beyond it, and each guess.
-    `behind` is a formula's score less the pick's; see docs/algorithm.md#picking-a-model.
-
-    Below that come the likeliest rivals, and where they part. It says so if the data cannot
-    decide, if the pick is a constant, or if the rows are too few to tell a formula from chance.
+    ``print(result)`` opens with the pick, and its R² and RMSE beside a linear regression's. Then
+    come a few formulas of the front, any guesses, and the likeliest rivals, each with its weight in
+    the `shortlist`. It ends with any doubt or advice; see docs/api.md#the-printout.
 
     Examples
     --------
     >>> x = np.linspace(1, 5, 30)
     >>> result = tirc.evolve({"r": x}, 3 / x**2, seed=0, population=50, generations=10)
-    >>> result.best.size, result.stop_reason, result.predict({"r": [10]}).round(6)
-    (8, 'generations', array([0.03]))
+    >>> result.best.size, result.stop_reason, result.predict({"r": [2]}).round(6)
+    (8, 'generations', array([0.75]))
     """
 
     _outcome: Outcome
@@ -112,6 +111,7 @@ class Result:
         if not average:
             return self.best.predict(X, groups)
         rows = self._new_rows(X, groups=groups)
+        warn_of_far_rows(self._shortlist.fits, rows)
         warn_of_undefined(values := self._shortlist.consensus(rows))
         return values
 
@@ -190,7 +190,7 @@ class Result:
         """Draws the front.
 
         With data it also shows the pick, its rivals and their band, or for several columns
-        predicted against observed.
+        predicted against observed and each column's effect, as in `Formula.plot`.
 
         Parameters
         ----------
@@ -226,6 +226,10 @@ class Result:
     def _shortlist(self) -> Shortlist:
         return Shortlist.of(self._outcome)
 
+    @cached_property
+    def _report(self) -> Report:
+        return report(self._outcome, self._shortlist)
+
     def _new_rows(self, X: Any, **options: Any) -> Dataset:
         columns = frozenset().union(*(fit.columns for fit in self._shortlist.fits))
         return new_rows(self._outcome.pick().fit, X, columns, **options)
@@ -234,10 +238,10 @@ class Result:
         return Result, (self._outcome.without_rows(),)
 
     def __repr__(self) -> str:
-        return report(self._outcome).text()
+        return self._report.text()
 
     def _repr_html_(self) -> str:
-        return report(self._outcome).html()
+        return self._report.html()
 
 
 def load(path: FilePath) -> Result | Formula:

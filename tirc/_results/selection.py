@@ -75,7 +75,9 @@ class Outcome(NamedTuple):
     evaluations: int = 0
     seed: int = 0
     stop_reason: str = "unfinished"
-    totals: int | None = None  # the row that was left out, since it holds the others' totals
+    target: str = "y"  # its name
+    linear: tuple[float, float] | None = None  # the R² and the RMSE of a linear regression
+    remarks: tuple[str, ...] = ()  # sentences for the printout, which needed the rows
 
     @property
     def columns(self) -> frozenset[int]:
@@ -86,14 +88,15 @@ class Outcome(NamedTuple):
     def without_rows(self) -> "Outcome":
         """As `Fit.without_rows`."""
         columns = self.columns
+        return self.with_fits(lambda fit: fit.without_rows(columns))
 
-        def bare(candidate: Candidate) -> Candidate:
-            return replace(candidate, fit=candidate.fit.without_rows(columns))
-
-        front, rivals = ((*map(bare, each),) for each in (self.front, self.rivals))
-        return self._replace(
-            front=front, rivals=rivals, guesses=tuple(c and bare(c) for c in self.guesses)
-        )
+    def with_fits(self, change: Callable[[Fit], Fit]) -> "Outcome":
+        """A formula that is both on the front and a rival stays one."""
+        every = filter(None, (*self.front, *self.rivals, *self.guesses))
+        changed = {id(c): replace(c, fit=change(c.fit)) for c in every}
+        front, rivals = (tuple(changed[id(c)] for c in each) for each in (self.front, self.rivals))
+        guesses = tuple(guess and changed[id(guess)] for guess in self.guesses)
+        return self._replace(front=front, rivals=rivals, guesses=guesses)
 
     def pick(self, rule: str | None = None) -> Candidate:
         if (rule := rule or self.rule) in CRITERIA:

@@ -1,6 +1,7 @@
 """The weights of a result's rival formulas, and the band and the consensus over them."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from .._data.dataset import Dataset
 from .._fitting.fit import Fit
 from .._fitting.inference import with_error_bars, within_y_range
 from .._fitting.likelihood import Mixture, sizes_of
+from .._fitting.losses import closeness
+from .rows import far_rows
 from .selection import Candidate, Outcome
 
 MOST_RIVALS = 20
@@ -41,6 +44,10 @@ class Shortlist(NamedTuple):
         fits = tuple(rival.fit for rival in ranked[: len(weights)])
         return cls(fits, (*(weights / weights.sum()).tolist(),), ranked[0].worth)
 
+    def weight_of(self, candidate: Candidate, first: Candidate) -> float:
+        """What it has as a rival, or would have; `first` is the likeliest."""
+        return self.weights[0] * math.exp(min((first.nats - candidate.nats) / TEMPERATURE, 0))
+
     @property
     def used(self) -> frozenset[int]:
         return frozenset().union(*(fit.used for fit in self.fits))
@@ -58,7 +65,25 @@ class Shortlist(NamedTuple):
 
     @quietly
     def band(self, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
-        """The quantiles of the weighted mixture of the rivals' own distributions."""
+        """The quantiles of the weighted mixture of the rivals' own distributions.
+
+        Rivals of several columns often agree by chance on what a column does far from the rows. So
+        there, unless they fit closely, the band also holds all that it does among them.
+        """
+        low, high = self._mixed_band(rows, level, kind)
+        far, share = far_rows(self.fits, rows), 1 - closeness(1 - (self.fits[0].r2 or 0))
+        if far and len(self.used) > 1:
+            places = np.flatnonzero(np.any([each.rows for each in far], axis=0))
+            for end in (0, 1):
+                inside = rows.take(places)
+                for column, is_far, ends in far:
+                    inside.X[is_far[places], column] = ends[end]
+                least, most = self._mixed_band(inside, level, kind)
+                low[places] -= share * np.fmax(low[places] - least, 0)
+                high[places] += share * np.fmax(most - high[places], 0)
+        return low, high
+
+    def _mixed_band(self, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
         statistics = [fit.statistics_for("interval") for fit in self.fits]
         first, (values, weights) = statistics[0], self._values(rows)
         errors = np.array([fit.curve_errors(rows) for fit in self.fits]) / np.sqrt(self.worth)
@@ -77,29 +102,6 @@ class Shortlist(NamedTuple):
             sizes_of(rows),
         )
         return within_y_range(limits, self.fits[0], rows, kind)
-
-    @quietly
-    def agreed_range(self) -> tuple[str, float, float] | None:
-        """For a pick of one column: where the likelier rivals stay within a row's noise of it.
-
-        An end is infinite if they do so for a span beyond the rows.
-        """
-        pick, *likelier = itertools.compress(
-            self.fits, [w > self.weights[0] / 10 for w in self.weights]
-        )
-        is_alike = all(fit.used <= pick.used for fit in likelier) and not pick.schema.categories
-        if not (pick.statistics and pick.statistics.span and likelier and is_alike):
-            return None
-        (low, high), ends = pick.statistics.span, []
-        for start, side in ((low, -1), (high, 1)):
-            x = start + side * np.linspace(0, high - low, 101)
-            x = x[x * (low + high) > 0] if low * high >= 0 else x  # a column of one sign keeps it
-            gaps = np.abs(
-                [fit.predict(pick.along(x)) - pick.predict(pick.along(x)) for fit in likelier]
-            )
-            parted = np.flatnonzero(~(gaps <= 2 * pick.statistics.rmse).all(axis=0))
-            ends.append(float(x[parted[0]]) if len(parted) else side * np.inf)
-        return pick.schema.columns[min(pick.used)], ends[0], ends[1]
 
     def _values(self, rows: Dataset) -> tuple[Floats, Floats]:
         """And each one's weight on each row, which is 0 where it has no value."""

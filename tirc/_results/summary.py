@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple, Self
 
 from .._expr.dimensions import constant_units
-from .._expr.printing import chosen_symbol, latex_symbol, latex_unit, printable
+from .._expr.printing import chosen_symbol, latex_symbol, latex_unit, printable, text_symbol
 from .._fitting.fit import Fit
 from .._fitting.statistics import Statistics
 
@@ -112,6 +112,9 @@ def summarise(fit: Fit) -> Summary:
         table += rows
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     notes = [*_notes([] if by_group else common, fit.statistics, fit.r2), *fit.cautions.value]
+    if len(effects := fit.effects.value) > 1:
+        listed = ", ".join(f"{text_symbol(name)} {size:.3g}" for name, size in effects.items())
+        notes.append(f"Effects, as the standard deviation that each column alone gives y: {listed}")
     if fit.statistics and fit.statistics.is_shrunk:
         notes.append(SHRUNK)
     if fit.baselines:

@@ -21,6 +21,7 @@ from .._expr.products import (
     to_expression,
 )
 from .._expr.simplification import simplify, straighten, take_roots
+from .._expr.size import tree_size
 from .._expr.tir import Tir, as_tir
 from .._expr.tree import Expression, parts, without_intercept
 from .._fitting.catalogue import has_its_signs
@@ -163,7 +164,7 @@ class Finish:
             Expression(tree, values), [True] * len(values) * bool(groups), self.sample_view
         )
         found = self._recorded(candidate, solver.measure(values * max(groups, 1)), self.sample)
-        return found.fit if found else None
+        return found.fit if found and found.fit.size <= self.settings.max_size else None
 
     def _solved(self, candidate: Candidate, view: Dataset, refines: bool) -> Solution:
         solver, values = Solver(candidate.fit.expression, view), candidate.fit.values
@@ -224,7 +225,7 @@ class Finish:
 
     def _is_allowed(self, fit: Fit) -> bool:
         """Simplifying and fitting may have moved a power beyond the exponents that the user set."""
-        if len(fit.names) >= len(self.problem.data.y):
+        if len(fit.names) >= len(self.problem.data.y) or fit.size > self.settings.max_size:
             return False
         if not (self.settings.wide and "exponents" in self.problem.choices):
             return True
@@ -252,7 +253,13 @@ class Finish:
                 return None
             if self.problem.makes_models:
                 return replace(candidate, fit=Fit.unfitted(tir, self.sample.schema))
-        present(terms := copied(terms), has_sine="sin" in functions)
+        present(shown := copied(terms), has_sine="sin" in functions)
+        fits = (
+            tree_size(to_expression(shown)[0].tree) <= self.settings.max_size
+            if "max_size" in self.problem.choices
+            else True
+        )
+        terms = shown if fits else copied(terms)
         if any(term.powers for term in terms):
             terms = self.likelihood.unlinked_terms(terms)
         elif self.likelihood.is_linked:

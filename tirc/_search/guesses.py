@@ -40,6 +40,7 @@ def read_guesses(
     for place, guess in enumerate(guesses):
         try:
             found.append(_read(guess, data, settings, likelihood))
+            _check_size(found[-1].fit.size, settings)
         except ValueError as error:
             raise ValueError(
                 f"guess {place}, {guess!s:.200}, is invalid on this data: {error}"
@@ -99,7 +100,13 @@ def _check_categories(used: Collection[int], schema: Schema) -> None:
             )
 
 
+def _check_size(size: int, settings: Settings) -> None:
+    if size > settings.max_size:
+        raise ValueError(f"its size is {size}, and max_size is {settings.max_size}")
+
+
 def _checked(guess: Tir, data: Dataset, settings: Settings) -> Tir:
+    _check_size(guess.size, settings)
     if max(len(guess.p), len(guess.q)) > settings.max_terms:
         raise ValueError(f"it has more terms than max_terms, which is {settings.max_terms}")
     if not can_reach(guess.g, data, settings.centred_regression):

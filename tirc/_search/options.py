@@ -93,6 +93,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "outer_functions": partial(_names, allowed=OUTER_FUNCTIONS),
     "exponents": _exponents,
     "max_terms": partial(whole_number, low=1, high=limits.TERMS),
+    "max_size": partial(whole_number, low=8, high=limits.SIZE),
     "crossover_rate": partial(real_number, low=0, high=1),
     "mutation_rate": partial(real_number, low=0, high=1),
     "penalty": partial(real_number, low=0, high=1),

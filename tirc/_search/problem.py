@@ -25,6 +25,8 @@ from .guesses import Guess, read_guesses
 from .options import KNOWLEDGE
 from .settings import OWN_PRESETS, PRESETS, Settings, on_a_link
 
+SMALLEST_TERM = 6  # in size
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -35,6 +37,7 @@ class Problem:
     choices: dict[str, Any]  # the options that the user set, of those that decide the search
     guesses: tuple[Guess, ...]
     totals: int | None = None  # the user's row that holds the others' totals, and is left out
+    target: str = "y"  # its name
 
     @property
     def expects_a_curve(self) -> bool:
@@ -94,7 +97,8 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
     guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
-    return Problem(data, assumptions, exponents, settings, choices, guesses, totals)
+    target = name if isinstance(name := getattr(y, "name", None), str) and name else "y"
+    return Problem(data, assumptions, exponents, settings, choices, guesses, totals, target)
 
 
 def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int]:
@@ -131,7 +135,8 @@ def _suited(settings: Settings, data: Dataset, exponents: Floats | None) -> Sett
     if exponents is not None and exponents[-1].any():
         # Only these can give a quantity; exp does by a factor that its intercept stands for.
         outers = [g for g in outers if g in ("id", "sqrt", "exp")] or outers
-    return replace(settings, outer_functions=tuple(outers))
+    most_terms = min(settings.max_terms, (settings.max_size - 2) // SMALLEST_TERM)
+    return replace(settings, outer_functions=tuple(outers), max_terms=most_terms)
 
 
 def _knowledge_choices(

@@ -65,9 +65,7 @@ def ranked(
     given = tuple(guess and kept(*with_drift([guess], drift, found[0].worth)) for guess in guesses)
     finished = {id(c): kept(c) for c in front + rivals}
     front, rivals = (tuple(finished[id(c)] for c in each) for each in (front, rivals))
-    return Outcome(
-        front, rivals, given, problem.settings.select, len(problem.data.y), totals=problem.totals
-    )
+    return Outcome(front, rivals, given, problem.settings.select, len(problem.data.y))
 
 
 def drift_of(candidates: Sequence[Candidate], problem: Problem, sample: Dataset) -> Drift:

@@ -52,6 +52,7 @@ def _models(finish: Finish, is_logarithmic: bool) -> list[tuple[Model, float]]:
     data = replace(data, y=np.log(data.y)) if is_logarithmic else data
     has_intercept = settings.intercept or is_logarithmic
     most = settings.max_terms if "max_terms" in finish.problem.choices else MOST_TERMS
+    most = min(most, (settings.max_size - 5) // 4 if is_logarithmic else settings.max_size // 6)
     likely, whole = [], []
     for pool in _pools(finish, data, is_logarithmic):
         path = forward_path(data, EMPTY, pool, most, has_intercept)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from .._data import limits
 from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS, WIDE_FUNCTIONS
 
 MANY_ROWS = 2500
@@ -54,6 +55,7 @@ class Settings:
     """All that decides a search's course, beside its data and seed. The defaults are Table 1."""
 
     max_terms: int
+    max_size: int = limits.SIZE
     population: int = 1000
     generations: int = 500
     functions: tuple[str, ...] = TERM_FUNCTIONS

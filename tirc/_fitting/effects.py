@@ -1,0 +1,74 @@
+"""What each column does in a formula: how much it moves the prediction, and along which curve."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly, rounded_outward
+from .._data.dataset import Dataset, Schema, canonical_order
+from .fit import Deferred, Fit
+
+BASE_ROWS, VARIED_ROWS = 40, 300
+
+
+class Source(NamedTuple):
+    """One of the user's columns, as a formula reads it."""
+
+    name: str
+    columns: list[int]  # of the schema: itself, or those that its category adds
+
+
+def sources_of(fit: Fit) -> list[Source]:
+    schema, found = fit.schema, dict[int, list[int]]()
+    for column in sorted(fit.columns):
+        found.setdefault(min(schema.sources([column])), []).append(column)
+    return [Source(schema.names[place], columns) for place, columns in found.items()]
+
+
+def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
+    """Gives a fit its columns' ranges and effects, which are worked out when they are wanted."""
+    rows, box = data.thinned(VARIED_ROWS), data.box
+    rows = rows.take(np.arange(len(rows.y)))  # the user may change the arrays later
+    return lambda fit: replace(
+        fit,
+        ranges=Deferred(partial(_ranges, fit.columns, fit.schema, box)),
+        effects=Deferred(partial(effect_sizes, fit, rows)),
+    )
+
+
+def _ranges(columns: frozenset[int], schema: Schema, box: Floats) -> dict[str, tuple[float, float]]:
+    ends = {schema.names[i]: box[i].tolist() for i in sorted(columns) if i < len(schema.names)}
+    return {name: rounded_outward(low, high, 0.01) for name, (low, high) in ends.items()}
+
+
+@quietly
+def effect_sizes(fit: Fit, data: Dataset) -> dict[str, float]:
+    """The prediction's standard deviation while one column alone varies, the largest first.
+
+    The variance is a mean over rows, which hold the other columns. It is Sobol's total effect.
+    """
+    order = canonical_order(data)
+    bases = order[np.linspace(0, len(order) - 1, min(BASE_ROWS, len(order))).astype(np.intp)]
+    found, weights = {}, None if data.weights is None else data.weights[order]
+    for name, columns in sources_of(fit):
+        rows = data.take(np.repeat(bases, len(order)))
+        rows.X[:, columns] = np.tile(data.X[:, columns][order], (len(bases), 1))
+        values = np.ma.masked_invalid(fit.predict(rows).reshape(len(bases), -1) / data.unit)
+        squares = (values - np.ma.average(values, 1, weights)[:, None]) ** 2
+        variance = np.ma.filled(np.ma.average(squares, 1, weights).mean(), 0)
+        found[name] = min(float(np.sqrt(variance) * data.unit), 1e300)
+    return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+
+def typical_rows(data: Dataset, count: int) -> Dataset:
+    """Each has the medians of the numbers, and the commonest labels and group."""
+    row = np.quantile(data.X, 0.5, axis=0, method="lower")
+    for _, places in data.schema.added_columns:
+        known = data.X[np.isfinite(data.X[:, places]).all(axis=1)][:, places]
+        kinds, counts = np.unique(known, axis=0, return_counts=True)
+        row[places] = kinds[counts.argmax()] if len(kinds) else np.nan
+    groups = None if data.groups is None else np.full(count, np.bincount(data.groups).argmax())
+    return Dataset.of_new_rows(np.tile(row, (count, 1)), groups)

@@ -1,0 +1,161 @@
+"""What the printout says of a result that only the rows can tell.
+
+That is how a linear regression fares, where the rivals disagree, and whether another loss suits y.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset
+from .._expr.printing import printable, text_symbol
+from .._expr.products import Power, Product, Value, to_expression
+from .._fitting.effects import effects_on
+from .._fitting.fit import Fit
+from .._fitting.likelihood import sizes_of
+from .._fitting.solver import Solver
+from .._results.selection import Outcome
+from .._results.shortlist import Shortlist
+from .labelling import add_table, varying_codes
+from .problem import Problem
+from .risks import OUTLOOK
+
+MOST_REGRESSED = 300  # columns
+JUDGED_ROWS = 2000
+END = 0.1  # of the rows, at either end of a column
+LEAST_GAP = 0.01  # of y's standard deviation; a smaller disagreement does not matter
+CLEAR_NATS = 6  # by which another kind of noise must fit the residuals better
+
+
+def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
+    data, pick = problem.data, outcome.pick().fit
+    rows, shortlist = data.thinned(JUDGED_ROWS), Shortlist.of(outcome)
+    remarks = [_doubt_within(pick, shortlist, rows) or _doubt_beyond(pick, shortlist)]
+    if problem.totals is not None:
+        remarks.append(
+            f"Row {problem.totals}, counted from 0, holds the others' totals; it is left out."
+        )
+    if problem.assumptions.likelihood.name == "squared" and not data.is_absolute:
+        remarks.append(None if problem.settings.is_paper else _loss_advice(pick, rows))
+    return outcome.with_fits(effects_on(data))._replace(
+        target=problem.target,
+        linear=_linear_fit(data, data.thinned(problem.settings.max_rows)),
+        remarks=(*filter(None, remarks),),
+    )
+
+
+@quietly
+def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
+    """R² and RMSE of least squares on all columns, with an offset for each label and group.
+
+    None where that would pass through every row.
+    """
+    counts, terms = varying_codes(sample), [Product(Value(0, True))]
+    if groups := len(data.schema.groups):
+        counts[len(data.X.T)] = groups
+        data, sample = (replace(d, X=np.c_[d.X, d.group_codes]) for d in (data, sample))
+    for column in sample.varying_columns:
+        if column in counts:
+            add_table(terms, terms[0], column, counts[column])
+        else:
+            terms.append(Product(Value(0, True), [Power(column)]))
+    if len(terms) + groups > MOST_REGRESSED or not data.variation:
+        return None
+    solver = Solver(expression := to_expression(terms)[0], sample)
+    solution = solver.refine(expression.values, 0)
+    error = data.squared_error(solution.predict(data))
+    if solver.rank(solution) >= len(sample.y) or error == math.inf:
+        return None
+    weight = len(data.y) if data.weights is None else data.weights.sum()
+    return 1 - data.relative_error(error), math.sqrt(error / weight) * data.unit
+
+
+@quietly
+def _doubt_within(pick: Fit, shortlist: Shortlist, rows: Dataset) -> str | None:
+    """The end of a column, or the label, at which the rivals differ most; if by over the noise."""
+    values, statistics = pick.predict(rows), pick.statistics_for("a remark")
+    gaps = np.nan_to_num([fit.predict(rows) - values for fit in shortlist.fits]) / rows.unit
+    squares = np.array(shortlist.weights) @ np.square(gaps)
+    noise = statistics.likelihood.row_noise(values, statistics.noise_model, sizes_of(rows))
+    bars = np.maximum(np.square(noise / rows.unit), LEAST_GAP**2 * np.var(rows.y / rows.unit))
+    columns = frozenset().union(*(fit.columns for fit in shortlist.fits))
+    ratios = {
+        (where, math.sqrt(squares[inside].mean()) * rows.unit): squares[inside].mean()
+        / bars[inside].mean()
+        for where, inside in _regions(rows, sorted(columns))
+        if inside.any()
+    }
+    if not (worst := [place for place in ratios if ratios[place] > 1]):
+        return None
+    where, gap = max(worst, key=ratios.__getitem__)
+    return (
+        f"The rivals disagree by about {gap:.2g}, which is more than the noise, where {where}. "
+        "More rows there would decide."
+    )
+
+
+def _regions(rows: Dataset, columns: list[int]) -> Iterator[tuple[str, np.ndarray]]:
+    schema = rows.schema
+    for column in columns:
+        x, name = rows.X[:, column], text_symbol(schema.columns[column])
+        if category := schema.coded.get(column):
+            name = text_symbol(schema.names[category.column])
+            for code, label in enumerate(category.labels):
+                yield f"{name} is {printable(label)}", x == code
+            continue
+        low, high = np.quantile(x, [END, 1 - END])
+        yield f"{name} is {_place(low, *rows.box[column])} or less", x <= low
+        yield f"{name} is {_place(high, *rows.box[column])} or more", x >= high
+
+
+@quietly
+def _doubt_beyond(pick: Fit, shortlist: Shortlist) -> str | None:
+    """For a curve: where the likelier rivals leave it by twice the noise, soon after the rows."""
+    least, statistics = shortlist.weights[0] / 10, pick.statistics_for("a remark")
+    likelier = [f for f, w in zip(shortlist.fits, shortlist.weights, strict=True) if w > least]
+    if not (statistics.span and all(fit.used <= pick.used for fit in likelier)):
+        return None
+    (low, high), name, ends = statistics.span, pick.schema.columns[min(pick.columns)], []
+    for start, side, word in ((low, -1, "below"), (high, 1, "above")) * (name in pick.schema.names):
+        x = start + side * np.linspace(0, OUTLOOK * (high - low), 50)
+        x = x[x * (low + high) > 0] if low * high >= 0 else x  # it keeps its sign
+        rows = pick.along(x)
+        values: Floats = pick.predict(rows)
+        bar = max(2 * statistics.rmse, LEAST_GAP * np.abs(values[:1]).sum())
+        gaps = np.abs([fit.predict(rows) - values for fit in likelier])
+        if len(parted := np.flatnonzero(~(gaps <= bar).all(axis=0))):
+            ends.append(f"{word} {text_symbol(name)} = {_place(x[parted[0]], low, high)}")
+    return f"The rivals part {' and '.join(ends)}. Rows there would decide." if ends else None
+
+
+def _place(x: float, low: float, high: float) -> str:
+    """A column far from zero, such as a date, needs more digits."""
+    more = int(math.log10(max(abs(low) / ((high - low) or abs(low) or 1), 1)))
+    return f"{float(f'{x:.{3 + more}g}'):.12g}"
+
+
+@quietly
+def _loss_advice(pick: Fit, rows: Dataset) -> str | None:
+    y, means = rows.y, pick.predict(rows)
+    if set(np.unique(y)) == {0, 1}:
+        return 'y is 0 or 1, so loss="binomial" suits it: the formula is then a probability.'
+    if y.min() < 0 or not np.isfinite(means).all() or rows.is_exact(rows.squared_error(means)):
+        return None
+    residuals, sizes = rows.residuals(means), np.maximum(means, np.quantile(y[y > 0], END) / 2)
+
+    def gain(power: float) -> float:
+        """In nats, if the noise is in proportion to this power of the prediction."""
+        scaled = residuals * np.exp(power * (np.log(sizes).mean() - np.log(sizes)))
+        return len(y) / 2 * math.log(np.square(residuals).sum() / np.square(scaled).sum())
+
+    dispersion = float(np.mean((y - means) ** 2 / sizes))
+    is_like_chance = 2 / 3 < dispersion < 3 / 2 and gain(0.5) > -1
+    is_overdispersed = gain(0.5) > CLEAR_NATS and y.min() == 0
+    if not (y % 1).any() and (is_like_chance or is_overdispersed):
+        return 'y looks like counts. If it is, loss="poisson" suits it.'
+    if y.min() > 0 and gain(1) > CLEAR_NATS:
+        return 'The noise grows with y, so loss="relative" suits it.'
+    return None
