@@ -9,6 +9,8 @@ _Solved: TypeAlias = tuple[Structure, float, float, float, tuple[float, ...]]
 MAX_TERMS: int
 PROBE_ROWS: int
 MAX_BASE_UNITS: int
+DEFINED: int
+MAX_OPERANDS: int
 COMPOUND: int
 PRODUCT: int
 VARIABLE: int

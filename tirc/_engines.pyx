@@ -20,11 +20,13 @@ from ._engine.population cimport Individual, Population, Worker
 from ._engine.problem cimport (
     BASE_UNITS,
     GENOME_CAPACITY,
+    MOST_OPERANDS,
     MOST_OPERATORS,
     MOST_TERMS,
     PROBES,
     Choices,
     Data,
+    Definition,
     Monomials,
     Rules,
 )
@@ -33,11 +35,14 @@ from ._engine.screening cimport SCREENED_ROWS
 from ._kernels.codes cimport FUNCTION_COUNT, ID, SQRT, TAN
 from ._kernels.enclosure cimport Constraints
 from ._kernels.intervals cimport Interval
+from ._kernels.program cimport Program, Step, add_step
 from ._kernels.terms cimport Factor, Term
 
 MAX_TERMS = MOST_TERMS
 PROBE_ROWS = PROBES
 MAX_BASE_UNITS = BASE_UNITS
+MAX_OPERANDS = MOST_OPERANDS
+DEFINED = FUNCTION_COUNT  # the code of the user's first function
 COMPOUND = -1  # in place of a term's function
 PRODUCT, VARIABLE, FACTOR = compound.PRODUCT, compound.VARIABLE, compound.FACTOR
 
@@ -60,7 +65,7 @@ cdef int read_odds(odds, int *out) except -1:
     return 0
 
 
-cdef bint read_compound(parts, int features, Compound *out) except -1:
+cdef bint read_compound(parts, const Data *data, Compound *out) except -1:
     """False if it is too large."""
     cdef int kind, parent, which
     cdef bint fitted
@@ -72,7 +77,10 @@ cdef bint read_compound(parts, int features, Compound *out) except -1:
         if not (
             0 <= parent < out.count and kind in (PRODUCT, VARIABLE, FACTOR)
             and out.parts[parent].kind == (FACTOR if kind == PRODUCT else PRODUCT)
-            and 0 <= which < (features if kind == VARIABLE else <int>FUNCTION_COUNT)
+            and 0 <= which < (
+                data.features if kind == VARIABLE else MOST_OPERANDS if kind == PRODUCT
+                else FUNCTION_COUNT + data.definition_count
+            )
         ):
             raise ValueError(f"part {out.count} of a compound term is out of place or of range")
         compound.add_part(out, kind, parent, which, value, fitted)
@@ -84,7 +92,7 @@ cdef genes.Gene *read_gene(term, genes.GenePool *pool) except? NULL:
     if term[0] != COMPOUND:
         read_term(term, pool.data.features, &pool.draft)
         return genes.intern_draft(pool) if pool.draft.count else NULL
-    if pool.rules.wide and read_compound(term[1], pool.data.features, &draft):
+    if pool.rules.wide and read_compound(term[1], pool.data, &draft):
         return genes.intern_compound(pool, &draft)
     return NULL
 
@@ -177,6 +185,24 @@ cdef class Engine:
             self.read_requirements(rows.requirements)
         if rows.dimensions is not None:
             self.read_dimensions(rows.dimensions)
+        return self.read_definitions(rows.definitions)
+
+    cdef int read_definitions(self, list definitions) except -1:
+        """Each is (arguments, constants, steps), with the steps of a sound `Program`."""
+        cdef Scratch scratch = Scratch(
+            len(definitions) * sizeof(Definition)
+            + (sum([len(each[2]) for each in definitions]) + 1) * sizeof(Step)
+        )
+        cdef Definition *own = <Definition *>scratch.memory
+        cdef Step *free = <Step *>(own + len(definitions))
+        self.arrays.append(scratch)
+        self.data.definition_count, self.data.definitions = len(definitions), own
+        for arguments, constants, steps in definitions:
+            require(0 < arguments <= arguments + constants <= MOST_OPERANDS and len(steps) > 0)
+            own[0] = Definition(Program(free, 0, 0), arguments, constants)
+            for operation, a, b, number in steps:
+                add_step(&own.body, operation, a, b, number)
+            own, free = own + 1, free + len(steps)
         return 0
 
     cdef int read_requirements(self, requirements) except -1:
@@ -221,7 +247,8 @@ cdef class Engine:
         read_choices([CODES[f] for f in plain], &rules.functions)
         read_choices([CODES[f] for f in settings.outer_functions], &rules.outers)
         read_choices(
-            [CODES["id" if f == "sqrt" else f] for f in settings.functions], &rules.factor_functions
+            [CODES["id" if f == "sqrt" else f] for f in settings.functions or ["id"]],
+            &rules.factor_functions,
         )
         rules.lowest_exponent, rules.highest_exponent = settings.exponents
         rules.max_terms, rules.largest_term = settings.max_terms, settings.largest_term
@@ -233,7 +260,11 @@ cdef class Engine:
         rules.wide = settings.wide
         read_odds(settings.move_odds, rules.move_odds)
         read_odds(settings.edit_odds, rules.edit_odds)
-        read_odds(settings.shape_odds, rules.shape_odds)
+        shapes = settings.shape_odds
+        read_odds(
+            shapes._replace(defined=shapes.defined * bool(self.data.definition_count)),
+            rules.shape_odds,
+        )
         rules.rational, rules.intercept = settings.rational, settings.intercept
         rules.generational = settings.generational
         rules.centred_regression = settings.centred_regression
@@ -278,7 +309,7 @@ cdef class Engine:
     cdef int open_tools(self) except -1:
         cdef Worker *worker
         for worker in self.population.workers[:self.threads]:
-            if self.data.constraints != NULL and not proving.open_prover(&worker.prover):
+            if self.data.constraints and not proving.open_prover(&worker.prover, &self.data):
                 raise MemoryError()
             if self.rules.wide and not (
                 genes.open_pool(&worker.pool, &self.data, &self.rules, 0)

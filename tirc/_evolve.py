@@ -174,8 +174,8 @@ def evolve(
     max_time : float, optional
         Seconds for the whole call. The final fit may take a little longer.
     functions : iterable of str, default all
-        For terms: id, tanh, sin, cos, log, exp, sqrt; in "default" and "wide" also atan, abs, min
-        and max.
+        For terms: id, tanh, sin, cos, log, exp, sqrt; in "default" and "wide" also atan, abs, min,
+        max and step, and definitions of your own; see docs/api.md#your-own-functions.
     outer_functions : iterable of str, default all
         For g: id, atan, tan, tanh, log, exp, sqrt. Those that cannot reach y are skipped.
     exponents : (int, int), default (-16, 16)

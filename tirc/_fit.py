@@ -7,6 +7,7 @@ from ._data.dataset import Schema
 from ._data.frames import find_features, read_names, renamed
 from ._data.labels import find_categories, read_category
 from ._data.reading import kept_rows, read_data
+from ._expr.definitions import Definition
 from ._expr.dimensions import with_conversions
 from ._expr.parsing import calls_the_column_x, indexing_columns, parse
 from ._expr.printing import has_factor_of
@@ -17,6 +18,7 @@ from ._fitting.fit import Fit
 from ._fitting.request import fit_constants
 from ._results.formula import Ends, Formula
 from ._results.model import formula_of
+from ._search.options import read_functions
 
 
 def fit(
@@ -27,6 +29,7 @@ def fit(
     start: Mapping[str, float] | None = None,
     fixed: Mapping[str, float] | None = None,
     bounds: Mapping[str, Ends] | None = None,
+    functions: Iterable[str] | None = None,
     feature_names: Iterable[object] | None = None,
     seed: int = 0,
     sample_weight: Any = None,
@@ -59,6 +62,9 @@ def fit(
     bounds : mapping of str to (float or None, float or None), optional
         Limits on constants, such as ``{"k": (0, None)}``. A start outside them, an empty range or
         an unknown name is an error.
+    functions : iterable of str, optional
+        Your own, for the formula to call, such as ``"softplus(u) = log(1 + exp(u))"``; see
+        docs/api.md#your-own-functions.
     seed : int, default 0
         For further random starting values, which count only if they fit better.
     shared : iterable of str or "auto", optional
@@ -97,7 +103,9 @@ def fit(
     categories += tuple(read_category(features, i, kept, is_coded=True) for i in coded)
     schema = Schema(features.names, None, categories)
     read_names(schema.columns)
-    tree, constants = parse(formula, schema, declared)
+    listed = read_functions("functions", functions) if functions else ()
+    defined = [text for text in listed if isinstance(text, Definition)]
+    tree, constants = parse(formula, schema, declared, defined)
     if not contains(tree, "column") and len(constants) > 1:
         raise ValueError(
             f"the formula uses none of the columns, which are {list(features.names[:20])}; "

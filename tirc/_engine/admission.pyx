@@ -1,9 +1,9 @@
 """Checks a compound against the options, and measures it on the boxes."""
 
-from libc.math cimport INFINITY, M_PI, fabs, isfinite
+from libc.math cimport INFINITY, M_PI, fabs, isfinite, log
 from libc.string cimport memset
 
-from .._kernels.codes cimport COS, ID, SIN
+from .._kernels.codes cimport COS, FUNCTION_COUNT, ID, SIN, STEP
 from .._kernels.enclosure cimport Constraints, enclose, enclosure_bytes
 from .._kernels.intervals cimport Interval, is_finite, undefined
 from .._kernels.program cimport (
@@ -14,19 +14,31 @@ from .._kernels.program cimport (
     evaluator_bytes,
     start_evaluator,
 )
-from .compiling cimport COMPOUND_STEPS, Compiler, compile_product, compile_sum
+from .._kernels.sorting cimport key_of
+from .compiling cimport (
+    COMPOUND_STEPS,
+    Compiler,
+    compile_product,
+    compile_sum,
+    is_full,
+    term_compiler,
+)
 from .compound cimport (
     FACTOR,
     PRODUCT,
     VARIABLE,
     Part,
     child_count,
+    content_key,
+    first_child,
+    is_defined,
     is_whole,
 )
 from .description cimport unit_nats, wave_nats
 from .dimensions cimport compound_dimension
-from .prior cimport term_price
-from .problem cimport FEWEST_ROWS_PER_PERIOD, PROBES, includes
+from .prior cimport function_nats, term_price
+from .problem cimport FEWEST_ROWS_PER_PERIOD, PROBES, Definition, includes
+from .rng cimport mix
 
 cdef enum:
     PROOF_BOXES = 24
@@ -49,19 +61,47 @@ cdef bint measure_wave(
     const Data *data, Compound *compound, int factor, Profile *profile, Step *steps
 ) noexcept nogil:
     """False if the rows are too few to tell it from a slower one."""
-    cdef Compiler compiler = Compiler(Program(steps, 0, 0), NULL, NULL, NULL)
+    cdef Compiler compiler = term_compiler(data, steps)
     cdef bint is_tuned = False
     cdef int i
     for i in range(factor + 1, compound.count):
         is_tuned |= compound.parts[compound.parts[i].parent].parent == factor and (
             compound.parts[compound.parts[i].parent].fitted
         )
-    compile_sum(&compiler, compound, factor)
+    compile_sum(&compiler, compound, factor, 0)
     cdef Interval angle = bounds_on(&compiler.program, data.box, steps + COMPOUND_STEPS)
     cdef double periods = (angle.high - angle.low) / (2 * M_PI)
     profile.periods = max(profile.periods, periods)
     profile.data_nats += wave_nats(periods) if is_tuned else 0
     return periods * FEWEST_ROWS_PER_PERIOD <= data.rows
+
+
+cdef void measure_switch(
+    const Data *data, const Rules *rules, const Compound *compound, int factor, Profile *profile
+) noexcept nogil:
+    cdef double placing = log(data.rows) / 2  # a jump is placed to within one row
+    cdef const Part *part
+    cdef int i
+    profile.data_nats += placing
+    if compound.parts[factor].parent != 0:
+        return
+    profile.switch, profile.switch_nats = 0, function_nats(STEP) + placing
+    for i in range(factor + 1, compound.count):
+        part = compound.parts + i
+        if part.parent == factor:
+            profile.switch += mix(content_key(compound, i, True) + key_of(fabs(part.value)))
+            profile.switch_nats += rules.constant_nats if part.fitted else 1
+
+
+cdef bint has_operands(const Data *data, const Compound *compound, int factor) noexcept nogil:
+    """Each argument of a user's function needs a variable, and each constant must lack one."""
+    cdef const Definition *own = data.definitions + compound.parts[factor].which - FUNCTION_COUNT
+    cdef int i, given = 0, varying = 0
+    for i in range(factor + 1, compound.count):
+        if compound.parts[i].parent == factor:
+            given |= 1 << compound.parts[i].which
+            varying |= (first_child(compound, i) > 0) << compound.parts[i].which
+    return given + 1 == 1 << (own.arguments + own.constants) and varying + 1 == 1 << own.arguments
 
 
 cdef bint admit_parts(
@@ -74,12 +114,20 @@ cdef bint admit_parts(
         if part.kind == VARIABLE:
             if not rules.lowest_exponent <= part.value <= rules.highest_exponent:
                 return False
-        elif part.kind == FACTOR and not (
-            (part.which == ID or includes(&rules.factor_functions, part.which))
+        elif part.kind == PRODUCT:
+            if part.which and not is_defined(compound.parts[part.parent].which):
+                return False
+        elif not (
+            (
+                has_operands(data, compound, i) if is_defined(part.which)
+                else part.which == ID or includes(&rules.factor_functions, part.which)
+            )
             and fabs(part.value) <= HIGHEST_FACTOR_POWER
             and (part.which not in (SIN, COS) or measure_wave(data, compound, i, profile, steps))
         ):
             return False
+        elif part.which == STEP:
+            measure_switch(data, rules, compound, i, profile)
     return True
 
 
@@ -118,7 +166,7 @@ cdef bint admit_compound(
     void *scratch,
 ) noexcept nogil:
     cdef Step *steps = <Step *>scratch
-    cdef Compiler compiler = Compiler(Program(steps, 0, 0), NULL, NULL, NULL)
+    cdef Compiler compiler = term_compiler(data, steps)
     cdef const Part *first = compound.parts + 1
     if first.kind == FACTOR and first.which == ID and first.value == 1 and not first.fitted:
         if child_count(compound, 0) == 1:  # a bare sum, which is several terms
@@ -135,6 +183,8 @@ cdef bint admit_compound(
     if 2 + profile.size > rules.max_size or not admit_parts(data, rules, compound, profile, steps):
         return False
     compile_product(&compiler, compound, 0)
+    if is_full(&compiler):
+        return False
     program[0], scratch = compiler.program, steps + COMPOUND_STEPS
     profile.bounds = bounds_on(program, data.wide_box, scratch)
     if is_finite(profile.bounds):

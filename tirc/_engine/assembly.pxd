@@ -17,7 +17,6 @@ cdef struct Weights:
 
 cdef struct Assembly:
     Compiler compiler
-    int capacity  # in steps
     int g
     int p_count
     int count
@@ -29,5 +28,5 @@ cdef struct Assembly:
 cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil
 
 # Compiles the terms and the weights. Where the compiler keeps constants, those that are linear
-# get their flag set.
-cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil
+# get their flag set. False if the program is too long.
+cdef bint assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil

@@ -3,26 +3,24 @@
 from libc.string cimport memset
 
 from .._kernels.codes cimport ADD, CALL, DIVIDE, ID, MULTIPLY, NUMBER, SUBTRACT
-from .._kernels.program cimport add_step
-from .compiling cimport NO_STEP, STEPS_PER_PART, compile_constant, compile_product, join
+from .compiling cimport NO_STEP, compile_constant, compile_product, emit, is_full, join
 from .genes cimport copy_as_compound
 
 
 cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil:
-    cdef int j, parts = 2
+    cdef int j
     if genome.count > MOST_ASSEMBLED:
         return False
     assembly.g, assembly.p_count, assembly.count = genome.g, genome.p_count, genome.count
     for j in range(genome.count):
         copy_as_compound(genome.genes[j], assembly.terms + j)
         assembly.is_held[j] = False
-        parts += assembly.terms[j].count
         if assembly.terms[j].overflowed:
             return False
-    return parts * STEPS_PER_PART <= assembly.capacity
+    return True
 
 
-cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil:
+cdef bint assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil:
     cdef Compiler *compiler = &assembly.compiler
     cdef Weights *weights = &assembly.weights
     cdef double *constants = compiler.constants
@@ -41,7 +39,7 @@ cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noex
             memset(is_linear + first, 0, compiler.program.constants - first)
             is_linear[compiler.program.constants] = assembly.g == ID and j < assembly.p_count
         if j >= assembly.p_count:
-            origin = add_step(&compiler.program, NUMBER, 0, 0, weights.origins[j])
+            origin = emit(compiler, NUMBER, 0, 0, weights.origins[j])
             term = join(compiler, SUBTRACT, term, origin)
         term = join(compiler, MULTIPLY, compile_constant(compiler, weights.weights + j), term)
         if j < assembly.p_count:
@@ -49,7 +47,8 @@ cdef void assemble(Assembly *assembly, bint has_intercept, char *is_linear) noex
         else:
             below = join(compiler, ADD, below, term)
     if below != NO_STEP:
-        below = join(compiler, ADD, below, add_step(&compiler.program, NUMBER, 0, 0, 1))
+        below = join(compiler, ADD, below, emit(compiler, NUMBER, 0, 0, 1))
         above = join(compiler, DIVIDE, above, below)
     if assembly.g != ID:
-        add_step(&compiler.program, CALL, above, assembly.g, 0)
+        emit(compiler, CALL, above, assembly.g, 0)
+    return not is_full(compiler)

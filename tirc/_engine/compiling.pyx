@@ -9,6 +9,7 @@ from .._kernels.codes cimport (
     CONSTANT,
     DIVIDE,
     EXP,
+    FUNCTION_COUNT,
     ID,
     LOG,
     MAX,
@@ -18,33 +19,49 @@ from .._kernels.codes cimport (
     MULTIPLY,
     NEGATE,
     NUMBER,
+    POWER,
     SQRT,
     SUBTRACT,
     WHOLE_POWER,
 )
-from .._kernels.program cimport add_step
-from .compound cimport NO_PART, VARIABLE, Part, chooses, first_child, is_whole, next_child
+from .._kernels.program cimport Program, Step, add_step
+from .compound cimport (
+    NO_PART,
+    VARIABLE,
+    Part,
+    chooses,
+    first_child,
+    is_defined,
+    is_whole,
+    next_child,
+)
+
+
+cdef int emit(Compiler *compiler, int operation, int a, int b, double number) noexcept nogil:
+    return 0 if is_full(compiler) else add_step(&compiler.program, operation, a, b, number)
 
 
 cdef inline int number(Compiler *compiler, double value) noexcept nogil:
-    return add_step(&compiler.program, NUMBER, 0, 0, value)
+    return emit(compiler, NUMBER, 0, 0, value)
 
 
 cdef inline int apply(Compiler *compiler, int operation, int step, int detail) noexcept nogil:
-    return add_step(&compiler.program, operation, step, detail, 0)
+    return emit(compiler, operation, step, detail, 0)
 
 
 cdef int join(Compiler *compiler, int operation, int first, int second) noexcept nogil:
-    return second if first == NO_STEP else add_step(&compiler.program, operation, first, second, 0)
+    return second if first == NO_STEP else emit(compiler, operation, first, second, 0)
 
 
 cdef int compile_constant(Compiler *compiler, double *home) noexcept nogil:
-    cdef int index = compiler.program.constants
+    cdef int index = 0 if compiler.data.definition_count else compiler.program.constants
     if compiler.constants == NULL:
         return number(compiler, home[0])
+    while index < compiler.program.constants and compiler.homes[index] != home:
+        index += 1  # a user's function may use an operand twice
     compiler.constants[index], compiler.homes[index] = home[0], home
-    compiler.program.constants += 1
-    return add_step(&compiler.program, CONSTANT, index, 0, 0)
+    compiler.program.constants = max(compiler.program.constants, index + 1)
+    return emit(compiler, CONSTANT, index, 0, 0)
 
 
 cdef inline bint is_centred(const Compound *compound, const Part *part) noexcept nogil:
@@ -73,16 +90,34 @@ cdef int free_power(Compiler *compiler, Compound *compound, Part *part, int base
     return apply(compiler, CALL, join(compiler, MULTIPLY, base, exponent), EXP)
 
 
+cdef int compile_body(
+    Compiler *compiler, Compound *compound, int factor, const Step *steps, int place
+) noexcept nogil:
+    """One step of a user's function, after all that it needs."""
+    cdef Step step = steps[place]
+    if step.operation == COLUMN:
+        return 0 if is_full(compiler) else compile_sum(compiler, compound, factor, step.a)
+    if step.operation > NUMBER:
+        step.a = compile_body(compiler, compound, factor, steps, step.a)
+    if ADD <= step.operation <= POWER:
+        step.b = compile_body(compiler, compound, factor, steps, step.b)
+    return emit(compiler, step.operation, step.a, step.b, step.number)
+
+
 cdef int compile_product(Compiler *compiler, Compound *compound, int product) noexcept nogil:
     cdef int step, above = NO_STEP, below = NO_STEP, child = first_child(compound, product)
     cdef Part *part
     cdef Part doubled
+    cdef const Program *body
     while child != NO_PART:
         part = compound.parts + child
         if part.kind == VARIABLE:
-            step = add_step(&compiler.program, COLUMN, part.which, 0, 0)
+            step = emit(compiler, COLUMN, part.which, 0, 0)
+        elif is_defined(part.which):
+            body = &compiler.data.definitions[part.which - FUNCTION_COUNT].body
+            step = compile_body(compiler, compound, child, body.steps, body.count - 1)
         else:
-            step = compile_sum(compiler, compound, child)
+            step = compile_sum(compiler, compound, child, 0)
             if part.which != ID and not chooses(part.which):
                 step = apply(compiler, CALL, step, part.which)
         doubled = part[0]
@@ -103,13 +138,18 @@ cdef int compile_product(Compiler *compiler, Compound *compound, int product) no
     return above if below == NO_STEP else join(compiler, DIVIDE, above, below)
 
 
-cdef int compile_sum(Compiler *compiler, Compound *compound, int factor) noexcept nogil:
+cdef int compile_sum(
+    Compiler *compiler, Compound *compound, int factor, int operand
+) noexcept nogil:
     cdef int step, total = NO_STEP, child = first_child(compound, factor)
     cdef int function = compound.parts[factor].which
     cdef int operation = MINIMUM if function == MIN else MAXIMUM if function == MAX else ADD
     cdef Part *part
     while child != NO_PART:
         part = compound.parts + child
+        if part.which != operand:
+            child = next_child(compound, factor, child)
+            continue
         if part.fitted or fabs(part.value) != 1:
             step = compile_constant(compiler, &part.value)
             if first_child(compound, child) != NO_PART:

@@ -1,11 +1,12 @@
 # The wide search's terms. A compound is a product; a product has a coefficient, powers of
 # variables and powers of factors; and a factor is a function of a sum of products.
 # MIN and MAX take the least or the greatest of those products, and not their sum.
+# A function from FUNCTION_COUNT on is one of the user's, which has a sum for each of its operands.
 
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from .._kernels.codes cimport ABS, ID, MAX, MIN
+from .._kernels.codes cimport ABS, FUNCTION_COUNT, ID, MAX, MIN
 from .._kernels.terms cimport Term
 
 cdef enum:
@@ -21,7 +22,7 @@ cdef enum Kind:
 cdef struct Part:
     int kind
     int parent  # NO_PART for the root, which is part 0, and for a part that was removed
-    int which  # the variable, or the factor's function
+    int which  # the variable, the factor's function, or the operand that a product adds to
     bint fitted  # or else held at a plain value
     double value  # a product's coefficient; otherwise the exponent
 
@@ -85,3 +86,7 @@ cdef inline bint chooses(int function) noexcept nogil:
 cdef inline bint is_homogeneous(int function) noexcept nogil:
     """Whether a positive factor on its argument is one on its value."""
     return function == ID or function == ABS or chooses(function)
+
+
+cdef inline bint is_defined(int function) noexcept nogil:
+    return function >= FUNCTION_COUNT

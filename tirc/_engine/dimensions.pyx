@@ -3,7 +3,7 @@
 from libc.math cimport NAN, fabs
 from libc.string cimport memset
 
-from .._kernels.codes cimport ID, SQRT
+from .._kernels.codes cimport ID, SQRT, STEP
 from .compound cimport NO_PART, VARIABLE, Part, first_child, is_homogeneous, next_child
 
 
@@ -49,7 +49,7 @@ cdef bint sum_dimension(
 ) noexcept nogil:
     """A plain sum has the dimension of its terms without a fitted coefficient."""
     cdef int function = compound.parts[factor].which, child
-    cdef bint fitted, is_known = not is_homogeneous(function)
+    cdef bint fitted, is_known = not (is_homogeneous(function) or function == STEP)
     cdef Dimension own
     clear(out)
     for fitted in range(2):
@@ -65,6 +65,8 @@ cdef bint sum_dimension(
                         return False
                     carriers[0] += 1
             child = next_child(compound, factor, child)
+    if function == STEP:
+        clear(out)
     return True
 
 

@@ -6,9 +6,9 @@ from libc.stdlib cimport free, malloc
 from .._kernels cimport vecmath
 from .._kernels.blas cimport dot
 from .._kernels.codes cimport ID
-from .._kernels.program cimport Evaluator, Program, Rows, evaluate, evaluator_bytes, start_evaluator
+from .._kernels.program cimport Evaluator, Rows, evaluate, evaluator_bytes, start_evaluator
 from .._kernels.terms cimport Term
-from .compiling cimport COMPOUND_STEPS, Compiler, compile_product
+from .compiling cimport COMPOUND_STEPS, Compiler, compile_product, term_compiler
 from .compound cimport MOST_PARTS, NO_PART, VARIABLE, add_part, add_term, is_attached
 from .growth cimport any_monomial, likely_variable, small_exponent
 from .problem cimport Data
@@ -39,7 +39,7 @@ cdef void close_drafter(Drafter *drafter) noexcept nogil:
 
 cdef const double *product_values(Drafter *drafter, int product) noexcept nogil:
     cdef const Data *data = drafter.pool.data
-    cdef Compiler compiler = Compiler(Program(drafter.steps, 0, 0), NULL, NULL, NULL)
+    cdef Compiler compiler = term_compiler(data, drafter.steps)
     cdef Evaluator evaluator
     compile_product(&compiler, &drafter.draft, product)
     start_evaluator(

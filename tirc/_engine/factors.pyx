@@ -4,8 +4,22 @@ from libc.math cimport M_PI, M_PI_2, fabs, isfinite
 from libc.string cimport memcpy
 
 from .._kernels cimport vecmath
-from .._kernels.codes cimport ABS, ATAN, COS, EXP, ID, LOG, MAX, MIN, SIN, TANH
+from .._kernels.codes cimport (
+    ABS,
+    ATAN,
+    COS,
+    EXP,
+    FUNCTION_COUNT,
+    ID,
+    LOG,
+    MAX,
+    MIN,
+    SIN,
+    STEP,
+    TANH,
+)
 from .._kernels.periodogram cimport Wave, strongest_wave
+from .._kernels.sorting cimport Item, key_of, sort_items
 from .compound cimport (
     FACTOR,
     PRODUCT,
@@ -17,7 +31,8 @@ from .compound cimport (
     start_compound,
 )
 from .drafting cimport DRAFT_ROWS, add_monomial, badly_fitted_row, draft_gain, product_values
-from .problem cimport includes
+from .genes cimport Gene
+from .problem cimport Definition, includes
 from .rng cimport Rng, any_sign, below, by_odds, chance, log_uniform
 
 cdef enum Shape:
@@ -31,6 +46,8 @@ cdef enum Shape:
     SATURATION  # (exp(c·u) − 1)^±1
     SHIFTED  # h(c·u + d) or log(1 + c·u)
     KINK  # min or max of u, and of c or c·v
+    SWITCH  # step(u − c), or step(u − v) of two variables
+    DEFINED  # one of the user's functions
     SHAPES
 
 cdef enum:
@@ -42,6 +59,8 @@ cdef int[8] SHIFTED_FUNCTIONS = [TANH, TANH, TANH, ATAN, LOG, LOG, ABS, SIN]
 cdef double FREE_POWER = 0.15
 cdef double FURTHER_WAVE_DETAIL = 0.3
 cdef double PROJECTED = 0.15  # among several variables, u has the cosine or the sine of an angle
+cdef double PASSING = 0.4  # among several variables, a switch is where one passes another
+cdef double SHIFTED_ARGUMENT = 0.3
 
 cdef struct Argument:
     Compound monomial
@@ -167,6 +186,86 @@ cdef void add_kink(Drafter *drafter, int product, const Argument *u) noexcept no
         draft.parts[other].value /= 1 if draft.overflowed else product_values(drafter, other)[row]
 
 
+cdef double best_threshold(Drafter *drafter) noexcept nogil:
+    """Of the argument: where the residuals change most, within the draft's envelope so far."""
+    cdef const double *envelope = product_values(drafter, 0)
+    cdef const double *root_weights = drafter.pool.data.root_weights
+    cdef Item *items = <Item *>drafter.work
+    cdef Py_ssize_t i, row, n = drafter.rows
+    cdef double x, gain, highest = 0, pull = 0, squares = 0, all_pull = 0, all_squares = 0
+    cdef double threshold = drafter.argument[0]
+    for i in range(n):
+        items[i], x = Item(key_of(drafter.argument[i]), i), envelope[i] * root_weights[i]
+        all_pull, all_squares = all_pull + x * drafter.residuals[i], all_squares + x * x
+    sort_items(items, n, items + n)
+    for i in range(n - 1):
+        row = items[i].row
+        x = envelope[row] * root_weights[row]
+        pull, squares = pull + x * drafter.residuals[row], squares + x * x
+        gain = (pull - all_pull * squares / all_squares) ** 2 / squares / (all_squares - squares)
+        if gain > highest and items[i].key != items[i + 1].key:
+            highest = gain
+            threshold = (drafter.argument[row] + drafter.argument[items[i + 1].row]) / 2
+    return threshold
+
+
+cdef void add_switch(Drafter *drafter, int product, const Argument *u) noexcept nogil:
+    """A jump has no slope, so no tuning will move it."""
+    cdef bint is_passing = drafter.pool.data.features > 1 and chance(drafter.rng, PASSING)
+    cdef double sign = any_sign(drafter.rng)
+    cdef double threshold = 0 if is_passing else best_threshold(drafter)
+    cdef int factor = add_sum(&drafter.draft, product, STEP, 1)
+    if is_passing:
+        add_variable(drafter, add_summand(&drafter.draft, factor, 1, False))
+        add_variable(drafter, add_summand(&drafter.draft, factor, -1, False))
+    else:
+        add_multiple(&drafter.draft, factor, u, sign, False)
+        add_summand(&drafter.draft, factor, -sign * threshold, True)
+
+
+cdef bint borrow_switch(Drafter *drafter, int product) noexcept nogil:
+    """That of one of the parent's terms, to either side, if that term has one."""
+    cdef const Gene *gene = drafter.parent.genes[below(drafter.rng, drafter.parent.count)]
+    cdef Compound *draft = &drafter.draft
+    cdef int i, factor, first = draft.count
+    cdef double side = any_sign(drafter.rng)
+    for i in range(gene.compound.count if gene.profile.switch else 0):
+        if gene.compound.parts[i].kind == FACTOR and gene.compound.parts[i].which == STEP:
+            factor = add_sum(draft, product, STEP, 1)
+            copy_children(gene.compound, i, draft, factor)
+            for i in range(first, draft.count):
+                draft.parts[i].value *= side if draft.parts[i].parent == factor else 1
+            return True
+    return False
+
+
+cdef void add_defined(Drafter *drafter, int product, const Argument *u) noexcept nogil:
+    """Its constants start near 1, or near some row's u or 1/u."""
+    cdef Compound *draft = &drafter.draft
+    cdef Rng *rng = drafter.rng
+    cdef int operand, summand, which = below(rng, drafter.pool.data.definition_count)
+    cdef const Definition *own = drafter.pool.data.definitions + which
+    cdef int factor = add_sum(draft, product, FUNCTION_COUNT + which, 1)
+    cdef Py_ssize_t row = below(rng, <int>drafter.rows)
+    cdef bint is_scaled = chance(rng, 0.7 if own.arguments + own.constants == 1 else 0.25)
+    cdef double start, rate = any_rate(drafter, u) if is_scaled else 1
+    add_multiple(draft, factor, u, rate, is_scaled)
+    if chance(rng, SHIFTED_ARGUMENT):
+        add_summand(draft, factor, -rate * drafter.argument[badly_fitted_row(drafter)], True)
+    for operand in range(1, own.arguments + own.constants):
+        start = fabs(rate * drafter.argument[row]) * log_uniform(rng, 0.5, 2)
+        summand = add_part(draft, PRODUCT, factor, operand, start, True)
+        if operand >= own.arguments:
+            start = log_uniform(rng, 0.3, 4) if chance(rng, 0.4) else start
+            draft.parts[summand].value = 1 / start if chance(rng, 0.2) else start
+            continue
+        add_monomial(drafter, summand)
+        if chance(rng, 0.5) or draft.overflowed:
+            draft.parts[summand].value, draft.parts[summand].fitted = 1, False
+        else:
+            draft.parts[summand].value /= product_values(drafter, summand)[row]
+
+
 cdef void add_shape(
     Drafter *drafter, int product, const Argument *u, int shape, int function
 ) noexcept nogil:
@@ -183,6 +282,10 @@ cdef void add_shape(
         add_angle(drafter, product, u)
     elif shape == KINK:
         add_kink(drafter, product, u)
+    elif shape == SWITCH:
+        add_switch(drafter, product, u)
+    elif shape == DEFINED:
+        add_defined(drafter, product, u)
     elif shape == SATURATION:
         factor = add_sum(draft, product, ID, any_sign(drafter.rng))
         add_summand(draft, factor, -1, False)
@@ -221,6 +324,8 @@ cdef bint add_factor(Drafter *drafter, int product) noexcept nogil:
     cdef int function = SHIFTED_FUNCTIONS[below(drafter.rng, 8)] if shape == SHIFTED else ID
     cdef double gain, highest = -1
     cdef bint has_argument = False
+    if borrow_switch(drafter, product):
+        return True
     copy_compound(&drafter.draft, &before)
     for _ in range(1 if shape == WAVE else DRAWS):
         if not has_argument or (drafter.pool.data.features > 1 and chance(drafter.rng, 0.5)):

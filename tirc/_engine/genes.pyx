@@ -166,7 +166,7 @@ cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
     profile.price = term_price(compound.parts, compound.count, NULL)
     profile.price.occurrences, profile.data_nats = draft.count, origin_nats(data, draft)
     profile.periods, profile.bounds, profile.reach = periods(draft, argument), bounds, bounds
-    profile.has_pole, profile.size = False, 3 + 3 * draft.count
+    profile.has_pole, profile.switch, profile.size = False, 0, 3 + 3 * draft.count
     if data.dimensions != NULL:
         term_dimension(data, draft, &profile.dimension)
     return gene

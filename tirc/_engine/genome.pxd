@@ -79,6 +79,17 @@ cdef inline int fitted_constants(const Genome *genome) noexcept nogil:
     return total
 
 
+cdef inline double repeated_switch_nats(const Genome *genome) noexcept nogil:
+    cdef double nats = 0
+    cdef int i, j
+    for j in range(genome.count):
+        for i in range(j if genome.genes[j].profile.switch else 0):
+            if genome.genes[i].profile.switch == genome.genes[j].profile.switch:
+                nats += genome.genes[j].profile.switch_nats
+                break
+    return nats
+
+
 cdef inline int genome_size(const Genome *genome) noexcept nogil:
     cdef int j, size = 2 + 2 * (genome.count > genome.p_count)
     for j in range(genome.count):

@@ -10,7 +10,13 @@ from .._kernels.sorting cimport Item, key_of, sort_items
 from . cimport growth, variation
 from .description cimport genome_nats, pole_risk, weight_unit_nats
 from .genes cimport sweep
-from .genome cimport copy_genome, fitted_constants, genome_form, genome_size
+from .genome cimport (
+    copy_genome,
+    fitted_constants,
+    genome_form,
+    genome_size,
+    repeated_switch_nats,
+)
 from .prefetching cimport prefetch
 from .problem cimport Rules
 from .profile cimport Profile
@@ -219,6 +225,7 @@ cdef void score_child(Worker *worker, Scorer *screen, Individual *individual) no
         rules.constant_nats * (individual.genome.count + fitted_constants(&individual.genome))
     )
     description += weight_unit_nats(&individual.genome, scorer.store.data)
+    description -= repeated_switch_nats(&individual.genome)
     for j in range(individual.genome.count):
         profile = &individual.genome.genes[j].profile
         description += rules.structure_weight * profile.data_nats

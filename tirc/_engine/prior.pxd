@@ -18,3 +18,5 @@ cdef double frame_nats(int g, int p_count, int q_count, int calls) noexcept nogi
 
 # The variables in use are named once; each occurrence then picks among those alone.
 cdef double naming_nats(int features, int used, int occurrences) noexcept nogil
+
+cdef double function_nats(int function) noexcept nogil

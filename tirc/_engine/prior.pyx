@@ -7,13 +7,14 @@ from .._kernels.functions import CODES
 from libc.math cimport M_LN2, NAN, fabs, log
 from libc.stdlib cimport free, malloc
 
-from .._kernels.codes cimport FUNCTION_COUNT, ID, LOG, SQRT
-from .compound cimport FACTOR, NO_PART, PRODUCT, VARIABLE, is_homogeneous, is_whole
+from .._kernels.codes cimport FUNCTION_COUNT, ID, LOG, SQRT, STEP
+from .compound cimport FACTOR, NO_PART, PRODUCT, VARIABLE, is_defined, is_homogeneous, is_whole
 
 # A term, a variable and each unit of a whole exponent cost a bit. The rest follow how often
 # scientists write each thing.
 PRICES = {
-    "exp": 2, "log": 2.5, "sin": 3, "cos": 3, "tanh": 3.5, "min": 5, "max": 5,
+    "exp": 2, "log": 2.5, "sin": 3, "cos": 3, "tanh": 3.5, "min": 5, "max": 5, "step": 6,
+    "defined function": 2,  # which the user expects
     "other function": 6,
     "nesting": 1.5,  # a function within a function
     "divisor": 1.5,  # a sum below the line
@@ -22,7 +23,8 @@ PRICES = {
     "odd power": 4,  # any other power of a function
 }
 
-cdef double FUNCTION_NATS[<int>FUNCTION_COUNT]
+cdef double FUNCTION_NATS[<int>FUNCTION_COUNT + 1]
+FUNCTION_NATS[<int>FUNCTION_COUNT] = PRICES["defined function"]
 for name, code in CODES.items():
     FUNCTION_NATS[code] = PRICES.get(name, PRICES["other function"])
 cdef double NESTING = PRICES["nesting"], DIVISOR = PRICES["divisor"], ROOT = PRICES["root"]
@@ -33,6 +35,10 @@ cdef struct Reading:
     int count
     char *is_unit_bound
     Price price
+
+
+cdef double function_nats(int function) noexcept nogil:
+    return FUNCTION_NATS[min(function, <int>FUNCTION_COUNT)]
 
 
 cdef double order_nats(int count) noexcept nogil:
@@ -70,7 +76,9 @@ cdef double read_sum(Reading *reading, int factor, int depth, bint is_lone) noex
     the logarithm that is a whole term, whose change of unit only moves the intercept.
     """
     cdef int i, terms = 0, function = reading.parts[factor].which
-    cdef bint has_unit = not (is_homogeneous(function) or (function == LOG and is_lone))
+    cdef bint has_unit = not (
+        is_homogeneous(function) or function == STEP or (function == LOG and is_lone)
+    )
     cdef double degree, unit = 0
     cdef int before
     for i in range(factor + 1, reading.count):
@@ -83,7 +91,7 @@ cdef double read_sum(Reading *reading, int factor, int depth, bint is_lone) noex
             reading.price.constants += 1
         elif not has_unit:
             unit, has_unit = degree, True
-        elif degree != unit:
+        elif degree != unit and not is_defined(function):
             reading.price.unit_bound += 1
             if reading.is_unit_bound != NULL:
                 reading.is_unit_bound[i] = True
@@ -110,7 +118,7 @@ cdef double read_product(Reading *reading, int product, int depth) noexcept nogi
         else:
             is_call = part.which != ID
             reading.price.calls += is_call
-            reading.price.nats += FUNCTION_NATS[part.which] + NESTING * depth if is_call else 0
+            reading.price.nats += function_nats(part.which) + NESTING * depth if is_call else 0
             own = read_sum(
                 reading, i, depth + is_call, product == 0 and factors == 1 and part.value == 1
             )
@@ -158,7 +166,7 @@ def price(terms, int features):
         try:
             parts[0] = Part(PRODUCT, NO_PART, 0, False, 1)
             for i, (kind, parent, which, fitted, value) in enumerate(term, 1):
-                if kind != VARIABLE and not 0 <= which < FUNCTION_COUNT:
+                if which < 0:
                     raise ValueError(f"part {i} has an unknown function")
                 parts[i] = Part(kind, parent, which, fitted, value)
                 used.update([which] * (kind == VARIABLE))

@@ -3,6 +3,7 @@
 from .._kernels.codes cimport FUNCTION_COUNT
 from .._kernels.enclosure cimport Constraints
 from .._kernels.intervals cimport Interval
+from .._kernels.program cimport Program
 from .._kernels.terms cimport Term
 
 cdef enum:
@@ -10,6 +11,7 @@ cdef enum:
     GENOME_CAPACITY = 2 * MOST_TERMS + 4
     PROBES = 64
     BASE_UNITS = 8
+    MOST_OPERANDS = 8  # of a user's function: its arguments and its constants
     MOST_OPERATORS = 16  # of one kind
     FEWEST_ROWS_PER_PERIOD = 2  # with fewer, a wave cannot be told from a slower one
 
@@ -50,6 +52,11 @@ cdef struct Monomials:
     int count
     const Term *terms
 
+cdef struct Definition:  # of one of the user's functions
+    Program body  # its columns are the arguments, and then the constants
+    int arguments
+    int constants
+
 cdef struct Data:
     int features
     int plain_features  # the others are some of these again, from an origin of their own
@@ -67,6 +74,8 @@ cdef struct Data:
     const float *dimensions  # of each variable and of y, in base units; or NULL
     Monomials pure_numbers  # small products that have no dimension
     Monomials like_y  # and those that have y's
+    int definition_count
+    const Definition *definitions
     double spread  # root of y's weighted sum of squares about its mean, on the scored rows
     double headroom  # the factor by which new rows may well exceed the largest y
     double noise  # the 1 − R² that the user's error bars amount to, or 0

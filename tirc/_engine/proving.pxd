@@ -4,6 +4,7 @@ from libc.stdint cimport uint64_t
 
 from .assembly cimport Assembly
 from .genome cimport Genome
+from .problem cimport Data
 from .scoring cimport Scorer
 
 cdef struct Prover:
@@ -11,7 +12,7 @@ cdef struct Prover:
     void *scratch
     uint64_t *known  # keys of genomes, with the answer in the lowest bit
 
-cdef bint open_prover(Prover *prover) noexcept nogil
+cdef bint open_prover(Prover *prover, const Data *data) noexcept nogil
 cdef void close_prover(Prover *prover) noexcept nogil
 
 # `error` is the genome's 1 − R². The range of y is taken to be wider by a typical residual,

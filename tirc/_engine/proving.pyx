@@ -18,15 +18,14 @@ cdef enum:
     BOXES = 40
 
 
-cdef bint open_prover(Prover *prover) noexcept nogil:
+cdef bint open_prover(Prover *prover, const Data *data) noexcept nogil:
     prover.assembly = <Assembly *>malloc(sizeof(Assembly) + MOST_STEPS * sizeof(Step))
     prover.scratch = malloc(enclosure_bytes(MOST_STEPS))
     prover.known = <uint64_t *>calloc(1 << KNOWN_BITS, sizeof(uint64_t))
     if not (prover.assembly and prover.scratch and prover.known):
         return False
-    prover.assembly.capacity = MOST_STEPS
     prover.assembly.compiler = Compiler(
-        Program(<Step *>(prover.assembly + 1), 0, 0), NULL, NULL, NULL
+        data, Program(<Step *>(prover.assembly + 1), 0, 0), MOST_STEPS, NULL, NULL, NULL
     )
     return True
 
@@ -44,7 +43,8 @@ cdef bint prove(Prover *prover, Scorer *scorer, const Genome *genome, double err
     if not (take_apart(prover.assembly, genome) and solve_genome(scorer, genome)):
         return False
     read_weights(scorer, genome, &prover.assembly.weights)
-    assemble(prover.assembly, True, NULL)
+    if not assemble(prover.assembly, True, NULL):
+        return False
     constraints.y_range.low -= slack
     constraints.y_range.high += slack
     return is_finite(

@@ -3,7 +3,7 @@
 from libc.math cimport exp, fabs, isfinite, pow, rint
 from libc.stdint cimport uint64_t
 
-from .._kernels.codes cimport EXP, ID, LOG
+from .._kernels.codes cimport EXP, ID, LOG, STEP
 from .compound cimport (
     DEEPEST,
     FACTOR,
@@ -32,6 +32,8 @@ cdef void move_children(Compound *draft, int part, int parent, Part multiplier) 
         draft.parts[child].parent = parent
         draft.parts[child].value *= multiplier.value
         draft.parts[child].fitted |= multiplier.fitted
+        if multiplier.kind == PRODUCT:
+            draft.parts[child].which = multiplier.which
         child = next_child(draft, part, child)
 
 
@@ -95,7 +97,8 @@ cdef bint fix_scale(Compound *draft, int factor) noexcept nogil:
         return False
     move_children(draft, factor, factor, Part(PRODUCT, 0, 0, False, 1 / scale))
     parts[held].fitted, parts[held].value = False, 1 if parts[held].value > 0 else -1
-    parts[parts[factor].parent].value *= pow(scale, parts[factor].value)
+    if parts[factor].which != STEP:
+        parts[parts[factor].parent].value *= pow(scale, parts[factor].value)
     return True
 
 
@@ -107,6 +110,9 @@ cdef bint simplify_factor(Compound *draft, int factor) noexcept nogil:
     if child_count(draft, factor) <= (constant != NO_PART or chooses(own.which)):
         own.parent = NO_PART
         return True
+    if own.which == STEP and own.value > 0:  # which no power or scale changes
+        own.fitted, own.value = False, 1
+        return fix_scale(draft, factor)
     if own.which == EXP and (own.fitted or own.value != 1):
         move_children(draft, factor, factor, own[0])
         own.fitted, own.value = False, 1

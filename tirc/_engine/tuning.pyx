@@ -37,10 +37,9 @@ cdef bint open_tuner(Tuner *tuner, Scorer *scorer, GenePool *pool) noexcept nogi
     tuner.fitter_memory = malloc(fitter_bytes(MOST_PROGRAM_STEPS, MOST_CONSTANTS, DRAFT_ROWS))
     if not (tuner.assembly and tuner.fitter_memory):
         return False
-    tuner.assembly.capacity = MOST_PROGRAM_STEPS
     tuner.assembly.compiler = Compiler(
-        Program(<Step *>(tuner.assembly + 1), 0, 0), &tuner.constants[0], &tuner.homes[0],
-        pool.data.mean_logs,
+        pool.data, Program(<Step *>(tuner.assembly + 1), 0, 0), MOST_PROGRAM_STEPS,
+        &tuner.constants[0], &tuner.homes[0], pool.data.mean_logs,
     )
     return True
 
@@ -84,7 +83,8 @@ cdef bint tune(
         centre_coefficients(assembly.terms + j, data.mean_logs, 1)
         assembly.weights.weights[j] *= assembly.terms[j].parts[0].value
         assembly.weights.origins[j] /= assembly.terms[j].parts[0].value
-    assemble(assembly, tuner.pool.rules.intercept, tuner.is_linear)
+    if not assemble(assembly, tuner.pool.rules.intercept, tuner.is_linear):
+        return False
     start_fitter(
         &fitter, program, tuner.is_linear, Rows(data.X, rows, 1, data.rows),
         Target(data.y, data.root_weights, data.spread, 1e-10 * data.exact),

@@ -29,6 +29,7 @@ cdef enum:
 
 cdef double FURTHER_EDIT = 0.25
 cdef double WITH_MONOMIAL = 0.25  # a new term's factor has powers beside it
+cdef double SWITCHED_MONOMIAL = 0.8  # the same, where that factor may be the parent's switch
 cdef double WITH_FREE_EXPONENTS = 0.15
 cdef double KEPT_FREE = 0.6  # of the freed exponents of one variable; of many, fewer
 cdef double START_AFRESH = 0.25  # with only the term that is worked on
@@ -40,12 +41,20 @@ cdef int place_to_edit(Rng *rng, const Genome *genome) noexcept nogil:
     return place if genome.genes[place].compound else below(rng, genome.count)
 
 
+cdef bint has_switch(const Genome *genome) noexcept nogil:
+    cdef int j
+    for j in range(genome.count):
+        if genome.genes[j].profile.switch:
+            return True
+    return False
+
+
 cdef bint draft_term(Drafter *drafter, const Genome *genome, int move, int place) noexcept nogil:
     cdef Rng *rng = drafter.rng
     if move == ADD_NEW_TERM or move == REPLACE_TERM:
         start_compound(&drafter.draft)
         if not add_consistent(drafter, 0, &drafter.pool.data.like_y, 1):
-            if chance(rng, WITH_MONOMIAL):
+            if chance(rng, SWITCHED_MONOMIAL if has_switch(genome) else WITH_MONOMIAL):
                 add_monomial(drafter, 0)
         return add_factor(drafter, 0)
     copy_as_compound(genome.genes[place], &drafter.draft)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._data.units import Units, is_foreign, parse_unit, pint_text, registry
+from .definitions import expanded, is_defined
 from .evaluation import value_of
 from .printing import to_text
 from .tree import Expression, Node, contains, indices, number, product, rebuilt
@@ -14,7 +15,7 @@ OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max", "table")  # their operand
 
 def constant_units(expression: Expression, units: Units) -> dict[int, str]:
     """By index, for those that follow. A column without a unit counts as a pure number."""
-    inference = _Inference(expression, units)
+    inference = _Inference(expression := expression._replace(tree=expanded(expression.tree)), units)
     for _ in range(len(expression.values) + 1):
         known = len(inference.found)
         inference.require(expression.tree, None if units.y is None else inference.read(units.y))
@@ -98,7 +99,7 @@ class _Inference:
                 self.require(node.children[1], self.pure)
         else:
             for child in node.children:
-                self.require(child, self.pure)
+                self.require(child, None if node.kind == "step" else self.pure)
 
     def choose_pure_number(self) -> bool:
         waiting = [index for index in self.open if index not in self.found]
@@ -135,7 +136,7 @@ def with_conversions(
         """None where a constant or a column leaves the unit open."""
         if node.kind == "number":
             return _Measure(pure, node.value)
-        if not node.children or node.kind == "table":
+        if not node.children or node.kind == "table" or is_defined(node.kind):
             unit = known.get(node.index) if node.kind == "column" else None
             return None if unit is None else _Measure(unit)
         if node.kind in OF_ONE_UNIT:

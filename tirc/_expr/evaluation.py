@@ -8,15 +8,21 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats
 from .._programs import OPERATIONS, Program
+from .definitions import expanded, is_defined
 from .functions import CODES
 from .tree import Expression, Node, number_in, unsigned
 
+Step = tuple[int, int, int, float]
 _JOINS = {"sum": "add", "product": "multiply", "quotient": "divide", "power": "power"}
 
 
 @lru_cache(maxsize=256)  # a final fit asks for the same few many times
 def compile_tree(tree: Node, constants: int) -> Program:
-    steps: list[tuple[int, int, int, float]] = []
+    return Program(steps_of(tree), constants)
+
+
+def steps_of(tree: Node) -> list[Step]:
+    steps: list[Step] = []
 
     def step(operation: str, a: int = 0, b: int = 0, value: float = 0.0) -> int:
         steps.append((OPERATIONS[operation], a, b, value))
@@ -26,6 +32,8 @@ def compile_tree(tree: Node, constants: int) -> Program:
         kind, children, value = node
         if not children:
             return step(kind, value=value) if kind == "number" else step(kind, int(value))
+        if is_defined(kind):
+            return add(expanded(node))
         result = add(children[0])
         if kind == "table":
             for child in children[1:]:
@@ -45,7 +53,7 @@ def compile_tree(tree: Node, constants: int) -> Program:
         return result
 
     add(tree)
-    return Program(steps, constants)
+    return steps
 
 
 def evaluate(expression: Expression, X: Floats) -> Floats:

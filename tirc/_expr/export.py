@@ -10,6 +10,7 @@ from typing import Any
 from .._data import matching
 from .._data.dataset import Schema
 from .._data.frames import are_placeholders
+from .definitions import expanded
 from .functions import FUNCTIONS
 from .printing import Notation
 from .tree import Expression, Node, column, indices, nodes, number, product, replaced, tables, total
@@ -94,7 +95,8 @@ def _with_shared_numbers(
     expression: Expression, is_shared: Sequence[bool]
 ) -> tuple[Node, dict[int, Sequence[float]]]:
     """And by index, each group's value of the constants that are left in the tree."""
-    (tree, values), count = expression, len(is_shared) or len(expression.values)
+    tree, values = expanded(expression.tree), expression.values
+    count = len(is_shared) or len(values)
     by_group: dict[int, Sequence[float]] = {
         i: values[i::count] for i, shared in enumerate(is_shared) if not shared
     }

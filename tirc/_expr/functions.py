@@ -58,4 +58,4 @@ UNRESERVED = ("erf", "step", "min", "max", "minimum", "maximum")
 
 TERM_FUNCTIONS = ("id", "tanh", "sin", "cos", "log", "exp", "sqrt")
 OUTER_FUNCTIONS = ("id", "atan", "tan", "tanh", "log", "exp", "sqrt")
-WIDE_FUNCTIONS = (*TERM_FUNCTIONS, "atan", "abs", *CHOICES)
+WIDE_FUNCTIONS = (*TERM_FUNCTIONS, "atan", "abs", *CHOICES, "step")

@@ -18,6 +18,7 @@ from .._data.dataset import Schema
 from .._data.frames import are_placeholders
 from . import tree as trees
 from .curves import CURVES
+from .definitions import Definition, name_of
 from .functions import FUNCTIONS, SPELLINGS, UNRESERVED
 from .printing import text_symbol
 from .slips import Slips
@@ -55,12 +56,16 @@ class Parsed(NamedTuple):
     constants: tuple[str, ...]  # their names, in reading order
 
 
-def parse(text: str, columns: Schema | Sequence[str], declared: Container[str] = ()) -> Parsed:
+def parse(
+    text: str,
+    columns: Schema | Sequence[str],
+    declared: Container[str] = (),
+    defined: Sequence[Definition] = (),
+) -> Parsed:
     """A name that is none of the columns' is a constant. Unless `declared`, it may be a slip."""
     _check_text(text)
-    reader = _Reader(
-        text, columns if isinstance(columns, Schema) else Schema((*columns,)), declared
-    )
+    schema = columns if isinstance(columns, Schema) else Schema((*columns,))
+    reader = _Reader(text, schema, declared, defined)
     reader.refuse_unquoted_columns()
     tree = reader.read()
     reader.refuse_slips(tree)
@@ -95,8 +100,9 @@ def _check_text(text: str) -> None:
         raise ValueError(f"a formula has at most {limits.TEXT_LENGTH:,} characters")
 
 
-def parse_quietly(text: str, columns: Sequence[str]) -> Parsed:
-    reader = _Reader(text, Schema(tuple(columns)))
+def parse_quietly(text: str, columns: Sequence[str], defined: Sequence[Definition] = ()) -> Parsed:
+    _check_text(text)
+    reader = _Reader(text, Schema(tuple(columns)), (), defined)
     return Parsed(reader.read(), tuple(reader.constants))
 
 
@@ -118,7 +124,10 @@ def _constants_of_curves() -> frozenset[str]:
 
 
 class _Reader:
-    def __init__(self, text: str, schema: Schema, declared: Container[str] = ()) -> None:
+    def __init__(
+        self, text: str, schema: Schema, declared: Container[str], defined: Sequence[Definition]
+    ) -> None:
+        self.defined = {name_of(each): each for each in defined}
         columns = self.names = schema.columns
         self.text, self.schema, self.declared = text, schema, declared
         self.columns = {f"`{name}`": i for i, name in enumerate(columns)}
@@ -133,8 +142,8 @@ class _Reader:
         self.bases: dict[int, bool] = {}  # for each e^…, whether its exponent has a column
         self.tokens = tokenise(text, self.columns)
         self.words = [token.text for token in self.tokens]
-        curves = [a for a, b in pairwise(self.words) if a in CURVES and b == "("]
-        self.uses = Counter(name for curve in curves for name in parse_curve(curve).constants)
+        self.called = [a for a, b in pairwise(self.words) if b == "("]
+        self.uses = Counter(name for word in self.called for name in self._own_constants(word))
         self.numbered: Counter[str] = Counter()
 
     def read(self) -> Node:
@@ -238,6 +247,12 @@ class _Reader:
     def _call(self, i: int, arguments: list[Node]) -> Node:
         name = self.words[i]
         function = SPELLINGS.get(name.lower())
+        if own := self.defined.get(name):
+            if len(arguments) == own.arguments:
+                arguments += self._brought(i).values()
+            if len(arguments) != own.operands:
+                self._fail(i, f"{name} takes the arguments of {own:.100}")
+            return trees.call(own, *arguments)
         if not (function or name in CURVES):
             known = f"the functions are {', '.join(FUNCTIONS)}, and those of tirc.curves"
             self._fail(i, f"{name!r:.60} is no function; a product needs a *, and {known}")
@@ -245,18 +260,26 @@ class _Reader:
             self._fail(i, f"{name} takes {'one argument' if count == 1 else 'two arguments'}")
         return trees.call(function, *arguments) if function else self._curve(i, arguments[0])
 
-    def _curve(self, i: int, argument: Node) -> Node:
+    def _own_constants(self, word: str) -> Sequence[str]:
+        """Those that a curve or a defined function brings."""
+        own = self.defined.get(word) or (parse_curve(word) if word in CURVES else None)
+        return own.constants if own else ()
+
+    def _brought(self, i: int) -> dict[int, Node]:
         """A constant whose name stands elsewhere in the text too gets a number."""
-        tree, names = parse_curve(self.words[i])
         leaves = {}
-        for place, name in enumerate(names):
+        for place, name in enumerate(self._own_constants(self.words[i])):
             if self.uses[name] > 1 or (name in self.words and name not in self.columns):
                 self.numbered[name] += 1
                 name += f"{'_' * name[-1].isdigit()}{self.numbered[name]}"
             leaves[place] = self._constant(
                 i, free_name(name, [*self.names, *self.words, *self.constants])
             )
-        tree = trees.replaced(trees.replaced(tree, "constant", leaves), "column", {0: argument})
+        return leaves
+
+    def _curve(self, i: int, argument: Node) -> Node:
+        tree = trees.replaced(parse_curve(self.words[i]).tree, "constant", self._brought(i))
+        tree = trees.replaced(tree, "column", {0: argument})
         if len(trees.nodes(tree)) > limits.TEXT_LENGTH // 10:
             self._fail(i, "these curves within curves make the formula too long")
         return tree
@@ -287,7 +310,7 @@ class _Reader:
             return trees.column(self.columns[word])
         if word in ("pi", "PI", "π") and word not in self.declared:
             return trees.number(math.pi)
-        if word in SPELLINGS and word not in UNRESERVED:
+        if (word in SPELLINGS and word not in UNRESERVED) or word in self.defined:
             self._fail(i, f"the function {word} needs an argument in brackets")
         if not word.isidentifier():
             self._fail(i, f"{word:.60} is no column; they are {list(self.names[:20])}")

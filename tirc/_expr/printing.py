@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping, Sequence
 from decimal import Decimal
 
 from .._data.frames import default_names
+from .definitions import is_defined, name_of
 from .functions import FUNCTIONS
 from .tree import Node, indices, number_in, parts, tables, unsigned
 
@@ -72,7 +73,7 @@ class Notation:
         return f"({text})"
 
     def call(self, function: str, argument: str) -> str:
-        return f"{function}({argument})"
+        return f"{name_of(function)}({argument})"
 
     def product(self, factors: Sequence[Node]) -> str:
         first, *rest = factors
@@ -200,6 +201,8 @@ class _Latex(Notation):
         return rf"\left({text}\right)"
 
     def call(self, function: str, argument: str) -> str:
+        if is_defined(function):
+            return latex_symbol(name_of(function)) + self.group(argument)
         return FUNCTIONS[function].latex.replace("#", argument)
 
     def product(self, factors: Sequence[Node]) -> str:

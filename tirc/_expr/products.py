@@ -8,13 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
-from .._engines import FACTOR, PRODUCT, VARIABLE
+from .._engines import DEFINED, FACTOR, PRODUCT, VARIABLE
 from . import tree as trees
+from .definitions import is_defined
 from .evaluation import value_of
 from .functions import CHOICES, CODES
 from .tree import Expression, Node, contains
-
-LISTS = (*CHOICES, "table")  # their terms are not added up
 
 Part = tuple[int, int, int, bool, float]
 
@@ -29,7 +28,8 @@ class Value:
 class Call:
     """A function of a sum. With "id" it is the sum; "min" and "max" choose among its terms.
 
-    The terms of a "table" are a column of codes, and then each label's value.
+    The terms of a "table" are a column of codes, and then each label's value. Those of a user's
+    function are its operands.
     """
 
     function: str
@@ -72,8 +72,13 @@ def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
                 yield product, power, power.base
 
 
+def is_list(function: str) -> bool:
+    """Whether its terms are not added up."""
+    return function in (*CHOICES, "table") or is_defined(function)
+
+
 def sums(terms: list[Product]) -> list[list[Product]]:
-    return [*(call.terms for _, _, call in calls(terms) if call.function not in LISTS), terms]
+    return [*(call.terms for _, _, call in calls(terms) if not is_list(call.function)), terms]
 
 
 def column_exponents(terms: list[Product]) -> set[float]:
@@ -96,8 +101,12 @@ def constant_term(terms: Sequence[Product]) -> Product | None:
 
 
 def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Expression, list[Value]]:
-    """And the `Value` behind each of its constants. With `roots`, a power of ½ is a sqrt."""
+    """And the `Value` behind each of its constants. With `roots`, a power of ½ is a sqrt.
+
+    Equal switches become one, with one threshold.
+    """
     fitted: list[Value] = []
+    switches: list[tuple[Call, Node]] = []
 
     def leaf(value: Value) -> Node:
         if not value.fitted:
@@ -109,8 +118,12 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
         inner = power.base
         if isinstance(inner, int):
             base = trees.column(inner)
-        elif inner.function == "table":
-            base = trees.call("table", *map(write_product, inner.terms))
+        elif inner.function == "table" or is_defined(inner.function):
+            base = trees.call(inner.function, *map(write_product, inner.terms))
+        elif inner.function == "step":
+            if not any(switch == inner for switch, _ in switches):
+                switches.append((inner, trees.call("step", write(inner.terms))))
+            power.base, base = next(pair for pair in switches if pair[0] == inner)
         elif inner.function in CHOICES:
             choices = sorted(inner.terms, key=lambda term: not term.powers)
             base = reduce(partial(trees.call, inner.function), map(write_product, choices))
@@ -174,7 +187,7 @@ def from_expression(expression: Expression) -> list[Product]:
             node = node.children[0]
         if node.kind == "column":
             return Power(node.index, exponent)
-        if node.kind in LISTS:
+        if is_list(node.kind):
             return Power(Call(node.kind, [*map(read_product, node.children)]), exponent)
         if len(node.children) == 1 and node.kind not in ("negative", "sqrt"):
             return Power(Call(node.kind, read(node.children[0])), exponent)
@@ -194,9 +207,12 @@ def _reciprocal(number: float) -> float:
     return 1 / number if number else math.inf
 
 
-def to_parts(term: Product, places: Mapping[int, int] | None = None) -> list[tuple[Part, Value]]:
+def to_parts(
+    term: Product, places: Mapping[int, int] | None = None, defined: Sequence[str] = ()
+) -> list[tuple[Part, Value]]:
     """As the engine's compounds list them, each with its `Value`. `places` renumbers columns."""
     found: list[tuple[Part, Value]] = []
+    codes = CODES | {text: DEFINED + place for place, text in enumerate(defined)}
 
     def add(kind: int, parent: int, which: int, value: Value) -> int:
         found.append(((kind, parent, which, value.fitted, value.number), value))
@@ -206,21 +222,14 @@ def to_parts(term: Product, places: Mapping[int, int] | None = None) -> list[tup
         for power in product.powers:
             if isinstance(base := power.base, int):
                 add(VARIABLE, parent, base if places is None else places[base], power.exponent)
-                continue
-            if base.function == "table":
+            elif base.function == "table":
                 add_powers(base.terms[0], parent)
-                continue
-            factor = add(FACTOR, parent, CODES[base.function], power.exponent)
-            for inner in base.terms:
-                add_powers(
-                    inner,
-                    add(
-                        PRODUCT,
-                        factor,
-                        0,
-                        Value(1, True) if tables_of(inner) else inner.coefficient,
-                    ),
-                )
+            else:
+                code = codes.get(base.function, DEFINED) if places is None else codes[base.function]
+                factor = add(FACTOR, parent, code, power.exponent)
+                for operand, inner in enumerate(base.terms):
+                    value = Value(1, True) if tables_of(inner) else inner.coefficient
+                    add_powers(inner, add(PRODUCT, factor, operand * (code >= DEFINED), value))
 
     add_powers(term, 0)
     return found

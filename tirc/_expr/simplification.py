@@ -27,7 +27,9 @@ LARGEST_EXPONENT = 600  # of e
 
 def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
     """With `keeps_tir`, a formula of the TIR form stays one."""
-    beyond_tir = () if keeps_tir else (_unfold_exponential, _complete_square, _out_of_root)
+    beyond_tir = (
+        () if keeps_tir else (_unfold_exponential, _complete_square, _out_of_root, _join_switches)
+    )
     rules = (_unwrap, *beyond_tir, _multiply_in, _fix_scale, _into_table)
     while True:
         for each in sums(terms):
@@ -66,6 +68,21 @@ def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool =
             continue
         if all(takes(k, power.exponent, len(only.powers) == 1) for k in only.powers):
             _distribute(product, power, only)
+
+
+def take_thresholds(terms: list[Product], positive: Container[int]) -> None:
+    """A switch along one column shows its threshold: step(1 − 4/x²) is step(x − 2)."""
+    for _, _, call in calls(terms):
+        level, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
+        if call.function != "step" or not level or [len(term.powers) for term in moving] != [1]:
+            continue
+        (power,), slope = moving[0].powers, moving[0].coefficient.number
+        crossing, k = -level.coefficient.number / (slope or math.nan), power.exponent.number
+        is_root = isinstance(power.base, int) and power.base in positive and crossing > 0
+        if (k == 1 and slope) or (is_root and abs(math.log(crossing)) < LARGEST_EXPONENT * abs(k)):
+            side = math.copysign(1, slope * k)
+            threshold = Product(Value(-side * crossing ** (1 / k), True))
+            call.terms = [Product(Value(side), [Power(power.base)]), threshold]
 
 
 def straighten(terms: list[Product], switches: Collection[int]) -> None:
@@ -344,6 +361,39 @@ def _fix_scale(product: Product, power: Power, call: Call, outermost: list[Produ
     return rescale(product, power, call, constant_term(call.terms) or call.terms[0])
 
 
+def _join_switches(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
+    """Terms that switch at one place become A·(1 − step(u)) + B·step(u), with sums for A and B."""
+    if call.function != "step" or not any(term is product for term in outermost):
+        return False
+    here, sides = _switching_place(call, 1), {}
+    for sign in (1, -1):
+        found = ((term, k) for term in outermost for k in term.powers if k.exponent == Value(1))
+        sides[sign] = [(term, k) for term, k in found if _switching_place(k.base, sign) == here]
+    terms = [term for side in sides.values() for term, _ in side]
+    if len(terms) < 2 or len({*map(id, terms)}) < len(terms):
+        return False
+    if sides[-1] and min(call.terms, key=_reading_order_of_column).coefficient.number < 0:
+        return False  # the other side's call reads better
+    outermost[:] = [term for term in outermost if not any(term is each for each in terms)]
+    below = Call("id", [Product(), Product(Value(-1), [Power(deepcopy(call))])])
+    for side, switch in ((sides[-1], below), (sides[1], call)):
+        for term, own in side:
+            term.powers = [other for other in term.powers if other is not own]
+        law = Power(Call("id", [term for term, _ in side]))
+        outermost += [Product(powers=[law, Power(switch)])] * bool(side)
+    return True
+
+
+def _reading_order_of_column(term: Product) -> float:
+    return min(map(_first_column, term.powers), default=math.inf)
+
+
+def _switching_place(base: int | Call, sign: int) -> list[str] | None:
+    if isinstance(base, int) or base.function != "step":
+        return None
+    return sorted(f"{sign * term.coefficient.number:.10g} {term.powers}" for term in base.terms)
+
+
 def _first_column(power: Power) -> int:
     if isinstance(power.base, int):
         return power.base
@@ -351,9 +401,10 @@ def _first_column(power: Power) -> int:
 
 
 def _factor_order(power: Power) -> tuple[int, int]:
-    """Tables stand where a coefficient does."""
+    """Tables stand where a coefficient does, and switches last."""
     place = 1 if isinstance(power.base, int) else 0 if power.base.function == "table" else 2
-    return place, _first_column(power)
+    is_switch = any(call.function == "step" for _, _, call in calls([Product(powers=[power])]))
+    return place + is_switch, _first_column(power)
 
 
 def _reading_order(term: Product, is_outermost: bool) -> tuple[int, int, list[int]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from .definitions import is_defined
 from .functions import CHOICES, OUTER_FUNCTIONS
 from .tree import Node, contains, number_in, parts, unsigned
 
@@ -31,9 +32,7 @@ def _term_size(term: Node) -> int:
             variables += 1
             continue
         has_numerator |= is_above
-        if len(base.children) == 1:
-            size += 2 + _sum_size(base.children[0]) + _coefficients(base.children[0])
-        elif base.kind in CHOICES:
+        if len(base.children) == 1 or base.kind in CHOICES or is_defined(base.kind):
             size += 2 + sum(_sum_size(child) + _coefficients(child) for child in base.children)
         elif base.children:
             size += 2 + _sum_size(base) + (_coefficients(base) if base is not factor else 0)

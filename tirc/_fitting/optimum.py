@@ -12,6 +12,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._expr.definitions import expanded, is_defined
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.tree import Expression, Node, indices, nodes
 from .._programs import Constraints
@@ -305,6 +306,8 @@ def _jumps(tree: Node) -> Iterator[tuple[Node, int]]:
     for node in nodes(tree):
         if node.kind == "step" and (constants := indices(node, "constant")):
             yield node.children[0], constants[-1]
+        elif is_defined(node.kind) and "step" in node.kind:
+            yield from _jumps(expanded(node))
 
 
 def _is_shared(solver: AnySolver, index: int) -> bool:

@@ -15,10 +15,12 @@ from .._expr.products import (
     calls,
     constant_term,
     copied,
+    is_list,
     sums,
     to_expression,
 )
 from .._expr.simplification import rescale
+from .optimum import with_located_jumps
 from .solver import Solution, Solver, nats_lost
 from .statistics import standard_errors
 
@@ -43,6 +45,7 @@ def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -
     solver = Solver(expression, data)
     guard = solver.pole_guard(expression.values, *boxes)
     solution = solver.refine(expression.values, REFIT_STEPS, REFIT_TOLERANCE, guard)
+    solution = with_located_jumps(solver, solution)
     for value, number in zip(values, solution.expression.values, strict=True):
         value.number = number
     return solution
@@ -126,9 +129,17 @@ def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | 
             if addends is not terms and id(term) not in phases and abs(abs(number) - 1) < 0.1:
                 yield term.coefficient, math.copysign(1, number), UNIT_ODDS
             for power in term.powers:
-                exponent = power.exponent.number
-                yield power.exponent, round(exponent), WHOLE_ODDS
-                yield power.exponent, math.floor(exponent) + 0.5, HALF_ODDS
+                yield from _plain_exponents(power.exponent)
+    for operand in (t for _, _, call in calls(terms) if is_list(call.function) for t in call.terms):
+        for power in operand.powers:
+            yield from _plain_exponents(power.exponent)
+        if operand.powers and abs(operand.coefficient.number - 1) < 0.1:
+            yield operand.coefficient, 1, UNIT_ODDS
+
+
+def _plain_exponents(exponent: Value) -> Iterator[tuple[Value, float, float]]:
+    yield exponent, round(exponent.number), WHOLE_ODDS
+    yield exponent, math.floor(exponent.number) + 0.5, HALF_ODDS
 
 
 def _hold(terms: list[Product], snap: _Snap) -> None:

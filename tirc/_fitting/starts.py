@@ -9,6 +9,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._expr.definitions import expanded
 from .._expr.evaluation import evaluate
 from .._expr.tree import (
     Expression,
@@ -36,7 +37,7 @@ def draw_starts(
     """A row of constants for each draw. A table's labels get one value."""
     alike = {node: indices(node, "constant") for node in tables(expression.tree)}
     firsts = {node: constant(places[0]) for node, places in alike.items()}
-    expression = expression._replace(tree=substituted(expression.tree, firsts))
+    expression = expression._replace(tree=expanded(substituted(expression.tree, firsts)))
     draws = _Draws(expression, data, count, rng)
     with np.errstate(all="ignore"):
         draws.aim(expression.tree, data.y[draws.rows])

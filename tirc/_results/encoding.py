@@ -10,6 +10,7 @@ from .._data.dataset import Schema
 from .._data.frames import read_names
 from .._data.labels import Category, Label
 from .._data.units import Units
+from .._expr.defining import read_definitions
 from .._expr.functions import FUNCTIONS, NAMES
 from .._expr.tir import Tir, read_tir
 from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt, tables
@@ -124,8 +125,12 @@ def decode_tree(root: Any, columns: int, constants: int) -> Node:
             return column(limits.whole_number("a column", first, 0, columns - 1))
         if kind == "constant":
             return constant(limits.whole_number("a constant's index", first, 0, constants - 1))
-        limits.one_of("kind of node", kind, [*_OPERANDS, "sum", "product", "table"])
-        if _OPERANDS.get(kind, 1 + len(rest)) != 1 + len(rest):
+        if isinstance(kind, str) and "=" in kind:
+            count = (kind := read_definitions([kind])[0]).operands
+        else:
+            limits.one_of("kind of node", kind, [*_OPERANDS, "sum", "product", "table"])
+            count = _OPERANDS.get(kind, 1 + len(rest))
+        if count != 1 + len(rest):
             raise ValueError(f"a {kind} has {1 + len(rest)} operands")
         return rebuilt(kind, [decode(child, depth + 1) for child in (first, *rest)])
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._expr.definitions import definitions_in
 from .._expr.printing import aligned, broken, latex_lines, latex_symbol, printable, text_symbol
 from .._fitting.fit import Fit
 from .selection import Candidate, Outcome
@@ -113,6 +114,7 @@ def _group_tables(pick: Fit) -> Iterator[Table]:
 
 
 def _facts(pick: Fit, linear: tuple[float, float] | None) -> Iterator[str]:
+    yield from (f"where {definition}" for definition in definitions_in(pick.tree))
     fact = f"R² {_near_one(pick.r2 or 0)}"
     fact += f", RMSE {pick.statistics.rmse:.3g}." if pick.statistics else "."
     yield fact + (

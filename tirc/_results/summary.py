@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
+from .._expr.definitions import definitions_in
 from .._expr.dimensions import constant_units
 from .._expr.printing import chosen_symbol, latex_symbol, latex_unit, printable, text_symbol
 from .._fitting.fit import Fit
@@ -111,7 +112,8 @@ def summarise(fit: Fit) -> Summary:
         widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
         table += rows
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    notes = [*_notes([] if by_group else common, fit.statistics, fit.r2), *fit.cautions.value]
+    notes = [f"where {definition}" for definition in definitions_in(fit.tree)]
+    notes += [*_notes([] if by_group else common, fit.statistics, fit.r2), *fit.cautions.value]
     if len(effects := fit.effects.value) > 1:
         listed = ", ".join(f"{text_symbol(name)} {size:.3g}" for name, size in effects.items())
         notes.append(f"Effects, as the standard deviation that each column alone gives y: {listed}")

@@ -10,6 +10,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.dataset import TAIL, Dataset, widened
 from .._engines import PROBE_ROWS
+from .._expr.evaluation import Step, steps_of
 from .._expr.tir import Factors
 from .._fitting.assumptions import Assumptions, Requirements
 from .problem import Problem
@@ -58,6 +59,7 @@ class EngineRows(NamedTuple):
     exact: float
     requirements: Requirements | None
     dimensions: Dimensions | None
+    definitions: list[tuple[int, int, list[Step]]]  # the arguments, constants and body of each
 
 
 def search_variables(columns: Sequence[int], box: Floats, wide: bool) -> list[Variable]:
@@ -111,6 +113,10 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
         exact=sample.exact_error,
         requirements=requirements,
         dimensions=None if exponents is None else dimensions_of(exponents, columns, plain),
+        definitions=[
+            (each.arguments, len(each.constants), steps_of(each.body))
+            for each in settings.definitions
+        ],
     )
 
 

@@ -20,10 +20,10 @@ from .._expr.products import (
     from_expression,
     to_expression,
 )
-from .._expr.simplification import simplify, straighten, take_roots
+from .._expr.simplification import simplify, straighten, take_roots, take_thresholds
 from .._expr.size import tree_size
 from .._expr.tir import Tir, as_tir
-from .._expr.tree import Expression, parts, without_intercept
+from .._expr.tree import Expression, contains, parts, without_intercept
 from .._fitting.catalogue import has_its_signs
 from .._fitting.constraints import is_proved
 from .._fitting.estimation import concluded, recorded, reweighted, scores, under_assumptions
@@ -106,6 +106,8 @@ class Finish:
             label(terms, rows, self.boxes)
             self._tidy(terms)
         error = fit_products(terms, rows, self.boxes).error
+        if contains(candidate.fit.tree, "step"):  # two thresholds may have come to one gap
+            self._tidy(terms)
         if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
             fit_products(terms, rows := self.view, self.boxes)
         return self._written(replace(candidate, rows=None if rows is self.view else rows), terms)
@@ -239,6 +241,7 @@ class Finish:
         """Simplifies them. False if that brings out a constant term that the options forbid."""
         if self.settings.wide and not self.likelihood.is_linked:
             straighten(terms, self.switches)
+        take_thresholds(terms, self.positive)
         if "id" in self.settings.functions:
             take_roots(terms, self.positive, keeps_tir=not self.settings.wide)
         simplify(terms, keeps_tir=not self.settings.wide)

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._data.dataset import Dataset, Schema
 from .._data.frames import are_placeholders
+from .._expr.definitions import definitions_in
 from .._expr.dimensions import with_conversions
 from .._expr.parsing import parse
 from .._expr.printing import text_symbol, to_text
@@ -53,7 +54,9 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: L
     if isinstance(guess, str) or fit_of(guess).tables:  # whose labels may be others here
         known = {} if isinstance(guess, str) else guess.constants
         text = guess if isinstance(guess, str) else fit_of(guess).text_with_names()
-        tree, names = parse(text, data.schema, known)
+        defined = [*settings.definitions]
+        defined += [] if isinstance(guess, str) else definitions_in(fit_of(guess).tree)
+        tree, names = parse(text, data.schema, known, defined)
         start = {place: known[name] for place, name in enumerate(names) if name in known}
         if not contains(tree, "column"):
             raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")

@@ -15,6 +15,7 @@ from .._data import limits
 from .._data.frames import read_names
 from .._data.limits import one_of, real_number, whole_number
 from .._data.reading import MISSING_RULES
+from .._expr.defining import read_definitions
 from .._expr.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
 from .._results.formula import Formula
 from .._results.selection import RULES
@@ -55,6 +56,15 @@ def _names(name: str, names: object, allowed: Collection[str]) -> tuple[str, ...
     return tuple(item for item in allowed if item in chosen)
 
 
+def read_functions(name: str, given: object) -> tuple[str, ...]:
+    """The built-in names, and then the definitions."""
+    listed = [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = [item for item in listed if isinstance(item, str) and "(" in item]
+    names = [item for item in listed if not (isinstance(item, str) and "(" in item)]
+    built_in = _names(name, names, WIDE_FUNCTIONS) if names or not texts else ()
+    return (*built_in, *read_definitions(texts))
+
+
 def _exponents(name: str, pair: object) -> tuple[int, int]:
     ends = list(pair) if isinstance(pair, Iterable) else []
     ends = [whole_number(name, end, -limits.EXPONENT, limits.EXPONENT) for end in ends]
@@ -89,7 +99,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "population": partial(whole_number, low=1, high=limits.POPULATION),
     "generations": partial(whole_number, low=0, high=limits.GENERATIONS),
     "max_time": _seconds,
-    "functions": partial(_names, allowed=WIDE_FUNCTIONS),
+    "functions": read_functions,
     "outer_functions": partial(_names, allowed=OUTER_FUNCTIONS),
     "exponents": _exponents,
     "max_terms": partial(whole_number, low=1, high=limits.TERMS),

@@ -8,7 +8,8 @@ from typing import Any
 
 from .._data.arrays import Floats
 from .._data.dataset import Dataset
-from .._engines import COMPOUND, PRODUCT, VARIABLE, Engine
+from .._engines import COMPOUND, DEFINED, PRODUCT, VARIABLE, Engine
+from .._expr.definitions import Definition, is_defined
 from .._expr.functions import CODES, NAMES
 from .._expr.products import Call, Power, Product, Value, from_expression, to_expression, to_parts
 from .._expr.simplification import simplify
@@ -125,7 +126,7 @@ class Population:
         if self.settings.is_paper:
             tir = Tir.blank(renumbered(structure, dict(enumerate(self.columns))))
             return Candidate(Fit.unfitted(tir, self.sample.schema))
-        terms = to_products(structure, coefficients, self.variables)
+        terms = to_products(structure, coefficients, self.variables, self.settings.definitions)
         if any(variable.levels for variable in self.variables):
             simplify(terms := from_expression(to_expression(terms)[0]))
         return Candidate(Fit.unfitted(to_expression(terms)[0], self.sample.schema), terms=terms)
@@ -133,7 +134,8 @@ class Population:
     def _structure_of(self, guess: Guess) -> Structure | None:
         if guess.tir and (guess.is_model or not self.settings.wide):
             return renumbered(guess.tir.structure, self.to_engine)
-        return to_structure(from_expression(guess.fit.expression), self.to_engine)
+        terms = from_expression(guess.fit.expression)
+        return to_structure(terms, self.to_engine, self.settings.definitions)
 
     def _score(self, structures: list[Structure]) -> None:
         self.engine.adopt(structures)
@@ -141,14 +143,17 @@ class Population:
 
 
 def to_products(
-    structure: Structure, coefficients: Sequence[float], variables: Sequence[Variable]
+    structure: Structure,
+    coefficients: Sequence[float],
+    variables: Sequence[Variable],
+    defined: Sequence[Definition] = (),
 ) -> list[Product]:
     """The coefficients are the weights, the intercept and the denominator's constant."""
     g, p, q = structure
     *weights, intercept, constant = coefficients
     divisor = constant if abs(constant) > SLIGHT or not any(weights[len(p) :]) else weights[-1] or 1
     terms = [
-        Product(Value(weight / divisor, True), _powers(term, variables))
+        Product(Value(weight / divisor, True), _powers(term, variables, defined))
         for term, weight in zip(p + q, weights, strict=True)
     ]
     above = terms[: len(p)] + [Product(Value(intercept / divisor, True))] * bool(intercept)
@@ -159,17 +164,19 @@ def to_products(
     return [Product(powers=[_applied(NAMES[g], above)])] if g != CODES["id"] else above
 
 
-def to_structure(terms: Sequence[Product], places: Mapping[int, int]) -> Structure | None:
-    """`places` maps columns to the engine's variables. None if one of them has no place."""
+def to_structure(
+    terms: Sequence[Product], places: Mapping[int, int], defined: Sequence[Definition] = ()
+) -> Structure | None:
+    """`places` maps columns to the engine's variables. None if the engine lacks something."""
     try:
-        listed = (to_parts(term, places) for term in terms if term.powers)
+        listed = (to_parts(term, places, defined) for term in terms if term.powers)
         p = tuple((COMPOUND, tuple(part for part, _ in parts)) for parts in listed)
     except KeyError:
         return None
     return CODES["id"], p, ()  # type: ignore[return-value]
 
 
-def _powers(term: Any, variables: Sequence[Variable]) -> list[Power]:
+def _powers(term: Any, variables: Sequence[Variable], defined: Sequence[Definition]) -> list[Power]:
     function, parts = term
     if function != COMPOUND:
         powers = [Power(_base(variables[i]), Value(float(exponent))) for i, exponent in parts]
@@ -182,11 +189,23 @@ def _powers(term: Any, variables: Sequence[Variable]) -> list[Power]:
     for kind, parent, which, fitted, number in parts:
         if kind == PRODUCT:
             found.append(Product(Value(number, fitted)))
-            found[parent].terms.append(found[-1])
+            _operand(found[parent], which).append(found[-1])
         else:
-            found.append(_base(variables[which]) if kind == VARIABLE else Call(NAMES[which], []))
+            found.append(_base(variables[which]) if kind == VARIABLE else _call(which, defined))
             found[parent].powers.append(Power(found[-1], Value(number, fitted)))
     return list(found[0].powers)
+
+
+def _call(code: int, defined: Sequence[Definition]) -> Call:
+    """A user's function has an empty sum for each operand."""
+    if code < DEFINED:
+        return Call(NAMES[code], [])
+    own = defined[code - DEFINED]
+    return Call(own, [Product(powers=[Power(Call("id", []))]) for _ in range(own.operands)])
+
+
+def _operand(call: Any, place: int) -> Any:
+    return (call.terms[place].powers[0].base if is_defined(call.function) else call).terms
 
 
 def _applied(function: str, terms: list[Product]) -> Power:

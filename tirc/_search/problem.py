@@ -16,6 +16,7 @@ from .._data.labels import is_text
 from .._data.reading import read_data
 from .._data.totals import totals_row
 from .._data.units import base_exponents
+from .._expr.definitions import Definition, is_defined
 from .._expr.functions import TERM_FUNCTIONS
 from .._expr.printing import has_factor_of
 from .._fitting.assumptions import Assumptions, read_assumptions
@@ -136,7 +137,13 @@ def _suited(settings: Settings, data: Dataset, exponents: Floats | None) -> Sett
         # Only these can give a quantity; exp does by a factor that its intercept stands for.
         outers = [g for g in outers if g in ("id", "sqrt", "exp")] or outers
     most_terms = min(settings.max_terms, (settings.max_size - 2) // SMALLEST_TERM)
-    return replace(settings, outer_functions=tuple(outers), max_terms=most_terms)
+    return replace(
+        settings,
+        functions=tuple(name for name in settings.functions if not is_defined(name)),
+        definitions=tuple(name for name in settings.functions if isinstance(name, Definition)),
+        outer_functions=tuple(outers),
+        max_terms=most_terms,
+    )
 
 
 def _knowledge_choices(

@@ -108,11 +108,12 @@ def outlook_nats(fit: Fit, made_up: MadeUpRows) -> float:
 
 @quietly
 def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
-    """For a pole between the rows, and for the choice of a wave's frequency."""
+    """For a pole between the rows, and for the choice of a wave's frequency or a jump's place."""
     tree, values = expression
     program, constants = compile_tree(tree, len(values)), np.array(values, float)
     is_finite = program.obeys(constants, Constraints(data.box), PROOF_BOXES)
     nats = 0.0 if is_finite else pole_risk(len(data.y))
+    nats += len({node for node in nodes(tree) if node.kind == "step"}) * math.log(len(data.y)) / 2
     for node in nodes(tree):
         if node.kind in ("sin", "cos") and contains(node, "constant") and contains(node, "column"):
             angles = evaluate(Expression(node.children[0], values), data.X)

@@ -9,12 +9,12 @@ from .._data.arrays import quietly
 from .._data.dataset import Dataset
 from .._data.units import parse_unit
 from .._engine.description import unit_nats
-from .._engine.prior import price
+from .._engine.prior import PRICES, price
 from .._expr.curves import CURVES
 from .._expr.dimensions import constant_units
 from .._expr.products import Product, Value, calls, from_expression, to_parts
 from .._expr.simplification import simplify
-from .._expr.tree import Expression
+from .._expr.tree import Expression, Node, nodes
 from .._fitting.fit import Fit
 from .._fitting.groups import predictions_and_slopes
 from .._fitting.losses import CLOSE_FIT, closeness
@@ -72,6 +72,7 @@ class Score:
         if candidate.curve:
             return curve_nats(candidate.curve) + math.log(len(self.sample.varying_columns))
         nats, unit_bound = structure_nats(plain_terms(candidate.fit.expression), features)
+        nats -= PRICES["step"] * _repeated_switches(candidate.fit.tree)
         nats -= (1 - self.settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)
         nats += len(unit_bound) / 2 * math.log(self.rows) if self.settings.unit_bound_nats else 0
         return min(nats, curve_nats(None)) if candidate.is_guess else nats
@@ -128,6 +129,11 @@ class Score:
 def looseness(fit: Fit) -> float:
     """0 for a close fit, which may be the law, and 1 from twice the error of the loosest such."""
     return min(max((1 - (fit.r2 or 0)) / CLOSE_FIT - 1, 0), 1)
+
+
+def _repeated_switches(tree: Node) -> int:
+    switches = [node for node in nodes(tree) if node.kind == "step"]
+    return len(switches) - len({*switches})
 
 
 def _scarcity(constants: int, rows: int) -> float:

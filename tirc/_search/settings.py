@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .._data import limits
+from .._expr.definitions import Definition
 from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS, WIDE_FUNCTIONS
 
 MANY_ROWS = 2500
@@ -48,6 +49,8 @@ class Shapes(NamedTuple):
     saturation: int = 7
     shifted: int = 6
     kink: int = 4
+    switch: int = 4
+    defined: int = 40  # if there are any
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Settings:
     population: int = 1000
     generations: int = 500
     functions: tuple[str, ...] = TERM_FUNCTIONS
+    definitions: tuple[Definition, ...] = ()  # of the user's own functions
     outer_functions: tuple[str, ...] = tuple(OUTER_FUNCTIONS)
     exponents: tuple[int, int] = (0, 3)
     tournament: int = 2
