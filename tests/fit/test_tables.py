@@ -187,3 +187,31 @@ def test_memory_follows_the_rows_and_not_the_labels():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30 * codes.nbytes
+
+
+def _two_categories():
+    rows = np.arange(60)
+    X = pd.DataFrame({"x": rows % 7, "site": np.array([*"nse"])[rows % 3], "kind": rows // 30})
+    return X, X.x + rows % 3 + X.kind + np.random.default_rng(0).normal(0, 0.1, 60)
+
+
+def test_a_refit_forgets_the_labels_that_its_rows_lack():
+    (X, y), text = _two_categories(), "a[site] + b*x + c[kind]"
+    kept = X.site != "e"
+    refitted, fresh = tirc.fit(text, X, y).refit(X[kept], y[kept]), tirc.fit(text, X[kept], y[kept])
+    assert dict(refitted.errors) == pytest.approx(dict(fresh.errors))
+    with pytest.warns(UserWarning, match="did not see"):
+        np.testing.assert_allclose(refitted.predict(X), fresh.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"sample_weight": np.arange(60) // 30}, "only one label"),
+        ({"bounds": {"c": (1, 8)}}, "is a baseline"),
+        ({"monotonic": {"site": 1}}, "have no order"),
+    ],
+)
+def test_what_labels_cannot_obey_is_refused(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        tirc.fit("a[site] + b*x + c[kind]", *_two_categories(), **options)

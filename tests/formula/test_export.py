@@ -149,7 +149,7 @@ def test_at_a_zero_all_forms_agree():
         with np.errstate(all="ignore"), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             assert [*model.predict([[0, 1]]), *namespace["predict"]([[0, 1]])] == [expected] * 2
-        assert len(caught) == (k == 1)
+        assert sum(each.category is RuntimeWarning for each in caught) == (k == 1)
     assert str(Model([Term("id", {1: 1})], [Term("id", {0: 1}, 1e100)])) == "x1/(1 + 1e+100*x0)"
 
 

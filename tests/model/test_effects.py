@@ -9,6 +9,7 @@ from matplotlib import pyplot
 from samples import noise, quick
 
 import tirc
+from tirc._results.panels import EFFECT
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"u": rng.uniform(1, 3, 201), "$v": np.geomspace(0.01, 100, 201)})
@@ -37,11 +38,11 @@ def test_the_drawn_effects_are_the_closed_forms():
     drawn, constants = panels(LAW.plot(X, Y)), LAW.constants
     b, c, commonest = constants["b"], constants["c"], constants["a[_a]"]
     assert [*drawn][2:] == ["u", "$v", "site"]
-    u, values = drawn["u"]["effect"]
+    u, values = drawn["u"][EFFECT]
     np.testing.assert_allclose(values, commonest + b * u**2, atol=1e-9)  # the median v is 1
     residuals = Y - LAW.predict(X) + commonest + b * X.u**2
     np.testing.assert_allclose(drawn["u"]["partial residuals"], [X.u, residuals], atol=1e-9)
-    v, values = drawn["$v"]["effect"]
+    v, values = drawn["$v"][EFFECT]
     np.testing.assert_allclose(values, commonest + b * X.u.median() ** 2 + c * np.log(v))
     assert [drawn[name]["axes"].get_xscale() for name in ("u", "$v")] == ["linear", "log"]
 
@@ -52,7 +53,7 @@ def test_each_label_has_a_point_and_an_interval():
     typical = pd.DataFrame({"u": X.u.median(), "$v": 1.0, "site": labels})
     ends = np.array(site["axes"].collections[0].get_segments())[..., 1].T
     assert sorted(labels) == sorted(set(X.site))
-    np.testing.assert_allclose(site["effect"][1], LAW.predict(typical))
+    np.testing.assert_allclose(site[EFFECT][1], LAW.predict(typical))
     np.testing.assert_allclose(ends, LAW.interval(typical, kind="mean"))
 
 

@@ -325,6 +325,8 @@ class _Reader:
         codes = next((k for k, each in self.schema.coded.items() if each.column == place), None)
         if place is None:
             self._fail(i, f"the brackets must hold a column of labels, among {list(names[:20])}")
+        if codes is None and any(each.column == place for each in self.schema.categories):
+            self._fail(i, 'with groups and in "tir-plus", a category has 0/1 factors; write those')
         if codes is None:
             self._fail(i, f"{names[place]!r:.60} is no category here; give it a categorical type")
         if name in self.columns or name in self.words:

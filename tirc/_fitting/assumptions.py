@@ -1,5 +1,6 @@
 """What the scientist knows beside the data: how errors count, and what the formula must obey."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -93,6 +94,10 @@ def _given(options: Mapping[str, Any], name: str, default: object) -> Any:
 def _requirements(given: Mapping[str, Any], data: Dataset, likelihood: Likelihood) -> Requirements:
     names = data.schema.columns
     domain, slopes = data.box.copy(), np.zeros(len(names), np.int8)
+    for option, category in itertools.product(("domain", "monotonic"), data.schema.categories):
+        place = category.column
+        if place in by_column(option, given.get(option, {}), names) and not data.X[:, place].any():
+            raise ValueError(f"{option} names {names[place]!r}, whose labels have no order")
     for index, ends in by_column("domain", given.get("domain", {}), names).items():
         label = f"domain[{names[index]!r}]"
         domain[index] = read_ends(label, ends)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._data import limits
+from .._data.arrays import Floats
 from .._data.dataset import Dataset, canonical_order
 from .._data.matching import places_of
 from .._expr.tree import Expression, constant, indices, number, replaced, without_intercept
@@ -22,7 +23,7 @@ from .fit import Fit
 from .regression import check_defined, started
 from .sharing import GroupFitter
 from .solver import Solution, Solver, holding, open_bounds
-from .tables import baselines, best_optimum, with_held_labels
+from .tables import baselines, best_optimum, on_present_labels, with_held_labels
 
 
 def fit_constants(
@@ -40,7 +41,7 @@ def fit_constants(
     every = Constants(names, labels, is_shared or [False] * len(names))
     start, fixed = (every.numbers(option, options.get(option)) for option in ("start", "fixed"))
     bounds = every.bounds(options.get("bounds"), start | fixed)
-    fixed |= _baselines(fit, fixed, bool(labels)) if fit.tables else {}
+    fixed |= _baselines(fit, fixed, bounds, bool(labels)) if fit.tables else {}
     seed = limits.whole_number("seed", options.get("seed", 0), 0, limits.SEED)
 
     # A constant that is fixed alike in all groups becomes a number, and others are held by bounds.
@@ -98,7 +99,9 @@ def fit_constants(
     return effects_on(data)(fit)
 
 
-def _baselines(fit: Fit, fixed: Mapping[int, float], has_groups: bool) -> dict[int, float]:
+def _baselines(
+    fit: Fit, fixed: Mapping[int, float], bounds: Floats | None, has_groups: bool
+) -> dict[int, float]:
     for node, (title, category) in fit.tables.items():
         if has_groups:
             raise ValueError(
@@ -109,7 +112,14 @@ def _baselines(fit: Fit, fixed: Mapping[int, float], has_groups: bool) -> dict[i
             raise ValueError(
                 f"every value of {title} is fixed; give those as a column of X instead"
             )
-    return baselines(replaced(fit.tree, "constant", {i: number(v) for i, v in fixed.items()}))
+    found = baselines(replaced(fit.tree, "constant", {i: number(v) for i, v in fixed.items()}))
+    for place, value in found.items():
+        if bounds is not None and not bounds[place, 0] <= value <= bounds[place, 1]:
+            raise ValueError(
+                f"{fit.names[place]} is a baseline, held at {value:g}, which is outside its "
+                "bounds; hold it at another value with fixed"
+            )
+    return found
 
 
 def _check_direction(fit: Fit, bounds: Any) -> None:
@@ -138,7 +148,7 @@ def refit_constants(
     former: Fit, data: Dataset, assumptions: Assumptions, options: Mapping[str, Any]
 ) -> Fit:
     """It keeps what was fixed, and the bounds unless the call gives them."""
-    options = dict(options)
+    options, (former, data) = dict(options), on_present_labels(former, data)
     if keeps_bounds := options["bounds"] is None:
         options["bounds"] = former.options.get("bounds")
     start, values = _start_of_refit(former, data, assumptions, options)

@@ -46,6 +46,11 @@ def baselines(tree: Node) -> dict[int, float]:
     for first in (node.children[1] for node in short.values()):
         slopes, is_new = _probed(tree, order)
         if first.kind == "constant" and slopes[first.index] and not is_new[first.index]:
+            if first in (node.children[1] for node in short if len(node.children) == 2):
+                raise ValueError(
+                    "a category has only one label in these rows, so its constant only repeats "
+                    "another; leave it out"
+                )
             held = {v: replaced(tree, "constant", {first.index: number(v)}) for v in (0.0, 1.0)}
             found[first.index] = max(held, key=lambda v: sum(_probed(held[v], order)[1].values()))
             tree = held[found[first.index]]
@@ -159,3 +164,23 @@ def without_held_labels(fit: Fit) -> Fit:
         Expression(replaced(fit.tree, "constant", held), fit.values)
     )
     return replace(fit, expression=expression, names=tuple(fit.names[index] for index in order))
+
+
+def on_present_labels(fit: Fit, data: Dataset) -> tuple[Fit, Dataset]:
+    """Both without the labels that no row has, whose values nothing would determine."""
+    categories, X, kept = [], data.X, dict[Node, Node]()
+    for category, places in data.schema.added_columns:
+        if own := [node for node in fit.tables if node.children[0].index in places]:
+            present, codes = np.unique(X[:, places.start].astype(np.intp), return_inverse=True)
+            if len(present) < len(category.labels):
+                X = np.where(np.arange(len(X.T)) == places.start, codes[:, None], X)
+                kept |= {n: table(places.start, [n.children[i + 1] for i in present]) for n in own}
+                category = category._replace(labels=tuple(category.labels[i] for i in present))
+        categories.append(category)
+    if not kept:
+        return fit, data
+    schema = data.schema._replace(categories=(*categories,))
+    expression, order = in_reading_order(Expression(substituted(fit.tree, kept), fit.values))
+    names = tuple(fit.names[index] for index in order)
+    narrowed = Fit(expression, names, schema, options=fit.options)
+    return narrowed, replace(data, X=X, schema=schema)

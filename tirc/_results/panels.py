@@ -10,6 +10,7 @@ from .._data.arrays import Floats
 from .._expr.printing import printable
 from .points import CLASS_BINS, Effect, Points, binned, spans_decades
 
+EFFECT = "effect, with the other columns typical"
 MANY_POINTS = 1000
 LABEL_WIDTH = 32  # characters, after which a name goes on in the next line
 UPRIGHT_WIDTH = 34  # of all the labels of a panel's ticks; longer ones are turned
@@ -93,14 +94,14 @@ def draw_effect(axes: Any, effect: Effect, points: Points, width: int) -> None:
     if effect.labels:
         if effect.band:
             axes.vlines(effect.x, *effect.band, color="C1", linewidth=3, zorder=3)
-        axes.plot(effect.x, effect.values, "o", color="C3", markersize=4, zorder=4, label="effect")
+        axes.plot(effect.x, effect.values, "o", color="C3", markersize=4, zorder=4, label=EFFECT)
         _name_ticks(axes, effect.labels, width)
     else:
         if effect.band:
             axes.fill_between(
                 effect.x, *effect.band, color="C1", alpha=0.4, lw=0, zorder=3, label="95% band"
             )
-        axes.plot(effect.x, effect.values, color="C3", linewidth=1.5, zorder=4, label="effect")
+        axes.plot(effect.x, effect.values, color="C3", linewidth=1.5, zorder=4, label=EFFECT)
     is_logarithmic = points.is_logarithmic and bool(np.nanmin(effect.values) > 0)
     _scale(axes, effect.x, residuals, is_logarithmic)
     name_axes(axes, effect.name, points.y_label)

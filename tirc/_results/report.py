@@ -115,13 +115,18 @@ def _group_tables(pick: Fit) -> Iterator[Table]:
 
 def _facts(pick: Fit, linear: tuple[float, float] | None) -> Iterator[str]:
     yield from (f"where {definition}" for definition in definitions_in(pick.tree))
-    fact = f"R² {_near_one(pick.r2 or 0)}"
+    statistics = pick.statistics
+    fact = (
+        f"{'Weighted ' * bool(statistics and statistics.is_weighted)}R² {_near_one(pick.r2 or 0)}"
+    )
     fact += f", RMSE {pick.statistics.rmse:.3g}." if pick.statistics else "."
     yield fact + (
         f" A linear regression has R² {_near_one(linear[0])}, RMSE {linear[1]:.3g}."
         if linear
         else ""
     )
+    if linear and statistics and statistics.loss != "squared" and linear[0] > (pick.r2 or 0):
+        yield "R² counts squared errors, which are not what this loss minimises."
     if pick.written_curve:
         yield f"It is the standard curve {pick.written_curve}: {pick.text_with_names()}"
 

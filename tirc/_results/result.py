@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from .._data import limits
 from .._data.arrays import Floats
-from .._data.dataset import Dataset
 from .._fitting.assumptions import SQUARED
 from .._fitting.fit import Fit
 from . import storage
@@ -108,11 +107,12 @@ class Result:
         -------
         ndarray
         """
-        if not average:
-            return self.best.predict(X, groups)
-        rows = self._new_rows(X, groups=groups)
-        warn_of_far_rows(self._shortlist.fits, rows)
-        warn_of_undefined(values := self._shortlist.consensus(rows))
+        pick = self._outcome.pick().fit
+        fits = self._shortlist.fits if average else (pick,)
+        rows = new_rows(pick, X, frozenset().union(*(fit.columns for fit in fits)), groups=groups)
+        warn_of_far_rows(fits, rows)
+        values = self._shortlist.consensus(rows) if average else pick.predict(rows)
+        warn_of_undefined(values)
         return values
 
     def interval(
@@ -138,7 +138,9 @@ class Result:
         low, high : ndarray
         """
         check_band(level, kind)
-        rows = self._new_rows(X, groups=groups, sigma=sigma, exposure=exposure, trials=trials)
+        columns = frozenset().union(*(fit.columns for fit in self._shortlist.fits))
+        options = {"groups": groups, "sigma": sigma, "exposure": exposure, "trials": trials}
+        rows = new_rows(self._outcome.pick().fit, X, columns, **options)
         warn_of_undefined(self._shortlist.consensus(rows))
         return self._shortlist.band(rows, level, kind)
 
@@ -229,10 +231,6 @@ class Result:
     @cached_property
     def _report(self) -> Report:
         return report(self._outcome, self._shortlist)
-
-    def _new_rows(self, X: Any, **options: Any) -> Dataset:
-        columns = frozenset().union(*(fit.columns for fit in self._shortlist.fits))
-        return new_rows(self._outcome.pick().fit, X, columns, **options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Result, (self._outcome.without_rows(),)

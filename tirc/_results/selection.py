@@ -30,6 +30,7 @@ class Regression(NamedTuple):
 class Shrinkage(NamedTuple):
     places: frozenset[int] = frozenset()  # of the constants that have a prior
     nats: float = 0.0  # what those cost
+    idle: frozenset[int] = frozenset()  # the categories whose labels it has drawn all together
 
 
 @dataclass(frozen=True)

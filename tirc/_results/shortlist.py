@@ -101,7 +101,11 @@ class Shortlist(NamedTuple):
             [each.noise_model for each in statistics] if has_noise else None,
             sizes_of(rows),
         )
-        return within_y_range(limits, self.fits[0], rows, kind)
+        # Where most rivals overflow or have no value, the rest cannot speak for them.
+        is_open = np.array(self.weights) @ (weights == 0) > 0.5
+        low, high = within_y_range(limits, self.fits[0], rows, kind)
+        least = first.likelihood.mean_range[0]
+        return np.where(is_open, least, low), np.where(is_open, np.inf, high)
 
     def _values(self, rows: Dataset) -> tuple[Floats, Floats]:
         """And each one's weight on each row, which is 0 where it has no value."""

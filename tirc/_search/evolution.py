@@ -213,10 +213,15 @@ class Evolution:
         return error <= max(2 * bar, 1e3 * data.rounding)
 
     def _best_on_sample(self) -> Fit | None:
+        """At the optimum of a loss that the search follows, since single steps may diverge."""
         best, finish = self.islands.best() if self.islands else [], self.finish()
-        if not self.problem.data.schema.groups:
+        plain = filter(None, map(finish.simplified, best))
+        if self.problem.data.schema.groups:
+            found = on_groups(plain, finish)
+        elif self.problem.assumptions.likelihood.search_follows_fit:
+            found = map(finish.scored, plain)
+        else:
             return next(fitted_members(best, finish), None)
-        found = on_groups(filter(None, map(finish.simplified, best)), finish)
         return next((candidate.fit for candidate in found if candidate), None)
 
 

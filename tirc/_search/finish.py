@@ -23,7 +23,7 @@ from .._expr.products import (
 from .._expr.simplification import simplify, straighten, take_roots, take_thresholds
 from .._expr.size import tree_size
 from .._expr.tir import Tir, as_tir
-from .._expr.tree import Expression, contains, parts, without_intercept
+from .._expr.tree import Expression, contains, indices, parts, without_intercept
 from .._fitting.catalogue import has_its_signs
 from .._fitting.constraints import is_proved
 from .._fitting.estimation import concluded, recorded, reweighted, scores, under_assumptions
@@ -34,7 +34,7 @@ from .._fitting.shrinkage import shrunk
 from .._fitting.snapping import REFIT_STEPS, fit_products, snapped
 from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver
 from .._results.selection import Candidate, Shrinkage
-from .labelling import label, varying_codes
+from .labelling import drop_tables, label, varying_codes
 from .problem import Problem
 from .score import Score, plain_terms, structure_nats
 
@@ -103,7 +103,7 @@ class Finish:
             return None
         is_bred = not (candidate.regression or candidate.is_guess) and candidate.fit.used
         if varying_codes(rows) and is_bred:
-            label(terms, rows, self.boxes)
+            label(terms, rows, self.boxes, self.settings.max_size)
             self._tidy(terms)
         error = fit_products(terms, rows, self.boxes).error
         if contains(candidate.fit.tree, "step"):  # two thresholds may have come to one gap
@@ -132,7 +132,11 @@ class Finish:
             return None
         is_rough = candidate.curve or candidate.is_guess or candidate.fit.tir
         solution = self._solved(candidate, self.sample_view, bool(is_rough))
-        return self.scored_at(candidate, solution, self.sample)
+        found = self.scored_at(candidate, solution, self.sample)
+        if found and found.regression and found.shrinkage.idle:
+            drop_tables(terms := copied(found.terms or []), found.shrinkage.idle)
+            return self.scored(self.simplified(replace(candidate, terms=terms)))
+        return found
 
     def on_all_rows(self, candidate: Candidate, refits: bool) -> Candidate | None:
         """Unless it `refits`, the constants and their errors stay the sample's."""
@@ -220,7 +224,15 @@ class Finish:
         every = [*priors, slopes] if slopes else priors
         if not (found := every and shrunk(solution, data, self.likelihood, every)):
             return Shrinkage(nats=math.inf if every else 0), None
-        shrinkage = Shrinkage(frozenset(i for prior in every for i in prior.places), found.nats)
+        codes = {
+            i: node.children[0].index
+            for node in candidate.fit.tables
+            for i in indices(node, "constant")
+        }
+        kept = (len(prior.contrasts) - found.spared[i] for i, prior in enumerate(priors))
+        live = {codes[p.places[0]] for p, k in zip(priors, kept, strict=True) if k > LEAST_SPARED}
+        places = frozenset(i for prior in every for i in prior.places)
+        shrinkage = Shrinkage(places, found.nats, frozenset(codes.values()) - live)
         if slopes and found.spared[-1] < LEAST_SPARED and self.likelihood.may_scatter(data):
             found = priors and shrunk(found.solution, data, self.likelihood, priors)
         return shrinkage, found.solution if found else None

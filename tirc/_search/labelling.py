@@ -1,7 +1,8 @@
 """Gives a formula's coefficients a value for each label, wherever the evidence pays for that."""
 
 import math
-from collections.abc import Iterator, Sequence
+import statistics
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from .._expr.products import (
     tables_of,
     to_expression,
 )
+from .._expr.size import tree_size
 from .._fitting.residuals import unit_rows
 from .._fitting.snapping import fit_products
 from .._programs import orthonormalise
@@ -32,12 +34,17 @@ def varying_codes(data: Dataset) -> dict[int, int]:
 
 
 @quietly
-def label(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> list[float]:
+def label(
+    terms: list[Product], data: Dataset, boxes: Sequence[Floats], max_size: int
+) -> list[float]:
     """In place, and one coefficient after another. Returns the nats of each choice."""
     counts, nats = varying_codes(data), []
     for _ in range(MOST_TABLES):
         gain, place, codes = max(_gains(terms, data), default=(0, 0, 0))
         if gain <= (price := math.log(1 + len(slots := _slots(terms)) * len(counts)) + 1):
+            break
+        add_table(*_slots(trial := copied(terms))[place], codes, counts[codes])
+        if tree_size(to_expression(trial)[0].tree) > max_size:
             break
         add_table(*slots[place], codes, counts[codes])
         fit_products(terms, data, boxes)
@@ -56,6 +63,15 @@ def add_table(addends: list[Product], term: Product, codes: int, count: int) -> 
         )
     else:
         term.powers.append(table_power(codes, [Value(1, i > 0) for i in range(count)]))
+
+
+def drop_tables(terms: list[Product], codes: Container[int]) -> None:
+    """In place: each table of these categories becomes its mean."""
+    for product, power, call in list(calls(terms)):
+        if call.function == "table" and call.terms[0].powers[0].base in codes:
+            mean = statistics.fmean(label.coefficient.number for label in call.terms[1:])
+            product.coefficient = Value(product.coefficient.number * mean, True)
+            product.powers.remove(power)
 
 
 def _slots(terms: list[Product]) -> list[tuple[list[Product], Product]]:

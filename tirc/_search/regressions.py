@@ -52,7 +52,7 @@ def _models(finish: Finish, is_logarithmic: bool) -> list[tuple[Model, float]]:
     data = replace(data, y=np.log(data.y)) if is_logarithmic else data
     has_intercept = settings.intercept or is_logarithmic
     most = settings.max_terms if "max_terms" in finish.problem.choices else MOST_TERMS
-    most = min(most, (settings.max_size - 5) // 4 if is_logarithmic else settings.max_size // 6)
+    most = min(most, (settings.max_size - 5) // 3 if is_logarithmic else settings.max_size // 6)
     likely, whole = [], []
     for pool in _pools(finish, data, is_logarithmic):
         path = forward_path(data, EMPTY, pool, most, has_intercept)
@@ -63,6 +63,7 @@ def _models(finish: Finish, is_logarithmic: bool) -> list[tuple[Model, float]]:
             for model in path[-1:]
             if len(pool) <= min(most, len(finish.columns))
         ]
+        whole += [(m, m.price) for m in path if "max_size" in finish.problem.choices]
         # On a logarithm's scale, a square or a product explodes just beyond the rows.
         for main in best[: settings.wide and not is_logarithmic]:
             pairs, room = _pairs(main, data, settings.exponents[1]), len(main.terms) + MOST_HIGHER
@@ -145,7 +146,7 @@ def _with_slopes_by_label(candidate: Candidate, finish: Finish) -> Candidate | N
     ):
         return None
     terms = copied(candidate.terms or [])
-    if not (prices := label(terms, finish.view, finish.boxes)):
+    if not (prices := label(terms, finish.view, finish.boxes, finish.settings.max_size)):
         return None
     regression = former._replace(
         higher_price=former.higher_price + sum(prices), higher=former.higher + len(prices)

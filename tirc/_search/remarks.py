@@ -27,6 +27,7 @@ MOST_REGRESSED = 300  # columns
 JUDGED_ROWS = 2000
 END = 0.1  # of the rows, at either end of a column
 LEAST_GAP = 0.01  # of y's standard deviation; a smaller disagreement does not matter
+PARTED = 1 / 3  # of the rivals' weight
 CLEAR_NATS = 6  # by which another kind of noise must fit the residuals better
 
 
@@ -113,10 +114,9 @@ def _regions(rows: Dataset, columns: list[int]) -> Iterator[tuple[str, np.ndarra
 
 @quietly
 def _doubt_beyond(pick: Fit, shortlist: Shortlist) -> str | None:
-    """For a curve: where the likelier rivals leave it by twice the noise, soon after the rows."""
-    least, statistics = shortlist.weights[0] / 10, pick.statistics_for("a remark")
-    likelier = [f for f, w in zip(shortlist.fits, shortlist.weights, strict=True) if w > least]
-    if not (statistics.span and all(fit.used <= pick.used for fit in likelier)):
+    """For a curve: where many rivals leave it by twice the noise, soon after the rows."""
+    statistics, (fits, weights, _) = pick.statistics_for("a remark"), shortlist.within(pick.used)
+    if not (statistics.span and fits):
         return None
     (low, high), name, ends = statistics.span, pick.schema.columns[min(pick.columns)], []
     for start, side, word in ((low, -1, "below"), (high, 1, "above")) * (name in pick.schema.names):
@@ -125,8 +125,8 @@ def _doubt_beyond(pick: Fit, shortlist: Shortlist) -> str | None:
         rows = pick.along(x)
         values: Floats = pick.predict(rows)
         bar = max(2 * statistics.rmse, LEAST_GAP * np.abs(values[:1]).sum())
-        gaps = np.abs([fit.predict(rows) - values for fit in likelier])
-        if len(parted := np.flatnonzero(~(gaps <= bar).all(axis=0))):
+        gaps = np.abs([fit.predict(rows) - values for fit in fits])
+        if len(parted := np.flatnonzero(np.array(weights) @ ~(gaps <= bar) > PARTED)):
             ends.append(f"{word} {text_symbol(name)} = {_place(x[parted[0]], low, high)}")
     return f"The rivals part {' and '.join(ends)}. Rows there would decide." if ends else None
 

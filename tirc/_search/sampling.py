@@ -88,7 +88,10 @@ def readjusted(
     """`drawn` is the sample without its extra rows."""
     extra, sample = former.extra_rows, with_extra_rows(drawn, data, former)
     if likelihood.search_follows_fit:
-        return Adjustments(extra, best) if _working(best, sample, likelihood) else former
+        # Rows that a guide misses by far get targets that would lead the next one further astray.
+        errors = [likelihood.error(sample, _predict(f, sample)) for f in (best, former.guide) if f]
+        is_usable = errors[0] == min(errors) and _working(best, sample, likelihood)
+        return Adjustments(extra, best) if is_usable else former
     room = min(MOST_NEW_ROWS, MOST_EXTRA_ROWS - len(extra), len(data.y) - len(sample.y) - 1)
     former = former._replace(guide=best) if varying_codes(sample) else former
     if room <= 0:

@@ -52,7 +52,7 @@ class Score:
     @quietly
     def __call__(self, candidate: Candidate) -> Candidate:
         """With its nats, which follow from the formula as it is written and from the rows."""
-        fit, (places, description) = candidate.fit, candidate.shrinkage
+        fit, (places, description, _) = candidate.fit, candidate.shrinkage
         free = free_part(fit.expression, places) if places else fit.expression
         count = 0 if fit.groups else len(free.values)
         description += self._constants_nats(fit, count) * _scarcity(count, self.rows)
