@@ -26,6 +26,7 @@ from ._search.options import CHECKS, check_options, draw_seed, read_formulas
 from ._search.problem import read_problem
 from ._search.remarks import with_remarks
 from ._search.runs import Run, perform, perform_runs
+from ._search.turns import evolution_of
 
 SEARCH_OPTIONS = [
     name for name in CHECKS if name not in ("callback", "checkpoint", "runs", "executor")
@@ -54,7 +55,7 @@ class Search:
     def __init__(self, X: Any, y: Any, **options: Any) -> None:
         options = check_options(options, SEARCH_OPTIONS)
         seed = options["seed"] if "seed" in options else draw_seed()
-        self._evolution = Evolution(read_problem(X, y, options), options.get("n_threads"), seed)
+        self._evolution = evolution_of(read_problem(X, y, options), options.get("n_threads"), seed)
 
     @property
     def generation(self) -> int:
@@ -123,6 +124,7 @@ def evolve(
     sample_weight: Any = None,
     feature_names: Iterable[object] | None = None,
     guesses: Iterable[Formula | str] | None = None,
+    form: str | None = None,
     loss: str | None = None,
     sigma: Any = None,
     exposure: Any = None,
@@ -200,6 +202,9 @@ def evolve(
         They join the first population, matched by column name where both sides have names. Each is
         also refitted as it was given, and competes for the final front. Outside "default" and
         "wide" they must be of the TIR form. See docs/api.md#formulas-as-text.
+    form : str, optional
+        A formula with unknown *parts*, such as ``"A*exp(-t*f(T, pH))"``. Only those are searched
+        for; see docs/api.md#forms.
     loss : {"squared", "relative", "huber", "poisson", "binomial"}, default "squared"
         "relative" is for errors in proportion to y, "huber" against outliers, "poisson" for counts
         and "binomial" for successes. See docs/api.md#losses.

@@ -3,19 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ._data.dataset import Schema
-from ._data.frames import find_features, read_names, renamed
-from ._data.labels import find_categories, read_category
-from ._data.reading import kept_rows, read_data
-from ._expr.definitions import Definition
-from ._expr.dimensions import with_conversions
-from ._expr.parsing import calls_the_column_x, indexing_columns, parse
-from ._expr.printing import has_factor_of
-from ._expr.tree import Expression, contains, indices
+from ._data.frames import find_features, renamed
+from ._expr.tree import Expression
 from ._fitting.assumptions import read_assumptions
-from ._fitting.constants import declared_constants
 from ._fitting.fit import Fit
 from ._fitting.request import fit_constants
+from ._fitting.typed import read_typed
 from ._results.formula import Ends, Formula
 from ._results.model import formula_of
 from ._search.options import read_functions
@@ -93,27 +86,9 @@ def fit(
     10*S/(2 + S)
     """
     options = dict(locals())
-    features, declared = renamed(find_features(X), feature_names), declared_constants(options)
-    if calls_the_column_x(formula, features.names, declared):
-        features = renamed(features, ["x"])
-    factored = [i for i, name in enumerate(features.names) if has_factor_of(formula, name)]
-    coded = indexing_columns(formula, features.names)
-    kept = kept_rows([features.columns[i] for i in factored + coded], y, options, features.rows)
-    categories = find_categories(features, factored, kept)
-    categories += tuple(read_category(features, i, kept, is_coded=True) for i in coded)
-    schema = Schema(features.names, None, categories)
-    read_names(schema.columns)
+    features = renamed(find_features(X), feature_names)
     listed = read_functions("functions", functions) if functions else ()
-    defined = [text for text in listed if isinstance(text, Definition)]
-    tree, constants = parse(formula, schema, declared, defined)
-    if not contains(tree, "column") and len(constants) > 1:
-        raise ValueError(
-            f"the formula uses none of the columns, which are {list(features.names[:20])}; "
-            "name them as it does, with feature_names"
-        )
-    data = read_data(features, y, options, schema, indices(tree, "column"))
+    (tree, constants), data = read_typed(formula, features, y, options, listed)
     data, assumptions = read_assumptions(options, data)
-    if data.schema.units:
-        tree = with_conversions(tree, data.schema.units, schema.columns, constants)
     start_of_fit = Fit.unfitted(Expression(tree, (0.0,) * len(constants)), data.schema, constants)
     return formula_of(fit_constants(start_of_fit, data, assumptions, options))

@@ -69,6 +69,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         select: str | None = None,
         feature_names: Iterable[object] | None = None,
         guesses: Iterable[Formula | str] | None = None,
+        form: str | None = None,
         loss: str | None = None,
         sigma: Any = None,
         exposure: Any = None,
@@ -189,7 +190,7 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
     preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
     crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
     trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
-    max_size, progress, callback, checkpoint, runs, executor
+    max_size, form, progress, callback, checkpoint, runs, executor
         As in `evolve`, but `progress` is off by default.
 
     Attributes
@@ -313,7 +314,7 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
     preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
     crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
     trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
-    max_size, progress, callback, checkpoint, runs, executor, random_state, n_jobs
+    max_size, form, progress, callback, checkpoint, runs, executor, random_state, n_jobs
         As in `TIRRegressor`, but the only `loss` is "binomial", and `exposure` and `trials` are
         refused.
 

@@ -1,7 +1,9 @@
-"""The user's own functions, as they stand in a tree, and written out."""
+"""The user's own functions and a form's unknown parts, as they stand in a tree."""
+
+from collections.abc import Callable
 
 from .._data import limits
-from .tree import Node, nodes, rebuilt, replaced
+from .tree import Node, nodes, rebuilt, replaced, total
 
 
 class Definition(str):
@@ -14,6 +16,25 @@ class Definition(str):
     @property
     def operands(self) -> int:
         return self.arguments + len(self.constants)
+
+
+class Part(str):
+    """Text such as "f()". It is the kind of the node that calls an unknown part of a form."""
+
+
+def with_parts(tree: Node, fill: Callable[[Part, list[Node]], Node]) -> Node:
+    """With what `fill` makes of each part and its arguments."""
+    if not tree.children:
+        return tree
+    children = [with_parts(child, fill) for child in tree.children]
+    return (
+        fill(tree.kind, children) if isinstance(tree.kind, Part) else rebuilt(tree.kind, children)
+    )
+
+
+def without_parts(tree: Node) -> Node:
+    """Some function of its arguments stands in for each, so that the tree has values."""
+    return with_parts(tree, lambda _, arguments: Node("asinh", (total(arguments),)))
 
 
 def is_defined(kind: str) -> bool:

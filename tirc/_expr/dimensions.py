@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._data.units import Units, is_foreign, parse_unit, pint_text, registry
-from .definitions import expanded, is_defined
+from .definitions import Definition, Part, expanded
 from .evaluation import value_of
 from .printing import to_text
 from .tree import Expression, Node, contains, indices, number, product, rebuilt
@@ -136,7 +136,7 @@ def with_conversions(
         """None where a constant or a column leaves the unit open."""
         if node.kind == "number":
             return _Measure(pure, node.value)
-        if not node.children or node.kind == "table" or is_defined(node.kind):
+        if not node.children or node.kind == "table" or isinstance(node.kind, Definition | Part):
             unit = known.get(node.index) if node.kind == "column" else None
             return None if unit is None else _Measure(unit)
         if node.kind in OF_ONE_UNIT:
@@ -166,6 +166,7 @@ def with_conversions(
             return rebuilt(node.kind, [convert(c, wanted, is_strict) for c in node.children])
         if node.children:
             is_product = node.kind in ("product", "quotient", "power", "sqrt", "step")
+            is_product |= isinstance(node.kind, Part)
             inner = [convert(c, None if is_product else pure, False) for c in node.children]
             node = rebuilt(node.kind, inner)
         if measured is None or wanted is None or not check(node, measured, wanted, is_strict):

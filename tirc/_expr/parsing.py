@@ -18,7 +18,7 @@ from .._data.dataset import Schema
 from .._data.frames import are_placeholders
 from . import tree as trees
 from .curves import CURVES
-from .definitions import Definition, name_of
+from .definitions import Definition, Part, name_of, without_parts
 from .functions import FUNCTIONS, SPELLINGS, UNRESERVED
 from .printing import text_symbol
 from .slips import Slips
@@ -61,14 +61,15 @@ def parse(
     columns: Schema | Sequence[str],
     declared: Container[str] = (),
     defined: Sequence[Definition] = (),
+    takes_parts: bool = False,
 ) -> Parsed:
     """A name that is none of the columns' is a constant. Unless `declared`, it may be a slip."""
     _check_text(text)
     schema = columns if isinstance(columns, Schema) else Schema((*columns,))
-    reader = _Reader(text, schema, declared, defined)
+    reader = _Reader(text, schema, declared, defined, takes_parts)
     reader.refuse_unquoted_columns()
     tree = reader.read()
-    reader.refuse_slips(tree)
+    reader.refuse_slips(without_parts(tree))
     return Parsed(tree, tuple(reader.constants))
 
 
@@ -102,7 +103,7 @@ def _check_text(text: str) -> None:
 
 def parse_quietly(text: str, columns: Sequence[str], defined: Sequence[Definition] = ()) -> Parsed:
     _check_text(text)
-    reader = _Reader(text, Schema(tuple(columns)), (), defined)
+    reader = _Reader(text, Schema(tuple(columns)), (), defined, False)
     return Parsed(reader.read(), tuple(reader.constants))
 
 
@@ -125,8 +126,14 @@ def _constants_of_curves() -> frozenset[str]:
 
 class _Reader:
     def __init__(
-        self, text: str, schema: Schema, declared: Container[str], defined: Sequence[Definition]
+        self,
+        text: str,
+        schema: Schema,
+        declared: Container[str],
+        defined: Sequence[Definition],
+        takes_parts: bool,
     ) -> None:
+        self.takes_parts = takes_parts
         self.defined = {name_of(each): each for each in defined}
         columns = self.names = schema.columns
         self.text, self.schema, self.declared = text, schema, declared
@@ -254,6 +261,10 @@ class _Reader:
                 self._fail(i, f"{name} takes the arguments of {own:.100}")
             return trees.call(own, *arguments)
         if not (function or name in CURVES):
+            if self.takes_parts and name.isidentifier() and name not in self.columns:
+                if self.words.count(name) > self.called.count(name):
+                    self._fail(i, f"{name} is both a part and a constant; a product needs a *")
+                return trees.call(Part(f"{name}()"), *arguments)
             known = f"the functions are {', '.join(FUNCTIONS)}, and those of tirc.curves"
             self._fail(i, f"{name!r:.60} is no function; a product needs a *, and {known}")
         if len(arguments) != (count := FUNCTIONS[function].arguments if function else 1):

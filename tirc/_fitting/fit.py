@@ -245,9 +245,10 @@ class Fit:
     def by_name(self, values: Sequence[float]) -> Mapping[str, float]:
         return MappingProxyType({name: values[places[0]] for name, places in self.places.items()})
 
-    def line(self, digits: int | None = None) -> str:
-        """Without the values that go by labels."""
-        return to_text(self.rounded(digits), self.schema.columns, self.names)
+    def line(self, digits: int | None = None, of: Node | None = None) -> str:
+        """Without the values that go by labels. It may be `of` a piece of its tree."""
+        piece = replace(self, expression=Expression(of, self.values)) if of else self
+        return to_text(piece.rounded(digits), self.schema.columns, self.names)
 
     def label_tables(self, digits: int | None = None) -> list[list[list[str]]]:
         """For each category in use, a heading and a row for each label, with its tables' values."""

@@ -79,6 +79,15 @@ def snapped(
     return terms
 
 
+def plainer_terms(terms: list[Product]) -> Iterator[list[Product]]:
+    """Copies with one constant held, whatever its error: at 0, or an exponent at a plain value."""
+    places = {id(value): index for index, value in enumerate(to_expression(terms)[1])}
+    for value, plain, odds in _plain_values(terms):
+        if value.fitted and odds in (None, WHOLE_ODDS, HALF_ODDS):
+            _hold(trial := copied(terms), _Snap(0, 0, places[id(value)], plain))
+            yield trial
+
+
 def _snaps(
     terms: list[Product], solution: Solution, data: Dataset, worth: float
 ) -> Iterator[_Snap]:

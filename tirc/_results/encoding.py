@@ -40,7 +40,11 @@ def decode_formula(document: Document) -> Fit:
 def encode_outcome(outcome: Outcome) -> Document:
     def encode(candidate: Candidate) -> Document:
         nats = {part: getattr(candidate, part) for part in _NATS}
-        return _encode_fit(candidate.fit) | {"score": candidate.fit.score} | nats
+        return (
+            _encode_fit(candidate.fit)
+            | nats
+            | {"score": candidate.fit.score, "parts": candidate.parts}
+        )
 
     front = outcome.front
     return {
@@ -69,7 +73,9 @@ def decode_outcome(document: Document) -> Outcome:
         score = limits.real_number("score", entry["score"], high=1)
         residuals, description, charge = (limits.real_number(part, entry[part]) for part in _NATS)
         fit = replace(_decode_fit(entry, document), score=score)
-        return Candidate(fit, residuals, description, worth, charge)
+        return Candidate(
+            fit, residuals, description, worth, charge, (*map(str, listed(entry, "parts")),)
+        )
 
     front = tuple(map(decode, listed(document, "front")))
     if not front or any(

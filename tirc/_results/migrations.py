@@ -73,7 +73,7 @@ def _formulas_to_4(document: Document) -> None:
             # `nats` was the cost beyond that of Gaussian residuals.
             total = entry["nats"] + error_nats(entry["score"], document["rows"])
             entry["description"] = total - document["row_worth"] * entry["residuals"]
-            entry["charge"] = 0.0
+            entry |= {"charge": 0.0, "parts": []}
 
 
 def _checkpoint_to_2(document: Document) -> None:
@@ -101,7 +101,7 @@ def _checkpoint_to_4(document: Document) -> None:
         identity.pop("sigma", None)
     if document["state"] is not None:
         document["state"]["advances"] = []
-    focus |= {"guide": None, "is_due": focus["factors"] is not None}
+    focus |= {"guide": None, "filling": None, "is_due": focus["factors"] is not None}
     document |= {"order": None, "has_codes": False}
 
 

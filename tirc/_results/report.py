@@ -31,6 +31,7 @@ class Listing(NamedTuple):
 class Report(NamedTuple):
     target: str
     pick: Fit
+    parts: Sequence[str]  # of a form
     values: list[Table]  # those that go by labels
     facts: list[str]
     listings: list[Listing]
@@ -38,6 +39,7 @@ class Report(NamedTuple):
 
     def text(self) -> str:
         blocks = [broken(f"{text_symbol(self.target)} = {self.pick.line()}", WIDTH)]
+        blocks.append([line for part in self.parts for line in broken(part, WIDTH)])
         blocks += [[f"    {line}" for line in aligned(rows)] for rows in self.values]
         blocks.append(_wrapped(self.facts))
         for title, rows in self.listings:
@@ -53,7 +55,8 @@ class Report(NamedTuple):
         formula = (
             rf"\[\begin{{aligned}}{latex_symbol(self.target)} = {{}} & {lines}\end{{aligned}}\]"
         )
-        rest = [*map(_html_table, self.values), *map(_paragraph, self.facts)]
+        rest = [*map(_paragraph, self.parts), *map(_html_table, self.values)]
+        rest += map(_paragraph, self.facts)
         rest += [_paragraph(title) + _html_table(rows) for title, rows in self.listings]
         rest += map(_paragraph, self.remarks)
         return (
@@ -96,9 +99,10 @@ def report(outcome: Outcome, shortlist: Shortlist) -> Report:
     return Report(
         outcome.target,
         pick,
+        outcome.pick().parts,
         [*pick.label_tables(), *_group_tables(pick)],
         [*_facts(pick, outcome.linear)],
-        [_front(outcome, shortlist), *_rivals(shortlist)],
+        [_front(outcome, shortlist), *_rivals(outcome, shortlist)],
         [*outcome.remarks, *_advice(pick, outcome, shortlist.worth)],
     )
 
@@ -140,11 +144,12 @@ def _share(weight: float) -> str:
     return "<1%" if weight < 0.005 else f"{weight:.0%}"
 
 
-def _short_line(fit: Fit) -> str:
-    """A column far from zero, such as a date, needs more digits."""
-    ranges = fit.ranges.value.values()
+def _short_line(candidate: Candidate) -> str:
+    """Only its parts, if it has any. A column far from zero, such as a date, needs more digits."""
+    ranges = candidate.fit.ranges.value.values()
     ratios = (abs(low) / ((high - low) or abs(low) or 1) for low, high in ranges)
-    return fit.line(min(4 + int(np.log10(max(ratios, default=1) + 1)), 17))
+    digits = min(4 + int(np.log10(max(ratios, default=1) + 1)), 17)
+    return "; ".join(candidate.parts) or candidate.fit.line(digits)
 
 
 def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
@@ -162,7 +167,7 @@ def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
             return [mark, "", "", "", "", "has no value, or breaks a constraint"]
         fit, weight = candidate.fit, _share(shortlist.weight_of(candidate, first))
         rmse = f"{fit.statistics.rmse:.3g}" if fit.statistics else ""
-        return [mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, weight, _short_line(fit)]
+        return [mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, weight, _short_line(candidate)]
 
     rows = [["", "size", "R²", "RMSE", "weight", "formula"]]
     rows += [row("*" * (candidate is best), candidate) for candidate in shown]
@@ -173,12 +178,12 @@ def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
     return Listing(f"The best of each size, {part}result.front ({marks}):", rows)
 
 
-def _rivals(shortlist: Shortlist) -> Iterator[Listing]:
+def _rivals(outcome: Outcome, shortlist: Shortlist) -> Iterator[Listing]:
     if (count := len(shortlist.fits)) > 1:
-        rows = [["", "weight", "formula"]]
+        rows, own = [["", "weight", "formula"]], {c.fit: c for c in outcome.front + outcome.rivals}
         for fit, weight in zip(shortlist.fits[:RIVALS], shortlist.weights, strict=False):
             name = f"{curve}: " if (curve := fit.written_curve) else ""
-            rows.append(["", _share(weight), name + _short_line(fit)])
+            rows.append(["", _share(weight), name + _short_line(own[fit])])
         yield Listing(f"The likeliest of the {count} rivals in result.shortlist:", rows)
 
 
@@ -196,5 +201,5 @@ def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:
     elif is_constant and pick.score < 1:
         is_plain = pick.statistics and pick.statistics.loss == "squared" and not outcome.remarks
         tries = ['loss="huber" if a few rows are far off'] * bool(is_plain)
-        tries += ["guesses"] * (not outcome.guesses)
+        tries += ["guesses"] * (not (outcome.guesses or outcome.pick().parts))
         yield f"No formula beat the noise. Try {', or '.join(['more rows', *tries])}."

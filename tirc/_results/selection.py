@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .._data.dataset import Dataset
 from .._expr.products import Product
+from .._expr.tree import Node
 from .._fitting.fit import Fit
 
 RESOLUTION = 1e-15  # of R² near 1
@@ -42,7 +43,10 @@ class Candidate:
     description: float = 0.0  # what the formula itself costs
     worth: float = 1.0  # how much a row counts
     charge: float = 0.0  # what it costs further, or less, beside the other candidates
+    parts: tuple[str, ...] = ()  # of a form, each as "f(T) = …"
     # Only a search needs the rest.
+    part_trees: Sequence[tuple[str, Node]] = field(default=(), compare=False)  # after their calls
+    price: float | None = field(default=None, compare=False)  # of those, which is all that it pays
     terms: list[Product] | None = field(default=None, compare=False)  # on the scale of the link
     rows: Dataset | None = field(default=None, compare=False)  # of its population, if those differ
     curve: str | None = field(default=None, compare=False)

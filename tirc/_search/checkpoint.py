@@ -24,6 +24,7 @@ from .._results.storage import listed
 from .._search.islands import State
 from .._search.problem import Problem
 from .evolution import Snapshot
+from .forms import Filling, Form
 from .sampling import Adjustments
 from .settings import OWN_PRESETS
 
@@ -92,7 +93,9 @@ class Checkpoint:
         if state:
             members = itertools.chain(*state.members, *state.champions)
             shapes = (term for _, p, q in members for term in p + q if term[0] != COMPOUND)
-            most_variables = 2 * len(self.problem.data.schema.columns)
+            most_variables = 2 * (
+                limits.ARGUMENTS if self.problem.form else len(self.problem.data.X.T)
+            )
             if (
                 state.member_count > self.problem.choices.get("population", limits.POPULATION)
                 or max(used_columns(shapes), default=0) >= most_variables
@@ -110,14 +113,9 @@ class Checkpoint:
             limits.whole_number("a row", i, 0, len(data.y) - 1) for i in listed(saved, "extra_rows")
         )
         if saved["guide"] is not None:
-            values = [limits.real_number("a constant", v) for v in listed(saved["guide"], "values")]
-            count, rest = divmod(len(values), len(data.schema.groups) or 1)
-            guide = Expression(
-                decode_tree(saved["guide"]["tree"], len(data.X.T), count), (*values,)
-            )
-            if rest:
-                raise ValueError("the guide must have its constants for each group")
-        return Adjustments((*rows,), guide, bool(saved["is_due"]))
+            guide = _decode_expression(saved["guide"], len(data.X.T), len(data.schema.groups) or 1)
+        filling = self.problem.form and _decode_filling(saved["filling"], self.problem.form)
+        return Adjustments((*rows,), guide, bool(saved["is_due"]), filling)
 
 
 def has_factors(path: Path) -> bool:
@@ -161,9 +159,39 @@ def _identity(problem: Problem, preset: str) -> dict[str, str]:
 
 
 def _encode_adjustments(adjustments: Adjustments) -> Document:
-    rows, guide, is_due = adjustments
-    formula = guide and {"tree": encode_tree(guide.tree), "values": guide.values}
-    return {"extra_rows": rows, "guide": formula, "is_due": is_due}
+    rows, guide, is_due, filling = adjustments
+    return {
+        "extra_rows": rows,
+        "guide": guide and _encode_expression(guide),
+        "is_due": is_due,
+        "filling": filling
+        and filling._asdict() | {"parts": [*map(_encode_expression, filling.parts)]},
+    }
+
+
+def _encode_expression(expression: Expression) -> Document:
+    return {"tree": encode_tree(expression.tree), "values": expression.values}
+
+
+def _decode_expression(saved: Document, columns: int, groups: int = 1) -> Expression:
+    values = _numbers(saved, "values")
+    if len(values) % groups:
+        raise ValueError("the guide must have its constants for each group")
+    return Expression(decode_tree(saved["tree"], columns, len(values) // groups), values)
+
+
+def _decode_filling(saved: Document, form: Form) -> Filling:
+    pairs = zip(listed(saved, "parts"), form.calls, strict=True)
+    parts = tuple(_decode_expression(part, len(call.children)) for part, call in pairs)
+    is_shared = tuple(map(bool, listed(saved, "is_shared")))
+    values, prices, count = _numbers(saved, "values"), _numbers(saved, "prices"), len(form.names)
+    if [*map(len, (values, is_shared, prices))] != [count * (form.groups or 1), count, len(parts)]:
+        raise ValueError("the filling does not match the form")
+    return Filling(values, is_shared, parts, prices)
+
+
+def _numbers(saved: Document, field: str) -> tuple[float, ...]:
+    return tuple(limits.real_number(f"one of the {field}", v) for v in listed(saved, field))
 
 
 def _encode_state(state: State) -> Document:

@@ -3,9 +3,9 @@
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from .._results.selection import Candidate, Outcome, Progress
 from .candidates import fitted_members, gather, on_groups
 from .finish import Finish
 from .guesses import Guess
-from .islands import Islands, State
+from .islands import Islands, State, islands_on
 from .labelling import varying_codes
 from .problem import Problem
 from .ranking import ranked
@@ -32,6 +32,9 @@ ADJUSTING_GENERATIONS = (4, 12, 30, 70, 150, 300)
 LEVELLINGS = 3  # the first so many also give the categories' labels new levels
 # A formula with more constants can come within `exact_error` of a law that it is not.
 TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
+
+
+Gathering = Callable[[Finish, float], tuple[list[Candidate], list[Candidate | None]]]
 
 
 class Snapshot(NamedTuple):
@@ -76,22 +79,14 @@ class Evolution:
             if start.state and start.adjustments.is_due:
                 self._readjust(start.state)
             return
-        adjustments = Adjustments()
-        if data.variation and not self._drawn.variation:
-            level = Expression(number(self._drawn.mean), ())
-            adjustments = readjusted(adjustments, level, self._drawn, data, SQUARED)
-        if varying_codes(self._drawn):
-            scored = filter(None, map(self._first_finish.scored, self.regressions))
-            if best := min(scored, key=lambda candidate: candidate.nats, default=None):
-                adjustments = adjustments._replace(guide=best.fit.expression)
-        self._adjust(adjustments, None)
+        self._adjust(self._first_adjustments(), None)
         if self.islands:
             self.is_repeatable = self.islands.start(self._stream, self.regressions, deadline)
             self.islands.admit(problem.guesses)
         self._record()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Evolution, (self.problem, self.threads, self.snapshot())
+        return type(self), (self.problem, self.threads, self.snapshot())
 
     @property
     def generation(self) -> int:
@@ -145,10 +140,9 @@ class Evolution:
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
         """After the deadline, no further formula is begun, and none is refitted on all rows."""
         with self._lock:
-            survivors = self.islands.front() if self.islands else []
-            history, finish = tuple(self.history), self.finish()
+            gathered, history, finish = self._gathering(), tuple(self.history), self.finish()
         started = time.time()
-        candidates, guesses = gather(survivors, self.regressions, finish, deadline)
+        candidates, guesses = gathered(finish, deadline)
         seconds = (time.time() - started) / max(len(candidates), 1)
         return ranked(candidates, guesses, finish, deadline, seconds)._replace(
             history=history,
@@ -166,13 +160,31 @@ class Evolution:
         threads = self.islands.populations[0].engine.threads if self.islands else 1
         return Finish(self.problem, self.sample, self._view, threads)
 
+    def _first_adjustments(self) -> Adjustments:
+        adjustments, data = Adjustments(), self.problem.data
+        if data.variation and not self._drawn.variation:
+            level = Expression(number(self._drawn.mean), ())
+            adjustments = readjusted(adjustments, level, self._drawn, data, SQUARED)
+        if varying_codes(self._drawn):
+            scored = filter(None, map(self._first_finish.scored, self.regressions))
+            if best := min(scored, key=lambda candidate: candidate.nats, default=None):
+                adjustments = adjustments._replace(guide=best.fit.expression)
+        return adjustments
+
+    def _gathering(self) -> Gathering:
+        """It keeps what it needs, so that the search can go on meanwhile."""
+        return partial(gather, self.islands.front() if self.islands else [], self.regressions)
+
+    def _most_accurate(self) -> tuple[float, int]:
+        return self.islands.most_accurate() if self.islands else (1.0, 2)
+
     def _adjust(self, adjustments: Adjustments, state: State | None) -> None:
         problem, islands = self.problem, None
         sample = with_extra_rows(self._drawn, problem.data, adjustments)
         view = search_view(sample, problem.assumptions.likelihood, adjustments)
         if self._first_equal and sample.variation and len(problem.data.y) >= FEWEST_ROWS:
             levels = label_levels(sample, view, problem.assumptions.likelihood, adjustments.guide)
-            islands = Islands(view, problem, self._first_equal, self.threads, levels)
+            islands = islands_on(view, problem, self._first_equal, self.threads, levels)
             if state:
                 islands.restore(state)
         self._adjustments, self.islands = adjustments, islands
@@ -197,7 +209,7 @@ class Evolution:
             self._adjust(adjustments, state)
 
     def _record(self) -> None:
-        error, size = self.islands.most_accurate() if self.islands else (1.0, 2)
+        error, size = self._most_accurate()
         latest = Progress(len(self.history), 1 - error, size)
         if self.history and (self.history[-1].r2, -self.history[-1].size) > (latest.r2, -size):
             latest = self.history[-1]._replace(generation=latest.generation)

@@ -212,7 +212,8 @@ class Finish:
         self, candidate: Candidate, solution: Solution, data: Dataset
     ) -> tuple[Shrinkage, Solution | None]:
         """Slopes that would hardly move keep their plain estimates."""
-        if candidate.is_guess or data.groups is not None or solution.error == math.inf:
+        is_typed = candidate.is_guess or candidate.price is not None
+        if is_typed or data.groups is not None or solution.error == math.inf:
             return Shrinkage(), None
         priors, slopes = [*table_priors(solution.expression)], None
         if candidate.regression:

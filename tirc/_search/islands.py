@@ -41,35 +41,10 @@ class State(NamedTuple):
 
 
 class Islands:
-    def __init__(
-        self,
-        view: Dataset,
-        problem: Problem,
-        first_equal: dict[int, int],
-        threads: int | None,
-        levels: Mapping[int, tuple[float, ...]],
-    ) -> None:
-        """`view` is the sample, weighted for the user's loss."""
-        self.settings, self.box, views = problem.settings, problem.data.box, [view]
-        if view.groups is not None:
-            groups = [
-                rows
-                for rows in view.by_group
-                if len(rows.y) >= FEWEST_GROUP_ROWS and rows.variation
-            ]
-            groups.sort(key=lambda rows: (-len(rows.y), -rows.variation * rows.unit**2))
-            views = [
-                replace(rows.take(slice(self.settings.max_rows)), groups=None)
-                for rows in (view, *groups[:SEARCHED_GROUPS])
-            ]
-        elif self.settings.relative_view and view.weights is None and view.spans_decades:
-            views.append(relative_view(view))
-        views = views[: max(self.settings.population // FEWEST_MEMBERS, 1)]
-        self.populations = [
-            Population(rows, problem, first_equal, threads, place, len(views), levels)
-            for place, rows in enumerate(views)
-        ]
-        self.losses, self.last_gain = [math.inf] * len(views), 0
+    def __init__(self, populations: list[Population], problem: Problem, migrates: bool) -> None:
+        self.populations, self.migrates = populations, migrates and len(populations) > 1
+        self.settings, self.box = problem.settings, problem.data.box
+        self.losses, self.last_gain = [math.inf] * len(populations), 0
 
     def start(self, seed: int, regressions: Sequence[Candidate], deadline: float) -> bool:
         """False if the deadline left some of the first population unscored."""
@@ -87,7 +62,7 @@ class Islands:
                 return False
         for population in self.populations:
             population.survive()
-        if len(self.populations) > 1 and generation % MIGRATION_INTERVAL == 0:
+        if self.migrates and generation % MIGRATION_INTERVAL == 0:
             fronts = [
                 [found[0] for found in population.engine.front(1)]
                 for population in self.populations
@@ -161,3 +136,31 @@ class Islands:
             least = max(2 / rows, min(self.settings.least_gain / loss, MOST_DEMANDED))
             if loss < self.losses[place] * math.exp(-least):
                 self.losses[place], self.last_gain = loss, generation
+
+
+def islands_on(
+    view: Dataset,
+    problem: Problem,
+    first_equal: dict[int, int],
+    threads: int | None,
+    levels: Mapping[int, tuple[float, ...]],
+) -> Islands:
+    """`view` is the sample, weighted for the user's loss."""
+    settings, views = problem.settings, [view]
+    if view.groups is not None:
+        groups = [
+            rows for rows in view.by_group if len(rows.y) >= FEWEST_GROUP_ROWS and rows.variation
+        ]
+        groups.sort(key=lambda rows: (-len(rows.y), -rows.variation * rows.unit**2))
+        views = [
+            replace(rows.take(slice(settings.max_rows)), groups=None)
+            for rows in (view, *groups[:SEARCHED_GROUPS])
+        ]
+    elif settings.relative_view and view.weights is None and view.spans_decades:
+        views.append(relative_view(view))
+    views = views[: max(settings.population // FEWEST_MEMBERS, 1)]
+    populations = [
+        Population(rows, problem, first_equal, threads, place, len(views), levels)
+        for place, rows in enumerate(views)
+    ]
+    return Islands(populations, problem, migrates=True)

@@ -113,6 +113,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "missing": partial(one_of, allowed=MISSING_RULES),
     "feature_names": lambda name, names: read_names(names),
     "guesses": read_formulas,
+    "form": partial(_instance, kind=str, description='text, such as "A*exp(-t*f(T))"'),
     "max_rows": partial(whole_number, low=10, high=limits.ROWS),
     "n_threads": partial(whole_number, low=1, high=limits.THREADS),
     "progress": partial(_instance, kind=bool | np.bool_, description="True, False or None"),

@@ -42,13 +42,13 @@ class Population:
         `first_equal` maps each column that may be used to the one that is searched for it, in the
         engine's order.
         """
-        size = len(range(place, problem.settings.population, count))
+        size = len(range(place, problem.settings.population, count)) or 1
         self.settings, self.sample = replace(problem.settings, population=size), sample
         self.is_linked = problem.assumptions.likelihood.is_linked
         self.columns = [column for column, first in first_equal.items() if column == first]
         self.variables = search_variables(self.columns, problem.data.box, self.settings.wide)
         self.variables = [v._replace(levels=levels.get(v.column, ())) for v in self.variables]
-        self.variables = self.variables[: len(self.columns) if self.settings.is_paper else None]
+        self.variables = self.variables[: None if self.settings.origins else len(self.columns)]
         places = {column: place for place, column in enumerate(self.columns)}
         self.to_engine = {column: places[first] for column, first in first_equal.items()}
         self.advances = [1.0, 1.0]  # of the front lately, by varied and by tuned children

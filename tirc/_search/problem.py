@@ -21,7 +21,10 @@ from .._expr.functions import TERM_FUNCTIONS
 from .._expr.printing import has_factor_of
 from .._fitting.assumptions import Assumptions, read_assumptions
 from .._fitting.regression import can_reach
+from .._fitting.typed import read_typed
+from .._results.encoding import encode_tree
 from .._results.formula import fit_of
+from .forms import Form, read_form
 from .guesses import Guess, read_guesses
 from .options import KNOWLEDGE
 from .settings import OWN_PRESETS, PRESETS, Settings, on_a_link
@@ -39,11 +42,12 @@ class Problem:
     guesses: tuple[Guess, ...]
     totals: int | None = None  # the user's row that holds the others' totals, and is left out
     target: str = "y"  # its name
+    form: Form | None = None
 
     @property
     def expects_a_curve(self) -> bool:
         """The standard curves tell what the law of one column is like, and little of any other."""
-        return self.settings.catalogue and len(self.data.varying_columns) == 1
+        return self.settings.catalogue and not self.form and len(self.data.varying_columns) == 1
 
     @property
     def makes_models(self) -> bool:
@@ -60,8 +64,13 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
             f'the paper\'s presets do not take {refused[0]}; use "tir-plus", or the default'
         )
     features = renamed(find_features(X), options.get("feature_names"))
-    totals = None
-    if preset in OWN_PRESETS:
+    totals = form = None
+    if "form" in options:
+        _check_form(options)
+        functions = options.get("functions", ())
+        parsed, data = read_typed(options["form"], features, y, options, functions, True)
+        form = read_form(parsed, data.schema)
+    elif preset in OWN_PRESETS:
         coded = () if has_factors else _coded_columns(features.names, options)
         if features.rows:
             totals = totals_row([*features.columns], as_vector("y", y, features.rows))
@@ -97,9 +106,22 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
     settings = _suited(settings, data, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
+    choices |= {"form": encode_tree(form.tree)} if form else {}
     guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
     target = name if isinstance(name := getattr(y, "name", None), str) and name else "y"
-    return Problem(data, assumptions, exponents, settings, choices, guesses, totals, target)
+    return Problem(data, assumptions, exponents, settings, choices, guesses, totals, target, form)
+
+
+def _check_form(options: Mapping[str, Any]) -> None:
+    if options.get("preset", "default") not in ("default", "wide"):
+        raise ValueError('a form is not of the TIR form, so it needs the default preset, or "wide"')
+    reasons = {
+        "guesses": "since a guess does not say what its parts are; compare it by tirc.fit",
+        "intercept": "since the form says itself where constants stand",
+        "outer_functions": "since the form takes their place",
+    }
+    for name in (name for name in reasons if options.get(name, True) not in (True, ())):
+        raise ValueError(f"form does not go with {name}, {reasons[name]}")
 
 
 def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int]:

@@ -52,7 +52,9 @@ def ranked(
         guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
 
     def kept(candidate: Candidate) -> Candidate:
-        return replace(candidate, fit=with_held_labels(candidate.fit), terms=None, rows=None)
+        fit = candidate.fit
+        parts = tuple(f"{call} = {fit.line(of=tree)}" for call, tree in candidate.part_trees)
+        return replace(candidate, fit=with_held_labels(fit), parts=parts, terms=None, rows=None)
 
     front, rivals = merged(found, problem)
     if rivals and not finish.is_sampled:

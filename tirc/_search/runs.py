@@ -24,6 +24,7 @@ from .options import draw_seed
 from .problem import Problem
 from .ranking import drift_of, merged, weighed
 from .risks import MadeUpRows
+from .turns import evolution_of
 from .weighing import with_drift
 
 # Kept back from `max_time` for the refit on the rows outside the sample, up to half of it.
@@ -82,7 +83,7 @@ def perform(problem: Problem, run: Run) -> Outcome:
     checkpoint = Checkpoint(run.checkpoint, problem) if run.checkpoint else None
     snapshot = checkpoint.read(run.seed) if checkpoint else None
     start = snapshot or (draw_seed() if run.seed is None else run.seed)
-    evolution = Evolution(problem, run.threads, start, deadline)
+    evolution = evolution_of(problem, run.threads, start, deadline)
     checkpoint = checkpoint if evolution.is_repeatable else None
     try:
         stop_reason = _loop(evolution, run, deadline, checkpoint)

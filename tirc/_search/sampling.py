@@ -15,6 +15,7 @@ from .._expr.evaluation import evaluate
 from .._expr.tree import Expression, indices
 from .._fitting.groups import solver_for
 from .._fitting.likelihood import Likelihood, Working
+from .forms import Filling
 from .labelling import varying_codes
 
 MOST_NEW_ROWS, MOST_EXTRA_ROWS = 20, 200
@@ -26,6 +27,7 @@ class Adjustments(NamedTuple):
     extra_rows: tuple[int, ...] = ()  # of the data, which follow the sample
     guide: Expression | None = None  # whose predictions give the rows' weights and targets
     is_due: bool = False  # they must be made anew before the search goes on
+    filling: Filling | None = None  # inside a form, in place of the guide
 
 
 def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) -> Dataset:

@@ -67,6 +67,8 @@ class Score:
     def structure_nats(self, candidate: Candidate) -> float:
         """The price. A held coefficient that suits only one unit costs what a fitted one does."""
         features = len(self.sample.X.T) - len(self.sample.schema.coded)
+        if candidate.price is not None:
+            return candidate.price
         if candidate.regression:
             return REGRESSION_NATS + candidate.regression.price + candidate.regression.higher_price
         if candidate.curve:
@@ -159,6 +161,10 @@ def structure_nats(terms: Sequence[Product], features: int) -> tuple[float, list
     nats, places = price([[part for part, _ in parts] for parts in listed], features)
     pairs = zip(listed, places, strict=True)
     return nats, [parts[i - 1][1] for parts, found in pairs for i in found]
+
+
+def structure_price(expression: Expression, features: int) -> float:
+    return structure_nats(plain_terms(expression), features)[0]
 
 
 def curve_nats(name: str | None) -> float:

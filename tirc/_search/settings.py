@@ -86,6 +86,7 @@ class Settings:
     price_share: float = 1.0  # the same in the score that picks, for a long formula
     constant_nats: float = 0.0  # in the loss, for each fitted constant
     relative_view: bool = False  # a second population, where y spans decades
+    origins: bool = False  # a column far from zero is also searched from an origin of its own
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
     least_gain: float = 0.0  # in R²
@@ -122,6 +123,7 @@ def _default(rows: int, features: int) -> Settings:
         structure_weight=1.0,
         constant_nats=math.log(rows) / 2,
         relative_view=True,
+        origins=True,
         patience=80,
         wide=True,
         tuned_shares=(0.08, 0.5),
@@ -159,7 +161,7 @@ def _tir_plus(rows: int, features: int) -> Settings:
 
 
 def on_a_link(settings: Settings) -> Settings:
-    """For counts, whose link takes the place of g, and whose long formulas are overconfident."""
+    """For counts and for parts: a link or a form takes the place of g."""
     return replace(settings, outer_functions=("id",), relative_view=False, price_share=1)
 
 

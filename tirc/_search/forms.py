@@ -1,0 +1,121 @@
+"""A *form*, which is a formula with unknown parts, and a *filling*: a formula for each part."""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data import limits
+from .._data.arrays import Floats
+from .._data.dataset import Schema
+from .._expr.definitions import Part, name_of, with_parts, without_parts
+from .._expr.parsing import Parsed
+from .._expr.printing import to_text
+from .._expr.tree import (
+    Expression,
+    Node,
+    constant,
+    contains,
+    in_reading_order,
+    nodes,
+    number,
+    replaced,
+    total,
+)
+from .._fitting.tables import baselines
+
+
+class Filling(NamedTuple):
+    values: tuple[float, ...]  # of the form's own constants, and of each group in turn
+    is_shared: tuple[bool, ...]  # with groups, for each of those; the parts' always are
+    parts: tuple[Expression, ...]  # whose columns are their arguments
+    prices: tuple[float, ...]  # of the parts' structures, in nats
+
+    def with_part(self, place: int, part: Expression, price: float) -> "Filling":
+        return self._replace(
+            parts=(*self.parts[:place], part, *self.parts[place + 1 :]),
+            prices=(*self.prices[:place], price, *self.prices[place + 1 :]),
+        )
+
+
+class Form(NamedTuple):
+    """In a filled tree, the form's own constants come first, and then those of each part."""
+
+    tree: Node
+    names: tuple[str, ...]  # of its own constants
+    calls: tuple[Node, ...]  # of each part
+    groups: int  # or 0
+
+    def filled(self, node: Node, filling: Filling, probed: int | None = None) -> Node:
+        """The `probed` part gets one more constant added, whose slope is the part's own."""
+        starts, kinds = self.starts(filling), [call.kind for call in self.calls]
+
+        def fill(kind: Part, arguments: list[Node]) -> Node:
+            tree, values = filling.parts[place := kinds.index(kind)]
+            moved = {i: constant(starts[place] + i) for i in range(len(values))}
+            tree = replaced(replaced(tree, "constant", moved), "column", dict(enumerate(arguments)))
+            return total([tree, constant(starts[-1])]) if place == probed else tree
+
+        return with_parts(node, fill)
+
+    def starts(self, filling: Filling) -> list[int]:
+        """The number of each part's first constant, and then the count of all."""
+        return [*accumulate((len(part.values) for part in filling.parts), initial=len(self.names))]
+
+    def matrix(self, filling: Filling) -> Floats:
+        """All the constants, in a row for each group."""
+        own = np.reshape(filling.values, (self.groups or 1, len(self.names)))
+        rest = [value for part in filling.parts for value in part.values]
+        return np.hstack([own, np.tile(rest, (len(own), 1))])
+
+    def sharing(self, filling: Filling) -> list[bool]:
+        """For all the constants; empty without groups."""
+        rest = self.starts(filling)[-1] - len(self.names)
+        return [*filling.is_shared, *[True] * rest] * bool(self.groups)
+
+    def with_matrix(self, filling: Filling, matrix: Floats) -> Filling:
+        starts, first = self.starts(filling), matrix[0].tolist()
+        parts = zip(filling.parts, starts, starts[1:], strict=False)
+        return filling._replace(
+            values=(*matrix[:, : starts[0]].ravel().tolist(),),
+            parts=tuple(Expression(part.tree, (*first[a:b],)) for part, a, b in parts),
+        )
+
+
+def read_form(parsed: Parsed, schema: Schema) -> Form:
+    tree, names = parsed
+    calls = [*{node: None for node in nodes(tree) if isinstance(node.kind, Part)}]
+    if not calls:
+        raise ValueError(
+            'the form has no part to search for, such as the f of "A*exp(-t*f(T))"; to fit a whole '
+            "formula, use tirc.fit"
+        )
+    if len(calls) > limits.PARTS:
+        raise ValueError(f"a form has at most {limits.PARTS} parts")
+    for call in calls:
+        _check_part(call, calls, schema, names)
+    if schema.groups and contains(tree, "table"):
+        raise ValueError(
+            "a constant such as a[site] does not go with groups; index by both columns"
+        )
+    held = {i: number(value) for i, value in baselines(without_parts(tree)).items()}
+    blank = Expression(replaced(tree, "constant", held), (0.0,) * len(names))
+    (tree, _), order = in_reading_order(blank)
+    calls = [*{node: None for node in nodes(tree) if isinstance(node.kind, Part)}]
+    return Form(tree, tuple(names[i] for i in order), (*calls,), len(schema.groups))
+
+
+def _check_part(call: Node, calls: list[Node], schema: Schema, names: tuple[str, ...]) -> None:
+    name = name_of(call.kind)
+    if sum(other.kind == call.kind for other in calls) > 1:
+        raise ValueError(f"the part {name} must have the same arguments wherever it stands")
+    if len(call.children) > limits.ARGUMENTS:
+        raise ValueError(f"a part has at most {limits.ARGUMENTS} arguments")
+    if contains(call, "table"):
+        raise ValueError(f"a constant for each label must stand outside the part {name}")
+    for argument in call.children:
+        if not contains(argument, "column"):
+            raise ValueError(
+                f"the argument {to_text(argument, schema.columns, names):.60} of the part {name} "
+                f"is no column; they are {list(schema.names[:20])}"
+            )

@@ -1,0 +1,171 @@
+"""A search inside a form. Each part has a population, which works on what a guide leaves for it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import cast
+
+from .._data.arrays import quietly
+from .._expr.definitions import without_parts
+from .._expr.products import from_expression
+from .._expr.size import tree_size
+from .._expr.tree import contains
+from .._fitting.assumptions import Assumptions
+from .._fitting.fit import Fit
+from .._fitting.snapping import plainer_terms
+from .._fitting.tables import with_held_labels
+from .._results.selection import Candidate
+from .candidates import gather, in_time
+from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution, Gathering, Snapshot
+from .filling import Filler, Trial, best_trials
+from .finish import Finish
+from .forms import Filling, Form
+from .guesses import Guess
+from .islands import Islands, State
+from .population import Population
+from .problem import Problem
+from .regressions import regressions
+from .sampling import Adjustments
+from .settings import on_a_link
+
+TURNS = (2, 4, 7, 11, 16, 24, 35, 50, 75, 110, 160, 240, 360)  # generations with a new guide
+OFFERS = 6  # members of the lowest loss that a part offers in a turn, and as many others
+SCORED, FINALISTS, SNAPPED = 3, 16, 4  # fillings: in a turn, and at the end
+LEAST_GAIN = 1.0  # nats, of a new guide
+
+
+class Turns(Evolution):
+    """The *guide* is the best filling so far. In a turn, each part offers its front to it."""
+
+    @property
+    def form(self) -> Form:
+        return cast(Form, self.problem.form)
+
+    @cached_property
+    def regressions(self) -> list[Candidate]:
+        return []
+
+    def admit(self, guesses: Sequence[Guess]) -> None:
+        raise ValueError("a search inside a form takes no other formulas")
+
+    def members(self) -> list[Fit]:
+        with self._lock:
+            filler, guide, trials = self._filler, self._guide, []
+            for place, (finish, population) in enumerate(self._parts()):
+                offers = map(finish.simplified, population.members())
+                trials += _tried(filler, guide, place, finish, offers)
+        trials.sort(key=lambda trial: trial.nats)
+        return [with_held_labels(found[0].fit) for found in map(filler.scored, trials) if found]
+
+    def _first_adjustments(self) -> Adjustments:
+        filler = Filler(self.form, self._first_finish, None)
+        trials = sorted(filler.first_trials(), key=lambda trial: trial.nats)
+        return Adjustments(filling=_likeliest(filler, trials)[1] or trials[0].filling)
+
+    @quietly
+    def _adjust(self, adjustments: Adjustments, state: State | None) -> None:
+        guide, sample = cast(Filling, adjustments.filling), self._drawn
+        filler, problem = Filler(self.form, self._first_finish, guide), self.problem
+        finishes, populations = [], []
+        for place, call in enumerate(self.form.calls):
+            rows, count = filler.part_rows(guide, place), len(self.form.calls)
+            # The members count the variables, so no origin may come or go as the guide changes.
+            moves = any(contains(a, "constant") or without_parts(a) != a for a in call.children)
+            settings = replace(on_a_link(problem.settings), origins=not moves)
+            own = Problem(rows, Assumptions(), None, settings, problem.choices, ())
+            finishes.append(Finish(own, rows, rows))
+            columns = {i: i for i in range(len(call.children))}
+            populations.append(Population(rows, own, columns, self.threads, place, count, {}))
+        islands = Islands(populations, problem, migrates=False)
+        if state:
+            islands.restore(state)
+        is_searched = sample.variation and len(sample.y) >= FEWEST_ROWS
+        self._adjustments, self.islands = adjustments, islands if is_searched else None
+        self._filler, self._guide, self._finishes = filler, guide, finishes
+        self.sample, self._view = sample, filler.view
+
+    def _parts(self) -> list[tuple[Finish, Population]]:
+        return [
+            *zip(self._finishes, self.islands.populations if self.islands else [], strict=False)
+        ]
+
+    def _is_time_to_readjust(self, islands: Islands, generation: int) -> bool:
+        return generation in TURNS or generation - islands.last_gain == EXACT_PATIENCE - 1
+
+    def _readjust(self, state: State) -> None:
+        filler, guide = self._filler, self._guide
+        nats = first_nats = _likeliest(filler, [filler.fitted(guide)])[0]
+        for place, (finish, population) in enumerate(self._parts()):
+            front = population.front()
+            offered = front[:OFFERS] + front[OFFERS :: max(len(front) // OFFERS, 1)]
+            trials = _tried(filler, guide, place, finish, map(finish.simplified, offered))
+            best = best_trials(trials, SCORED)[:SCORED]
+            found, filling = _likeliest(filler, [*best, *map(filler.reshared, best[:1])])
+            nats, guide = (found, filling) if filling and found < nats else (nats, guide)
+        if nats < first_nats - LEAST_GAIN:
+            self._adjust(Adjustments(filling=guide), state)
+
+    def _most_accurate(self) -> tuple[float, int]:
+        error = self.sample.squared_error(self._filler.values(self.form.tree, self._guide)[0])
+        size = tree_size(self.form.filled(self.form.tree, self._guide))
+        return min(self.sample.relative_error(error), 1e300), size
+
+    def _best_on_sample(self) -> Fit | None:
+        found = self._filler.scored(self._filler.fitted(self._guide))
+        return found[0].fit if found else None
+
+    def _gathering(self) -> Gathering:
+        fronts = [(finish, population.front()) for finish, population in self._parts()]
+        return partial(_gathered, self._filler, self._guide, fronts)
+
+
+def evolution_of(
+    problem: Problem, threads: int | None, start: int | Snapshot, deadline: float = math.inf
+) -> Evolution:
+    return (Turns if problem.form else Evolution)(problem, threads, start, deadline)
+
+
+def _likeliest(filler: Filler, trials: Sequence[Trial]) -> tuple[float, Filling | None]:
+    plain = (filler.without_repeats(trial) for trial in trials if trial.nats < math.inf)
+    found = ((each[0].nats, each[1]) for each in map(filler.scored, plain) if each)
+    return min(found, key=lambda each: each[0], default=(math.inf, None))
+
+
+@quietly
+def _gathered(
+    filler: Filler,
+    guide: Filling,
+    fronts: Sequence[tuple[Finish, list[Candidate]]],
+    _: Finish,
+    deadline: float,
+) -> tuple[list[Candidate], list[Candidate | None]]:
+    """Each part's finished front is tried in the guide, and again if there are other parts."""
+    offers = [
+        gather(front, regressions(finish), finish, deadline)[0] if finish.sample.variation else []
+        for finish, front in fronts
+    ]
+    found = [filler.scored(filler.without_repeats(filler.fitted(guide)))]
+    for place in in_time([*range(len(fronts))] * min(len(fronts), 2), deadline):
+        finish = fronts[place][0]
+        trials = best_trials(_tried(filler, guide, place, finish, offers[place]), FINALISTS)
+        # The part's own finish held the other constants, and so was too sure of its own.
+        for filling, _solution, _nats in trials[:SNAPPED]:
+            plainer = map(finish.of_terms, plainer_terms(from_expression(filling.parts[place])))
+            trials += _tried(filler, filling, place, finish, map(finish.simplified, plainer))
+        kept = in_time(best_trials(trials, FINALISTS), deadline)
+        found += (filler.scored(filler.without_repeats(trial)) for trial in kept)
+        if scored := [*filter(None, found)]:
+            guide = min(scored, key=lambda each: each[0].nats)[1]
+    return [candidate for candidate, _ in filter(None, found)], []
+
+
+def _tried(
+    filler: Filler, guide: Filling, place: int, finish: Finish, offers: Iterable[Candidate | None]
+) -> list[Trial]:
+    """Each distinct offer as that part of the guide, with all constants fitted together."""
+    trials = []
+    for offer in {each.fit.tree: each for each in offers if each}.values():
+        price = finish.score.structure_nats(replace(offer, regression=None))
+        trials.append(filler.fitted(guide.with_part(place, offer.fit.expression, price)))
+    return trials
