@@ -88,7 +88,8 @@ FORMS = {
         "N:1:40 T:5:30", 3,
     ),
     "photosynthesis": Law(
-        "f(C)*tanh(I/K) - g(T)", "20*C/(1.5 + C)*tanh(I/3) - 0.004*T**2", "I:0:10 C:0.3:6 T:10:35", 4
+        "f(C)*tanh(I/K) - g(T)", "20*C/(1.5 + C)*tanh(I/3) - 0.004*T**2",
+        "I:0:10 C:0.3:6 T:10:35", 4
     ),
     "charging": Law(
         "f(U)*(1 - exp(-t/g(R))) + h(T)", "0.5*U**2*(1 - exp(-t/(0.7*R))) + 0.1*T",
@@ -106,8 +107,13 @@ DEFINITIONS = {
         "E(u) = u^2*exp(u)/(exp(u) - 1)^2", "25*n*(300/T)**2*exp(300/T)/(exp(300/T) - 1)**2",
         "T:30:500 n:1:3", 2,
     ),
-    "Thiele": Law("eta(u) = tanh(u)/u", "2*c*tanh(1.5*L*sqrt(k))/(1.5*L*sqrt(k))", "c:1:3 L:0.2:3 k:0.2:4", 2),
-    "catenary": Law("ch(u) = (exp(u) + exp(-u))/2", "a*(exp(0.8*x/a) + exp(-0.8*x/a))", "x:-3:3 a:1:2", 2),
+    "Thiele": Law(
+        "eta(u) = tanh(u)/u", "2*c*tanh(1.5*L*sqrt(k))/(1.5*L*sqrt(k))",
+        "c:1:3 L:0.2:3 k:0.2:4", 2
+    ),
+    "catenary": Law(
+        "ch(u) = (exp(u) + exp(-u))/2", "a*(exp(0.8*x/a) + exp(-0.8*x/a))", "x:-3:3 a:1:2", 2
+    ),
     "entropy": Law(
         "H(u) = -u*log(u) - (1 - u)*log(1 - u)", "-8.3*n*(x*log(x) + (1 - x)*log(1 - x))",
         "x:0.01:0.99 n:1:3", 1,
@@ -116,7 +122,8 @@ DEFINITIONS = {
         "logmean(u, v) = (u - v)/log(u/v)", "3*A*(a - b)/log(a/b)", "a:20:90 b:1:15 A:1:2", 1
     ),
     "Morse": Law(
-        "morse(u) = (1 - exp(-k*(u - r0)))^2", "4*D*(1 - exp(-1.3*(r - 1.2)))**2", "r:0.7:4 D:1:2", 3
+        "morse(u) = (1 - exp(-k*(u - r0)))^2", "4*D*(1 - exp(-1.3*(r - 1.2)))**2",
+        "r:0.7:4 D:1:2", 3
     ),
     "Hill": Law(
         "act(u) = u^n/(K^n + u^n)", "7*(a/b)**2.6/(1.8**2.6 + (a/b)**2.6)", "a:0.3:8 b:0.8:2.5", 3

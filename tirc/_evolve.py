@@ -205,9 +205,10 @@ def evolve(
     form : str, optional
         A formula with unknown *parts*, such as ``"A*exp(-t*f(T, pH))"``. Only those are searched
         for; see docs/api.md#forms.
-    loss : {"squared", "relative", "huber", "poisson", "binomial"}, default "squared"
+    loss : str, default "squared"
         "relative" is for errors in proportion to y, "huber" against outliers, "poisson" for counts
-        and "binomial" for successes. See docs/api.md#losses.
+        and "binomial" for successes. Or it is a row's loss in `y` and `pred`, such as
+        ``"abs(y - pred)"``. See docs/api.md#losses.
     sigma : float or array_like, optional
         Absolute error bars. They weigh the rows and set the errors' scale, and a formula earns
         little by fitting more closely than they allow. Not with `sample_weight` or "relative".

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from .._programs import Constraints
 from .counts import Binomial, Poisson
 from .likelihood import Likelihood
 from .losses import Gaussian, Huber, Relative
+from .written import Written
 
 SQUARED = Gaussian()
 LIKELIHOODS = {loss.name: loss for loss in (SQUARED, Relative(), Huber(), Poisson(), Binomial())}
@@ -49,9 +51,24 @@ class Assumptions:
         return ", ".join(texts)
 
 
+def likelihood_of(loss: object) -> Likelihood:
+    """By its name, or from its text."""
+    if isinstance(loss, str) and not loss.isidentifier():
+        return _written(loss)
+    return LIKELIHOODS[limits.one_of("loss", loss, LIKELIHOODS)]
+
+
+@lru_cache(maxsize=64)
+def _written(text: str) -> Written:
+    try:
+        return Written(text)
+    except ValueError as error:
+        raise ValueError(f"the loss {text!r:.100} is invalid: {error}") from None
+
+
 def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset, Assumptions]:
     """And the data as the likelihood needs them. Options that are None count as not given."""
-    likelihood = LIKELIHOODS[limits.one_of("loss", _given(options, "loss", "squared"), LIKELIHOODS)]
+    likelihood = likelihood_of(_given(options, "loss", "squared"))
     for name in SIZE_OPTIONS:
         if options.get(name) is not None and name != likelihood.size_option:
             suited = next(loss.name for loss in LIKELIHOODS.values() if loss.size_option == name)

@@ -158,7 +158,8 @@ def _cautions(
     solver = solver_for(expression, is_shared, data, bounds)
     predictions = solver.predict(expression.values, data)
     view = assumptions.likelihood.view(data, predictions)
-    if view.is_exact(view.squared_error(predictions)) or statistics.degrees_of_freedom <= 0:
+    has_noise = assumptions.likelihood.models_noise and statistics.degrees_of_freedom > 0
+    if view.is_exact(view.squared_error(predictions)) or not has_noise:
         return []
     found = [*_of_residuals(indices(expression.tree, "column"), view, predictions, statistics)]
     if not (is_shared or statistics.undetermined.any()):

@@ -14,12 +14,14 @@ from .._expr.tree import Expression, contains, indices
 from .._programs import Constraints
 from .assumptions import Assumptions, Requirements
 from .constraints import constrained, is_proved, seems_to_obey
+from .descent import descended
 from .fit import Fit
 from .likelihood import Likelihood
 from .optimum import search_within, unsettled_places, with_jump_errors
 from .sharing import shared_in
 from .solver import PROOF_BOXES, Solution, Solver, Values
 from .statistics import Statistics, as_rows, decompose, text_tolerance
+from .written import Written
 
 MOST_REWEIGHTINGS, MOST_HALVINGS = 80, 10
 SPAN_STEPS = (1e-2, 1e-3, 1e-4)  # of the rows' width, to which their span may be rounded
@@ -109,6 +111,13 @@ def concluded(
     """As `under_assumptions`, from one that is at its optimum under the loss."""
     likelihood, requirements = assumptions.likelihood, assumptions.requirements
     found = obeying(solution, requirements, needs_proof) if requirements else solution
+    if (
+        found
+        and found.unconstrained
+        and requirements
+        and not (likelihood.models_noise or needs_proof)
+    ):
+        found = _descended_within(found, data, likelihood, requirements)
     if not (found and likelihood.weights_follow_fit):
         return found
     if not np.isfinite(predictions := found.predict(data)).all():
@@ -120,6 +129,22 @@ def concluded(
         jacobian_root=measured.jacobian_root,
         independence=measured.independence,
     )
+
+
+def _descended_within(
+    best: Solution, data: Dataset, likelihood: Likelihood, requirements: Requirements
+) -> Solution:
+    """Least squares meet the constraints, so their weights must settle to stand for the loss."""
+    for _ in range(MOST_REWEIGHTINGS):
+        before = best.predict(data)
+        free = best.solver.on(likelihood.view(data, before)).refine(best.values)
+        found = obeying(free, requirements, False)
+        if not found or likelihood.rise(
+            data, found.predict(data), before
+        ) > -1e-7 * likelihood.error(data, before):
+            break
+        best = found._replace(unconstrained=best.unconstrained, remaining_gain=0)
+    return best
 
 
 def scores(data: Dataset, predictions: Floats, likelihood: Likelihood) -> tuple[float, float]:
@@ -140,6 +165,8 @@ def reweighted(
     """Steps under weights that follow the fit, each cut back until it lowers the loss itself."""
     if not likelihood.weights_follow_fit:
         return solution
+    if isinstance(likelihood, Written):
+        return descended(solution, data, likelihood, precision)
     before = solution.solver.predict(solution.values, data)
     for _ in range(MOST_REWEIGHTINGS):
         solver, start = solution.solver.on(likelihood.view(data, before)), np.array(solution.values)

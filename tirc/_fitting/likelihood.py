@@ -99,6 +99,7 @@ class Likelihood(ABC):
     weights_follow_fit = False
     search_follows_fit = False  # it has `working` values
     resists_outliers = False
+    models_noise = True  # or else it is only a loss, which gives no chances and no new rows
 
     def prepared(self, data: Dataset) -> Dataset:
         """Raises if the data do not suit it."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .assumptions import LIKELIHOODS
+from .assumptions import likelihood_of
 from .likelihood import Level, Likelihood, Misfit, Noise
 from .losses import SymmetricRelative
 
@@ -53,7 +53,7 @@ class Statistics:
     @property
     def likelihood(self) -> Likelihood:
         is_symmetric = self.loss == "relative" and self.nats is None
-        return SymmetricRelative() if is_symmetric else LIKELIHOODS[self.loss]
+        return SymmetricRelative() if is_symmetric else likelihood_of(self.loss)
 
     @property
     def noise_model(self) -> Noise:

@@ -64,6 +64,10 @@ def compare(*formulas: Formula) -> Comparison:
         raise ValueError("a formula from an older file does not know its rows; refit it first")
     if len({fit.loss for fit in fits}) > 1:
         raise ValueError("compare needs fits under the same loss")
+    if not fits[0].likelihood.models_noise:
+        raise ValueError(
+            "compare needs a likelihood, and a loss in text is none; compare their sse"
+        )
     if len(fingerprints) > 1:
         raise ValueError(
             "compare needs the same rows and weights, but these fits are to different rows"

@@ -14,7 +14,7 @@ from .._expr.defining import read_definitions
 from .._expr.functions import FUNCTIONS, NAMES
 from .._expr.tir import Tir, read_tir
 from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt, tables
-from .._fitting.assumptions import LIKELIHOODS, read_ends
+from .._fitting.assumptions import likelihood_of, read_ends
 from .._fitting.fit import Fit, known
 from .._fitting.statistics import Statistics
 from .migrations import Document
@@ -262,7 +262,7 @@ def _decode_statistics(document: Document, constants: int) -> Statistics:
         field: limits.real_number(field, document[field], 0, math.inf)
         for field in ("rmse", "noise", "new_row_noise", "text_tolerance")
     }
-    chi, loss = document["chi_squared"], limits.one_of("loss", document["loss"], LIKELIHOODS)
+    chi, loss = document["chi_squared"], likelihood_of(document["loss"]).name
     chi = None if chi is None else limits.real_number("chi_squared", chi, 0, math.inf)
     nats, span = document["nats"], document["span"] and listed(document, "span")
     low, high = (limits.real_number("an end of span", end) for end in span or (0, 0))

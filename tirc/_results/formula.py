@@ -120,7 +120,7 @@ class Formula:
 
     @property
     def sse(self) -> float | None:
-        """The weighted sum of squares; for counts, the deviance."""
+        """The weighted sum of squares; for counts, the deviance; and the sum of a loss in text."""
         return self._fit.statistics.sse if self._fit.statistics else None
 
     @property
@@ -131,7 +131,8 @@ class Formula:
     @property
     def aicc(self) -> float | None:
         """Akaike's criterion, corrected for few rows. Of fits to the same rows, lower is better."""
-        return self._fit.statistics.aicc() if self._fit.statistics else None
+        statistics = self._fit.statistics
+        return statistics.aicc() if statistics and statistics.likelihood.models_noise else None
 
     def of(self, label: object) -> "Formula":
         """Takes one group's curve.

@@ -107,7 +107,7 @@ def _curve_panels(
 
 def _own_curve(fit: Fit, grid: Floats, group: int) -> DrawnCurve:
     rows, bands = fit.along(grid, group), {}
-    if fit.statistics and not fit.statistics.likelihood.is_counted:
+    if fit.statistics and _band_kind(fit) == "prediction":
         bands["95% of new rows"] = band(fit, rows, LEVEL, "prediction")
     if fit.statistics:
         bands["95% for the curve"] = band(fit, rows, LEVEL, "mean")
@@ -119,11 +119,15 @@ def _rival_curve(
 ) -> DrawnCurve:
     rows, bands = pick.along(grid, group), {}
     if has_band:
-        kind = "mean" if pick.statistics_for("plot").likelihood.is_counted else "prediction"
-        bands["95% band"] = rivals.band(rows, LEVEL, kind)
+        bands["95% band"] = rivals.band(rows, LEVEL, _band_kind(pick))
     pairs = zip(rivals.fits, rivals.weights, strict=True)
     others = [(fit.predict(rows), weight) for fit, weight in pairs if fit != pick]
     return DrawnCurve(grid, pick.predict(rows), bands, others)
+
+
+def _band_kind(fit: Fit) -> str:
+    likelihood = fit.statistics_for("plot").likelihood
+    return "prediction" if likelihood.models_noise and not likelihood.is_counted else "mean"
 
 
 def _figure(panels: Sequence[Panel]) -> Any:

@@ -144,7 +144,7 @@ def _notes(names: list[str], statistics: Statistics | None, r2: float | None) ->
     yield (
         f"{statistics.rows:,} rows, {weighted}RMSE {statistics.rmse:.4g}, "
         f"{weighted}R² {r2 or 0:.6g}"
-        + ("" if statistics.loss == "squared" else f", {statistics.loss} loss")
+        + ("" if statistics.loss == "squared" else f", loss {statistics.loss}")
     )
     yield from _chi_squared_notes(statistics)
     if statistics.likelihood.is_counted:

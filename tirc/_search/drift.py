@@ -57,6 +57,8 @@ def measure_drift(
 
     The candidates' nats are those of all the `rows`.
     """
+    if not likelihood.models_noise:
+        return Drift()
     best = min(candidates, key=lambda candidate: candidate.residuals + candidate.description)
     predictions = best.fit.predict(sample)
     view = likelihood.view(sample, predictions)

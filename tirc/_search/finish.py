@@ -212,8 +212,10 @@ class Finish:
         self, candidate: Candidate, solution: Solution, data: Dataset
     ) -> tuple[Shrinkage, Solution | None]:
         """Slopes that would hardly move keep their plain estimates."""
-        is_typed = candidate.is_guess or candidate.price is not None
-        if is_typed or data.groups is not None or solution.error == math.inf:
+        is_plain = (
+            candidate.is_guess or candidate.price is not None or not self.likelihood.models_noise
+        )
+        if is_plain or data.groups is not None or solution.error == math.inf:
             return Shrinkage(), None
         priors, slopes = [*table_priors(solution.expression)], None
         if candidate.regression:

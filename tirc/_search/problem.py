@@ -174,7 +174,7 @@ def _knowledge_choices(
     units = data.schema.units
     found: dict[str, Any] = {
         "sigma": data.sigma if "sigma" in options else None,
-        "loss": options.get("loss"),
+        "loss": assumptions.likelihood.name if "loss" in options else None,
     }
     if data.groups is not None:
         found["groups"] = hashlib.sha256(data.groups.astype("<i8").tobytes()).hexdigest()
