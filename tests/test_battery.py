@@ -52,6 +52,7 @@ OPTIONS = {
     "weights": (MEASURED, {"sample_weight": SPREAD * (ROWS != 4)}),
     "relative": (MEASURED, {"loss": "relative"}),
     "huber": (MEASURED, {"loss": "huber"}),
+    "written": (MEASURED, {"loss": "abs(y - pred)", "sample_weight": SPREAD}),
     "poisson": (COUNTS, {"loss": "poisson", "exposure": SIZES}),
     "binomial": (COUNTS, {"loss": "binomial", "trials": SIZES}),
 }
@@ -84,6 +85,7 @@ def answers(container, option, is_grouped):
     estimator = tirc.TIRRegressor(
         random_state=0, **SEARCH, **only(given, "loss", "groups"), **names
     )
+    kind = "mean" if option == "written" else "prediction"
     exec(law.to_python(), exported := {})
     return {
         "fit": [*law.constants.values(), *law.errors.values()],
@@ -91,13 +93,13 @@ def answers(container, option, is_grouped):
         "predict": law.predict(X),
         "python": exported["predict"](X),
         "pickle": pickle.loads(pickle.dumps(law)).predict(X),
-        "interval": law.interval(X, **only(given, "sigma", *sizes)),
+        "interval": law.interval(X, kind=kind, **only(given, "sigma", *sizes)),
         "profile": law.profile(X, y)["a"],
         "plot": drawn(law.plot(X, y, **sizes)),
         "evolve": result.predict(X),
         "Search": search.population[0].predict(X),
         "consensus": result.predict(X, average=True),
-        "band": result.interval(X, **only(given, "sigma", *sizes)),
+        "band": result.interval(X, kind=kind, **only(given, "sigma", *sizes)),
         "select": result.select(X=X, y=y, **only(given, "sample_weight", *sizes)).predict(X),
         "regressor": estimator.fit(X, y, **per_row).predict(X),
         "score": estimator.score(X, y, **sizes),
@@ -115,6 +117,23 @@ def test_every_entry_point_reads_every_container_alike(option, is_grouped):
     for container, found in zip([*CONTAINERS][1:], others, strict=True):
         for entry in expected:
             np.testing.assert_array_equal(found[entry], expected[entry], f"{entry} of {container}")
+
+
+@pytest.mark.parametrize("groups", [None, "batch"])
+def test_a_form_with_a_definition_and_two_outputs_reads_every_container_alike(groups):
+    options = {
+        "form": "sq(whole)*f(real)" + "*a[text]" * (not groups),
+        "functions": ["sq(u) = u^k"],
+    }
+    options |= {"population": 4, "generations": 0, "groups": groups, "feature_names": [*TABLE]}
+    first, *others = (
+        tirc.TIRRegressor(random_state=0, **options)
+        .fit(as_table(TABLE), np.c_[MEASURED, MEAN], sample_weight=as_column(SPREAD))
+        .predict(as_table(TABLE))
+        for as_table, as_column in CONTAINERS.values()
+    )
+    np.testing.assert_allclose(first, np.c_[MEAN, MEAN], rtol=0.3)
+    assert all(np.array_equal(first, found) for found in others)
 
 
 @pytest.mark.parametrize("groups", [None, "batch"])

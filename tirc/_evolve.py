@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from ._data.frames import find_features, outputs_of
 from ._fitting.assumptions import CONSTRAINTS
 from ._fitting.counts import SEPARATION
 from ._results.formula import Formula
@@ -23,7 +25,7 @@ from ._search.checkpoint import has_factors, path_beside
 from ._search.evolution import Evolution
 from ._search.guesses import read_guesses
 from ._search.options import CHECKS, check_options, draw_seed, read_formulas
-from ._search.problem import read_problem
+from ._search.problem import Problem, read_problem
 from ._search.remarks import with_remarks
 from ._search.runs import Run, perform, perform_runs
 from ._search.turns import evolution_of
@@ -145,7 +147,7 @@ def evolve(
     runs: int | None = None,
     executor: Executor | None = None,
     **unknown: object,
-) -> Result:
+) -> Result | Any:
     """Searches for formulas that predict y from X, and returns the best one of each size.
 
     Those formulas are the *front*. The search builds them from *terms*, each a function of a
@@ -160,8 +162,8 @@ def evolve(
         A 2-D array, a nested list, or a frame of pandas, polars, pyarrow, xarray or astropy; 1-D
         means one feature. A column of text is a category; see docs/api.md#categories-and-gaps.
         Constant and duplicated columns are ignored.
-    y : array_like
-        1-D, or one column.
+    y : array_like, dict of columns or data frame
+        With several columns, each gets a search of its own; see docs/api.md#several-outputs.
     preset : str, default "default"
         "wide" is the same search with more effort and patience. "tir-plus" is the same search held
         to the TIR form. For the paper's systems, see docs/algorithm.md#presets. Those and
@@ -256,7 +258,8 @@ def evolve(
     Returns
     -------
     Result
-        The front, and the pick from it. After Ctrl-C it warns, and returns the front so far.
+        The front, and the pick from it. After Ctrl-C it warns, and returns the front so far. For
+        several columns of y, a dict from each one's name, or its place, to its `Result`.
 
     Notes
     -----
@@ -271,17 +274,23 @@ def evolve(
     3/r**2
     """
     options = {name: value for name, value in locals().items() if name not in ("X", "y", "unknown")}
-    outcome = run_search(X, y, options | unknown)
-    pick = outcome.pick().fit
-    if outcome.stop_reason == "interrupted":
+    outputs = outputs_of(y)
+    outcomes = run_searches(X, outputs or {None: y}, options | unknown)
+    if any(outcome.stop_reason == "interrupted" for outcome in outcomes):
         warnings.warn("the search was interrupted; this is the front so far", stacklevel=2)
-    elif pick.size == 2 and pick.r2 != 1 and (reason := _reason_for_a_constant(outcome, options)):
-        warnings.warn(f"the pick is a constant, since {reason}", stacklevel=2)
-    return Result(outcome)
+    for outcome in outcomes:
+        if reason := _reason_for_a_constant(outcome, options):
+            which = f" for {outcome.target}" * bool(outputs)
+            warnings.warn(f"the pick{which} is a constant, since {reason}", stacklevel=2)
+    results = [*map(Result, outcomes)]
+    return dict(zip(outputs, results, strict=True)) if outputs else results[0]
 
 
 def _reason_for_a_constant(outcome: Outcome, options: Mapping[str, Any]) -> str | None:
     """One that the user may have missed; the printed result tells of the others."""
+    pick = outcome.pick().fit
+    if pick.size > 2 or pick.r2 == 1 or outcome.stop_reason == "interrupted":
+        return None
     if given := [f"{name}={options[name]!r}" for name in CONSTRAINTS if options[name] is not None]:
         return f"no formula that obeys {', '.join(given)} did better"
     if outcome.rows <= FEWEST_SPARE_ROWS and outcome.stop_reason != "constant":
@@ -289,30 +298,48 @@ def _reason_for_a_constant(outcome: Outcome, options: Mapping[str, Any]) -> str 
     return None
 
 
-def run_search(X: Any, y: Any, options: Mapping[str, Any], shares_path: bool = False) -> Outcome:
-    """If other searches share the checkpoint's path, this one gets a file of its own beside it."""
-    started = time.time()
-    options = check_options(options)
-    problem, callback, path = (
-        read_problem(X, y, options),
-        options.get("callback"),
-        options.get("checkpoint"),
-    )
-    if path and problem.data.schema.coded and has_factors(path):
-        problem = read_problem(X, y, options, has_factors=True)
+def run_searches(
+    X: Any, outputs: Mapping[Any, Any], options: Mapping[str, Any], shares_path: bool = False
+) -> list[Outcome]:
+    """A single y goes by None. Searches that share the checkpoint's path get files beside it."""
+    started, options = time.time(), check_options(options)
+    callback, path, seed = (options.get(name) for name in ("callback", "checkpoint", "seed"))
+    X = X if None in outputs else find_features(X)
+    problems = [_read_output(X, name, y, options) for name, y in outputs.items()]
+    seed = draw_seed() if seed is None and not path else seed
     search_of = lru_cache(maxsize=1)(_search_of)
     run = Run(
-        options.get("seed"),
+        seed,
         options.get("n_threads"),
         started + options.get("max_time", math.inf),
         options.get("progress"),
         callback and (lambda evolution: callback(search_of(evolution))),
-        path_beside(path, problem, options.get("seed")) if path and shares_path else path,
+        path,
     )
+    is_shared = shares_path or len(problems) > 1
+    runs = [
+        replace(run, checkpoint=path_beside(path, problem, seed)) if path and is_shared else run
+        for problem in problems
+    ]
     count, executor = options.get("runs", 1), options.get("executor")
-    is_single = count == 1 and not executor
-    outcome = perform(problem, run) if is_single else perform_runs(problem, run, count, executor)
-    rows = problem.data.thinned(problem.settings.max_rows)
-    if problem.assumptions.likelihood.is_separated(rows, outcome.pick().fit.predict(rows)):
-        warnings.warn(SEPARATION, stacklevel=3)
-    return with_remarks(outcome, problem)
+    if count == len(problems) == 1 and not executor:
+        outcomes = [perform(problems[0], runs[0])]
+    else:
+        outcomes = perform_runs(problems, runs, count, executor)
+    for problem, outcome in zip(problems, outcomes, strict=True):
+        rows = problem.data.thinned(problem.settings.max_rows)
+        if problem.assumptions.likelihood.is_separated(rows, outcome.pick().fit.predict(rows)):
+            warnings.warn(SEPARATION, stacklevel=3)
+    return [*map(with_remarks, outcomes, problems)]
+
+
+def _read_output(X: Any, name: Any, y: Any, options: Mapping[str, Any]) -> Problem:
+    try:
+        problem, path = read_problem(X, y, options), options.get("checkpoint")
+    except (TypeError, ValueError) as error:
+        if name is not None:
+            error.args = (f"for column {name!r} of y: {error}",)
+        raise
+    if path and problem.data.schema.coded and has_factors(path):
+        problem = read_problem(X, y, options, has_factors=True)
+    return replace(problem, target=name) if isinstance(name, str) else problem

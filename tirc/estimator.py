@@ -30,11 +30,11 @@ from ._data.columns import (
     read_column,
     read_weights,
 )
-from ._data.frames import Features, common_index, find_features, frame_columns
+from ._data.frames import Features, common_index, find_features, frame_columns, outputs_of
 from ._data.matching import loose, tidy
 from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS
 from ._data.units import unit_of
-from ._evolve import Search, run_search
+from ._evolve import Search, run_searches
 from ._results.formula import Formula, fit_of
 from ._results.result import Result
 from ._results.rows import observed_rows
@@ -107,11 +107,18 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
                 validate_data(self, X, y, skip_check_array=True)
             self.n_features_in_, self._columns = len(features.names), features.names
             return features, y
-        if unit_of(y) is not None:
-            return validate_data(self, _unmasked("X", X), dtype=np.float64), y
         is_numeric = isinstance(self, RegressorMixin)
+        if unit_of(y) is not None or (
+            is_numeric and frame_columns(y) is not None and outputs_of(y)
+        ):
+            return validate_data(self, _unmasked("X", X), dtype=np.float64), y
         X, y = validate_data(
-            self, _unmasked("X", X), _unmasked("y", y), dtype=np.float64, y_numeric=is_numeric
+            self,
+            _unmasked("X", X),
+            _unmasked("y", y),
+            dtype=np.float64,
+            y_numeric=is_numeric,
+            multi_output=is_numeric,
         )
         return X, y
 
@@ -134,12 +141,15 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         has_text = array.dtype.kind == "O" and any(isinstance(cell, str) for cell in array.flat)
         return has_text or self.missing == "drop" or isinstance(self.groups, str)
 
-    def _search(self, X: Any, y: Any, **given: Any) -> Result:
+    def _search(self, X: Any, y: Any, **given: Any) -> list[Result]:
+        """One for each column of y."""
+        outputs = outputs_of(y) or {None: y}
         options = self.get_params(deep=False)
         options |= {name: values for name, values in given.items() if values is not None}
         per_row = [name for name in (*ROW_OPTIONS, "groups") if _is_per_row(options.get(name))]
-        if per_row == ["sample_weight"] and unit_of(y) is None and self.missing != "drop":
-            X, y, options["sample_weight"] = _repeated(X, y, options["sample_weight"])
+        is_plain = self.missing != "drop" and not any(map(unit_of, outputs.values()))
+        if per_row == ["sample_weight"] and is_plain:
+            X, outputs, options["sample_weight"] = _repeated(X, outputs, options["sample_weight"])
         options.setdefault("sample_weight", None)
         seed = options.pop("random_state")
         options["seed"] = check_random_state(None) if seed is None and not self.checkpoint else seed
@@ -148,13 +158,13 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
             options["feature_names"] = getattr(self, "feature_names_in_", None)
         # Each class, fold and setting of a cross-validation needs a checkpoint of its own.
         shares_path = getattr(self, "_is_clone", False) or isinstance(self, ClassifierMixin)
-        outcome = run_search(X, y, options, shares_path)
-        if outcome.stop_reason == "interrupted":
+        outcomes = run_searches(X, outputs, options, shares_path)
+        if any(outcome.stop_reason == "interrupted" for outcome in outcomes):
             raise KeyboardInterrupt  # so that a cross-validation stops too
-        return Result(outcome)
+        return [*map(Result, outcomes)]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "result_") or hasattr(self, "results_")
+        return hasattr(self, "results_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -199,6 +209,8 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         The search that `fit` ran.
     model_ : Formula
         Its best formula.
+    results_, models_ : list
+        The same for each column of y. With several columns, only these exist.
 
     Notes
     -----
@@ -242,12 +254,14 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         per_row = {
             name: values for name, values in locals().items() if name not in ("self", "X", "y")
         }
-        self.result_ = self._search(*self._validated(X, y, per_row), **per_row)
-        self.model_ = self.result_.best
+        self.results_ = self._search(*self._validated(X, y, per_row), **per_row)
+        self.models_ = [result.best for result in self.results_]
+        if len(self.results_) == 1:
+            self.result_, self.model_ = self.results_[0], self.models_[0]
         return self
 
     def predict(self, X: Any, groups: Any = None) -> Floats:
-        """Computes `model_` on each row.
+        """Computes `model_` on each row, or `models_` in a column each.
 
         Parameters
         ----------
@@ -259,7 +273,8 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         ndarray
         """
         rows = self._new_rows(X)
-        return self.model_.predict(rows, groups)
+        found = [model.predict(rows, groups) for model in self.models_]
+        return found[0] if len(found) == 1 else np.column_stack(found)
 
     def score(
         self,
@@ -280,30 +295,32 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         Returns
         -------
         float
+            For several columns of y, the mean.
         """
         common_index(
             X=X, y=y, sample_weight=sample_weight, exposure=exposure, trials=trials, groups=groups
         )
-        rows, fit = self._new_rows(X), fit_of(self.model_)
+        rows, outputs, scores = self._new_rows(X), outputs_of(y) or {None: y}, []
+        if len(outputs) != len(self.models_):
+            raise ValueError(f"y has {len(outputs)} columns, but the fit had {len(self.models_)}")
         sizes = {  # one number that the estimator was made with holds for all rows
             name: getattr(self, name)
             if given is None and not _is_per_row(getattr(self, name))
             else given
             for name, given in (("exposure", exposure), ("trials", trials))
         }
-        data = observed_rows(
-            fit,
-            rows,
-            y,
-            fit.columns,
-            sample_weight=sample_weight,
-            groups=groups,
-            missing=self.missing,
-            **sizes,
-        )
-        each = 1.0 if data.sizes is None else data.sizes
-        weights = (np.ones(len(data.y)) if data.weights is None else data.weights) / each
-        return float(r2_score(data.y * each, fit.predict(data) * each, sample_weight=weights))
+        options = {"sample_weight": sample_weight, "groups": groups, "missing": self.missing}
+        for fit, column in zip(map(fit_of, self.models_), outputs.values(), strict=True):
+            data = observed_rows(fit, rows, column, fit.columns, **options, **sizes)
+            each = 1.0 if data.sizes is None else data.sizes
+            weights = (np.ones(len(data.y)) if data.weights is None else data.weights) / each
+            scores.append(r2_score(data.y * each, fit.predict(data) * each, sample_weight=weights))
+        return float(np.mean(scores))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
@@ -383,7 +400,9 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
             is_each[1:] if len(is_each) == 2 else list(itertools.compress(is_each, self._present))
         )
         self.results_ = [
-            self._search(X, is_class, loss="binomial", sample_weight=sample_weight, groups=groups)
+            self._search(X, is_class, loss="binomial", sample_weight=sample_weight, groups=groups)[
+                0
+            ]
             for is_class in searched
         ]
         self.models_ = [result.best for result in self.results_]
@@ -452,7 +471,7 @@ def _refuse_alike(classes: Iterable[object], spelling: Callable[[str], str]) -> 
             )
 
 
-def _repeated(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+def _repeated(X: Any, outputs: dict[Any, Any], sample_weight: Any) -> tuple[Any, Any, Any]:
     """As scikit-learn expects, whole weights are repeated rows. Still only their ratios count."""
     rows = X.rows if isinstance(X, Features) else len(X)
     weights = read_weights(sample_weight, rows)
@@ -461,8 +480,8 @@ def _repeated(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         if counts.sum() < _MOST_REPEATS + 0.5 and np.allclose(counts, np.rint(counts), 1e-12):
             places = np.repeat(np.arange(rows), np.rint(counts).astype(int))
             taken = X.take(places) if isinstance(X, Features) else X[places]
-            return taken, as_vector("y", y, rows)[places], None
-    return X, y, sample_weight
+            return taken, {k: as_vector("y", y, rows)[places] for k, y in outputs.items()}, None
+    return X, outputs, sample_weight
 
 
 def _is_per_row(option: Any) -> bool:

@@ -3,7 +3,10 @@
 import contextlib
 import os
 import random
+import re
 import warnings
+from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -66,3 +69,22 @@ def test_the_formula_parser():
             assert np.isfinite(law.predict(X)).all()
             fitted += 1
     assert fitted > CASES / 200
+
+
+def test_forms_definitions_losses_and_labels():
+    rng, columns, done = random.Random(0), {"x0": X[:, 0], "x1": Y, "site": [*"ababc"]}, Counter()
+    search = partial(tirc.evolve, columns, Y**2, seed=0, population=6, generations=2)
+    uses = {
+        "form": lambda text: search(form=re.sub(r"\ba\b", "f(x0)", text) + "+ g(x1)").best,
+        "definition": lambda text: search(functions=[f"f(x0, x1) = x0 + x1*({text})"]).best,
+        "loss": lambda text: tirc.fit(
+            "a*x1", columns, Y, loss="abs(y - pred)*abs(" + re.sub(r"x\d|\b[ab]\b", "y", text) + ")"
+        ),
+        "labels": lambda text: tirc.fit(re.sub(r"\bb\b", "b[site]", text), columns, Y),
+    }
+    for _ in range(CASES // 200):
+        for name, use in uses.items():
+            with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+                assert np.isfinite(use(random_text(rng, 1)).predict(columns)).all()
+                done[name] += 1
+    assert len(done) == len(uses)

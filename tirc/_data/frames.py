@@ -120,6 +120,20 @@ def frame_columns(X: Any) -> Mapping[Any, Any] | None:
     return {column.name: column.to_native() for column in frame.iter_columns()}
 
 
+def outputs_of(y: Any) -> dict[Any, Any] | None:
+    """The columns of a y that has several, by their names or places."""
+    if (columns := frame_columns(y)) is None:
+        array = y if hasattr(y, "shape") else as_array("y", y)
+        if len(array.shape) != 2 or min(array.shape) < 2:
+            return None
+        columns = {
+            place: array[:, place] for place in range(min(array.shape[1], limits.OUTPUTS + 1))
+        }
+    if len(columns) > limits.OUTPUTS:
+        raise ValueError(f"y has at most {limits.OUTPUTS:,} columns")
+    return dict(columns) if len(columns) > 1 or isinstance(y, Mapping) else None
+
+
 def _from_frame(
     frame: Mapping[str, Any], wanted: Sequence[str] | None, needed: Collection[str] | None
 ) -> Features:

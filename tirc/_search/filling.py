@@ -57,6 +57,7 @@ class Filler:
             view = working.applied_to(finish.sample) if working else None
             self.view = view or likelihood.view(finish.sample, predictions)
 
+    @quietly
     def first_trials(self) -> list[Trial]:
         """With constant parts, linear ones, exponentials of those, and products of powers."""
         form, found = self.form, []
@@ -126,6 +127,7 @@ class Filler:
             trial = min(trial, self.fitted(other), key=lambda each: each.nats)
         return trial
 
+    @quietly
     def without_repeats(self, trial: Trial) -> Trial:
         """A part's constant that only repeats others is held: at 0 if it is added, or else at 1."""
         while trial.nats < math.inf and trial.solution.independence < CLEARLY_INDEPENDENT:
@@ -210,7 +212,7 @@ def _first_shapes(arguments: int) -> list[Expression]:
 
 def _shares(slopes: Floats, place: int) -> Floats:
     """How much of each other row of slopes makes up this one."""
-    others, sizes = np.nan_to_num(unit_rows(slopes)), np.abs(slopes).max(axis=1)
+    others, sizes = np.nan_to_num(unit_rows(slopes), posinf=0, neginf=0), np.abs(slopes).max(axis=1)
     own, others[place] = others[place].copy(), 0
     shares = np.linalg.lstsq(others.T, own, rcond=1e-9)[0]
     return np.where(np.abs(shares) > 1e-9, shares * sizes[place] / sizes, 0)

@@ -1,15 +1,14 @@
 """Runs searches from start to stop, here or on an executor, and merges their fronts.
 
-A bar shows their progress, and a `StopRequest` carries Ctrl-C to the workers.
+A `StopRequest` carries Ctrl-C to the workers.
 """
 
-import sys
+import math
 import tempfile
 import time
 import uuid
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, Future, as_completed, wait
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed, wait
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,8 +21,10 @@ from .checkpoint import Checkpoint
 from .evolution import Evolution
 from .options import draw_seed
 from .problem import Problem
+from .progress import advance_bar, progress_bar
 from .ranking import drift_of, merged, weighed
 from .risks import MadeUpRows
+from .threads import MOST_DEFAULT_THREADS, available_cores
 from .turns import evolution_of
 from .weighing import with_drift
 
@@ -33,7 +34,6 @@ SECONDS_PER_EXTRA_ROW = 1e-6
 OVERTIME, INTERRUPTED_OVERTIME = 0.4, 0.15
 
 ASKING_INTERVAL = 0.1  # seconds between two looks at Dask's stop event
-DELAY = 1.0  # seconds before a bar that nobody asked for appears
 
 
 class StopRequest:
@@ -75,9 +75,15 @@ class Run:
     callback: Callable[[Evolution], object] | None
     checkpoint: Path | None
     stop: StopRequest | None = None
+    share: float = 1.0  # of the time that is left when it starts, since other outputs wait
+
+
+Job = tuple[Problem, Run]
 
 
 def perform(problem: Problem, run: Run) -> Outcome:
+    if run.share < 1:
+        run = replace(run, deadline=time.time() + (run.deadline - time.time()) * run.share)
     refit_time = max(len(problem.data.y) - problem.settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
     deadline = run.deadline - min(refit_time, (run.deadline - time.time()) / 2)
     checkpoint = Checkpoint(run.checkpoint, problem) if run.checkpoint else None
@@ -112,13 +118,30 @@ def _loop(evolution: Evolution, run: Run, deadline: float, checkpoint: Checkpoin
         return stop_reason
 
 
-def perform_runs(problem: Problem, run: Run, count: int, executor: Executor | None) -> Outcome:
-    if executor and run.callback:
+def perform_runs(
+    problems: Sequence[Problem], runs: Sequence[Run], count: int, executor: Executor | None
+) -> list[Outcome]:
+    """`count` of them for each problem. Without a callback, several problems share the threads."""
+    first, outcomes = runs[0], dict[int, Outcome]()
+    if executor and first.callback:
         raise ValueError("a callback cannot follow searches that run on an executor")
-    seed = _common_seed(problem, run)
-    parts = [_part(run, seed, index, executor is not None) for index in range(count)]
-    outcomes: dict[int, Outcome] = {}
-    with progress_bar(run.progress, count, "run") as bar:
+    threads = first.threads or min(available_cores(), MOST_DEFAULT_THREADS)
+    workers = 1 if first.callback else min(threads, len(problems))
+    # An executor's workers already fill the cores.
+    own = (
+        (first.threads or 1) if executor else first.threads if workers == 1 else threads // workers
+    )
+    seeds = [_common_seed(problem, run) for problem, run in zip(problems, runs, strict=True)]
+    jobs = [
+        (problem, _part(replace(run, threads=own), seed, index))
+        for index in range(count)
+        for problem, run, seed in zip(problems, runs, seeds, strict=True)
+    ]
+    waves = math.ceil(len(problems) / (len(problems) if executor else workers))
+    jobs = [
+        (p, replace(run, share=1 / max(waves - i // workers, 1))) for i, (p, run) in enumerate(jobs)
+    ]
+    with progress_bar(first.progress, len(jobs), "run") as bar:
 
         def keep(index: int, outcome: Outcome) -> None:
             outcomes[index] = outcome
@@ -127,14 +150,28 @@ def perform_runs(problem: Problem, run: Run, count: int, executor: Executor | No
 
         try:
             if executor:
-                _on_executor(problem, parts, executor, keep)
+                _on_executor(jobs, executor, keep)
+            elif workers > 1:
+                with ThreadPoolExecutor(workers) as pool:
+                    _on_executor(jobs, pool, keep)
             else:
-                _in_turn(problem, parts, keep)
+                _in_turn(jobs, keep)
         except KeyboardInterrupt:
             if not outcomes:
                 raise
             outcomes = {i: each._replace(stop_reason="interrupted") for i, each in outcomes.items()}
-    return _merge([outcomes[index] for index in sorted(outcomes)], seed, problem)
+    found = []
+    for place, (problem, seed) in enumerate(zip(problems, seeds, strict=True)):
+        own_runs = [outcomes[index] for index in sorted(outcomes) if index % len(problems) == place]
+        # One that Ctrl-C or the clock kept from starting has its first population.
+        own_runs = own_runs or [_first_population(*jobs[place], outcomes.values())]
+        found.append(_merge(own_runs, seed, problem) if count > 1 else own_runs[0])
+    return found
+
+
+def _first_population(problem: Problem, run: Run, others: Iterable[Outcome]) -> Outcome:
+    reason = max((outcome.stop_reason for outcome in others), key=STOP_REASONS.index)
+    return perform(problem, replace(run, deadline=0, checkpoint=None))._replace(stop_reason=reason)
 
 
 def _common_seed(problem: Problem, run: Run) -> int:
@@ -144,10 +181,9 @@ def _common_seed(problem: Problem, run: Run) -> int:
     return saved.seed if saved else draw_seed()
 
 
-def _part(run: Run, seed: int, index: int, remote: bool) -> Run:
+def _part(run: Run, seed: int, index: int) -> Run:
     """The first part is the search that `runs=1` would be."""
-    # An executor's workers already fill the cores.
-    run = replace(run, seed=seed, progress=False, threads=run.threads or (1 if remote else None))
+    run = replace(run, seed=seed, progress=False)
     if index == 0:
         return run
     part_seed = np.random.SeedSequence(seed, spawn_key=[index]).generate_state(1, np.uint64)[0]
@@ -155,26 +191,35 @@ def _part(run: Run, seed: int, index: int, remote: bool) -> Run:
     return replace(run, seed=int(part_seed), checkpoint=path)
 
 
-def _in_turn(problem: Problem, parts: Sequence[Run], keep: Callable[[int, Outcome], None]) -> None:
-    for index, part in enumerate(parts):
-        keep(index, outcome := perform(problem, part))
-        if outcome.stop_reason in ("max_time", "callback", "interrupted"):
-            return
+def _in_turn(jobs: Sequence[Job], keep: Callable[[int, Outcome], None]) -> None:
+    """A search that its callback or the clock has stopped gets no further run."""
+    stopped = set()
+    for index, (problem, run) in enumerate(jobs):
+        if problem not in stopped:
+            keep(index, outcome := perform(problem, run))
+            if outcome.stop_reason == "interrupted":
+                raise KeyboardInterrupt
+            stopped |= {problem} if outcome.stop_reason in ("max_time", "callback") else set()
 
 
 def _on_executor(
-    problem: Problem, parts: Sequence[Run], executor: Executor, keep: Callable[[int, Outcome], None]
+    jobs: Sequence[Job], executor: Executor, keep: Callable[[int, Outcome], None]
 ) -> None:
     """On Ctrl-C, the runs that have begun stop and hand in their fronts."""
     is_dask = type(executor).__module__.startswith("distributed")
     client = getattr(executor, "_client", None) if is_dask else None
     # As a task's result, the data goes to each Dask worker once, and outlives a worker's death.
-    shared = problem if client is None else client.submit(copy, problem, pure=False)
+    shared = {
+        problem: problem if client is None else client.submit(copy, problem, pure=False)
+        for problem in dict(jobs)
+    }
     stop = StopRequest(client)
     futures: dict[Future[Outcome | None], int] = {}
     try:
-        for index, part in enumerate(parts):
-            future = executor.submit(_perform_unless_stopped, shared, replace(part, stop=stop))
+        for index, (problem, run) in enumerate(jobs):
+            future = executor.submit(
+                _perform_unless_stopped, shared[problem], replace(run, stop=stop)
+            )
             futures[future] = index
         _collect(futures, keep)
     except BaseException as failure:
@@ -226,27 +271,3 @@ def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
         seed=seed,
         stop_reason=max((outcome.stop_reason for outcome in outcomes), key=STOP_REASONS.index),
     )
-
-
-def progress_bar(wanted: bool | None, total: int, unit: str, initial: int = 0) -> Any:
-    """Without a wish, it shows only where a person is watching."""
-    with warnings.catch_warnings(action="ignore"):  # of a notebook without widgets
-        from tqdm.auto import tqdm
-
-    class Bar(tqdm):  # type: ignore[type-arg]
-        monitor_interval = 0  # tqdm's watchdog thread would outlive the search
-
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    return Bar(
-        total=total,
-        initial=initial,
-        unit=unit,
-        disable=not (watched if wanted is None else wanted),
-        delay=DELAY if wanted is None else 0,
-        miniters=1,
-    )
-
-
-def advance_bar(bar: Any, count: int, r2: float, size: int) -> None:
-    bar.set_postfix_str(f"R2={r2:.6g}, size={size}", refresh=False)
-    bar.update(count - bar.n)

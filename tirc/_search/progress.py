@@ -1,0 +1,38 @@
+"""The bar that shows how far a search has come."""
+
+import sys
+import warnings
+from functools import cache
+from typing import Any
+
+DELAY = 1.0  # seconds before a bar that nobody asked for appears
+
+
+@cache
+def _bar_class() -> Any:
+    """Made once, since warnings cannot be caught safely on several threads."""
+    with warnings.catch_warnings(action="ignore"):  # of a notebook without widgets
+        from tqdm.auto import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # tqdm's watchdog thread would outlive the search
+
+    return Bar
+
+
+def progress_bar(wanted: bool | None, total: int, unit: str, initial: int = 0) -> Any:
+    """Without a wish, it shows only where a person is watching."""
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return _bar_class()(
+        total=total,
+        initial=initial,
+        unit=unit,
+        disable=not (watched if wanted is None else wanted),
+        delay=DELAY if wanted is None else 0,
+        miniters=1,
+    )
+
+
+def advance_bar(bar: Any, count: int, r2: float, size: int) -> None:
+    bar.set_postfix_str(f"R2={r2:.6g}, size={size}", refresh=False)
+    bar.update(count - bar.n)
