@@ -28,13 +28,20 @@ def declare_blas_int() -> None:
         path.write_text(text)
 
 
+def has_new_declarations() -> bool:
+    """Cython does not see that a module depends on the .pxd files that it imports relatively."""
+    declared = [*Path("tirc").rglob("*.pxd"), *Path("tirc").rglob("*.h")]
+    built = min((path.stat().st_mtime for path in Path("build/cython").rglob("*.c")), default=0)
+    return any(path.stat().st_mtime > built for path in declared)
+
+
 declare_blas_int()
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         include_dirs=["include", "tirc/_kernels"],
-        libraries=["dl", "m"] if sys.platform == "linux" else [],
+        libraries=["m"] if sys.platform == "linux" else [],
         extra_compile_args=FLAGS,
     )
     for source in sorted(Path("tirc").rglob("*.pyx"))
@@ -44,6 +51,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",
+        force=has_new_declarations(),
         include_path=[GENERATED.as_posix()],
         compiler_directives={
             "language_level": 3,

@@ -6,7 +6,7 @@ cimport cython
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memcpy
 
-from ._kernels cimport blas, codes, enclosure, fitter, program, vecmath
+from ._kernels cimport blas, codes, enclosure, fitter, mixture, program, vecmath
 from ._kernels.intervals cimport Interval
 from ._kernels.triangle cimport Triangle, column_squares
 
@@ -281,3 +281,29 @@ cdef class Fitter:
                     self.plain.best.R[i * (count + 1) + j] * self.plain.best.unit[j]
                 )
         return result
+
+
+def mixture_quantiles(
+    const double[:, :, ::1] components not None, const double[:, ::1] table not None,
+    double chance, double quantile,
+):
+    """For the means, errors and weights, each with a row for each component; see `mixture.pxd`."""
+    cdef Py_ssize_t i, count = components.shape[1], rows = components.shape[2]
+    if components.shape[0] != 3 or table.shape[0] != 2 or table.shape[1] < 2 or not count:
+        raise ValueError("a mixture needs means, errors and weights, and a table with its slopes")
+    cdef mixture.Distribution distribution = mixture.Distribution(
+        &table[0, 0], &table[1, 0], table.shape[1] - 1
+    )
+    result = np.empty(rows)
+    cdef double[::1] out = result
+    with nogil:
+        for i in range(rows):
+            out[i] = mixture.mixture_quantile(
+                &distribution,
+                mixture.Components(
+                    &components[0, 0, i], &components[1, 0, i], &components[2, 0, i], count, rows
+                ),
+                chance,
+                quantile,
+            )
+    return result

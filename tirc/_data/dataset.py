@@ -45,6 +45,8 @@ class Schema(NamedTuple):
     @property
     def added_columns(self) -> list[tuple[Category, range]]:
         """Each category, with the numbers of its own columns."""
+        if not self.categories:
+            return []
         counts = (category.width for category in self.categories)
         ends = pairwise(itertools.accumulate(counts, initial=len(self.names)))
         return [

@@ -4,6 +4,7 @@ from libc.string cimport memset
 
 from .._kernels.codes cimport ADD, CALL, DIVIDE, ID, MULTIPLY, NUMBER, SUBTRACT
 from .compiling cimport NO_STEP, compile_constant, compile_product, emit, is_full, join
+from .compound cimport start_compound
 from .genes cimport copy_as_compound
 
 
@@ -13,8 +14,10 @@ cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil:
         return False
     assembly.g, assembly.p_count, assembly.count = genome.g, genome.p_count, genome.count
     for j in range(genome.count):
-        copy_as_compound(genome.genes[j], assembly.terms + j)
-        assembly.is_held[j] = False
+        if assembly.is_left_out[j]:
+            start_compound(assembly.terms + j)
+        else:
+            copy_as_compound(genome.genes[j], assembly.terms + j)
         if assembly.terms[j].overflowed:
             return False
     return True
@@ -25,12 +28,14 @@ cdef bint assemble(Assembly *assembly, bint has_intercept, char *is_linear) noex
     cdef Weights *weights = &assembly.weights
     cdef double *constants = compiler.constants
     cdef int j, first, term, origin, above = NO_STEP, below = NO_STEP
-    compiler.program.count = compiler.program.constants = 0
+    compiler.program.count = 0
     if has_intercept:
         above = compile_constant(compiler, &weights.intercept)
     if is_linear != NULL:
         is_linear[0] = assembly.g == ID
     for j in range(assembly.count):
+        if assembly.is_left_out[j]:
+            continue
         first = compiler.program.constants
         compiler.constants = NULL if assembly.is_held[j] else constants
         term = compile_product(compiler, assembly.terms + j, 0)
@@ -51,4 +56,4 @@ cdef bint assemble(Assembly *assembly, bint has_intercept, char *is_linear) noex
         above = join(compiler, DIVIDE, above, below)
     if assembly.g != ID:
         emit(compiler, CALL, above, assembly.g, 0)
-    return not is_full(compiler)
+    return above != NO_STEP and not is_full(compiler)

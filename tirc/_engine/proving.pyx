@@ -19,7 +19,7 @@ cdef enum:
 
 
 cdef bint open_prover(Prover *prover, const Data *data) noexcept nogil:
-    prover.assembly = <Assembly *>malloc(sizeof(Assembly) + MOST_STEPS * sizeof(Step))
+    prover.assembly = <Assembly *>calloc(1, sizeof(Assembly) + MOST_STEPS * sizeof(Step))
     prover.scratch = malloc(enclosure_bytes(MOST_STEPS))
     prover.known = <uint64_t *>calloc(1 << KNOWN_BITS, sizeof(uint64_t))
     if not (prover.assembly and prover.scratch and prover.known):

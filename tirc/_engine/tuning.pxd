@@ -15,6 +15,7 @@ cdef struct Tuner:
     void *fitter_memory
     double constants[<int>MOST_CONSTANTS]
     double *homes[<int>MOST_CONSTANTS]
+    const double *given[<int>MOST_CONSTANTS]
     char is_linear[<int>MOST_CONSTANTS]
 
 cdef bint open_tuner(Tuner *tuner, Scorer *scorer, GenePool *pool) noexcept nogil

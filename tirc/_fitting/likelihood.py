@@ -4,17 +4,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, bisected, quietly
+from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.products import Product
+from .._programs import mixture_quantiles
 from .residuals import Slopes
 
-HALVINGS = 40
+TABLE_STEPS = 4096
 
 
 class Noise(NamedTuple):
@@ -49,22 +51,21 @@ class Mixture(NamedTuple):
 
     def limit(self, side: int, level: Level) -> Floats:
         """The lower or upper one, if each rival has Student's distribution."""
-        from scipy.special import stdtr
+        parts = np.broadcast_arrays(
+            side * self.means, np.maximum(self.errors, 1e-300), self.weights
+        )
+        table = _student_table(min(level.degrees, 1e9))
+        return side * mixture_quantiles(np.array(parts), table, level.probability, level.quantile)
 
-        errors, degrees = np.maximum(self.errors, 1e-300), min(level.degrees, 1e9)
-        ends = np.where(self.weights > 0, self.means + side * errors * level.quantile, np.nan)
-        low, high = np.fmin.reduce(ends), np.fmax.reduce(ends)
-        # It is found on the inverse hyperbolic sine, since a wild rival may be very far off.
-        unit = np.maximum(np.minimum(np.abs(low), np.abs(high)), 1e-300)
 
-        def excess(at: Floats) -> Floats:
-            shares = stdtr(degrees, side * (np.sinh(at) * unit - self.means) / errors)
-            return np.asarray((self.weights * shares).sum(axis=0) - level.probability)
+@lru_cache(maxsize=16)
+def _student_table(degrees: float) -> Floats:
+    """Its distribution function at even steps of z/(1 + |z|), and the slopes."""
+    from scipy.special import stdtr
 
-        a, b = np.arcsinh(low / unit), np.arcsinh(high / unit)
-        found = np.sinh(bisected(excess, a, b, HALVINGS)) * unit
-        is_between = np.isfinite(a + b) & (low < high)
-        return np.where(is_between, found, np.where(np.isinf(low), low, high))
+    steps = np.linspace(-1, 1, TABLE_STEPS + 1)
+    chances = np.r_[0, stdtr(degrees, steps[1:-1] / (1 - np.abs(steps[1:-1]))), 1]
+    return np.array([chances, np.gradient(chances)])
 
 
 class Misfit(NamedTuple):

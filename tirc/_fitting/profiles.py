@@ -13,8 +13,9 @@ from .assumptions import Assumptions
 from .estimation import obeying, recorded, reweighted, under_assumptions
 from .fit import Fit
 from .groups import solver_for
-from .solver import Solution, Values, holding, open_bounds
-from .statistics import Statistics
+from .sharing import FEW_GROUPS
+from .solver import Solution, Solver, Values, holding, open_bounds
+from .statistics import Statistics, as_rows
 from .tables import without_held_labels
 
 MOST_TRIALS = 80
@@ -43,7 +44,13 @@ def profile_limits(
     statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_by_group
     best = solver.on(likelihood.view(data, best.predict(data))).measure(best.values)
     profiler = Profiler(best, data, assumptions, statistics[0])
+    curves = [*best.solver.curves(best.values)] if len(statistics) > FEW_GROUPS else []
     for name, places in fit.places.items():
+        if curves and len(places) == 1:
+            group, index = divmod(places[0], width)
+            rows, errors = data.by_group[group], statistics[group]
+            found[name] = _within_group(*curves[group], index, rows, assumptions, errors, quantile)
+            continue
         step = np.zeros(len(values))
         for group, index in (divmod(place, width) for place in places):
             each, block = statistics[group], slice(group * width, (group + 1) * width)
@@ -55,6 +62,29 @@ def profile_limits(
             profiler.limit(places, step, quantile),
         )
     return found
+
+
+def _within_group(
+    solver: Solver,
+    values: Values,
+    index: int,
+    rows: Dataset,
+    assumptions: Assumptions,
+    statistics: Statistics,
+    quantile: float,
+) -> tuple[float, float]:
+    """Many groups pin the shared constants down, so one group's own rows give its profile.
+
+    The shared ones are held, and the limits widen by what they add to the linear error.
+    """
+    own = np.ones(len(values), bool) if solver.bounds is None else np.diff(solver.bounds)[:, 0] > 0
+    alone = replace(statistics, jacobian_root=as_rows(np.array(statistics.jacobian_root) * own))
+    widening = statistics.linear_errors[index] / (alone.linear_errors[index] or math.inf)
+    step = alone.correlations[index] * _scales(statistics, values, solver.linear) * own
+    step[index] = _scales(statistics, values, solver.linear)[index]
+    profiler = Profiler(solver.measure(values), rows, assumptions, statistics)
+    reach = quantile * max(float(widening), 1)
+    return profiler.limit([index], -step, reach), profiler.limit([index], step, reach)
 
 
 def _scales(statistics: Statistics, values: Values, linear: int) -> Floats:

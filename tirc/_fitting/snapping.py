@@ -24,7 +24,7 @@ from .optimum import with_located_jumps
 from .solver import Solution, Solver, nats_lost
 from .statistics import standard_errors
 
-REFIT_STEPS, REFIT_TOLERANCE = 60, 1e-9  # of each refit
+REFIT_STEPS, PRECISION = 60, 1e-3  # of each refit; the latter is in standard errors
 # How much likelier a plain value is beforehand than a stretch of other values one unit long.
 WHOLE_ODDS, HALF_ODDS, UNIT_ODDS, PHASE_ODDS = 1.5, 0.2, 0.5, 1.5
 PINNED = 0.02
@@ -39,12 +39,14 @@ class _Snap(NamedTuple):
     plain: float  # infinite, for a coefficient beside which the held terms of its sum vanish
 
 
-def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> Solution:
+def fit_products(
+    terms: list[Product], data: Dataset, boxes: Sequence[Floats], steps: int = REFIT_STEPS
+) -> Solution:
     """Refits them in place. If they start finite on one of the boxes, they stay so."""
     expression, values = to_expression(terms)
     solver = Solver(expression, data)
     guard = solver.pole_guard(expression.values, *boxes)
-    solution = solver.refine(expression.values, REFIT_STEPS, REFIT_TOLERANCE, guard)
+    solution = solver.refine(expression.values, steps, PRECISION**2 / len(data.y), guard)
     solution = with_located_jumps(solver, solution)
     for value, number in zip(values, solution.expression.values, strict=True):
         value.number = number

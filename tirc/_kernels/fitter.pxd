@@ -24,6 +24,12 @@ cdef struct Fitter:
     bint was_interrupted  # since then, every error is infinite
     Py_ssize_t work  # since it was last asked
     int linear  # how many constants
+    # The first so many are linear, and stand in no step: each multiplies one of these columns,
+    # which hold the root weights already. Their inner products are taken only once.
+    int given
+    const double **given_columns
+    double *given_products
+    bint has_given_products
     int *order  # the constant in each column of a triangle; the linear ones come first
     int *places  # the column of each constant, and then that of the residuals
     double *constants  # the best so far

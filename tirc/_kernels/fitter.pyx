@@ -47,7 +47,7 @@ cdef size_t fitter_bytes(Py_ssize_t steps, Py_ssize_t constants, Py_ssize_t bloc
     cdef Py_ssize_t width = constants + 1
     cdef size_t values = 2 * triangle_values(width, block) + triangle_values(width, width)
     return (
-        (values + 6 * width + 2 * block + 1) * sizeof(double)
+        (values + (6 + width) * width + 2 * block + 1) * sizeof(double)
         + evaluator_bytes(steps, constants, block) + enclosure_bytes(steps)
     )
 
@@ -60,7 +60,7 @@ cdef void start_fitter(
     fitter.target, fitter.constraints, fitter.linear = target, NULL, 0
     fitter.bounds, fitter.is_wary, fitter.exact_columns, fitter.work = NULL, False, width, 0
     fitter.is_interrupted, fitter.was_interrupted = NULL, False
-    fitter.has_lookups = False
+    fitter.has_lookups, fitter.given, fitter.has_given_products = False, 0, False
     for j in range(program.count):
         fitter.has_lookups |= program.steps[j].operation == LOOKUP
     fitter.block = <double *>memory
@@ -82,7 +82,8 @@ cdef void start_fitter(
     for j in range(width):
         fitter.places[fitter.order[j] if j < count else j] = j
     fitter.columns = <const double **>(fitter.scales + 2 * width)
-    cdef double *free = fitter.scales + 3 * width
+    fitter.given_products = fitter.scales + 3 * width
+    cdef double *free = fitter.given_products + width * width
     place_triangle(&fitter.best, width, block, free)
     free += triangle_values(width, block)
     place_triangle(&fitter.latest, width, block, free)
@@ -104,12 +105,16 @@ cdef inline double cancellation(const Fitter *fitter) noexcept nogil:
     return CANCELLATION if fitter.linear < fitter.best.width - 1 else LINEAR_CANCELLATION
 
 
-cdef void take_in_block(Fitter *fitter, const double *residuals, Py_ssize_t n) noexcept nogil:
+cdef void take_in_block(
+    Fitter *fitter, const double *residuals, Py_ssize_t start, Py_ssize_t n
+) noexcept nogil:
     cdef int j, width = fitter.latest.width
     if fitter.needs_reflections:
         spread_lookups(&fitter.evaluator, n)
     for j in range(width - 1):
         fitter.columns[j] = fitter.evaluator.gradient[fitter.order[j]]
+    for j in range(fitter.given):
+        fitter.columns[j] = fitter.given_columns[j] + start
     fitter.columns[width - 1] = residuals
     if fitter.needs_reflections:
         for j in range(width):
@@ -118,7 +123,19 @@ cdef void take_in_block(Fitter *fitter, const double *residuals, Py_ssize_t n) n
     elif fitter.has_lookups:
         add_sparse_products(&fitter.evaluator, fitter.columns, fitter.places, n, fitter.latest.R)
     else:
-        vecmath.add_inner_products(fitter.columns, width, n, fitter.latest.R)
+        vecmath.add_inner_products(
+            fitter.columns, width, fitter.given * fitter.has_given_products, n, fitter.latest.R
+        )
+
+
+cdef void share_given_products(Fitter *fitter) noexcept nogil:
+    """Keeps them from the first pass over the rows, and puts them into each later one."""
+    cdef double *source = fitter.given_products if fitter.has_given_products else fitter.latest.R
+    cdef double *out = fitter.latest.R if fitter.has_given_products else fitter.given_products
+    cdef int j, width = fitter.latest.width
+    for j in range(fitter.given):
+        memcpy(out + j * width, source + j * width, fitter.given * sizeof(double))
+    fitter.has_given_products = True
 
 
 cdef bint linearise(Fitter *fitter) noexcept nogil:
@@ -129,6 +146,10 @@ cdef bint linearise(Fitter *fitter) noexcept nogil:
     cdef const double *scales = ones
     cdef Py_ssize_t n, start = 0
     cdef double sizes = 0
+    cdef double *negated = fitter.scales  # whose places for the linear constants are free
+    cdef int j
+    for j in range(fitter.given):
+        negated[j] = -fitter.trial[j]
     clear_triangle(&fitter.latest)
     if fitter.target.root_weights == NULL:
         vecmath.fill(1, evaluator.block, ones)
@@ -141,12 +162,15 @@ cdef bint linearise(Fitter *fitter) noexcept nogil:
         if fitter.target.root_weights != NULL:
             scales = fitter.target.root_weights + start
             vecmath.arithmetic(MULTIPLY, residuals, scales, n, residuals)
+        vecmath.add_columns(fitter.given_columns, negated, fitter.given, start, n, residuals)
         if not (isfinite(vecmath.largest_magnitude(residuals, n)) and may_go_on(fitter, n)):
             return False
         differentiate(evaluator, scales, n)
         sizes += step_squares(evaluator, n, fitter.target.unit) if fitter.is_wary else 0
-        take_in_block(fitter, residuals, n)
+        take_in_block(fitter, residuals, start, n)
         start += n
+    if fitter.given and not fitter.needs_reflections:
+        share_given_products(fitter)
     if not (fitter.needs_reflections or factorise_products(&fitter.latest, fitter.exact_columns)):
         fitter.needs_reflections = True
         return linearise(fitter)

@@ -1,4 +1,4 @@
-"""The table of the elementary functions, with glibc's vector versions where it has them."""
+"""The table of the elementary functions, with a vectorised loop for the common ones."""
 
 import os
 
@@ -9,13 +9,16 @@ from libc.string cimport memcpy
 from . cimport codes, intervals, vecmath
 from .codes cimport FUNCTION_COUNT
 
-cdef extern from "simd.h" nogil:
-    int tirc_widest_lanes()
-    void *tirc_find_vector_function(const char *symbol)
-    void tirc_map4(void *function, double *x, Py_ssize_t n)
-    void tirc_map8(void *function, double *x, Py_ssize_t n)
-    void tirc_zip4(void *function, const double *x, const double *y, Py_ssize_t n, double *out)
-    void tirc_zip8(void *function, const double *x, const double *y, Py_ssize_t n, double *out)
+cdef extern from "elementary.h" nogil:
+    ctypedef void (*Loop "tirc_loop")(
+        const double *x, const double *y, Py_ssize_t n, double *out
+    ) noexcept nogil
+    int tirc_lanes_up_to(int most)
+    const Loop *tirc_loops(int lanes)
+
+cdef enum:
+    VECTOR = 8  # values, of which a loop takes a multiple
+    CHUNK = 256
 
 ctypedef double (*Scalar)(double) noexcept nogil
 
@@ -31,11 +34,10 @@ cdef struct Entry:
     Course slope_course
     Interval domain
     int inverse  # only of those that may be g
-    void *vector
+    Loop loop  # or NULL
 
 cdef Entry table[<int>FUNCTION_COUNT]  # written once, on import
-cdef int lanes
-cdef void *vector_pow
+cdef Loop power_loop
 
 
 cdef int allowed_lanes() except -1:
@@ -43,7 +45,7 @@ cdef int allowed_lanes() except -1:
     name = os.environ.get("TIRC_SIMD") or "avx512"
     if name not in widths:
         raise ValueError(f"TIRC_SIMD is {name!r}; allowed: {', '.join(widths)}")
-    return min(widths[name], tirc_widest_lanes())
+    return tirc_lanes_up_to(widths[name])
 
 
 cdef double identity(double x) noexcept nogil:
@@ -108,16 +110,17 @@ cdef void define(
     int code, str name, Scalar value, Course course, Scalar slope, Course slope_course,
     double low=-INFINITY, double high=INFINITY, int inverse=codes.ID,
 ):
-    cdef bytes symbol = (b"_ZGVeN8v_" if lanes == 8 else b"_ZGVdN4v_") + name.encode()
-    cdef void *vector = tirc_find_vector_function(symbol) if lanes > 1 else NULL
-    table[code] = Entry(value, slope, course, slope_course, Interval(low, high), inverse, vector)
+    cdef Loop loop = NULL
+    if name in LOOPS:
+        loop = tirc_loops(<int>LANES)[LOOPS.index(name)]
+    table[code] = Entry(value, slope, course, slope_course, Interval(low, high), inverse, loop)
     CODES[name] = code
 
 
 CODES = {}
-lanes = allowed_lanes()
-if lanes > 1:
-    vector_pow = tirc_find_vector_function(b"_ZGVeN8vv_pow" if lanes == 8 else b"_ZGVdN4vv_pow")
+LOOPS = ("exp", "log", "sin", "cos", "tan", "tanh", "atan", "pow")  # as `elementary.h` lists them
+LANES = allowed_lanes()  # 1 is the platform's plain instruction set
+power_loop = tirc_loops(<int>LANES)[LOOPS.index("pow")]
 define(codes.ID, "id", identity, MONOTONE, one, MONOTONE)
 define(codes.TANH, "tanh", math.tanh, MONOTONE, tanh_slope, EVEN, -INFINITY, INFINITY, codes.ATANH)
 define(codes.SIN, "sin", math.sin, PERIODIC, math.cos, PERIODIC)
@@ -143,11 +146,31 @@ define(codes.MAX, "max", identity, MONOTONE, one, MONOTONE)
 # Only other people's trees have it, and they are never bounded.
 define(codes.PROTECTED_LOG, "plog", protected_log, EVEN, log_slope, MONOTONE, 0, 0)
 
-# How many values exp, log, sin and cos take at a time.
-LANES = lanes if table[<int>codes.EXP].vector != NULL else 1
+
+cdef inline void run(
+    Loop loop, const double *x, const double *y, Py_ssize_t n, double *out
+) noexcept nogil:
+    cdef double tails[3 * <int>VECTOR]
+    cdef Py_ssize_t i, whole = n - n % <int>VECTOR
+    loop(x, y, whole, out)
+    if whole < n:
+        for i in range(<int>VECTOR):
+            tails[i], tails[VECTOR + i] = x[min(whole + i, n - 1)], y[min(whole + i, n - 1)]
+        loop(tails, &tails[<int>VECTOR], VECTOR, &tails[2 * <int>VECTOR])
+        for i in range(n - whole):
+            out[whole + i] = tails[2 * <int>VECTOR + i]
+
+
+cdef void map_to(int function, const double *x, Py_ssize_t n, double *out) noexcept nogil:
+    if table[function].loop != NULL:
+        run(table[function].loop, x, x, n, out)
+    else:
+        memcpy(out, x, n * sizeof(double))
+        apply(function, out, n)
 
 
 cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil:
+    cdef double chunk[<int>CHUNK]
     cdef Py_ssize_t i
     if function == codes.ID:
         return
@@ -160,24 +183,19 @@ cdef void apply(int function, double *x, Py_ssize_t n) noexcept nogil:
         for i in range(n):
             x[i] = math.fabs(x[i]) if x[i] else 1
         apply(codes.LOG, x, n)
-    elif table[function].vector == NULL:
+    elif table[function].loop == NULL:
         for i in range(n):
             x[i] = table[function].value(x[i])
-    elif lanes == 8:
-        tirc_map8(table[function].vector, x, n)
     else:
-        tirc_map4(table[function].vector, x, n)
+        while n > 0:
+            i = min(n, <Py_ssize_t>CHUNK)
+            memcpy(chunk, x, i * sizeof(double))
+            run(table[function].loop, chunk, chunk, i, x)
+            x, n = x + i, n - i
 
 
 cdef void raise_to(const double *x, const double *y, Py_ssize_t n, double *out) noexcept nogil:
-    cdef Py_ssize_t i
-    if vector_pow == NULL:
-        for i in range(n):
-            out[i] = math.pow(x[i], y[i])
-    elif lanes == 8:
-        tirc_zip8(vector_pow, x, y, n, out)
-    else:
-        tirc_zip4(vector_pow, x, y, n, out)
+    run(power_loop, x, y, n, out)
 
 
 cdef bint apply_inverse(int g, double *x, Py_ssize_t n) noexcept nogil:
@@ -202,8 +220,14 @@ cdef void slope(
     if function == codes.EXP:
         memcpy(out, value, n * sizeof(double))
     elif function == codes.SIN or function == codes.COS:
-        vecmath.shift_and_scale(x, 0, NULL, 1 if function == codes.SIN else -1, n, out)
-        apply(codes.COS if function == codes.SIN else codes.SIN, out, n)
+        map_to(codes.COS if function == codes.SIN else codes.SIN, x, n, out)
+        vecmath.shift_and_scale(out, 0, NULL, -1, n if function == codes.COS else 0, out)
+    elif function == codes.ATAN:
+        for i in range(n):
+            out[i] = atan_slope(x[i])
+    elif function == codes.ABS:
+        for i in range(n):
+            out[i] = abs_slope(x[i])
     elif function == codes.TANH:
         for i in range(n):
             out[i] = 1 - value[i] * value[i]

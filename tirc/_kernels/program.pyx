@@ -1,7 +1,6 @@
 """Evaluates a program forwards, and its derivatives backwards."""
 
 from libc.math cimport NAN, isfinite
-from libc.string cimport memcpy
 
 from . cimport functions, vecmath
 from .codes cimport (
@@ -10,6 +9,7 @@ from .codes cimport (
     COLUMN,
     CONSTANT,
     DIVIDE,
+    EXP,
     LOG,
     LOOKUP,
     MAXIMUM,
@@ -154,8 +154,7 @@ cdef const double *evaluate(
         elif step.operation == WHOLE_POWER:
             vecmath.multiply_power(NULL, evaluator.values[step.a], step.b, length, out)
         elif step.operation == CALL:
-            memcpy(out, evaluator.values[step.a], length * sizeof(double))
-            functions.apply(step.b, out, length)
+            functions.map_to(step.b, evaluator.values[step.a], length, out)
         elif step.operation == LOOKUP:
             look_up(evaluator, step, length, out)
         else:
@@ -199,6 +198,8 @@ cdef const double *first_adjoint(Evaluator *evaluator, int i, Py_ssize_t n) noex
         multiply(adjoint, evaluator.values[step.b], steps[step.b].varies, n, out)
         multiply(out, evaluator.values[i], step.varies, n, out)
         vecmath.arithmetic(DIVIDE, out, on_each_row(evaluator, step.a, n, spare), n, out)
+    elif step.operation == CALL and step.b == EXP:
+        multiply(adjoint, evaluator.values[i], step.varies, n, out)
     else:
         if step.operation == CALL:
             functions.slope(step.b, x, evaluator.values[i], length, spare)
@@ -229,8 +230,7 @@ cdef const double *second_adjoint(Evaluator *evaluator, int i, Py_ssize_t n) noe
         vecmath.arithmetic(DIVIDE, out, on_each_row(evaluator, step.b, n, spare), n, out)
         scale(out, -1, n, out)
     else:
-        memcpy(spare, evaluator.values[step.a], (n if a_varies else 1) * sizeof(double))
-        functions.apply(LOG, spare, n if a_varies else 1)
+        functions.map_to(LOG, evaluator.values[step.a], n if a_varies else 1, spare)
         multiply(adjoint, evaluator.values[i], step.varies, n, out)
         multiply(out, spare, a_varies, n, out)
     return out

@@ -27,9 +27,9 @@ cdef void add_columns(
     Py_ssize_t start, Py_ssize_t n, double *out,
 ) noexcept nogil
 
-# out[i·count + j] += columns[i] · columns[j], for i ≤ j.
+# out[i·count + j] += columns[i] · columns[j], for i ≤ j, but for j < `known`.
 cdef void add_inner_products(
-    const double **columns, int count, Py_ssize_t n, double *out
+    const double **columns, int count, int known, Py_ssize_t n, double *out
 ) noexcept nogil
 
 # Turns each point (x, y) by the angle that has these cosines and sines.

@@ -150,13 +150,13 @@ cdef void add_columns(
 
 
 cdef void add_inner_products(
-    const double **columns, int count, Py_ssize_t n, double *out
+    const double **columns, int count, int known, Py_ssize_t n, double *out
 ) noexcept nogil:
     cdef const double *chosen[6]
     cdef double products[8]
     cdef int i, j, k, row, column
     for i in range(0, count, 2):
-        for j in range(i, count, 4):
+        for j in range(max(i, known), count, 4):
             for k in range(6):
                 chosen[k] = columns[min(i + k if k < 2 else j + k - 2, count - 1)]
             tirc_eight_products(chosen, n, products)

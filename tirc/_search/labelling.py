@@ -25,6 +25,7 @@ from .._fitting.snapping import fit_products
 from .._programs import orthonormalise
 
 MOST_TABLES = 8
+ROUGH_STEPS = 4  # of the fit after each table; the caller fits to the end
 
 
 def varying_codes(data: Dataset) -> dict[int, int]:
@@ -47,7 +48,7 @@ def label(
         if tree_size(to_expression(trial)[0].tree) > max_size:
             break
         add_table(*slots[place], codes, counts[codes])
-        fit_products(terms, data, boxes)
+        fit_products(terms, data, boxes, ROUGH_STEPS)
         nats.append(price)
     return nats
 

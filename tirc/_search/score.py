@@ -58,7 +58,8 @@ class Score:
         description += self._constants_nats(fit, count) * _scarcity(count, self.rows)
         if fit.used:
             # Replicates make constants more precise, but rule out no more chance shapes.
-            shape = self.structure_nats(candidate) + self._risk_nats(fit) + self._margin(candidate)
+            price = self.structure_nats(candidate)
+            shape = price + self._risk_nats(fit) + self._margin(candidate, price)
             is_given = (candidate.curve or candidate.is_guess) and len(fit.names) < self.levels
             description += shape * _scarcity(count, self.rows if is_given else self.levels)
         residuals = self._residual_nats(candidate, free)
@@ -79,15 +80,15 @@ class Score:
         nats += len(unit_bound) / 2 * math.log(self.rows) if self.settings.unit_bound_nats else 0
         return min(nats, curve_nats(None)) if candidate.is_guess else nats
 
-    def _margin(self, candidate: Candidate) -> float:
+    def _margin(self, candidate: Candidate, price: float) -> float:
         """No loose fit is the law, and with enough rows any further bend would gain something.
 
         So all that goes beyond a regression's main effects must lower the error by a share.
         """
-        if not self.settings.wide or candidate.curve or candidate.is_guess:
-            return 0.0
         fit, regression = candidate.fit, candidate.regression
-        nats = regression.higher * HIGHER_NATS if regression else self.structure_nats(candidate)
+        if not (self.settings.wide and looseness(fit)) or candidate.curve or candidate.is_guess:
+            return 0.0
+        nats = regression.higher * HIGHER_NATS if regression else price
         nats *= self.rows / PLENTY
         if has_unseen_period(fit.members[0].expression, self.sample):
             nats += WAVE_NATS * (1 + self.rows / WAVE_ROWS)
