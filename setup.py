@@ -60,6 +60,7 @@ setup(
             "cdivision": True,
             "cpow": True,
             "auto_pickle": False,
+            "freethreading_compatible": True,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -78,6 +78,7 @@ def evaluate_with_gradient(expression: Expression, X: Floats) -> tuple[Floats, F
     return found, gradient
 
 
+@lru_cache(maxsize=256)
 def linear_constants(tree: Node) -> int:
     """A bit for each of the constants in which, all together, the formula is linear."""
     nonlinear = 0

@@ -8,8 +8,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
-from functools import cache
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
@@ -59,13 +59,26 @@ class Parsed(NamedTuple):
 def parse(
     text: str,
     columns: Schema | Sequence[str],
-    declared: Container[str] = (),
+    declared: Iterable[str] = (),
     defined: Sequence[Definition] = (),
     takes_parts: bool = False,
 ) -> Parsed:
     """A name that is none of the columns' is a constant. Unless `declared`, it may be a slip."""
     _check_text(text)
     schema = columns if isinstance(columns, Schema) else Schema((*columns,))
+    # Labels such as 1 and 1.0 are equal as keys, but not as names.
+    read = _parse.__wrapped__ if schema.categories else _parse
+    return read(text, schema, frozenset(declared), (*defined,), takes_parts)
+
+
+@lru_cache(maxsize=64)  # a loop of small fits has one text
+def _parse(
+    text: str,
+    schema: Schema,
+    declared: frozenset[str],
+    defined: tuple[Definition, ...],
+    takes_parts: bool,
+) -> Parsed:
     reader = _Reader(text, schema, declared, defined, takes_parts)
     reader.refuse_unquoted_columns()
     tree = reader.read()
@@ -76,7 +89,7 @@ def parse(
 def indexing_columns(text: str, names: Sequence[str]) -> list[int]:
     """Those by whose labels a constant is indexed, as site is in a[site]."""
     _check_text(text)
-    words = (token.text for token in tokenise(text, ()) if token.kind == "table")
+    words = (token.text for token in _plain_tokens(text) if token.kind == "table")
     found = {_category_in(word, names) for word in words if word not in names}
     return sorted(place for place in found if place is not None)
 
@@ -91,7 +104,7 @@ def calls_the_column_x(text: str, columns: Sequence[str], declared: Container[st
     """Whether x stands for the one column, which has no name. Then x0 is a constant."""
     _check_text(text)
     is_bare = len(columns) == 1 and are_placeholders(columns) and "x" not in declared
-    return is_bare and any(token.text == "x" for token in tokenise(text, ()))
+    return is_bare and any(token.text == "x" for token in _plain_tokens(text))
 
 
 def _check_text(text: str) -> None:
@@ -390,6 +403,11 @@ def tokenise(text: str, columns: Container[str]) -> list[Token]:
             f"pass the values of {side:.60} as y; or solve for y, as in y = exp(a + b*x)"
         )
     return list(_tokens(text, left.end() if left else 0, columns))
+
+
+@lru_cache(maxsize=64)
+def _plain_tokens(text: str) -> tuple[Token, ...]:
+    return (*tokenise(text, ()),)
 
 
 def _tokens(text: str, place: int, columns: Container[str]) -> Iterator[Token]:

@@ -17,10 +17,10 @@ from .constraints import constrained, is_proved, seems_to_obey
 from .descent import descended
 from .fit import Fit
 from .likelihood import Likelihood
-from .optimum import search_within, unsettled_places, with_jump_errors
+from .optimum import CONVERGED, search_within, unsettled_places, with_jump_errors
 from .sharing import shared_in
 from .solver import PROOF_BOXES, Solution, Solver, Values
-from .statistics import Statistics, as_rows, decompose, text_tolerance
+from .statistics import Statistics, as_rows, decompose, standard_errors, text_tolerance
 from .written import Written
 
 MOST_REWEIGHTINGS, MOST_HALVINGS = 80, 10
@@ -71,10 +71,19 @@ def solve(
     is_near = np.allclose(found.values, first.values, rtol=0.3, atol=0) if first.twin else False
     twin = first.twin if is_near else None
     found = found._replace(twin=twin, better=first.better, abandoned=first.abandoned)
-    if not (found.values and loss(found) < math.inf):
+    if not (found.values and loss(found) < math.inf) or _is_plainly_settled(found, likelihood):
         return found
     statistics = _statistics(found, data, found.predict(data), likelihood)
     return found._replace(unsettled=unsettled_places(found, statistics))
+
+
+def _is_plainly_settled(solution: Solution, likelihood: Likelihood) -> bool:
+    """As most fits are: converged, and with every constant larger than its error."""
+    view, root = solution.solver.data, solution.jacobian_root
+    if likelihood.weights_follow_fit or view.is_absolute or root.ndim > 2:
+        return False
+    errors = standard_errors(root, solution.error, view)
+    return solution.remaining_gain <= CONVERGED and bool((errors < np.abs(solution.values)).all())
 
 
 def check_finite(solution: Solution) -> None:
@@ -275,7 +284,7 @@ def _statistics(
     roots = roots if roots.ndim == 3 else roots[None]
     return tuple(
         replace(common, jacobian_root=as_rows(root), unsettled=(*np.flatnonzero(flags).tolist(),))
-        for root, flags in zip(roots, np.split(is_unsettled, len(roots)), strict=True)
+        for root, flags in zip(roots, is_unsettled.reshape(len(roots), -1), strict=True)
     )
 
 
@@ -312,5 +321,5 @@ def _span(solution: Solution, data: Dataset) -> tuple[float, float] | None:
         box[used[0]] = span
         return all(program.obeys(row, Constraints(box), PROOF_BOXES) for row in curves)
 
-    spans = [rounded_outward(low, high, share) for share in SPAN_STEPS]
-    return next(filter(is_finite_on, spans), spans[0])
+    spans = (rounded_outward(low, high, share) for share in SPAN_STEPS)
+    return next(filter(is_finite_on, spans), None) or rounded_outward(low, high, SPAN_STEPS[0])

@@ -134,7 +134,7 @@ class Statistics:
         """
         if self._lacks_noise:
             return np.full(gradient.shape[1], np.inf)
-        lengths: Floats = np.hypot.reduce(self._decomposition[0].T @ gradient, axis=0, initial=0.0)
+        lengths = column_lengths(self._decomposition[0].T @ gradient)
         if self._decomposition[1].any():
             # The fit's own rows have scaled slopes up to 1, whose rounding must not count.
             lengths[self._moves_freely(gradient, 1e-2)] = np.inf
@@ -170,6 +170,15 @@ class Statistics:
                 if np.hypot.reduce(self._root @ change, initial=0.0) <= self.text_tolerance:
                     return digits
         return 17
+
+
+@quietly
+def column_lengths(matrix: Floats) -> Floats:
+    """As `hypot` gives them, which is slow, and is left for squares that overflow or vanish."""
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    is_extreme = ~((lengths > 1e-140) & (lengths < 1e140))
+    lengths[is_extreme] = np.hypot.reduce(matrix[:, is_extreme], axis=0, initial=0.0)
+    return lengths
 
 
 def rounded(values: Sequence[float], digits: int) -> list[float]:

@@ -141,7 +141,7 @@ class Result:
         columns = frozenset().union(*(fit.columns for fit in self._shortlist.fits))
         options = {"groups": groups, "sigma": sigma, "exposure": exposure, "trials": trials}
         rows = new_rows(self._outcome.pick().fit, X, columns, **options)
-        warn_of_undefined(self._shortlist.consensus(rows))
+        warn_of_undefined(self._shortlist.fits[0].predict(rows))
         return self._shortlist.band(rows, level, kind)
 
     def select(

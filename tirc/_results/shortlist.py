@@ -13,6 +13,7 @@ from .._fitting.fit import Fit
 from .._fitting.inference import with_error_bars, within_y_range
 from .._fitting.likelihood import Mixture, sizes_of
 from .._fitting.losses import closeness
+from .._fitting.statistics import column_lengths
 from .rows import far_rows
 from .selection import Candidate, Outcome
 
@@ -121,4 +122,4 @@ def _middle(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     shares = np.diff(np.clip(weights.cumsum(axis=0), 0.25, 0.75), axis=0, prepend=0.25)
     shares /= shares.sum(axis=0)
     mean = (shares * values).sum(axis=0)
-    return mean, np.hypot.reduce(np.sqrt(shares) * (values - mean), axis=0)
+    return mean, column_lengths(np.sqrt(shares) * (values - mean))

@@ -1,5 +1,6 @@
 """Gathers all that competes for a result: survivors, guesses, standard curves and regressions."""
 
+import itertools
 import math
 import time
 from collections import Counter
@@ -31,8 +32,8 @@ from .._fitting.conventions import align, conventional
 from .._fitting.fit import Fit
 from .._fitting.optimum import QUICK, THOROUGH, Effort, find_optimum
 from .._fitting.regression import regressed, started
-from .._fitting.sharing import GroupFitter
-from .._fitting.solver import Solver
+from .._fitting.sharing import FEW_GROUPS, GroupFitter, shared_in, sharing_nats
+from .._fitting.solver import Solution, Solver
 from .._results.selection import Candidate
 from .engine_rows import search_variables
 from .finish import Finish
@@ -79,7 +80,7 @@ def gather(
     given = [Candidate(guess.fit, is_guess=True) for guess in problem.guesses]
     if problem.data.schema.groups:
         guesses = [next(on_groups([guess], finish), None) for guess in given]
-        grouped = on_groups(_for_groups(survivors, finish, deadline), finish)
+        grouped = on_groups(_for_groups(survivors, finish, deadline), finish, deadline)
         return [*filter(None, (*guesses, *grouped))], guesses
     guesses = [*map(finish.scored, given)]
     found = [] if problem.makes_models else [*filter(None, guesses)]
@@ -266,37 +267,73 @@ def _for_groups(
             yield from in_time(_fitted_curves(finish, rows, index), deadline)
 
 
-def on_groups(candidates: Iterable[Candidate], finish: Finish) -> Iterator[Candidate | None]:
+def on_groups(
+    candidates: Iterable[Candidate], finish: Finish, deadline: float = math.inf
+) -> Iterator[Candidate | None]:
     """Fitted to all groups: every guess and the constant, and the likeliest of the others."""
-    data, promising = finish.sample_view, []
+    data, others = finish.sample_view, []
     if finish.likelihood.resists_outliers:
         columns = data.varying_columns
         data = _without_outliers(data, columns[0], finish) if len(columns) == 1 else finish.view
+    few = _few_groups(data)
 
-    def shared(candidate: Candidate, fitter: GroupFitter) -> Candidate | None:
-        align(fitter, candidate.fit.names, {})
-        solution = fitter.fit_sharing([True] * fitter.count, is_final=False)
+    def scored(candidate: Candidate, solution: Solution) -> Candidate | None:
+        if solution.error < math.inf and solution.solver.data is not data:
+            expression = Expression(solution.solver.tree, solution.values[: solution.solver.count])
+            align(fitter := GroupFitter(expression, data, effort=None), candidate.fit.names, {})
+            solution = fitter.fit(shared_in(solution), fitter.separate, is_final=False)
         if solution.error < math.inf:
             solution = solution.solver.refine(solution.values, 100, 1e-9)
             solution = conventional(solution, candidate.fit.names)
         return finish.scored_at(candidate, solution, finish.sample)
 
     for candidate in {(c.fit.tree, c.is_guess): c for c in candidates}.values():
+        expression = candidate.fit.expression
         if not candidate.fit.names:
-            solution = Solver(candidate.fit.expression, data).measure(())
-            yield finish.scored_at(candidate, solution, finish.sample)
-            continue
+            yield finish.scored_at(candidate, Solver(expression, data).measure(()), finish.sample)
+        elif candidate.is_guess or not candidate.fit.used:
+            yield scored(candidate, _shared(candidate, GroupFitter(expression, few, effort=None)))
+        else:
+            others.append(candidate)
+    # Half of the time goes to the choice, where the fits to all groups are yet to come.
+    halfway = deadline if few is data else (time.time() + deadline) / 2
+    chosen = [
+        (c, _shared(c, f)) for c, f in in_time(_promising(others, few, finish, halfway), halfway)
+    ]
+    chosen.sort(key=lambda each: sharing_nats(each[1]) + finish.score.structure_nats(each[0]))
+    yield from itertools.starmap(scored, in_time(chosen, math.inf if few is data else deadline))
+
+
+def _promising(
+    candidates: Sequence[Candidate], data: Dataset, finish: Finish, deadline: float
+) -> Iterator[tuple[Candidate, GroupFitter]]:
+    """By their fits to each group apart. That flatters long formulas, so the shortest go on too."""
+    found = []
+    for candidate in sorted(candidates, key=lambda each: len(each.fit.names)):
         fitter = GroupFitter(candidate.fit.expression, data, effort=None)
-        if candidate.is_guess or not candidate.fit.used:
-            yield shared(candidate, fitter)
-        elif fitter.separate_error < math.inf:
-            promising.append(
+        if fitter.separate_error < math.inf:
+            found.append(
                 (fitter.promise() + finish.score.structure_nats(candidate), candidate, fitter)
             )
-    # The promise flatters formulas of many constants, so the best of the shortest go on too.
+        if time.time() > deadline and len(found) > FEW_CONSTANTS:
+            break
     taken: Counter[int] = Counter()
-    for place, (_, candidate, fitter) in enumerate(sorted(promising, key=lambda entry: entry[0])):
+    for place, (_, candidate, fitter) in enumerate(sorted(found, key=lambda entry: entry[0])):
         taken[fitter.count] += 1
         is_short = fitter.count < FEW_CONSTANTS
         if place < MOST_SHARED or (is_short and taken[fitter.count] <= FEW_CONSTANTS):
-            yield shared(candidate, fitter)
+            yield candidate, fitter
+
+
+def _shared(candidate: Candidate, fitter: GroupFitter) -> Solution:
+    align(fitter, candidate.fit.names, {})
+    return fitter.fit_sharing([True] * fitter.count, is_final=False)
+
+
+def _few_groups(data: Dataset) -> Dataset:
+    """Enough to choose formulas and what they share. The groups' names have no say."""
+    if len(groups := data.by_group) <= FEW_GROUPS:
+        return data
+    order = sorted(range(len(groups)), key=lambda i: groups[i].fingerprint)[:FEW_GROUPS]
+    few = data.take(np.isin(data.group_codes, order))
+    return replace(few, groups=np.unique(few.group_codes, return_inverse=True)[1])

@@ -28,8 +28,8 @@ from .threads import MOST_DEFAULT_THREADS, available_cores
 from .turns import evolution_of
 from .weighing import with_drift
 
-# Kept back from `max_time` for the refit on the rows outside the sample, up to half of it.
-SECONDS_PER_EXTRA_ROW = 1e-6
+# Kept back from `max_time` for the final fits, up to half of it.
+SECONDS_PER_EXTRA_ROW, SECONDS_PER_GROUP = 1e-6, 2e-3
 # Seconds in which further models of the front are still begun.
 OVERTIME, INTERRUPTED_OVERTIME = 0.4, 0.15
 
@@ -85,6 +85,7 @@ def perform(problem: Problem, run: Run) -> Outcome:
     if run.share < 1:
         run = replace(run, deadline=time.time() + (run.deadline - time.time()) * run.share)
     refit_time = max(len(problem.data.y) - problem.settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
+    refit_time += len(problem.data.schema.groups) * SECONDS_PER_GROUP
     deadline = run.deadline - min(refit_time, (run.deadline - time.time()) / 2)
     checkpoint = Checkpoint(run.checkpoint, problem) if run.checkpoint else None
     snapshot = checkpoint.read(run.seed) if checkpoint else None
