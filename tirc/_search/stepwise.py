@@ -61,13 +61,15 @@ def forward_path(
         design.take(place)
     rows, total = len(data.y), design.error
     while len(design.taken) < most_terms and (place := design.most_useful()) >= 0:
+        if data.is_exact(design.error):
+            break
         design.take(place)
         nats = rows / 2 * math.log(max(design.error, 1e-24 * total))
         nats += CONSTANT_NATS * design.spent * rows / (rows - design.spent)
         price = start.price + math.log(math.comb(len(pool), len(path) + 1))
         path.append(Model(tuple(design.terms[i] for i in design.taken), nats, price))
         is_hopeless = min(path, key=lambda model: model.cost) not in path[-HOPELESS_STEPS:]
-        if data.is_exact(design.error) or (is_hopeless and len(pool) > most_terms):
+        if is_hopeless and len(pool) > most_terms:
             break
     return path
 
