@@ -279,9 +279,12 @@ def evolve(
     if any(outcome.stop_reason == "interrupted" for outcome in outcomes):
         warnings.warn("the search was interrupted; this is the front so far", stacklevel=2)
     for outcome in outcomes:
+        pick = "the pick" + f" for {outcome.target}" * bool(outputs)
         if reason := _reason_for_a_constant(outcome, options):
-            which = f" for {outcome.target}" * bool(outputs)
-            warnings.warn(f"the pick{which} is a constant, since {reason}", stacklevel=2)
+            warnings.warn(f"{pick} is a constant, since {reason}", stacklevel=2)
+        elif form and outcome.pick().fit.score < -1e-9:
+            cause = "the data contradict the form, or a constraint"
+            warnings.warn(f"{pick} fits worse than a constant, so {cause}", stacklevel=2)
     results = [*map(Result, outcomes)]
     return dict(zip(outputs, results, strict=True)) if outputs else results[0]
 

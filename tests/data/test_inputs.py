@@ -134,7 +134,7 @@ def frame(**columns):
         (X[:0], Y[:0], "no rows"),
         (X[:, :0], Y, "no columns"),
         (sparse.csr_matrix(X), Y, "sparse"),
-        (X, X, "y must be 1-D or a single column"),
+        (X, X[None], "y must be 1-D"),
         (X[None], Y, "X must be 1-D or 2-D"),
         ([[1, 2], [3]], [1, 2], "rows differ in length"),
         (pd.DataFrame(X, columns=["a", "b", "a"]), Y, r"duplicates: \['a'\]"),
@@ -194,3 +194,7 @@ def test_the_papers_presets_take_fewer_columns():
 def test_a_bad_option_lists_what_is_allowed(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         tirc.evolve(X, Y, **options)
+
+
+def test_a_copy_of_a_column_is_that_column():
+    assert [str(found.best) for found in tirc.evolve(X, X, seed=0).values()] == NAMES

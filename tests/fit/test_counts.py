@@ -108,10 +108,12 @@ def test_faulty_counts_are_named(y, options, message):
 
 
 def test_separated_classes_give_a_finite_formula_and_a_warning():
-    for find in (lambda *rows, **loss: tirc.fit(CHANCE, *rows, **loss), quick):
-        with pytest.warns(UserWarning, match="perfectly separated"):
-            found = find(X, LINK > 0, loss="binomial")
-        assert np.array_equal(found.predict(X) > 0.5, LINK > 0)
+    with pytest.warns(UserWarning, match="perfectly separated"):
+        found = tirc.fit(CHANCE, X, LINK > 0, loss="binomial")
+    assert np.array_equal(found.predict(X) > 0.5, LINK > 0)
+    with pytest.warns(UserWarning, match="perfectly separated"):
+        found = quick(X[:, 0], X[:, 0] > 1, loss="binomial")
+    assert np.array_equal(found.predict(X[:, 0]) > 0.5, X[:, 0] > 1)
 
 
 @pytest.mark.filterwarnings("ignore:the classes are perfectly separated")

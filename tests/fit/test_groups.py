@@ -160,3 +160,13 @@ def test_rows_with_gaps_are_dropped_on_request():
         found = tirc.fit("a*x", t, y, missing="drop")
     kept = ~np.isnan(t + y)
     assert found.constants == tirc.fit("a*x", t[kept], y[kept]).constants
+
+
+def test_many_groups_get_the_profile_of_the_whole_fit(monkeypatch):
+    labels, t = np.arange(32).repeat(6), np.tile(np.arange(6.0), 32)
+    y = (1 + labels / 9) * np.exp(-t / 2) + np.random.default_rng(0).normal(0, 0.05, len(t))
+    law = tirc.fit("A*exp(-k*x)", t, y, groups=labels, shared=["A"], start={"A": 2, "k": 0.5})
+    quick_limits = law.profile(t, y, groups=labels)
+    monkeypatch.setattr("tirc._fitting.profiles.FEW_GROUPS", 32)
+    for name, limits in law.profile(t, y, groups=labels).items():
+        assert quick_limits[name] == pytest.approx(limits, abs=0.03 * np.ptp(limits))

@@ -120,7 +120,9 @@ def test_what_a_loss_cannot_tell_is_refused():
     [
         ("y - pred", "least at pred = y"),
         ("(y - pred - 1)^2", "least at pred = y"),
-        ("max(y - pred, 0)", "rise on both sides"),
+        ("max(y - pred, 0)", "slope up on both sides"),
+        ("step(abs(y - pred) - 1)", "slope up on both sides"),
+        ("log(cosh(1e4*(y - pred)))", "overflows"),
         ("abs(y - p)", "no other name"),
         ("pred^2", "must use y and pred"),
         ("log(y - pred)", "no value at pred = y"),
@@ -132,3 +134,10 @@ def test_a_bad_loss_is_refused(loss, cause):
     for call in (quick, lambda *rows, loss: tirc.fit("a*x", *rows, loss=loss)):
         with pytest.raises(ValueError, match=cause):
             call(X, Y, loss=loss)
+
+
+def test_errors_hold_for_rounded_rows_and_in_any_unit():
+    y = np.round(3 + RNG.normal(0, 0.6, 200))
+    assert 0.03 < tirc.fit("a + b*x", X, y, loss="abs(y - pred)").errors["a"] < 0.5
+    plain, tiny = (tirc.fit("a + b*x", X, Y * unit, loss="abs(y - pred)") for unit in (1, 1e-100))
+    assert tiny.errors["b"] * 1e100 == pytest.approx(plain.errors["b"], 1e-3)

@@ -1,6 +1,7 @@
 """The user's own functions, and the switch between two laws."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -97,3 +98,9 @@ def test_a_switch_between_two_laws_is_found(columns, y, switch):
     assert switch in f"{pick:.2}"
     assert np.std(pick.predict(X) - y) < 0.01 * y.std()
     assert len(pick.constants) <= 5
+
+
+def test_two_jumps_are_two_steps():
+    x = np.linspace(0.5, 5, 60)
+    pick = quick(x, 2.0 * (x > 1.5) - 3 * (x > 3.5) + noise(0.05, 60), generations=30).best
+    assert {*re.findall(r"step\(.*?(\d\.\d)", f"{pick:.2}")} == {"1.5", "3.5"}

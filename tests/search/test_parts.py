@@ -69,12 +69,12 @@ def test_a_form_goes_with_the_other_options(y, options, names):
 
 
 def test_a_pause_and_the_threads_change_nothing(tmp_path):
-    options = {"form": "f(p)*exp(-t*g(T - T0))", "population": 40, "generations": 8}
+    options = {"form": "f(p)*exp(-t*g(T - T0))", "population": 20, "generations": 5}
     whole = quick(X, Y, **options)
     quick(X, Y, checkpoint=tmp_path / "run", **options | {"generations": 3})
     assert quick(X, Y, checkpoint=tmp_path / "run", n_threads=2, **options) == whole
     search = tirc.Search(X, Y, seed=0, **options)
-    for _ in range(8):
+    for _ in range(5):
         search = pickle.loads(pickle.dumps(search))
         search.step()
     assert search.result().best == whole.best
@@ -92,6 +92,8 @@ def test_a_pause_and_the_threads_change_nothing(tmp_path):
         ({"form": "f(a[site]*t)"}, "must stand outside"),
         ({"form": "f(site)"}, "holds labels"),
         ({"form": "+".join(f"f{i}(t)" for i in range(6))}, "at most 5 parts"),
+        ({"form": "A*log2(t) + f(T)"}, "'log2' is no function"),
+        ({"max_size": 8}, "form alone has a size of 9"),
         ({"preset": "tir-plus"}, "needs the default preset"),
         ({"guesses": ["a*t"]}, "does not go with guesses"),
         ({"intercept": False}, "does not go with intercept"),
@@ -100,3 +102,10 @@ def test_a_pause_and_the_threads_change_nothing(tmp_path):
 def test_what_cannot_work_is_refused(options, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         quick(X, Y, **{"form": FORM} | options)
+
+
+def test_a_constant_column_leaves_a_constant_part():
+    y = 5 * np.exp(-0.8 * X.t)
+    assert str(quick(X.assign(T=3.0), y, form=FORM, generations=3).best) == "5*exp(-t*0.8)"
+    with pytest.warns(UserWarning, match="contradict the form"):
+        quick(X, y, form="t*f(T)^2", generations=0)

@@ -60,6 +60,7 @@ cdef double FREE_POWER = 0.15
 cdef double FURTHER_WAVE_DETAIL = 0.3
 cdef double PROJECTED = 0.15  # among several variables, u has the cosine or the sine of an angle
 cdef double PASSING = 0.4  # among several variables, a switch is where one passes another
+cdef double BORROWED = 0.8
 cdef double SHIFTED_ARGUMENT = 0.3
 
 cdef struct Argument:
@@ -229,7 +230,9 @@ cdef bint borrow_switch(Drafter *drafter, int product) noexcept nogil:
     cdef Compound *draft = &drafter.draft
     cdef int i, factor, first = draft.count
     cdef double side = any_sign(drafter.rng)
-    for i in range(gene.compound.count if gene.profile.switch else 0):
+    if not (gene.profile.switch and chance(drafter.rng, BORROWED)):
+        return False
+    for i in range(gene.compound.count):
         if gene.compound.parts[i].kind == FACTOR and gene.compound.parts[i].which == STEP:
             factor = add_sum(draft, product, STEP, 1)
             copy_children(gene.compound, i, draft, factor)

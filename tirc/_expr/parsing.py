@@ -38,6 +38,19 @@ _ADVICE = (
 _CONTEXT = 40  # characters shown on each side of an error
 _LEFT_SIDE = re.compile(r"\s*(`(?:[^`]|``)*`|[^\W\d]\w*)\s*(?:(\([\w\s,;]*\))\s*)?[=~]")
 _TRANSFORMS = {*SPELLINGS, "log2", "log1p", "lg", "expm1", "cbrt", "logit", "probit"}
+# Functions that tirc lacks, and that nobody means as the name of a form's part.
+_LACKING = {
+    *_TRANSFORMS,
+    "sigmoid",
+    "expit",
+    "softplus",
+    "relu",
+    "sign",
+    "pow",
+    "sinc",
+    "erfc",
+    "cot",
+}
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<euler>(?:np|numpy|math)\.e\b)"
@@ -274,11 +287,12 @@ class _Reader:
                 self._fail(i, f"{name} takes the arguments of {own:.100}")
             return trees.call(own, *arguments)
         if not (function or name in CURVES):
-            if self.takes_parts and name.isidentifier() and name not in self.columns:
+            if self.takes_parts and name.isidentifier() and name not in {*self.columns, *_LACKING}:
                 if self.words.count(name) > self.called.count(name):
                     self._fail(i, f"{name} is both a part and a constant; a product needs a *")
                 return trees.call(Part(f"{name}()"), *arguments)
-            known = f"the functions are {', '.join(FUNCTIONS)}, and those of tirc.curves"
+            others = "those of tirc.curves, and your own in functions"
+            known = f"the functions are {', '.join(FUNCTIONS)}, {others}"
             self._fail(i, f"{name!r:.60} is no function; a product needs a *, and {known}")
         if len(arguments) != (count := FUNCTIONS[function].arguments if function else 1):
             self._fail(i, f"{name} takes {'one argument' if count == 1 else 'two arguments'}")

@@ -8,6 +8,7 @@ from copy import deepcopy
 
 import numpy as np
 
+from .._data.arrays import Floats
 from .evaluation import evaluate
 from .products import (
     Call,
@@ -16,6 +17,7 @@ from .products import (
     Value,
     calls,
     constant_term,
+    copied,
     sums,
     tables_of,
     to_expression,
@@ -23,6 +25,7 @@ from .products import (
 from .tree import indices
 
 LARGEST_EXPONENT = 600  # of e
+SATURATED = 8  # the argument beyond which a sigmoid is level
 
 
 def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
@@ -44,10 +47,11 @@ def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
         _lead_with_a_plus(each)
 
 
-def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool = False) -> None:
+def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool = False) -> bool:
     """A power of a product goes to its factors where that is plainer, as sqrt(x⁴) is x².
 
     Over `positive` columns also sqrt(x²) is x, and but for the TIR form, sqrt(x^1.2) is x^0.6.
+    False if there was none to take.
     """
 
     def takes(factor: Power, exponent: Value, is_alone: bool) -> bool:
@@ -59,6 +63,7 @@ def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool =
             return not joined % 1 or (is_alone and not keeps_tir and abs(exponent.number) != 0.5)
         return not (joined % 2 or factor.exponent.number % 2)
 
+    is_taken = False
     for product, power, call in list(calls(terms)):
         only = (
             call.terms[0] if call.function == "id" and len(call.terms) == 1 else Product(Value(0))
@@ -68,6 +73,42 @@ def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool =
             continue
         if all(takes(k, power.exponent, len(only.powers) == 1) for k in only.powers):
             _distribute(product, power, only)
+            is_taken = True
+    return is_taken
+
+
+def sharpen(terms: list[Product], X: Floats) -> bool:
+    """A tanh or a logistic that rises between two rows of X becomes the step that it is there.
+
+    False if there is none.
+    """
+    is_sharpened = False
+    for product, power, call in list(calls(terms)):
+        exponential = (
+            call.terms[-1].powers if call.function == "id" and len(call.terms) == 2 else []
+        )
+        inner = exponential[0].base if len(exponential) == 1 else call
+        is_logistic = (
+            isinstance(inner, Call) and inner.function == "exp" and power.exponent == Value(-1)
+        )
+        if not (isinstance(inner, Call) and (call.function == "tanh" or is_logistic)):
+            continue
+        argument = evaluate(to_expression(inner.terms)[0], X)
+        if not (np.abs(argument).min() > SATURATED and argument.min() < 0 < argument.max()):
+            continue
+        is_outer = not product.divides and any(term is product for term in terms)
+        if is_logistic and call.terms[0] == Product():
+            for term in inner.terms:
+                term.coefficient.number *= -1
+            power.base, power.exponent, is_sharpened = Call("step", inner.terms), Value(), True
+        elif call.function == "tanh" and power.exponent == Value() and is_outer:
+            product.powers.remove(power)  # tanh is 2·step − 1 there
+            terms += copied([product])
+            terms[-1].powers.append(Power(Call("step", inner.terms)))
+            terms[-1].coefficient.number *= 2
+            product.coefficient.number *= -1
+            is_sharpened = True
+    return is_sharpened
 
 
 def take_thresholds(terms: list[Product], positive: Container[int]) -> None:

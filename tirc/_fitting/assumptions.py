@@ -55,7 +55,9 @@ def likelihood_of(loss: object) -> Likelihood:
     """By its name, or from its text."""
     if isinstance(loss, str) and not loss.isidentifier():
         return _written(loss)
-    return LIKELIHOODS[limits.one_of("loss", loss, LIKELIHOODS)]
+    return LIKELIHOODS[
+        limits.one_of("loss", loss, [*LIKELIHOODS, 'or text such as "abs(y - pred)"'])
+    ]
 
 
 @lru_cache(maxsize=64)

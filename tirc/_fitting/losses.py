@@ -256,7 +256,7 @@ class Huber(Gaussian):
 def _standardised(data: Dataset, predictions: Floats) -> tuple[Floats, float]:
     """The weighted residuals over a scale that outliers do not affect, and that scale."""
     residuals = data.residuals(predictions)
-    scale = robust_scale(residuals)
+    scale = _robust_scale(residuals)
     return residuals / scale, scale
 
 
@@ -265,7 +265,7 @@ def _heavy_tailed_spread(residuals: Floats, names_outliers: bool = False) -> flo
 
     A row that it names as an outlier has its y given outright, which is cheaper than a spike.
     """
-    scale = robust_scale(residuals)
+    scale = _robust_scale(residuals)
     for _ in range(8):
         squares = np.square(residuals / scale)
         scale *= math.sqrt(
@@ -278,7 +278,7 @@ def _heavy_tailed_spread(residuals: Floats, names_outliers: bool = False) -> flo
     return spread if math.isfinite(spread) else math.inf
 
 
-def robust_scale(residuals: Floats) -> float:
+def _robust_scale(residuals: Floats) -> float:
     sizes = np.abs(residuals)
     return max(MAD_TO_DEVIATION * float(np.median(sizes)) or 1e-15 * float(sizes.max()), 1e-150)
 

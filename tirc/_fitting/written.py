@@ -14,7 +14,7 @@ from .._expr.parsing import parse_quietly
 from .._expr.printing import to_text
 from .._expr.tree import Expression, column, constant, indices, replaced, total
 from .likelihood import Level, Likelihood, Mixture, Noise, Working
-from .losses import robust_scale, root_mean_square
+from .losses import MAD_TO_DEVIATION, root_mean_square
 from .residuals import Slopes, refitted
 
 NAMES = ("y", "pred")
@@ -83,18 +83,23 @@ class Written(Likelihood):
         return np.where(is_usable, found / np.median(found[is_usable] if is_usable.any() else 1), 1)
 
     def widths(self, data: Dataset, predictions: Floats) -> Floats:
-        """About each row's noise."""
+        """About each row's noise. Rows that tie, as rounded ones do, tell nothing of it."""
         deviations = self.deviations(data, predictions)
         residuals = (data.y - predictions) / deviations
-        scale = robust_scale(residuals - np.median(residuals))
-        return deviations * max(scale, 1e-3 * float(np.abs(residuals).mean()), 1e-14 * data.unit)
+        sizes = np.abs(residuals - np.median(residuals))
+        sizes = sizes[sizes >= 1e-5 * np.quantile(sizes, 0.9)]
+        scale = max(MAD_TO_DEVIATION * np.median(sizes), 1e-3 * np.median(np.abs(residuals)))
+        return deviations * max(float(scale), 1e-14 * data.unit)
 
     @quietly
     def prepared(self, data: Dataset) -> Dataset:
         if data.is_absolute:
             raise ValueError("a loss in text takes no sigma; weigh its rows with sample_weight")
         if not (is_finite := np.isfinite(self.losses(data.y, data.y))).all():
-            raise ValueError(f"the loss has no value at pred = y = {data.y[is_finite.argmin()]:g}")
+            raise ValueError(
+                f"the loss has no value at pred = y = {data.y[is_finite.argmin()]:g}; "
+                'for counts, there are "poisson" and "binomial"'
+            )
         y = np.quantile(data.y, np.linspace(0, 1, CHECKED_ROWS), method="lower")
         y, offsets = (a.ravel() for a in np.meshgrid(y, np.outer([-1, 1], OFFSETS)))
         least = self.losses(y, y)
@@ -105,8 +110,11 @@ class Written(Likelihood):
                 f"the loss must be least at pred = y, but where y is {y[row]:g} it is lower at "
                 f"pred = {pred[row]:g}"
             )
-        if not all((~(rises[side * offsets > 0] <= 0)).any() for side in (-1, 1)):
-            raise ValueError("the loss must be least at pred = y, and rise on both sides of it")
+        is_rising = (self.slopes(y, pred) * offsets > 0) | ~np.isfinite(rises)
+        if not all(is_rising[side * offsets > 0].any() for side in (-1, 1)):
+            raise ValueError("the loss must be least at pred = y, and slope up on both sides of it")
+        if self.error(data, np.full(len(data.y), self.level(data))) == math.inf:
+            raise ValueError("the loss overflows on these rows, or has no value; use other units")
         return data
 
     def first_view(self, data: Dataset) -> Dataset:
@@ -197,7 +205,7 @@ class Written(Likelihood):
         """The sums of the rows' squared pulls, of their curvatures, and of their information."""
         rows, widths = len(data.y), self.widths(data, predictions)
         weights = np.ones(rows) if data.weights is None else data.weights
-        pulls = weights * self.slopes(data.y, predictions)
+        pulls = weights * self.smoothed(data.y, predictions, widths / rows**0.5)[0]
         bends = weights * self.smoothed(data.y, predictions, BANDWIDTH * widths / rows**0.2)[1]
         information = self.information_view(data, predictions).weights
         return (

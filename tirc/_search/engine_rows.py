@@ -67,7 +67,7 @@ def search_variables(columns: Sequence[int], box: Floats, wide: bool) -> list[Va
     lows, highs = box[columns].T
     distance = FAR if wide else FAR_FOR_POWERS
     is_far = np.minimum(np.abs(lows), np.abs(highs)) / distance > highs - lows
-    for place in np.flatnonzero(is_far)[:MOST_ORIGINS]:
+    for place in np.flatnonzero(is_far & (highs > lows))[:MOST_ORIGINS]:
         low, high = float(lows[place]), float(highs[place])
         origin, digits = (low, 1) if wide else (low / 2 + high / 2, 2)
         origin = round(origin, digits - math.ceil(math.log10(high - low)))
@@ -91,7 +91,9 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
     held_out = rows // 10 if settings.holdout and rows >= FEWEST_ROWS_TO_SPLIT else 0
     scored, mean_logs, gaps = sample.take(slice(held_out, None)), *np.zeros((2, len(columns)))
     if settings.wide:
-        mean_logs = np.log(np.where(X == 0, np.abs(box).max(axis=1), np.abs(X))).mean(axis=0)
+        mean_logs = np.log(
+            np.where(X == 0, np.abs(box).max(axis=1) + ~box.any(axis=1), np.abs(X))
+        ).mean(axis=0)
     if requirements:
         domain = (domain.T - origins).T
         requirements = requirements._replace(domain=domain, slopes=requirements.slopes[columns])

@@ -20,10 +20,10 @@ from .._expr.products import (
     from_expression,
     to_expression,
 )
-from .._expr.simplification import simplify, straighten, take_roots, take_thresholds
+from .._expr.simplification import sharpen, simplify, straighten, take_roots, take_thresholds
 from .._expr.size import tree_size
 from .._expr.tir import Tir, as_tir
-from .._expr.tree import Expression, contains, indices, parts, without_intercept
+from .._expr.tree import Expression, indices, parts, without_intercept
 from .._fitting.catalogue import has_its_signs
 from .._fitting.constraints import is_proved
 from .._fitting.estimation import concluded, recorded, reweighted, scores, under_assumptions
@@ -106,8 +106,10 @@ class Finish:
             label(terms, rows, self.boxes, self.settings.max_size)
             self._tidy(terms)
         error = fit_products(terms, rows, self.boxes).error
-        if contains(candidate.fit.tree, "step"):  # two thresholds may have come to one gap
-            self._tidy(terms)
+        if "step" in self.settings.functions and sharpen(terms, rows.X) and self._tidy(terms):
+            error = fit_products(terms, rows, self.boxes).error
+        if any(call.function == "step" for _, _, call in calls(terms)):
+            self._tidy(terms)  # two thresholds may have come to one gap
         if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
             fit_products(terms, rows := self.view, self.boxes)
         return self._written(replace(candidate, rows=None if rows is self.view else rows), terms)
@@ -257,9 +259,12 @@ class Finish:
         if self.settings.wide and not self.likelihood.is_linked:
             straighten(terms, self.switches)
         take_thresholds(terms, self.positive)
-        if "id" in self.settings.functions:
-            take_roots(terms, self.positive, keeps_tir=not self.settings.wide)
-        simplify(terms, keeps_tir=not self.settings.wide)
+        keeps_tir, has_lines = not self.settings.wide, "id" in self.settings.functions
+        if has_lines:
+            take_roots(terms, self.positive, keeps_tir)
+        simplify(terms, keeps_tir)
+        if has_lines and take_roots(terms, self.positive, keeps_tir):  # simplifying bares some
+            simplify(terms, keeps_tir)
         return self.settings.intercept or not constant_term(terms)
 
     def _written(self, former: Candidate, terms: list[Product]) -> Candidate | None:

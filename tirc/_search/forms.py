@@ -11,6 +11,7 @@ from .._data.dataset import Schema
 from .._expr.definitions import Part, name_of, with_parts, without_parts
 from .._expr.parsing import Parsed
 from .._expr.printing import to_text
+from .._expr.size import tree_size
 from .._expr.tree import (
     Expression,
     Node,
@@ -45,6 +46,10 @@ class Form(NamedTuple):
     names: tuple[str, ...]  # of its own constants
     calls: tuple[Node, ...]  # of each part
     groups: int  # or 0
+
+    @property
+    def least_size(self) -> int:
+        return tree_size(with_parts(self.tree, lambda *_: constant(0)))
 
     def filled(self, node: Node, filling: Filling, probed: int | None = None) -> Node:
         """The `probed` part gets one more constant added, whose slope is the part's own."""

@@ -59,10 +59,14 @@ def _names(name: str, names: object, allowed: Collection[str]) -> tuple[str, ...
 def read_functions(name: str, given: object) -> tuple[str, ...]:
     """The built-in names, and then the definitions."""
     listed = [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    texts = [item for item in listed if isinstance(item, str) and "(" in item]
-    names = [item for item in listed if not (isinstance(item, str) and "(" in item)]
+    texts = [item for item in listed if _defines(item)]
+    names = [item for item in listed if not _defines(item)]
     built_in = _names(name, names, WIDE_FUNCTIONS) if names or not texts else ()
     return (*built_in, *read_definitions(texts))
+
+
+def _defines(item: object) -> bool:
+    return isinstance(item, str) and ("(" in item or "=" in item)
 
 
 def _exponents(name: str, pair: object) -> tuple[int, int]:

@@ -89,6 +89,10 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
             f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, "
             f"not {len(data.schema.groups):,}"
         )
+    if options.get("select") in ("aic", "bic") and not assumptions.likelihood.models_noise:
+        raise ValueError(
+            f'select="{options["select"]}" needs a likelihood, and a loss in text is none'
+        )
     largest = np.abs(data.y).max()
     if largest and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
         raise ValueError(
@@ -106,6 +110,12 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
     settings = _suited(settings, data, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
+    if form and (least := form.least_size) > settings.max_size:
+        raise ValueError(
+            f"the form alone has a size of {least}, and max_size is {settings.max_size}"
+        )
+    if form and len(form.names) + len(form.calls) >= len(data.y):
+        raise ValueError(f"{len(data.y)} rows are too few for the form's constants and parts")
     choices |= {"form": encode_tree(form.tree)} if form else {}
     guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
     target = name if isinstance(name := getattr(y, "name", None), str) and name else "y"

@@ -38,7 +38,10 @@ def ranked(
     """A fit on the sample took about so many `seconds`. After the deadline, none is begun."""
     problem = finish.problem
     if not candidates:
-        raise ValueError(f"no formula was found that obeys {problem.assumptions.constraints_text}")
+        aim = problem.assumptions.constraints_text
+        raise ValueError(
+            f"no formula was found that {f'obeys {aim}' if aim else 'has a value on every row'}"
+        )
     drift = drift_of(candidates, problem, finish.sample)
     found = with_drift(candidates, drift, worth := row_worth(candidates, drift))
     if worth < LITTLE_WORTH and not problem.data.schema.groups and time.time() < deadline:

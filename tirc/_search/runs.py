@@ -97,7 +97,9 @@ def perform(problem: Problem, run: Run) -> Outcome:
         if checkpoint:
             checkpoint.write(evolution.snapshot())
         if stop_reason != "interrupted":
-            return evolution.outcome(stop_reason, max(run.deadline, time.time()) + OVERTIME)
+            return evolution.outcome(
+                stop_reason, max(run.deadline, time.time()) + OVERTIME * run.share
+            )
     except KeyboardInterrupt:
         pass  # no checkpoint here: the interrupt may have come in the middle of a step
     return evolution.outcome("interrupted", time.time() + INTERRUPTED_OVERTIME)

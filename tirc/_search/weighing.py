@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._expr.definitions import definitions_in
 from .._results.selection import TIED_NATS, Candidate
 from .._results.shortlist import TEMPERATURE, Shortlist
 from .drift import Drift
@@ -37,7 +38,8 @@ def with_head_start(candidates: Sequence[Candidate]) -> list[Candidate]:
     count = len(min(curves, key=lambda c: c.nats).fit.names) if curves else np.inf
     return [
         replace(c, charge=c.charge + HEAD_START)
-        if len(c.fit.titles) >= count and not (c.curve or c.is_guess or _is_power_law(c))
+        if len(c.fit.titles) >= count
+        and not (c.curve or c.is_guess or definitions_in(c.fit.tree) or _is_power_law(c))
         else c
         for c in candidates
     ]
