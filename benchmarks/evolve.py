@@ -23,19 +23,25 @@ from tirc._search.threads import score_children
 
 from .datasets import SEEDS, scores, split
 from .jobs import read_records, record_path, run_jobs, write_record
+from .operon import fit_operon
+from .peers import fit_eggp, fit_rils_rols
 from .timing import race, timed
 
-# From 80 to 750 training rows and from 4 to 50 features; half real, half synthetic.
+# From 45 to 750 training rows and from 2 to 50 features.
 VARIED_SETS = [
     "210_cloud", "195_auto_price", "1027_ESL", "547_no2",
     "635_fri_c0_250_10", "582_fri_c1_500_25", "612_fri_c1_1000_5", "622_fri_c2_1000_50",
+    # Real and noisy, where a search has no law to stop at.
+    "1029_LEV", "665_sleuth_case2002", "542_pollution", "712_chscase_geyser1", "230_machine_cpu",
 ]  # fmt: skip
 DEFAULT, WIDE, OPERON = "default auto", "wide auto", "pyoperon 500000"
-# Each is a system and its budget: generations for tirc, and evaluations for pyoperon.
+# Each is a system and its budget.
 METHODS = [
-    "default 10", "default 30", DEFAULT, "default 500", "wide 10", "wide 30", WIDE,
-    "pyoperon 15000", "pyoperon 100000", OPERON,
+    "default 10", DEFAULT, WIDE, "pyoperon 15000", "pyoperon 100000", OPERON,
+    "RILS-ROLS 100000", "eggp 100",
 ]  # fmt: skip
+PEERS = {"pyoperon": fit_operon, "RILS-ROLS": fit_rils_rols, "eggp": fit_eggp}
+BUDGET_UNITS = {"pyoperon": "evaluations", "RILS-ROLS": "fits"}  # the others count generations
 
 
 def friedman(rows: int, features: int = 10) -> tuple[np.ndarray, np.ndarray]:
@@ -57,11 +63,9 @@ def search(data: tuple[np.ndarray, np.ndarray], **options: object) -> Callable[[
 def run_method(method: str, dataset: str, seed: int, args: argparse.Namespace, out: Path) -> None:
     system, budget = method.split()
     data = split(dataset, args.data, seed)
-    if system == "pyoperon":
-        from .operon import fit_operon
-
+    if system in PEERS:
         started = time.process_time()
-        predict = fit_operon(data.X, data.y, seed, int(budget))
+        predict = PEERS[system](data.X, data.y, seed, int(budget))
         spent, predictions = time.process_time() - started, predict(data.X_test)
     else:
         generations = None if budget == "auto" else int(budget)
@@ -97,7 +101,7 @@ def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
     figure, axes = pyplot.subplots(figsize=(6.4, 4), layout="constrained")
     for system, points in medians.groupby(lambda method: method.split()[0], sort=False):
         budgets = ", ".join(method.split()[1] for method in points.index)
-        unit = "evaluations" if system == "pyoperon" else "generations"
+        unit = BUDGET_UNITS.get(system, "generations")
         axes.plot(points["cpu"], points["r2"], "o-", label=f"{system}: {budgets} {unit}")
     axes.set(xscale="log", xlabel="median CPU seconds", ylabel="median test R²")
     axes.margins(0.1)
@@ -106,11 +110,9 @@ def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
 
 
 def threads(args: argparse.Namespace) -> None:
-    for preset, rows in itertools.product(("default", "wide"), (750, 10_000)):
-        one, two = (
-            search(friedman(rows), preset=preset, generations=40, n_threads=n) for n in (1, 2)
-        )
-        print(f"{preset}, {rows:,} rows, one thread / two:", ratio(one, two))
+    for rows in (750, 10_000):
+        one, two = (search(friedman(rows), n_threads=n) for n in (1, 2))
+        print(f"{rows:,} rows, one thread / two:", ratio(one, two))
 
 
 def constraints(args: argparse.Namespace) -> None:
@@ -143,6 +145,12 @@ def printing(args: argparse.Namespace) -> None:
     print(f"A first printout / a prediction of a million rows: {printed / predicted:.2f}")
 
 
+def band(args: argparse.Namespace) -> None:
+    result, (X, _) = search(friedman(750))(), friedman(20_000)
+    apart = lambda: [rival.interval(X) for rival, _ in result.shortlist]  # noqa: E731
+    print("Result.interval / its rivals' own:", ratio(partial(result.interval, X), apart))
+
+
 def decays(groups: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rng, labels = np.random.default_rng(0), np.arange(groups).repeat(rows)
     t = rng.uniform(0, 6, len(labels))
@@ -162,12 +170,20 @@ def groups(args: argparse.Namespace) -> None:
         *data, labels = decays(count, 20)
         return partial(tirc.fit, "A*exp(-k*x)", *data, groups=labels, shared=["k"])
 
+    def profiled(count: int) -> Callable[[], object]:
+        *data, labels = decays(count, 20)
+        return partial(fitted(count)().profile, *data, groups=labels)
+
     plain = search(decays(1, 1000)[:2])
     print("10 groups of 100 rows / 1,000 plain rows:", ratio(searched(10), plain))
-    for name, call, count in (("search", searched, 10), ("fit", fitted, 100)):
+    calls = ("search", searched, 10), ("fit", fitted, 100), ("profile", profiled, 31)
+    for name, call, count in calls:
         many, few = call(10 * count), call(count)
         print(f"{name}, {10 * count} groups / {count}:", ratio(many, few), end="; ")
         print(f"Python's memory {traced_bytes(many) / traced_bytes(few):.1f}")
+    *data, labels = decays(1000, 20)
+    limited = timed(search(data, groups=labels, max_time=5, n_threads=None))
+    print(f"1,000 groups with max_time=5: {limited.seconds:.1f} s")
 
 
 def traced_bytes(action: Callable[[], object]) -> int:
@@ -244,8 +260,8 @@ def phases(args: argparse.Namespace) -> None:
 PARTS = {
     part.__name__: part
     for part in (
-        against_operon, threads, constraints, max_size, printing, groups, counts, scaling, million,
-        phases,
+        against_operon, threads, constraints, max_size, printing, band, groups, counts, scaling,
+        million, phases,
     )
 }  # fmt: skip
 

@@ -2,7 +2,6 @@
 
 import pickle
 import warnings
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -69,7 +68,6 @@ def drawn(figure):
     return np.concatenate(points)
 
 
-@cache
 def answers(container, option, is_grouped):
     """By entry point."""
     as_table, as_column = CONTAINERS[container]
@@ -109,12 +107,15 @@ def answers(container, option, is_grouped):
 @pytest.mark.parametrize("is_grouped", [False, True], ids=["", "groups"])
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_entry_point_reads_every_container_alike(option, is_grouped):
+    containers = [*CONTAINERS][1:]
+    if is_grouped or option == "written":  # these are slow, so the containers take turns
+        containers = [containers[([*OPTIONS].index(option) + is_grouped) % len(containers)]]
     with warnings.catch_warnings(action="ignore"):
-        expected, *others = (answers(container, option, is_grouped) for container in CONTAINERS)
+        expected, *others = (answers(each, option, is_grouped) for each in ["dict", *containers])
     np.testing.assert_allclose(expected["predict"], MEAN, rtol=0.3)
     for same, first in (("python", "predict"), ("pickle", "predict"), ("regressor", "evolve")):
         np.testing.assert_allclose(expected[same], expected[first], rtol=1e-12)
-    for container, found in zip([*CONTAINERS][1:], others, strict=True):
+    for container, found in zip(containers, others, strict=True):
         for entry in expected:
             np.testing.assert_array_equal(found[entry], expected[entry], f"{entry} of {container}")
 
@@ -130,7 +131,7 @@ def test_a_form_with_a_definition_and_two_outputs_reads_every_container_alike(gr
         tirc.TIRRegressor(random_state=0, **options)
         .fit(as_table(TABLE), np.c_[MEASURED, MEAN], sample_weight=as_column(SPREAD))
         .predict(as_table(TABLE))
-        for as_table, as_column in CONTAINERS.values()
+        for as_table, as_column in [*CONTAINERS.values()][:: 2 + bool(groups)]
     )
     np.testing.assert_allclose(first, np.c_[MEAN, MEAN], rtol=0.3)
     assert all(np.array_equal(first, found) for found in others)

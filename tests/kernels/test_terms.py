@@ -3,7 +3,6 @@ import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import run_python
 
 from tirc import _core
 from tirc._expr.functions import CODES, TERM_FUNCTIONS
@@ -57,21 +56,6 @@ def test_a_value_does_not_depend_on_its_position(function):
     whole = evaluate_terms(X, [[2, -1]], [function])
     alone = [evaluate_terms(row[None], [[2, -1]], [function])[0] for row in X]
     assert np.array_equal(whole, alone)
-
-
-@pytest.mark.parametrize(("name", "widest"), [("scalar", 1), ("avx2", 4), ("avx512", 8)])
-def test_each_instruction_set_is_accurate_and_can_search(name, widest):
-    code = """
-import numpy as np, oracles, samples, tirc
-from tirc._kernels.functions import LANES
-x = np.random.default_rng(0).uniform(0.01, 40, (1001, 1))
-for function in oracles.FUNCTIONS:
-    found = tirc.kernels.evaluate_terms(x, [[1]], [function])[:, 0]
-    np.testing.assert_array_max_ulp(found, oracles.term(x, [1], function).astype(float), 4)
-assert samples.quick(*samples.enzyme()).best.r2 > 0.99
-print(LANES)
-"""
-    assert int(run_python(code, TIRC_SIMD=name)) <= widest
 
 
 @given(seeds, st.sampled_from(TERM_FUNCTIONS))

@@ -23,6 +23,7 @@ TARGET = GRID[:, 0] * GRID[:, 1] + GRID.sum(axis=1) % 3
 SAVED_RUN = {"seed": 7, "population": 12, "generations": 3, "feature_names": ["µ", "temp C"]}
 WIDE_RUN = SAVED_RUN | {"preset": "wide", "generations": 5, "loss": "huber", "guesses": ["a*µ**k"]}
 GROUPED_RUN = SAVED_RUN | {"generations": 5, "loss": "poisson", "groups": GRID[:, 1] % 2}
+FORM_RUN = SAVED_RUN | {"generations": 5, "form": "sq(µ)*f(`temp C`)", "functions": ["sq(u) = u^k"]}
 
 
 def test_a_result_comes_back_whole(enzyme_result, tmp_path):
@@ -103,6 +104,20 @@ def test_version_3_files_open(tmp_path):
     assert seen == [6, 7]
 
 
+def test_version_4_files_open(tmp_path):
+    law, result = (tirc.load(FIXTURES / f"{kind}-v4.json") for kind in ("model", "result"))
+    table = {"x": GRID[:, 0], "site": np.array(["north", "south"])[GRID[:, 1] % 2]}
+    again = tirc.fit("a[site]*sq(x)", table, TARGET, functions=FORM_RUN["functions"])
+    np.testing.assert_allclose(law.predict(table), again.predict(table), rtol=1e-6)
+    np.testing.assert_allclose(law.covariance, again.covariance, rtol=1e-5)
+    for formula, _ in result.shortlist:
+        assert formula.r2 == pytest.approx(oracles.r2(TARGET, formula.predict(GRID)))
+    path, seen = shutil.copy(FIXTURES / "checkpoint-v4.json", tmp_path), []
+    options = FORM_RUN | {"generations": 7, "callback": lambda s: seen.append(s.generation)}
+    assert tirc.evolve(GRID, TARGET, checkpoint=path, **options).history[:6] == result.history
+    assert seen == [6, 7]
+
+
 def test_version_1_result_opens():
     result = tirc.load(FIXTURES / "result-v1.json")
     assert (result.seed, result.stop_reason, len(result.history)) == (7, "generations", 4)
@@ -159,7 +174,7 @@ JUNK = [None, True, -1, 0, 3, 2**31, 10**400, 0.5, float("nan"), "", "sin", [], 
 
 @given(
     st.sampled_from(["model", "result", "checkpoint"]),
-    st.sampled_from([1, 2, 3]),
+    st.sampled_from([1, 2, 3, 4]),
     st.randoms(use_true_random=False),
 )
 def test_any_damage_is_a_value_error_or_harmless(tmp_path_factory, kind, version, random):
@@ -174,7 +189,7 @@ def test_any_damage_is_a_value_error_or_harmless(tmp_path_factory, kind, version
     path.write_text(json.dumps(document))
     with contextlib.suppress(ValueError), np.errstate(all="ignore"):
         if kind == "checkpoint":
-            run = [SAVED_RUN, WIDE_RUN, GROUPED_RUN][version - 1]
+            run = [SAVED_RUN, WIDE_RUN, GROUPED_RUN, FORM_RUN][version - 1]
             found = tirc.evolve(GRID, TARGET, checkpoint=path, **run | {"generations": 6})
         else:
             found = tirc.load(path)

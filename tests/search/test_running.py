@@ -198,17 +198,17 @@ import samples, tirc
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096 / 2**20
 search, marks = tirc.Search(*samples.rough(60), population=200, seed=0), []
-for generation in range(900):
+for generation in range(500):
     search.step()
-    if generation in (400, 899):
+    if generation in (250, 499):
         marks.append(resident())
-for call in range(40):
+for call in range(20):
     samples.quick(*samples.rough(60), generations=2)
-    if call in (10, 39):
+    if call in (5, 19):
         marks.append(resident())
 print(marks[1] - marks[0], marks[3] - marks[2])
 """
-    assert all(float(megabytes) < 10 for megabytes in run_python(code).split())
+    assert all(float(megabytes) < 5 for megabytes in run_python(code).split())
 
 
 @LINUX

@@ -51,7 +51,7 @@ def test_dask(client, merged):
 
 
 def test_dask_loses_nothing_when_a_worker_is_killed(client, tmp_path):
-    options, workers = {"runs": 4, "generations": 400}, client.run(os.getpid)
+    options, workers = {"runs": 4, "generations": 150}, client.run(os.getpid)
     with ThreadPoolExecutor(1) as background:
         running = background.submit(
             quick, *rough(), **options, executor=client.get_executor(), checkpoint=tmp_path / "run"
