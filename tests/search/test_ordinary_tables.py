@@ -8,6 +8,9 @@ import pytest
 from samples import quick
 
 import tirc
+from tirc._data.dataset import Dataset
+from tirc._results.formula import fit_of
+from tirc._search.risks import unseen_period_nats
 
 
 def first_line(result):
@@ -115,6 +118,16 @@ def test_a_wave_needs_a_period_that_the_rows_show():
     assert not re.search("sin|cos", str(bend.best))
     season = quick(x[:, 0], np.sin(40 * x[:, 0]) + noise, generations=30)
     assert re.search("sin|cos", str(season.best))
+
+
+def test_a_wave_that_tabulates_a_few_levels_pays_for_their_replicates():
+    x = np.arange(20.0).repeat(100)
+    data = Dataset(x[:, None], np.sin(x))
+
+    def nats(text):
+        return unseen_period_nats(fit_of(tirc.fit(text, x, data.y)).expression, data, len(x))
+
+    assert nats("a*x") == 0 < 5 * nats("a*sin(x/10)") < nats("a*sin(234*x)")
 
 
 def test_a_search_with_labels_is_saved_resumed_and_guessed(tmp_path):

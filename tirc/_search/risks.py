@@ -20,6 +20,7 @@ ROWS_BEYOND = 100  # for each column
 OUTLOOK = 1 / 3  # of a column's span
 EXPLOSION_NATS = 3.0
 FEWEST_PERIODS, ROWS_PER_PERIOD = 1.9, 8
+WAVE_NATS, WAVE_ROWS = 8.0, 160
 # These are in ranges of y.
 EXPLOSION = 10
 UNDEFINED = 30  # a formula that has no value beside the rows counts as so far away
@@ -122,15 +123,16 @@ def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
 
 
 @quietly
-def has_unseen_period(expression: Expression, data: Dataset) -> bool:
-    """Whether it has a wave that the rows do not show to repeat along one column."""
+def unseen_period_nats(expression: Expression, data: Dataset, rows: int) -> float:
+    """For a wave that the rows do not show to repeat along one column."""
+    nats = 0.0
     for node in nodes(expression.tree):
         if node.kind in ("sin", "cos", "tan"):
             angles = evaluate(Expression(node.children[0], expression.values), data.X)
-            periods, used = np.ptp(angles) / (2 * math.pi), indices(node, "column")
-            if (
-                len(used) > 1
-                or not FEWEST_PERIODS < periods < len(np.unique(angles)) / ROWS_PER_PERIOD
-            ):
-                return True
-    return False
+            periods, levels = np.ptp(angles) / (2 * math.pi), len(np.unique(angles))
+            is_shown = FEWEST_PERIODS < periods < levels / ROWS_PER_PERIOD
+            if len(indices(node, "column")) > 1 or not is_shown:
+                # An aliased wave is a table in disguise, for which replicates say nothing.
+                worth = min(levels, WAVE_ROWS) if 2 * periods > levels else WAVE_ROWS
+                nats = max(nats, WAVE_NATS * (1 + rows / worth))
+    return nats

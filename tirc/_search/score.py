@@ -22,13 +22,12 @@ from .._fitting.priors import free_part
 from .._fitting.sharing import constants_nats, scarce_rows_nats
 from .._results.selection import Candidate
 from .problem import Problem
-from .risks import MadeUpRows, has_unseen_period, outlook_nats, pole_and_wave_nats, wildness_nats
+from .risks import MadeUpRows, outlook_nats, pole_and_wave_nats, unseen_period_nats, wildness_nats
 
 REGRESSION_NATS = 3.0  # about the price of one plain term
 HIGHER_NATS = 5.0  # about that of a square or a product
 LOG_SCALE_NATS = 10.0
 PLENTY = 1000  # rows, on which a loose fit's price is doubled
-WAVE_NATS, WAVE_ROWS = 8.0, 160
 JUDGED_GROUPS = 5  # for their risks
 SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
 FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no discount
@@ -90,8 +89,7 @@ class Score:
             return 0.0
         nats = regression.higher * HIGHER_NATS if regression else price
         nats *= self.rows / PLENTY
-        if has_unseen_period(fit.members[0].expression, self.sample):
-            nats += WAVE_NATS * (1 + self.rows / WAVE_ROWS)
+        nats += unseen_period_nats(fit.members[0].expression, self.sample, self.rows)
         return nats * looseness(fit)
 
     def _risk_nats(self, fit: Fit) -> float:
