@@ -9,7 +9,7 @@ import tracemalloc
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
@@ -110,9 +110,16 @@ def draw_tradeoff(medians: pd.DataFrame, path: Path) -> None:
 
 
 def threads(args: argparse.Namespace) -> None:
-    for rows in (750, 10_000):
-        one, two = (search(friedman(rows), n_threads=n) for n in (1, 2))
-        print(f"{rows:,} rows, one thread / two:", ratio(one, two))
+    """Beside what the machine gives to two processes that share nothing."""
+    with ProcessPoolExecutor(2) as pool:
+        for rows in (750, 10_000):
+            one, two = (search(friedman(rows), n_threads=n) for n in (1, 2))
+            print(f"{rows:,} rows, one thread / two:", ratio(one, two))
+            print("  two searches in turn / in two processes:", ratio(*twice(one, pool)))
+
+
+def twice(action: Callable[[], object], pool: Executor) -> tuple[Callable[[], object], ...]:
+    return lambda: [action(), action()], lambda: wait([pool.submit(action) for _ in range(2)])
 
 
 def constraints(args: argparse.Namespace) -> None:
@@ -250,8 +257,8 @@ def phases(args: argparse.Namespace) -> None:
         )
         spent: Counter[str] = Counter()
         for generation in range(1, 501):
-            spent["variation"] += timed(partial(engine.breed, 0, generation)).seconds
-            spent["terms and fits"] += timed(partial(score_children, engine, np.inf)).seconds
+            engine.begin_generation(0, generation)
+            spent["breeding and fits"] += timed(partial(score_children, engine, np.inf)).seconds
             spent["survival"] += timed(partial(engine.survive, False)).seconds
         shares = (f"{name} {value / spent.total():.0%}" for name, value in spent.items())
         print(f"{rows} rows, {spent.total() * 2:.1f} ms a generation:", ", ".join(shares))

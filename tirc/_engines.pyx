@@ -139,7 +139,7 @@ cdef class Engine:
         self.read_settings(settings)
         require(population > 0 and threads > 0)
         if not (
-            genes.open_pool(&self.population.pool, &self.data, &self.rules, population)
+            genes.open_pool(&self.population.pool, &self.data, &self.rules, 0)
             and lifecycle.open_population(&self.population, population)
         ):
             raise MemoryError("could not allocate the population")
@@ -311,9 +311,10 @@ cdef class Engine:
         for worker in self.population.workers[:self.threads]:
             if self.data.constraints and not proving.open_prover(&worker.prover, &self.data):
                 raise MemoryError()
+            if not genes.open_pool(&worker.pool, &self.data, &self.rules, self.population.capacity):
+                raise MemoryError()
             if self.rules.wide and not (
-                genes.open_pool(&worker.pool, &self.data, &self.rules, 0)
-                and drafting.open_drafter(&worker.drafter, &worker.pool)
+                drafting.open_drafter(&worker.drafter, &worker.pool)
                 and tuning.open_tuner(&worker.tuner, &worker.scorer, &worker.pool)
             ):
                 raise MemoryError()
@@ -338,11 +339,17 @@ cdef class Engine:
             raise MemoryError("could not allocate a term")
         return 0
 
-    def breed(self, uint64_t seed, uint64_t generation, double tuned_share=0):
+    def begin_generation(self, uint64_t seed, uint64_t generation, double tuned_share=0):
         """`tuned_share` of the children have their terms drafted as compounds, and tuned."""
         with nogil:
-            lifecycle.breed(&self.population, seed, generation, tuned_share)
-        self.check_memory(&self.population.pool)
+            lifecycle.begin_generation(&self.population, seed, generation, tuned_share)
+
+    def breed(self, int thread, int part, int parts):
+        """Children that were adopted stay as they are."""
+        require(0 <= thread < self.threads and 0 <= part < parts)
+        with nogil:
+            lifecycle.breed(&self.population, self.population.workers + thread, part, parts)
+        self.check_memory(&self.population.workers[thread].pool)
 
     def adopt(self, list structures):
         """Makes these the children, without any terms that the rules do not admit."""
@@ -364,7 +371,7 @@ cdef class Engine:
 
     def score(self, int thread, int part, int parts, int start):
         """Scores children for a moment. Returns the one to go on from, or None when done."""
-        require(0 <= thread < self.threads and parts > 0 and start >= 0)
+        require(0 <= thread < self.threads and 0 <= part < parts and start >= 0)
         with nogil:
             start = lifecycle.score_children(
                 &self.population, self.population.workers + thread, part, parts, start

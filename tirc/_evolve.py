@@ -176,7 +176,8 @@ def evolve(
         Without it, the search stops once it has converged. With it or not, it stops at an exact
         fit. The paper's presets do neither. See docs/api.md#stopping.
     max_time : float, optional
-        Seconds for the whole call. The final fit may take a little longer.
+        Seconds for the whole call. A fit that has begun is finished, which takes seconds only for a
+        loss in text with hundreds of groups.
     functions : iterable of str, default all
         For terms: id, tanh, sin, cos, log, exp, sqrt; in "default" and "wide" also atan, abs, min,
         max and step, and definitions of your own; see docs/api.md#your-own-functions.

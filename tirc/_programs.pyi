@@ -52,6 +52,20 @@ class Fitter:
     def projected_residuals(self) -> Floats: ...
     def jacobian_root(self) -> Floats: ...
 
+def refine_groups(
+    formula: Program,
+    is_linear: NDArray[np.uint8],
+    X: Floats,
+    y: Floats,
+    root_weights: Floats | None,
+    edges: NDArray[np.intp],
+    units: Floats,
+    roundings: Floats,
+    bounds: Floats,
+    starts: Floats,
+    steps: int,
+    tolerance: float,
+) -> None: ...
 def mixture_quantiles(
     components: Floats, table: Floats, chance: float, quantile: float
 ) -> Floats: ...

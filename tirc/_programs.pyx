@@ -283,6 +283,54 @@ cdef class Fitter:
         return result
 
 
+def refine_groups(
+    Program formula not None, const unsigned char[:, ::1] is_linear not None,
+    const double[:, :] X not None, const double[::1] y not None, const double[::1] root_weights,
+    const Py_ssize_t[::1] edges not None, const double[::1] units not None,
+    const double[::1] roundings not None, const double[:, :, ::1] bounds not None,
+    double[:, ::1] starts not None, int steps, double tolerance,
+):
+    """As a `Fitter` for each group would. Group i has the rows from edge i to the next."""
+    cdef Py_ssize_t i, _, work = 0, groups = len(starts), count = starts.shape[1]
+    formula.check(X.shape[1], count)
+    if not (
+        len(X) == len(y) == len(y if root_weights is None else root_weights)
+        and groups == len(edges) - 1 == len(units) == len(roundings)
+        and np.shape(is_linear) == (groups, count) and np.shape(bounds) == (groups, count, 2)
+        and count and edges[0] == 0 and edges[groups] == len(y) and (np.diff(edges) > 0).all()
+    ):
+        raise ValueError("the groups' arrays do not match")
+    cdef Py_ssize_t block = formula.block_for(np.diff(edges).max())
+    memory = allocate(fitter.fitter_bytes(formula.plain.count, count, block))
+    cdef void *place = address(memory)
+    cdef program.Rows rows = formula.rows_of(X)
+    cdef fitter.Target target = fitter.Target(NULL, NULL, 1, 0)
+    cdef fitter.Fitter own
+    own.was_interrupted = False
+    with nogil:
+        for i in range(groups):
+            rows.X, rows.count = &X[edges[i], 0], edges[i + 1] - edges[i]
+            target.y, target.unit, target.rounding = &y[edges[i]], units[i], roundings[i]
+            if root_weights is not None:
+                target.root_weights = &root_weights[edges[i]]
+            fitter.start_fitter(
+                &own, &formula.plain, <const char *>&is_linear[i, 0], rows, target, block, place
+            )
+            own.is_wary, own.is_interrupted, own.work = True, has_signal, work
+            own.bounds = &bounds[i, 0, 0]
+            fitter.begin_fit(&own, &starts[i, 0], True)
+            for _ in range(steps):
+                if not fitter.improve(&own, tolerance):
+                    break
+            if own.was_interrupted:
+                break
+            if own.error < INFINITY:
+                memcpy(&starts[i, 0], own.constants, 8 * count)
+            work = own.work
+    if own.was_interrupted:
+        raise_pending()
+
+
 def mixture_quantiles(
     const double[:, :, ::1] components not None, const double[:, ::1] table not None,
     double chance, double quantile,

@@ -146,7 +146,8 @@ def evaluate_terms(X: ArrayLike, exponents: ArrayLike, functions: Sequence[str])
     -------
     ndarray of shape (rows, terms)
         NaN where a term is undefined, as at 1/0 and log(0), and infinite where it overflows. Its
-        positive and its negative powers are multiplied apart, so if both overflow it is NaN.
+        positive and its negative powers are multiplied apart, so it is NaN if both overflow, or
+        if the negative ones' divisor underflows to 0.
 
     Examples
     --------

@@ -27,7 +27,8 @@ def engine(parents=(), **options):
 
 def children(parents=(), **options):
     breeder = engine(parents, n_threads=1, **options)
-    breeder.breed(1, 1)
+    breeder.begin_generation(1, 1)
+    breeder.breed(0, 0, 1)
     return breeder.children()
 
 

@@ -43,6 +43,19 @@ def test_a_global_fit_and_its_errors_are_scipys(law):
     assert high - low == pytest.approx(4 * law.errors["k"], rel=0.02)
 
 
+def test_shuffled_groups_of_unlike_sizes_each_reach_their_own_bounded_optimum():
+    order = np.random.default_rng(0).permutation(60)[:50]
+    t, group, y = T[order], GROUP[order], (Y * 10.0 ** (2 * GROUP))[order]
+    weights, options = 1 + t, {"bounds": {"k": (0.5, 2)}}
+    joint = tirc.fit("A*exp(-k*t)", {"t": t}, y, groups=group, sample_weight=weights, **options)
+    for label in range(4):
+        own = group == label
+        alone = tirc.fit(
+            "A*exp(-k*t)", {"t": t[own]}, y[own], sample_weight=weights[own], **options
+        )
+        assert joint.of(label).constants == pytest.approx(alone.constants, rel=1e-6)
+
+
 def test_puromycin_shares_its_km():
     X, y = PUROMYCIN, PUROMYCIN["rate"]
     apart, joint, automatic = (

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -169,6 +170,37 @@ def test_max_time_keeps_the_front(seconds):
     result = quick(*rough(), **ENDLESS, max_time=seconds)
     assert result.stop_reason == "max_time"
     assert result.best.r2 > 0.5
+
+
+def test_a_finish_that_runs_out_of_time_says_so():
+    result = quick(*rough(), generations=0, max_time=0)
+    assert result.stop_reason == "max_time"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_search_goes_on_in_the_child_of_a_fork_without_its_helpers():
+    expected, children, status = threaded_search(), [], 1
+
+    def fork_once(search):
+        if search.generation == 2:
+            children.append(os.fork())
+
+    try:
+        status = int(str(quick(*rough(), n_threads=2, callback=fork_once)) != str(expected))
+    finally:
+        if children == [0]:
+            os._exit(status)
+    assert status == os.waitpid(children[0], 0)[1] == 0
+
+
+def test_one_helper_serves_a_whole_call_and_then_ends():
+    before, helpers = set(sys._current_frames()), set()
+    quick(*rough(), n_threads=2, callback=lambda _: helpers.update(sys._current_frames()))
+    helpers -= before
+    assert len(helpers) == 1
+    while helpers & set(sys._current_frames()):
+        time.sleep(0.001)
 
 
 @pytest.mark.parametrize(("quota", "cores"), [(1.5, 2), (0.2, 1), (64.0, 16), (None, 16)])

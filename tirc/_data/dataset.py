@@ -142,6 +142,16 @@ class Dataset:
         return [replace(self.take(rows), groups=None) for rows in np.split(order, ends)]
 
     @cached_property
+    def runs(self) -> "Runs":
+        rows = self.take(np.argsort(self.group_codes, kind="stable"))
+        edges = np.cumsum([0, *np.bincount(self.group_codes)], dtype=np.intp)
+        units = np.ldexp(0.5, np.frexp(np.maximum.reduceat(np.abs(rows.y), edges[:-1]))[1])
+        squares = np.square(rows.y / units[rows.group_codes] * EPSILON)
+        squares *= 1 if rows.weights is None else rows.weights
+        roundings = np.add.reduceat(squares, edges[:-1])
+        return Runs(rows.X, rows.y, rows.root_weights, edges, units, roundings)
+
+    @cached_property
     def root_weights(self) -> Floats | None:
         return None if self.weights is None else np.sqrt(self.weights)
 
@@ -222,6 +232,17 @@ class Dataset:
     def relative_error(self, squared_error: float) -> float:
         """1 − R². Where y is constant, any miss counts as R² = 0."""
         return squared_error / self.variation if self.variation else float(squared_error > 0)
+
+
+class Runs(NamedTuple):
+    """The rows of one group after another, with each group's `unit` and `rounding`."""
+
+    X: Floats
+    y: Floats
+    root_weights: Floats | None
+    edges: NDArray[np.intp]
+    units: Floats
+    roundings: Floats
 
 
 def relative_view(data: Dataset) -> Dataset:

@@ -1,6 +1,6 @@
 # The members, best first, and their children: breeding, scoring and survival.
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint64_t
 
 from .drafting cimport Drafter
 from .genes cimport GenePool
@@ -9,7 +9,7 @@ from .proving cimport Prover
 from .scoring cimport Scorer
 from .tuning cimport Tuner
 
-cdef struct Worker:  # all that one thread writes while it scores
+cdef struct Worker:  # all that one thread writes while it breeds and scores
     Scorer scorer
     Scorer screen  # open only if the rules ask for screening
     GenePool pool
@@ -42,12 +42,13 @@ cdef struct Population:
     int capacity
     int member_count
     int child_count
+    uint64_t seed
     uint64_t generation
+    double tuned_share
     bint is_bred  # the children come from the members
     int advances[<int>TUNED + 1]  # by birth, the latest children that advanced the front
     Individual **ranked  # the members, then the children, then free places
     Individual champion  # the lowest loss ever, which generational replacement can lose
-    uint32_t *changes  # hashes of how the children differ from their parents
     Individual *memory
     Individual **listed
     double *objectives
@@ -64,10 +65,13 @@ cdef void close_population(Population *population) noexcept nogil
 # A place for one more child, whose genome the caller fills; at most `capacity` at a time.
 cdef Individual *add_child(Population *population) noexcept nogil
 
-# Makes `capacity` children, which are random if there is no member yet.
-cdef void breed(
+# Makes places for `capacity` children.
+cdef void begin_generation(
     Population *population, uint64_t seed, uint64_t generation, double tuned_share
 ) noexcept nogil
+
+# Fills one of so many `parts` of those places, at random if there is no member yet.
+cdef void breed(const Population *population, Worker *worker, int part, int parts) noexcept nogil
 
 # Scores one of so many `parts` of the children, from child `start` on, and pauses after a
 # fraction of a second's work. Returns the child to go on from.

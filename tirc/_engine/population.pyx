@@ -48,14 +48,13 @@ cdef bint open_population(Population *population, int capacity) noexcept nogil:
         population.seen_count *= 2
     population.memory = <Individual *>calloc(places, sizeof(Individual))
     population.ranked = <Individual **>malloc(2 * places * sizeof(Individual *))
-    population.changes = <uint32_t *>malloc(capacity * sizeof(uint32_t))
     population.objectives = <double *>malloc(2 * places * sizeof(double))
     population.chosen = <Py_ssize_t *>malloc(places * sizeof(Py_ssize_t))
     population.seen = <uint64_t *>malloc(population.seen_count * sizeof(uint64_t))
     population.seen_places = <int *>malloc(population.seen_count * sizeof(int))
     population.scratch = malloc(nsga2_select_scratch(places))
     if not (
-        population.memory and population.ranked and population.changes and population.objectives
+        population.memory and population.ranked and population.objectives
         and population.chosen and population.seen and population.seen_places and population.scratch
     ):
         return False
@@ -68,7 +67,6 @@ cdef bint open_population(Population *population, int capacity) noexcept nogil:
 cdef void close_population(Population *population) noexcept nogil:
     free(population.memory)
     free(population.ranked)
-    free(population.changes)
     free(population.objectives)
     free(population.chosen)
     free(population.seen)
@@ -78,7 +76,6 @@ cdef void close_population(Population *population) noexcept nogil:
 
 cdef Individual *add_child(Population *population) noexcept nogil:
     cdef Individual *child = population.ranked[population.member_count + population.child_count]
-    population.changes[population.child_count] = population.child_count
     population.child_count += 1
     child.loss, child.drops, child.widening, child.parent = INFINITY, 0, 0, NULL
     child.birth = MEMBER
@@ -117,16 +114,9 @@ cdef inline const Individual *tournament(const Population *population, Rng *rng)
     return population.ranked[place]
 
 
-cdef inline uint64_t key_sum(const Genome *genome) noexcept nogil:
-    cdef uint64_t total = 0
-    cdef int j
-    for j in range(genome.count):
-        total += genome.genes[j].key
-    return total
-
-
-cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nogil:
-    cdef GenePool *pool = &population.pool
+cdef void vary(
+    const Population *population, GenePool *pool, Rng *rng, Individual *child
+) noexcept nogil:
     cdef const Genome *parent = &tournament(population, rng).genome
     cdef const Genome *mate = &tournament(population, rng).genome
     copy_genome(parent, &child.genome)
@@ -138,13 +128,13 @@ cdef void vary(Population *population, Rng *rng, Individual *child) noexcept nog
             variation.cross(rng, parent, mate, &child.genome)
         if chance(rng, pool.rules.mutation_rate):
             variation.mutate(pool, rng, &child.genome)
-    cdef uint64_t change = key_sum(&child.genome) - key_sum(parent) or key_sum(parent)
-    population.changes[population.child_count - 1] = change >> 32
     if pool.rules.screening and not chance(rng, UNSCREENED_SHARE):
         child.parent = parent
 
 
-cdef void plan_widening(Population *population, Rng *rng, Individual *child) noexcept nogil:
+cdef void plan_widening(
+    const Population *population, GenePool *pool, Rng *rng, Individual *child
+) noexcept nogil:
     """Tuning is dear, so it goes to the best members, and often to the simplest of a few."""
     cdef const Individual *parent = NULL
     cdef const Individual *rival
@@ -157,27 +147,41 @@ cdef void plan_widening(Population *population, Rng *rng, Individual *child) noe
     copy_genome(&parent.genome, &child.genome)
     cdef double constants = parent.genome.count + fitted_constants(&parent.genome)
     if not chance(rng, (FULLY_TUNED / constants) ** 2):
-        vary(population, rng, child)
+        vary(population, pool, rng, child)
         return
     child.error, child.widening, child.birth = parent.error, rng.state | 1, TUNED
 
 
-cdef void breed(
+cdef void begin_generation(
     Population *population, uint64_t seed, uint64_t generation, double tuned_share
 ) noexcept nogil:
-    cdef GenePool *pool = &population.pool
+    cdef int _
+    population.child_count, population.is_bred = 0, True
+    population.seed, population.generation, population.tuned_share = seed, generation, tuned_share
+    if is_crowded(population):
+        forget_unused_genes(population)
+    for _ in range(population.capacity):
+        add_child(population)
+
+
+cdef inline int part_start(const Population *population, int part, int parts) noexcept nogil:
+    return <int>(<uint64_t>population.child_count * part // parts)
+
+
+cdef void breed(const Population *population, Worker *worker, int part, int parts) noexcept nogil:
+    cdef GenePool *pool = &worker.pool
     cdef Individual *child
     cdef Rng rng
     cdef int slot
-    population.child_count, population.is_bred, population.generation = 0, True, generation
-    if is_crowded(population):
-        forget_unused_genes(population)
-    for slot in range(population.capacity):
-        rng, child = stream(seed, generation, slot), add_child(population)
-        if population.member_count and pool.rules.wide and chance(&rng, tuned_share):
-            plan_widening(population, &rng, child)
+    if not population.is_bred:
+        return
+    for slot in range(part_start(population, part, parts), part_start(population, part + 1, parts)):
+        rng = stream(population.seed, population.generation, slot)
+        child = population.ranked[population.member_count + slot]
+        if population.member_count and pool.rules.wide and chance(&rng, population.tuned_share):
+            plan_widening(population, pool, &rng, child)
         elif population.member_count:
-            vary(population, &rng, child)
+            vary(population, pool, &rng, child)
         elif pool.rules.growth_operators:
             growth.small_genome(pool, &rng, &child.genome)
             if child.genome.count and pool.rules.wide and chance(&rng, FIRST_WIDE_SHARE):
@@ -258,15 +262,6 @@ cdef void enforce_constraints(
         child.loss = INFINITY
 
 
-cdef inline int next_of_part(
-    const Population *population, int part, int parts, int i
-) noexcept nogil:
-    """Like changes fall to one part, so a new term is seldom evaluated by two threads."""
-    while i < population.child_count and <int>(population.changes[i] % <uint32_t>parts) != part:
-        i += 1
-    return i
-
-
 cdef int score_children(
     Population *population, Worker *worker, int part, int parts, int start
 ) noexcept nogil:
@@ -274,20 +269,19 @@ cdef int score_children(
     cdef Individual **children = population.ranked + population.member_count
     cdef Py_ssize_t passes = VALUES_BETWEEN_PAUSES // (scorer.store.data.rows + 2000)
     cdef Scorer *screen = &worker.screen if population.generation < SCREENED_GENERATIONS else NULL
-    start = next_of_part(population, part, parts, min(start, population.child_count))
-    cdef int second = next_of_part(population, part, parts, start + 1), third
+    cdef int end = part_start(population, part + 1, parts)
+    start = max(start, part_start(population, part, parts))
     scorer.store.passes = 0
-    while start < population.child_count and scorer.store.passes <= passes:
-        third = next_of_part(population, part, parts, second + 1)
-        if third < population.child_count:
-            prefetch(children[third])
-            prefetch(<char *>children[third] + 64)
-            prefetch_score(scorer, &children[second].genome, children[second].drops)
+    while start < end and scorer.store.passes <= passes:
+        if start + 2 < end:
+            prefetch(children[start + 2])
+            prefetch(<char *>children[start + 2] + 64)
+            prefetch_score(scorer, &children[start + 1].genome, children[start + 1].drops)
         score_child(worker, screen, children[start])
         if scorer.store.data.constraints != NULL:
             enforce_constraints(population, worker, children[start])
-        start, second = second, third
-    return start
+        start += 1
+    return start if start < end else population.child_count
 
 
 cdef inline size_t seen_place(const Population *population, uint64_t key) noexcept nogil:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from .._data.arrays import Floats, quietly, row_blocks
 from .._data.dataset import Dataset
-from .._expr.evaluation import compile_tree, evaluate_with_gradient
+from .._expr.evaluation import compile_tree, evaluate_with_gradient, linear_constants
 from .._expr.tree import Expression, Node, column, constant, indices, replaced, total
-from .._programs import Constraints
+from .._programs import Constraints, Program, refine_groups
 from .residuals import Slopes
-from .solver import MOST_STEPS, TOLERANCE, AnySolver, Solution, Solver, Values, holding
+from .solver import MOST_STEPS, TOLERANCE, AnySolver, Solution, Solver, Values, holding, open_bounds
 
 SINGULAR = 1e-14  # of a system's eigenvalues, on unit columns
 TRIALS = 10  # of ever more damped steps
@@ -144,6 +144,13 @@ class GroupSolver:
             for solver in self.parts
         ]
 
+    @cached_property
+    def _of_one_group(self) -> tuple[Program, NDArray[np.bool_]]:
+        """The program, and which of its constants are linear."""
+        linear = linear_constants(self.tree)
+        is_linear = np.array([linear >> index & 1 for index in range(self.count)], bool)
+        return compile_tree(self.tree, self.count), is_linear
+
     def _is_held(self) -> NDArray[np.bool_]:
         bounds = np.zeros((0, 2)) if self.bounds is None else self.bounds
         return np.reshape(bounds[:, 0] == bounds[:, 1], (-1, self.count))
@@ -158,11 +165,14 @@ class GroupSolver:
 
     def _settled(self, matrix: Floats, steps: int) -> tuple[Floats, float]:
         if not self.is_shared.all():
-            curves = self.curves(tuple(matrix.ravel().tolist()))
-            matrix = np.empty(matrix.shape)
-            for row, (solver, values) in zip(matrix, curves, strict=True):
-                row[:] = values
-                solver.fitter.refine(row[None], steps, TOLERANCE if steps > 50 else 1e-7)
+            matrix = matrix.copy()
+            bounds = open_bounds(matrix.size) if self.bounds is None else self.bounds.copy()
+            bounds = bounds.reshape(*matrix.shape, 2)
+            bounds[:, self.is_shared] = matrix[:, self.is_shared, None]
+            program, is_linear = self._of_one_group
+            flags = (is_linear & np.isinf(bounds).all(axis=2)).view(np.uint8)
+            tolerance = TOLERANCE if steps > 50 else 1e-7
+            refine_groups(program, flags, *self.data.runs, bounds, matrix, steps, tolerance)
         return matrix, self._error(matrix)
 
     def _linearised(

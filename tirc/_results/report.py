@@ -198,6 +198,8 @@ def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:
             + ", or fit a formula that you expect with tirc.fit" * (not outcome.guesses)
             + "."
         )
+    elif is_constant and pick.score < 1 and outcome.stop_reason in ("max_time", "interrupted"):
+        yield "The search was cut short before any formula beat the noise. Give it more time."
     elif is_constant and pick.score < 1:
         is_plain = pick.statistics and pick.statistics.loss == "squared" and not outcome.remarks
         tries = ['loss="huber" if a few rows are far off'] * bool(is_plain)

@@ -53,11 +53,11 @@ BATCH = 100  # formulas whose columns are held at once
 Item = TypeVar("Item")
 
 
-def in_time(items: Iterable[Item], deadline: float) -> Iterator[Item]:
-    """The first in any case, and the others until the deadline."""
-    for item in items:
+def in_time(items: Iterable[Item], deadline: float, fewest: int = 1) -> Iterator[Item]:
+    """So many in any case, and the others until the deadline."""
+    for count, item in enumerate(items, 1):
         yield item
-        if time.time() > deadline:
+        if count >= fewest and time.time() > deadline:
             return
 
 
@@ -255,12 +255,12 @@ def _for_groups(
     """The best of each population and the short ones, snapped, and the curves."""
     taken: Counter[int] = Counter()
     found = []
-    for survivor in in_time(survivors, deadline):
+    for survivor in in_time(survivors, deadline, PER_POPULATION):
         taken[id(survivor.rows)] += 1
         plain, is_early = finish.simplified(survivor), taken[id(survivor.rows)] <= PER_POPULATION
         if plain and (is_early or len(plain.fit.names) <= FEW_CONSTANTS):
             found.append(finish.snapped(plain) or plain)
-    yield from in_time(found, deadline)
+    yield from found
     if finish.settings.catalogue and time.time() < deadline:
         rows = max(finish.sample_view.by_group, key=lambda group: (len(group.y), group.variation))
         for index in _curve_columns(found[1:4], finish):
@@ -297,9 +297,8 @@ def on_groups(
             others.append(candidate)
     # Half of the time goes to the choice, where the fits to all groups are yet to come.
     halfway = deadline if few is data else (time.time() + deadline) / 2
-    chosen = [
-        (c, _shared(c, f)) for c, f in in_time(_promising(others, few, finish, halfway), halfway)
-    ]
+    promising = in_time(_promising(others, few, finish, halfway), halfway, PER_POPULATION)
+    chosen = [(candidate, _shared(candidate, fitter)) for candidate, fitter in promising]
     chosen.sort(key=lambda each: sharing_nats(each[1]) + finish.score.structure_nats(each[0]))
     yield from itertools.starmap(scored, in_time(chosen, math.inf if few is data else deadline))
 
@@ -309,14 +308,13 @@ def _promising(
 ) -> Iterator[tuple[Candidate, GroupFitter]]:
     """By their fits to each group apart. That flatters long formulas, so the shortest go on too."""
     found = []
-    for candidate in sorted(candidates, key=lambda each: len(each.fit.names)):
+    shortest = sorted(candidates, key=lambda each: len(each.fit.names))
+    for candidate in in_time(shortest, deadline, PER_POPULATION):
         fitter = GroupFitter(candidate.fit.expression, data, effort=None)
         if fitter.separate_error < math.inf:
             found.append(
                 (fitter.promise() + finish.score.structure_nats(candidate), candidate, fitter)
             )
-        if time.time() > deadline and len(found) > FEW_CONSTANTS:
-            break
     taken: Counter[int] = Counter()
     for place, (_, candidate, fitter) in enumerate(sorted(found, key=lambda entry: entry[0])):
         taken[fitter.count] += 1

@@ -67,7 +67,7 @@ class Population:
 
     def breed_and_score(self, seed: int, generation: int, deadline: float) -> bool:
         """False if the deadline came first. The members change only in `survive`."""
-        self.engine.breed(seed, generation, self.tuned_share)
+        self.engine.begin_generation(seed, generation, self.tuned_share)
         return score_children(self.engine, deadline)
 
     def survive(self) -> None:

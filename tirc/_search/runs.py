@@ -24,7 +24,7 @@ from .problem import Problem
 from .progress import advance_bar, progress_bar
 from .ranking import drift_of, merged, weighed
 from .risks import MadeUpRows
-from .threads import MOST_DEFAULT_THREADS, available_cores
+from .threads import MOST_DEFAULT_THREADS, available_cores, lasting_threads
 from .turns import evolution_of
 from .weighing import with_drift
 
@@ -81,6 +81,7 @@ class Run:
 Job = tuple[Problem, Run]
 
 
+@lasting_threads()
 def perform(problem: Problem, run: Run) -> Outcome:
     if run.share < 1:
         run = replace(run, deadline=time.time() + (run.deadline - time.time()) * run.share)
@@ -97,9 +98,10 @@ def perform(problem: Problem, run: Run) -> Outcome:
         if checkpoint:
             checkpoint.write(evolution.snapshot())
         if stop_reason != "interrupted":
-            return evolution.outcome(
-                stop_reason, max(run.deadline, time.time()) + OVERTIME * run.share
-            )
+            end = max(run.deadline, time.time()) + OVERTIME * run.share
+            outcome = evolution.outcome(stop_reason, end)
+            is_late = time.time() > run.deadline
+            return outcome._replace(stop_reason="max_time") if is_late else outcome
     except KeyboardInterrupt:
         pass  # no checkpoint here: the interrupt may have come in the middle of a step
     return evolution.outcome("interrupted", time.time() + INTERRUPTED_OVERTIME)

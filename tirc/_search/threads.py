@@ -1,11 +1,15 @@
-"""Chooses how many threads to use, and runs the scoring of children and the final fits on them."""
+"""Chooses how many threads to use, and breeds, scores and refits on them."""
 
 import _thread
 import itertools
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import partial
+from queue import SimpleQueue
 from typing import TypeVar
 
 from .._engines import Engine
@@ -18,6 +22,9 @@ PARTS_PER_THREAD = 12
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
+Inbox = SimpleQueue[Callable[[], None] | None]  # of one helper, which ends at None
+
+_inboxes: ContextVar[list[Inbox] | None] = ContextVar("inboxes", default=None)
 
 
 def available_cores() -> int:
@@ -34,8 +41,20 @@ def default_threads(rows: int, settings: Settings) -> int:
     return min(available_cores(), MOST_DEFAULT_THREADS, worthwhile) if worthwhile > 1 else 1
 
 
+@contextmanager
+def lasting_threads() -> Iterator[list[Inbox]]:
+    """Helpers that are started inside it wait for more work, until it ends."""
+    token = _inboxes.set(inboxes := list[Inbox]())
+    try:
+        yield inboxes
+    finally:
+        for inbox in inboxes:
+            inbox.put(None)
+        _inboxes.reset(token)
+
+
 def score_children(engine: Engine, deadline: float) -> bool:
-    """False if the deadline came first. No thread outlives the call, so a fork is safe."""
+    """Breeds them too, unless they were adopted. False if the deadline came first."""
     threads = engine.threads
     parts = threads * PARTS_PER_THREAD if threads > 1 else 1
     owners: dict[int, int] = {}
@@ -43,10 +62,11 @@ def score_children(engine: Engine, deadline: float) -> bool:
     failures: list[BaseException] = []
 
     def work(thread: int) -> None:
-        """Its own parts, whose terms it has seen before, and then any that are left."""
+        """Its own parts, and then any that are left, as all are in the child of a fork."""
         for part in dict.fromkeys([*range(thread, parts, threads), *reversed(range(parts))]):
             if failures or owners.setdefault(part, thread) != thread:
                 continue
+            engine.breed(thread, part, parts)
             start = engine.score(thread, part, parts, 0)
             # The engine pauses often, so that signals and the clock get their turn.
             while start is not None and not failures and time.time() < deadline:
@@ -102,12 +122,23 @@ def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseEx
                 pass
 
     try:
-        for thread in range(1, threads):
-            _thread.start_new_thread(assist, (thread,))
-        work(0)
-        join()
+        with (
+            lasting_threads() if (kept := _inboxes.get()) is None else nullcontext(kept) as inboxes
+        ):
+            for thread in range(1, threads):
+                if thread > len(inboxes):
+                    inboxes.append(SimpleQueue())
+                    _thread.start_new_thread(_serve, (inboxes[-1],))
+                inboxes[thread - 1].put(partial(assist, thread))
+            work(0)
+            join()
     except BaseException as failure:
         failures.insert(0, failure)
         join()
     if failures:
         raise failures[0]
+
+
+def _serve(inbox: Inbox) -> None:
+    for job in iter(inbox.get, None):
+        job()

@@ -148,9 +148,10 @@ def _gathered(
     found = [filler.scored(filler.without_repeats(filler.fitted(guide)))]
     for place in in_time([*range(len(fronts))] * min(len(fronts), 2), deadline):
         finish = fronts[place][0]
-        trials = best_trials(_tried(filler, guide, place, finish, offers[place]), FINALISTS)
+        likeliest = in_time(sorted(offers[place], key=lambda offer: offer.nats), deadline)
+        trials = best_trials(_tried(filler, guide, place, finish, likeliest), FINALISTS)
         # The part's own finish held the other constants, and so was too sure of its own.
-        for filling, _solution, _nats in trials[:SNAPPED]:
+        for filling, _solution, _nats in in_time(trials[:SNAPPED], deadline):
             plainer = map(finish.of_terms, plainer_terms(from_expression(filling.parts[place])))
             trials += _tried(filler, filling, place, finish, map(finish.simplified, plainer))
         kept = in_time(best_trials(trials, FINALISTS), deadline)
