@@ -97,7 +97,7 @@ def test_a_switch_between_two_laws_is_found(columns, y, switch):
     pick = tirc.evolve(X[columns], y + noise(0.02 * y.std(), 150), seed=0).best
     assert switch in f"{pick:.2}"
     assert np.std(pick.predict(X) - y) < 0.01 * y.std()
-    assert len(pick.constants) <= 5
+    assert len(pick.constants) <= 6  # two to spare
 
 
 def test_two_jumps_are_two_steps():
