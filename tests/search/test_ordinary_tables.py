@@ -9,6 +9,7 @@ from samples import quick
 
 import tirc
 from tirc._data.dataset import Dataset
+from tirc._fitting.shrinkage import _Linearised
 from tirc._results.formula import fit_of
 from tirc._search.risks import unseen_period_nats
 
@@ -128,6 +129,13 @@ def test_a_wave_that_tabulates_a_few_levels_pays_for_their_replicates():
         return unseen_period_nats(fit_of(tirc.fit(text, x, data.y)).expression, data, len(x))
 
     assert nats("a*x") == 0 < 5 * nats("a*sin(x/10)") < nats("a*sin(234*x)")
+
+
+def test_a_constant_without_any_effect_does_not_upset_the_shrinkage():
+    slopes = np.array([[1e-300, 1e12, 2e12], [0, 3e12, 1e12], [0, 0, 1e12]])
+    with np.errstate(over="ignore", invalid="ignore"):
+        near = _Linearised(slopes, np.ones(3), np.full(3, 1e-12), np.array([-1, 0, 0]), 1e-300)
+        assert np.isfinite(near.nats(near.step(np.zeros(1))[2]))
 
 
 def test_a_search_with_labels_is_saved_resumed_and_guessed(tmp_path):

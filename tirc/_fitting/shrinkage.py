@@ -107,8 +107,8 @@ class _Linearised:
         self.has_prior, self.point, self.pulls, self.least = owners >= 0, point, pulls, least
         free, self.bound = slopes[:, ~self.has_prior], slopes[:, self.has_prior]
         lengths = np.maximum(np.hypot.reduce(free, axis=0), 1e-300)
-        self.inverse = np.linalg.pinv(free / lengths, rcond=1e-12) / lengths[:, None]
-        rest = self.bound - free @ (self.inverse @ self.bound)
+        inverse = np.linalg.pinv(free := free / lengths, rcond=1e-12)
+        self.inverse, rest = inverse / lengths[:, None], self.bound - free @ (inverse @ self.bound)
         self.gram, self.owners = rest.T @ rest, owners[self.has_prior]
         self.pull, self.counts = (
             rest.T @ pulls + self.gram @ point[self.has_prior],
@@ -137,6 +137,8 @@ class _Linearised:
         values = self.point[self.has_prior]
         roots = np.sqrt(self._likeliest(values, spared))[self.owners]
         system = np.eye(len(values)) + self.gram / roots / roots[:, None]
+        if not np.isfinite(system).all():
+            return math.inf
         logs = np.log(np.maximum(np.linalg.eigvalsh(system), 1))
         return float(logs.sum() + np.square(roots * values).sum()) / 2
 
