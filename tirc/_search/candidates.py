@@ -143,7 +143,7 @@ def _finished(survivors: Sequence[Candidate], finish: Finish, deadline: float) -
     others = [survivor for survivor in survivors if survivor.rows]
     if varying_codes(finish.sample):  # many differed only in what they made of a category
         others = [*{survivor.fit.tree: survivor for survivor in reversed(others)}.values()][::-1]
-    pairs = first + mapped(fit, others, finish.threads, deadline)
+    pairs = first + mapped(fit, others, finish.scoring_threads, deadline)
     found = [scored for _, scored in pairs]
     best = np.argsort([c.nats if c else math.inf for c in found], kind="stable")[:MOST_SNAPPED]
     lost = [place for place, (plain, scored) in enumerate(pairs) if plain and not scored]
@@ -155,7 +155,9 @@ def _finished(survivors: Sequence[Candidate], finish: Finish, deadline: float) -
             if plainer and plainer.fit.tree != plain.fit.tree:
                 found[place] = finish.scored(plainer) or found[place]
 
-    mapped(snap, [*{*best.tolist(), *lost[:MOST_SNAPPED], *short}], finish.threads, deadline)
+    mapped(
+        snap, [*{*best.tolist(), *lost[:MOST_SNAPPED], *short}], finish.scoring_threads, deadline
+    )
     return [*filter(None, found)]
 
 
@@ -167,42 +169,46 @@ def _curves(others: Sequence[Candidate], finish: Finish, deadline: float) -> lis
     exact = [len(c.fit.names) for c in best if 1 - c.fit.score <= finish.sample.exact_error]
     names = [name for name in CURVES if all(len(parse_curve(name).constants) <= k for k in exact)]
     for index in _curve_columns(best, finish):
-        found += filter(
-            None, map(finish.scored, in_time(_fitted_curves(finish, rows, index, names), deadline))
-        )
+        curves = _fitted_curves(finish, rows, index, deadline, names)
+        found += filter(None, mapped(finish.scored, curves, finish.scoring_threads, deadline))
         # A quick fit may have missed the curve that the likeliest searched formula is.
         for first in best[:1]:
             reached = {c.curve for c in found if c.fit.score >= first.fit.score - 1e-9}
             if (name := first.fit.curve) and name not in reached:
-                again = _fitted_curves(finish, rows, index, [name], THOROUGH)
+                again = _fitted_curves(finish, rows, index, deadline, [name], THOROUGH)
                 found += filter(None, map(finish.scored, again))
     return found
 
 
 def _fitted_curves(
-    finish: Finish, rows: Dataset, index: int, names: Iterable[str] = CURVES, effort: Effort = QUICK
-) -> Iterator[Candidate]:
+    finish: Finish,
+    rows: Dataset,
+    index: int,
+    deadline: float,
+    names: Sequence[str] = (*CURVES,),
+    effort: Effort = QUICK,
+) -> list[Candidate]:
     """Those that the options allow. `rows` are weighted for the user's loss."""
     problem, few, schema = finish.problem, rows.thinned(CURVE_ROWS), finish.sample.schema
     if resists := finish.likelihood.resists_outliers:
         few = _without_outliers(few, index, finish)
     origin = search_variables([index], problem.data.box, wide=True)[-1].origin
     shifted = total([column(index), number(-origin)]) if origin else column(index)
-    for name in names:
+
+    def fitted(name: str) -> Candidate | None:
         tree, constants = parse_curve(name)
         if not _may_compete(name, tree, problem) or len(constants) + 1 >= len(problem.data.y):
-            continue
+            return None
         x = shifted if CURVES[name].takes_origin else column(index)
         blank = Expression(replaced(tree, "column", {0: x}), (0.0,) * len(constants))
         solution = find_optimum(Solver(blank, few), {}, effort=effort)
-        if solution.error < math.inf and np.abs(solution.values).max() < LARGEST_CONSTANT:
-            free_names = [free_name(constant, schema.columns) for constant in constants]
-            expression = conventional(solution, constants).expression
-            yield Candidate(
-                Fit.unfitted(expression, schema, free_names),
-                rows=few if resists else None,
-                curve=name,
-            )
+        if not (solution.error < math.inf and np.abs(solution.values).max() < LARGEST_CONSTANT):
+            return None
+        free_names = [free_name(constant, schema.columns) for constant in constants]
+        fit = Fit.unfitted(conventional(solution, constants).expression, schema, free_names)
+        return Candidate(fit, rows=few if resists else None, curve=name)
+
+    return [*filter(None, mapped(fitted, names, finish.threads, deadline))]
 
 
 def _without_outliers(data: Dataset, index: int, finish: Finish) -> Dataset:
@@ -264,7 +270,7 @@ def _for_groups(
     if finish.settings.catalogue and time.time() < deadline:
         rows = max(finish.sample_view.by_group, key=lambda group: (len(group.y), group.variation))
         for index in _curve_columns(found[1:4], finish):
-            yield from in_time(_fitted_curves(finish, rows, index), deadline)
+            yield from _fitted_curves(finish, rows, index, deadline)
 
 
 def on_groups(

@@ -58,7 +58,8 @@ class Finish:
             problem.assumptions,
         )
         self.sample, self.view, self.likelihood = sample, view, problem.assumptions.likelihood
-        self.threads = threads if len(sample.y) >= THREADED_ROWS else 1
+        self.threads = threads
+        self.scoring_threads = threads if len(sample.y) >= THREADED_ROWS else 1
         self.is_sampled = len(problem.data.y) > len(sample.y)
         self.score = Score(problem, sample)
         self.sample_view = self.likelihood.first_view(sample)
