@@ -1,6 +1,7 @@
 """The benchmark harness, on two tiny data sets of its own."""
 
 import json
+import pkgutil
 import runpy
 import sys
 
@@ -90,3 +91,9 @@ def test_tables_are_judged_against_ridge_regression(tmp_path):
     assert "consensus" in benchmark("tables", tmp_path, "--out", tmp_path / "out", "--seeds", 1)
     (record,) = (tmp_path / "out").glob("*/*.json")
     assert json.loads(record.read_text())["pick"] < 0.5
+
+
+def test_the_cross_validated_numbers_are_those_of_the_score(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, str(ROOT)])
+    grid = pkgutil.resolve_name("benchmarks.measured.curves.GRID")
+    assert all(pkgutil.resolve_name(name) in values for name, values in grid.items())

@@ -30,7 +30,7 @@ X_FACTOR, Y_FACTOR = 60, 1e-3
 GRID = {
     "tirc._search.weighing.HEAD_START": (4.0, 8.0),
     "tirc._results.shortlist.TEMPERATURE": (3.0, 5.0),
-    "tirc._search.weighing.ODD_NATS": (1.0, 3.0),
+    "tirc._search.weighing.ODD_GAP": (0.1, 0.3),
 }
 
 
