@@ -25,10 +25,9 @@ cdef struct Assembly:
     bint is_left_out[<int>MOST_ASSEMBLED]
     Compound terms[<int>MOST_ASSEMBLED]
 
-# Copies the genome's terms that are not left out, as compounds. False if they are too many or too large.
+# Copies the genome's terms that are not left out, as compounds. False if too many or too large.
 cdef bint take_apart(Assembly *assembly, const Genome *genome) noexcept nogil
 
-# Compiles the terms and the weights, after any constants that the compiler has.
-# Where the compiler keeps constants, those that are linear
-# get their flag set. False if the program is too long.
+# Compiles the terms and the weights, after any constants that the compiler has. Where it keeps
+# constants, those that are linear get their flag set. False if the program is too long.
 cdef bint assemble(Assembly *assembly, bint has_intercept, char *is_linear) noexcept nogil

@@ -228,7 +228,7 @@ cdef bint borrow_switch(Drafter *drafter, int product) noexcept nogil:
     """That of one of the parent's terms, to either side, if that term has one."""
     cdef const Gene *gene = drafter.parent.genes[below(drafter.rng, drafter.parent.count)]
     cdef Compound *draft = &drafter.draft
-    cdef int i, factor, first = draft.count
+    cdef int i, j, factor, first = draft.count
     cdef double side = any_sign(drafter.rng)
     if not (gene.profile.switch and chance(drafter.rng, BORROWED)):
         return False
@@ -236,8 +236,8 @@ cdef bint borrow_switch(Drafter *drafter, int product) noexcept nogil:
         if gene.compound.parts[i].kind == FACTOR and gene.compound.parts[i].which == STEP:
             factor = add_sum(draft, product, STEP, 1)
             copy_children(gene.compound, i, draft, factor)
-            for i in range(first, draft.count):
-                draft.parts[i].value *= side if draft.parts[i].parent == factor else 1
+            for j in range(first, draft.count):
+                draft.parts[j].value *= side if draft.parts[j].parent == factor else 1
             return True
     return False
 
