@@ -14,7 +14,7 @@ from tirc._fitting.assumptions import SQUARED
 from tirc._results.formula import fit_of
 from tirc._results.selection import Candidate
 from tirc._search.drift import Drift, measure_drift
-from tirc._search.risks import MadeUpRows, wildness_nats
+from tirc._search.risks import MadeUpRows, lucky_sign_nats, wildness_nats
 
 DRAWS = pytest.mark.parametrize("seed", [11, 12])
 LIGHT = {"population": 200, "generations": 40}
@@ -252,3 +252,15 @@ def test_a_peak_through_one_row_scores_worse_than_none():
         for text in ("a + b*x", "a + b*x + c*exp(-(9*(x - 20))^2)")
     )
     assert peaked > plain
+
+
+def test_only_a_column_that_may_pass_zero_needs_a_value_there():
+    even = np.linspace(0.01, 1, 60)
+    X = np.column_stack([even, even + 5, np.exp(8 * even)])
+    made_up = MadeUpRows(Dataset(X, even))
+
+    def nats(term):
+        return lucky_sign_nats(fit_of(tirc.fit(f"a*{term}", X, even)), made_up)
+
+    assert nats("sqrt(x0)") == nats("log(x0)") == nats("x1/x0") > 5
+    assert nats("x0^2") == nats("log(x1)") == nats("x0*log(x2)") == 0

@@ -3,11 +3,12 @@
 import math
 import zlib
 from collections.abc import Callable, Collection
+from functools import cached_property
 
 import numpy as np
 
 from .._data.arrays import Floats, quietly
-from .._data.dataset import Dataset, widened
+from .._data.dataset import TAIL, Dataset, widened
 from .._engine.description import pole_risk, wave_nats
 from .._expr.evaluation import compile_tree, evaluate
 from .._expr.tree import Expression, contains, indices, nodes
@@ -59,6 +60,25 @@ class MadeUpRows:
 
         return self._rows(columns, starts, values)
 
+    def past_zero(self, columns: Collection[int]) -> Dataset:
+        """With each column that may be positive only by chance at zero, and then below it."""
+        starts = self.starts[:2]
+
+        def values(i: int, _: object) -> Floats:
+            step = self._steps_past_zero[i]
+            return np.array([0, -step]) if step else self.sample.X[starts, i]
+
+        return self._rows(columns, starts, values)
+
+    @cached_property
+    @quietly
+    def _steps_past_zero(self) -> Floats:
+        """The lower tail's length, if that reaches zero and the column is not log-normal in shape."""
+        X, lows = self.sample.X, self.sample.box[:, 0]
+        tails, logs = np.quantile(X, TAIL, axis=0) - lows, np.log(X)
+        is_normal = X.std(axis=0) < logs.std(axis=0) * np.exp(logs.mean(axis=0))
+        return np.where(is_normal & (lows <= tails), tails, 0)
+
     def excess(self, fit: Fit, rows: Dataset) -> Floats:
         """How far it leaves the range of y, in such ranges; NaN where it has no value."""
         low, high, values = self.sample.y.min(), self.sample.y.max(), fit.predict(rows)
@@ -96,8 +116,18 @@ def wildness_nats(fit: Fit, made_up: MadeUpRows, rows: int) -> float:
     """Between the rows, for each of so many new ones that strays; beside them, for the worst."""
     between = np.fmin(made_up.excess(fit, made_up.between(fit.columns)), WILDEST)
     beside = np.nan_to_num(made_up.excess(fit, made_up.beside(fit.columns)), nan=UNDEFINED)
-    worst = EXPLOSION_NATS * np.log1p((beside.max() / EXPLOSION) ** 2)
-    return float(rows * np.log1p(between**2).mean() + worst)
+    return float(rows * np.log1p(between**2).mean() + _explosion_nats(beside.max()))
+
+
+@quietly
+def lucky_sign_nats(fit: Fit, made_up: MadeUpRows) -> float:
+    """For a formula that has no value where a column, such as a temperature, passes zero."""
+    has_values = np.isfinite(fit.predict(made_up.past_zero(fit.columns))).all()
+    return 0.0 if has_values else _explosion_nats(UNDEFINED)
+
+
+def _explosion_nats(excess: float) -> float:
+    return EXPLOSION_NATS * math.log1p((excess / EXPLOSION) ** 2)
 
 
 @quietly

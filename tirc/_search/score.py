@@ -22,7 +22,14 @@ from .._fitting.priors import free_part
 from .._fitting.sharing import constants_nats, scarce_rows_nats
 from .._results.selection import Candidate
 from .problem import Problem
-from .risks import MadeUpRows, outlook_nats, pole_and_wave_nats, unseen_period_nats, wildness_nats
+from .risks import (
+    MadeUpRows,
+    lucky_sign_nats,
+    outlook_nats,
+    pole_and_wave_nats,
+    unseen_period_nats,
+    wildness_nats,
+)
 
 REGRESSION_NATS = 3.0  # about the price of one plain term
 HIGHER_NATS = 5.0  # about that of a square or a product
@@ -90,6 +97,8 @@ class Score:
         nats = regression.higher * HIGHER_NATS if regression else price
         nats *= self.rows / PLENTY
         nats += unseen_period_nats(fit.members[0].expression, self.sample, self.rows)
+        if not self.problem.expects_a_curve:
+            nats += lucky_sign_nats(fit, self.made_up)
         return nats * looseness(fit)
 
     def _risk_nats(self, fit: Fit) -> float:
