@@ -260,7 +260,7 @@ def test_only_a_column_that_may_pass_zero_needs_a_value_there():
     made_up = MadeUpRows(Dataset(X, even))
 
     def nats(term):
-        return lucky_sign_nats(fit_of(tirc.fit(f"a*{term}", X, even)), made_up)
+        return lucky_sign_nats(fit_of(tirc.fit(f"a + b*{term}", X, even)), made_up)
 
     assert nats("sqrt(x0)") == nats("log(x0)") == nats("x1/x0") > 5
     assert nats("x0^2") == nats("log(x1)") == nats("x0*log(x2)") == 0

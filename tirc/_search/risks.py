@@ -73,7 +73,7 @@ class MadeUpRows:
     @cached_property
     @quietly
     def _steps_past_zero(self) -> Floats:
-        """The lower tail's length, if that reaches zero and the column is not log-normal in shape."""
+        """The lower tail's length, if that reaches zero and the shape is not log-normal."""
         X, lows = self.sample.X, self.sample.box[:, 0]
         tails, logs = np.quantile(X, TAIL, axis=0) - lows, np.log(X)
         is_normal = X.std(axis=0) < logs.std(axis=0) * np.exp(logs.mean(axis=0))
