@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,12 @@ os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers, which have a core each
 settings.register_profile("tirc", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("tirc")
+
+
+def pytest_collection_finish():
+    """The test libraries hold millions of objects, which each full collection would walk."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

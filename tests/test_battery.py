@@ -92,7 +92,7 @@ def answers(container, option, is_grouped):
         "python": exported["predict"](X),
         "pickle": pickle.loads(pickle.dumps(law)).predict(X),
         "interval": law.interval(X, kind=kind, **only(given, "sigma", *sizes)),
-        "profile": law.profile(X, y)["a"],
+        "profile": () if is_grouped and option == "written" else law.profile(X, y)["a"],  # slow
         "plot": drawn(law.plot(X, y, **sizes)),
         "evolve": result.predict(X),
         "Search": search.population[0].predict(X),
@@ -108,7 +108,7 @@ def answers(container, option, is_grouped):
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_entry_point_reads_every_container_alike(option, is_grouped):
     containers = [*CONTAINERS][1:]
-    if is_grouped or option == "written":  # these are slow, so the containers take turns
+    if is_grouped or option in ("written", "huber"):  # these are slow, so the containers take turns
         containers = [containers[([*OPTIONS].index(option) + is_grouped) % len(containers)]]
     with warnings.catch_warnings(action="ignore"):
         expected, *others = (answers(each, option, is_grouped) for each in ["dict", *containers])

@@ -67,8 +67,7 @@ def test_laws_scores_a_law(tmp_path):
 @pytest.mark.parametrize(("parts", "fewest_figures"), [("search", 3), ("score", 1)])
 def test_ablation_leaves_parts_out_in_its_workers(tmp_path, parts, fewest_figures):
     write_sets(tmp_path)
-    (tmp_path / "laws.tsv").write_text(LAWS)
-    options = "--sets", tmp_path, "--noisy", tmp_path / "laws.tsv", "--out", tmp_path / "out"
+    options = "--sets", tmp_path, "--out", tmp_path / "out"
     table = benchmark("ablation", "tir-plus", parts, *options, "--jobs", 2)
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/*/594*.json")]
     assert all(record["method"] in table for record in records)

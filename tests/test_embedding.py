@@ -87,7 +87,7 @@ def test_null_pointers_and_negative_sizes_are_a_status(name, size):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("embedding") / "examples")
-    run([sys.executable, "setup.py", "build_ext", "--inplace"], cwd=folder)
+    run([sys.executable, "setup.py", "build_ext", "--inplace"], cwd=folder, CFLAGS="-O0")
     return lambda code: run([sys.executable, "-c", code], cwd=folder).strip()
 
 

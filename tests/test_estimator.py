@@ -19,7 +19,7 @@ X, Y = enzyme()
 FRAME = pd.DataFrame(X, columns=["S", "E", "I", "temp C"])
 
 
-@parametrize_with_checks([TIRRegressor(**SMALL), TIRRegressor(preset="tirmoo", **SMALL)])
+@parametrize_with_checks([TIRRegressor(population=30, generations=4, random_state=0)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -118,7 +118,7 @@ def test_separated_classes_give_a_finite_formula_and_a_warning():
 
 @pytest.mark.filterwarnings("ignore:the classes are perfectly separated")
 @parametrize_with_checks(
-    [tirc.TIRClassifier(preset="tir-plus", population=60, generations=6, random_state=0)]
+    [tirc.TIRClassifier(preset="tir-plus", population=20, generations=3, random_state=0)]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -94,9 +94,9 @@ def test_a_search_finds_the_form_and_what_is_shared(result):
 def test_groups_are_saved_and_resumed(result, tmp_path):
     result.save(tmp_path / "result.json")
     assert tirc.load(tmp_path / "result.json") == result
-    options = {"groups": "run", "checkpoint": tmp_path / "state"}
-    quick(DATA, Y, **options, callback=lambda search: search.generation == 6)
-    assert quick(DATA, Y, **options) == quick(DATA, Y, groups="run")
+    options, path = {"groups": "run", "population": 20, "generations": 8}, tmp_path / "state"
+    quick(DATA, Y, **options, checkpoint=path, callback=lambda search: search.generation == 6)
+    assert quick(DATA, Y, **options, checkpoint=path) == quick(DATA, Y, **options)
 
 
 def test_labels_stay_text_in_every_export(law, tmp_path):

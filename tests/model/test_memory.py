@@ -119,6 +119,7 @@ def test_a_saved_formula_asks_for_the_weights_again(tmp_path):
     "options", [{"loss": "poisson"}, {"loss": "huber"}, {"loss": "poisson", "groups": SITE}]
 )
 def test_a_checkpoint_rebuilds_its_weights_from_a_formula(options, tmp_path):
+    options = options | {"population": 30, "generations": 8}
     path, unbroken = tmp_path / "state", quick(X, COUNTS, **options)
     quick(X, COUNTS, **options, checkpoint=path, callback=lambda search: search.generation == 6)
     focus = json.loads(path.read_text())["focus"]

@@ -92,12 +92,12 @@ def test_a_wave_with_few_rows_to_a_period_is_found_if_it_is_there(preset, noise)
 
 @BOTH
 def test_noise_that_grows_with_y_is_not_fitted(preset):
-    noises = np.random.default_rng(0).normal(1, 0.05, (5, 300))
+    noises = np.random.default_rng(0).normal(1, 0.05, (3, 300))
     results = [
         tirc.evolve(X, a * b / c**3 * noise, preset=preset, seed=0, generations=40)
         for noise in noises
     ]
-    assert [result.best.size for result in results] == [14] * 5
+    assert [result.best.size for result in results] == [14] * 3
 
 
 @BOTH

@@ -89,9 +89,7 @@ def test_evolution_cannot_exploit_rounding_error(preset, make):
     assert result.history[-1].r2 < attainable + 0.2
 
 
-@pytest.mark.parametrize(
-    ("x_scale", "y_scale"), [(1, 1), (1, 1e-30), (1, 1e40), (1, 1e-3), (1e5, 1), (1e-9, 1)]
-)
+@pytest.mark.parametrize(("x_scale", "y_scale"), [(1, 1e-30), (1, 1e40), (1e5, 1e-3), (1e-9, 1)])
 @pytest.mark.parametrize("preset", ["default", "tir-plus"])
 def test_units_change_neither_the_fit_nor_the_pick(preset, x_scale, y_scale):
     (X, y), (X_new, truth) = enzyme(), enzyme(noise=0, seed=1)

@@ -101,8 +101,8 @@ def test_worker_threads_are_seen_while_they_work():
     search, seen = tirc.Search(*rough(3000), seed=0), False
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(lambda: [search.step() for _ in range(30)])
-        while not running.done():
-            seen |= bool(worker_threads())
+        while not (seen or running.done()):
+            seen = bool(worker_threads())
     assert seen
 
 
