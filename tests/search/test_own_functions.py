@@ -10,6 +10,10 @@ import sympy
 from samples import noise, quick
 
 import tirc
+from tirc._data.dataset import Dataset
+from tirc._expr.products import calls, from_expression
+from tirc._fitting.snapping import sharpened
+from tirc._results.formula import fit_of
 
 X = pd.DataFrame(np.random.default_rng(0).uniform(0.5, 5, (150, 2)), columns=["x", "z"])
 SOFTPLUS, HILL = "softplus(u) = log(1 + exp(u))", "act(u) = u^n/(K^n + u^n)"
@@ -102,5 +106,15 @@ def test_a_switch_between_two_laws_is_found(columns, y, switch):
 
 def test_two_jumps_are_two_steps():
     x = np.linspace(0.5, 5, 60)
-    pick = quick(x, 2.0 * (x > 1.5) - 3 * (x > 3.5) + noise(0.05, 60), generations=30).best
+    pick = tirc.evolve(x, 2.0 * (x > 1.5) - 3 * (x > 3.5) + noise(0.05, 60), seed=0).best
     assert {*re.findall(r"step\(.*?(\d\.\d)", f"{pick:.2}")} == {"1.5", "3.5"}
+
+
+@pytest.mark.parametrize(("scatter", "function"), [(0.05, "step"), (1e-4, "tanh")])
+def test_a_steep_sigmoid_is_a_step_unless_the_rows_show_its_rise(scatter, function):
+    x = np.linspace(0, 4, 41)
+    y = 3 + np.tanh(60 * (x - 2.05))
+    terms = from_expression(fit_of(tirc.fit("a + b*tanh(60*x0 - c)", x, y)).expression)
+    rows = Dataset(x[:, None], y + noise(scatter, 41), None)
+    found = sharpened(terms, rows, [rows.box], lambda _: True)
+    assert [call.function for _, _, call in calls(found)] == [function]

@@ -78,7 +78,7 @@ def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool =
 
 
 def sharpen(terms: list[Product], X: Floats) -> bool:
-    """A tanh or a logistic that rises between two rows of X becomes the step that it is there.
+    """A tanh or a logistic becomes a step, if it rises over two rows at most, as any jump may.
 
     False if there is none.
     """
@@ -94,18 +94,20 @@ def sharpen(terms: list[Product], X: Floats) -> bool:
         if not (isinstance(inner, Call) and (call.function == "tanh" or is_logistic)):
             continue
         argument = evaluate(to_expression(inner.terms)[0], X)
-        if not (np.abs(argument).min() > SATURATED and argument.min() < 0 < argument.max()):
+        rising = (np.abs(argument) < SATURATED).sum()
+        if not (rising <= 2 and argument.min() < 0 < argument.max()):
             continue
-        is_outer = not product.divides and any(term is product for term in terms)
+        addends = next((each for each in sums(terms) if any(t is product for t in each)), None)
+        is_factor = power.exponent == Value() and not product.divides
         if is_logistic and call.terms[0] == Product():
             for term in inner.terms:
                 term.coefficient.number *= -1
             power.base, power.exponent, is_sharpened = Call("step", inner.terms), Value(), True
-        elif call.function == "tanh" and power.exponent == Value() and is_outer:
+        elif call.function == "tanh" and is_factor and addends:
             product.powers.remove(power)  # tanh is 2·step − 1 there
-            terms += copied([product])
-            terms[-1].powers.append(Power(Call("step", inner.terms)))
-            terms[-1].coefficient.number *= 2
+            addends += copied([product])
+            addends[-1].powers.append(Power(Call("step", inner.terms)))
+            addends[-1].coefficient.number *= 2
             product.coefficient.number *= -1
             is_sharpened = True
     return is_sharpened

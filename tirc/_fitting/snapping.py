@@ -19,7 +19,7 @@ from .._expr.products import (
     sums,
     to_expression,
 )
-from .._expr.simplification import rescale
+from .._expr.simplification import rescale, sharpen
 from .optimum import with_located_jumps
 from .solver import Solution, Solver, nats_lost
 from .statistics import standard_errors
@@ -81,6 +81,19 @@ def snapped(
     return terms
 
 
+def sharpened(
+    terms: list[Product],
+    data: Dataset,
+    boxes: Sequence[Floats],
+    tidy: Callable[[list[Product]], bool],
+) -> list[Product]:
+    """With steps for its steep sigmoids, unless the rows show how those rise."""
+    if not (sharpen(sharp := copied(terms), data.X) and tidy(sharp)):
+        return terms
+    error, best = (fit_products(each, data, boxes).error for each in (sharp, terms))
+    return sharp if nats_lost(error, best, data) <= _term_nats(data) else terms
+
+
 def plainer_terms(terms: list[Product]) -> Iterator[list[Product]]:
     """Copies with one constant held, whatever its error: at 0, or an exponent at a plain value."""
     places = {id(value): index for index, value in enumerate(to_expression(terms)[1])}
@@ -88,6 +101,11 @@ def plainer_terms(terms: list[Product]) -> Iterator[list[Product]]:
         if value.fitted and odds in (None, WHOLE_ODDS, HALF_ODDS):
             _hold(trial := copied(terms), _Snap(0, 0, places[id(value)], plain))
             yield trial
+
+
+def _term_nats(data: Dataset) -> float:
+    """What a fit may lose when a term and its constant go."""
+    return math.log(len(data.y)) / 2 + IDLE_TERM_NATS
 
 
 def _snaps(
@@ -107,7 +125,7 @@ def _snaps(
         index = places[id(value)]
         error = min(max(errors[index] * (EXACT_SLACK if is_exact else 1), 1e-300), 1e300)
         if odds is None:
-            allowance = math.log(len(data.y)) / 2 + IDLE_TERM_NATS
+            allowance = _term_nats(data)
         else:
             allowance = max(math.log(odds / math.sqrt(2 * math.pi)) - math.log(error), 0.5)
         distance = min(abs(value.number - (0 if plain == math.inf else plain)) / error, 1e3)

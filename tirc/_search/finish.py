@@ -20,7 +20,7 @@ from .._expr.products import (
     from_expression,
     to_expression,
 )
-from .._expr.simplification import sharpen, simplify, straighten, take_roots, take_thresholds
+from .._expr.simplification import simplify, straighten, take_roots, take_thresholds
 from .._expr.size import tree_size
 from .._expr.tir import Tir, as_tir
 from .._expr.tree import Expression, indices, parts, without_intercept
@@ -31,7 +31,7 @@ from .._fitting.fit import Fit
 from .._fitting.groups import solver_for
 from .._fitting.priors import slope_prior, table_priors
 from .._fitting.shrinkage import shrunk
-from .._fitting.snapping import REFIT_STEPS, fit_products, snapped
+from .._fitting.snapping import REFIT_STEPS, fit_products, sharpened, snapped
 from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver
 from .._results.selection import Candidate, Shrinkage
 from .labelling import drop_tables, label, varying_codes
@@ -107,8 +107,7 @@ class Finish:
             label(terms, rows, self.boxes, self.settings.max_size)
             self._tidy(terms)
         error = fit_products(terms, rows, self.boxes).error
-        if "step" in self.settings.functions and sharpen(terms, rows.X) and self._tidy(terms):
-            error = fit_products(terms, rows, self.boxes).error
+        terms = self._sharpened(terms, rows)
         if any(call.function == "step" for _, _, call in calls(terms)):
             self._tidy(terms)  # two thresholds may have come to one gap
         if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
@@ -127,7 +126,7 @@ class Finish:
             value.fitted = solution.independence >= CLEARLY_INDEPENDENT**2
         self._tidy(terms)
         terms = snapped(terms, rows, self.boxes, self._tidy, worth)
-        return self._written(candidate, terms)
+        return self._written(candidate, self._sharpened(terms, rows))
 
     def scored(self, candidate: Candidate | None) -> Candidate | None:
         """Under the user's assumptions, on the sample."""
@@ -174,6 +173,11 @@ class Finish:
         )
         found = self._recorded(candidate, solver.measure(values * max(groups, 1)), self.sample)
         return found.fit if found and found.fit.size <= self.settings.max_size else None
+
+    def _sharpened(self, terms: list[Product], rows: Dataset) -> list[Product]:
+        if "step" not in self.settings.functions:
+            return terms
+        return sharpened(terms, rows, self.boxes, self._tidy)
 
     def _solved(self, candidate: Candidate, view: Dataset, refines: bool) -> Solution:
         solver, values = Solver(candidate.fit.expression, view), candidate.fit.values
