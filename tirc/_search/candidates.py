@@ -312,7 +312,10 @@ def on_groups(
 def _promising(
     candidates: Sequence[Candidate], data: Dataset, finish: Finish, deadline: float
 ) -> Iterator[tuple[Candidate, GroupFitter]]:
-    """By their fits to each group apart. That flatters long formulas, so the shortest go on too."""
+    """By their fits to each group apart.
+
+    That flatters long formulas, so the shortest go on too, and any that beats all as short as it.
+    """
     found = []
     shortest = sorted(candidates, key=lambda each: len(each.fit.names))
     for candidate in in_time(shortest, deadline, PER_POPULATION):
@@ -324,8 +327,9 @@ def _promising(
     taken: Counter[int] = Counter()
     for place, (_, candidate, fitter) in enumerate(sorted(found, key=lambda entry: entry[0])):
         taken[fitter.count] += 1
-        is_short = fitter.count < FEW_CONSTANTS
-        if place < MOST_SHARED or (is_short and taken[fitter.count] <= FEW_CONSTANTS):
+        is_short = fitter.count < FEW_CONSTANTS and taken[fitter.count] <= FEW_CONSTANTS
+        is_on_front = fitter.count == min(taken) and taken[fitter.count] == 1
+        if place < MOST_SHARED or is_short or is_on_front:
             yield candidate, fitter
 
 
