@@ -227,6 +227,39 @@ def test_the_checkpoints_of_version_3_resume(name, preset, tmp_path):
     assert isinstance(result.best, tirc.Model) == (preset == "tir-plus")
 
 
+FOURTH = FILES / "v4"
+FOURTH_EXPECTED = json.loads((FOURTH / "expected.json").read_text())
+AGED = {"dose": DOSED["dose"], "age": 20.0 + STEPS * 11 % 31, "site": DOSED["site"]}
+
+
+@pytest.mark.parametrize("name", FOURTH_EXPECTED)
+def test_files_of_version_4_open_whole(name, tmp_path):
+    tirc.load(FOURTH / f"{name}.json").save(tmp_path / "again.json")
+    expected = FOURTH_EXPECTED[name]
+    for found in map(tirc.load, (FOURTH / f"{name}.json", tmp_path / "again.json")):
+        best = getattr(found, "best", found)
+        rivals = [rival.formula for rival in getattr(found, "shortlist", ())]
+        formulas = [*getattr(found, "front", [found]), *rivals]
+        assert list(best.constants) == expected["names"]
+        values = {
+            "predictions": [formula.predict(AGED)[:5] for formula in formulas],
+            "constants": list(best.constants.values()),
+            "errors": list(best.errors.values()),
+            "interval": np.array(best.interval(AGED, kind="mean"))[:, :5],
+        }
+        for part, value in values.items():
+            np.testing.assert_allclose(value, expected[part], rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("labelled", {}), ("grouped", {"groups": "site"}), ("form", {"form": "V[site]*dose/f(dose)"})],
+)
+def test_the_checkpoints_of_version_4_resume(name, options, tmp_path):
+    file, options = FOURTH / f"{name}-checkpoint.json", {"seed": 3, "population": 200, **options}
+    assert resumed(file, tmp_path, AGED, RATES, **options).best.r2 > 0.999
+
+
 def test_a_cross_validation_finds_its_earlier_checkpoints(tmp_path):
     shutil.copyfile(FILES / "checkpoint-with-guesses.json", tmp_path / "state.0123456789ab")
     options, seen = {name: CALL[name] for name in CALL if name != "seed"}, []
