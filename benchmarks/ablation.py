@@ -45,9 +45,12 @@ SEARCH_PARTS = {
 }  # fmt: skip
 # Each names what to replace, and by what.
 SCORE_PARTS = {
-    "leaving rows out": ("_fitting.losses.refitted", lambda *own: (refitted(*own)[0], 0 * own[0])),
-    "outliers": ("_fitting.losses._spread_with_outliers", lambda *_: math.inf),
-    "growing noise": ("_fitting.losses.NOISE_FLOOR", 1e9),
+    "leaving rows out": (
+        "_fitting.measurements.refitted",
+        lambda *own: (refitted(*own)[0], 0 * own[0]),
+    ),
+    "outliers": ("_fitting.measurements._spread_with_outliers", lambda *_: math.inf),
+    "growing noise": ("_fitting.measurements.NOISE_FLOOR", 1e9),
     "drift": ("_search.ranking.measure_drift", lambda *_: Drift()),
     "spare rows": ("_search.score.SPARE_ROWS", 0),
     "poles and waves": ("_search.score.pole_and_wave_nats", lambda *_: 0),

@@ -82,8 +82,8 @@ class Search:
             As `guesses` in `evolve`.
         """
         given, problem = read_formulas("models", models), self._evolution.problem
-        likelihood = problem.assumptions.likelihood
-        self._evolution.admit(read_guesses(given, problem.data, problem.settings, likelihood))
+        loss = problem.assumptions.loss
+        self._evolution.admit(read_guesses(given, problem.data, problem.settings, loss))
 
     def result(self) -> Result:
         """Finishes the best formulas so far. The search can go on afterwards.
@@ -332,7 +332,7 @@ def run_searches(
         outcomes = perform_runs(problems, runs, count, executor)
     for problem, outcome in zip(problems, outcomes, strict=True):
         rows = problem.data.thinned(problem.settings.max_rows)
-        if problem.assumptions.likelihood.is_separated(rows, outcome.pick().fit.predict(rows)):
+        if problem.assumptions.loss.is_separated(rows, outcome.pick().fit.predict(rows)):
             warnings.warn(SEPARATION, stacklevel=3)
     return [*map(with_remarks, outcomes, problems)]
 

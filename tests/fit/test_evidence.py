@@ -17,7 +17,7 @@ from tirc._expr.parsing import parse
 from tirc._expr.products import to_expression, to_parts
 from tirc._expr.tir import Tir
 from tirc._expr.tree import Expression
-from tirc._fitting.assumptions import SQUARED
+from tirc._fitting.losses import SQUARED
 from tirc._fitting.residuals import Slopes, refitted
 from tirc._results.formula import fit_of
 from tirc._results.selection import Candidate

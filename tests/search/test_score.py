@@ -10,7 +10,7 @@ from samples import quick
 
 import tirc
 from tirc._data.dataset import Dataset
-from tirc._fitting.assumptions import SQUARED
+from tirc._fitting.losses import SQUARED
 from tirc._results.formula import fit_of
 from tirc._results.selection import Candidate
 from tirc._search.drift import Drift, measure_drift

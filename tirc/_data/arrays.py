@@ -15,6 +15,7 @@ Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 BLOCK_ROWS = 16_384
+TINY = sys.float_info.min
 
 
 def row_blocks(rows: int) -> Iterator[slice]:

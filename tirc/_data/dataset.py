@@ -4,6 +4,7 @@ From them a search gets its sample, its distinct columns and the box where new r
 """
 
 import itertools
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -156,6 +157,16 @@ class Dataset:
         return None if self.weights is None else np.sqrt(self.weights)
 
     @property
+    def row_weights(self) -> Floats:
+        """Each row's weight, also where all are equal."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def row_sizes(self) -> Floats:
+        """Each row's exposure or trials, which is 1 where none were given."""
+        return np.ones(len(self.y)) if self.sizes is None else self.sizes
+
+    @property
     def deviations(self) -> Floats | float:
         """Each row's error bar, if those are known."""
         return self.sigma if self.root_weights is None else self.sigma / self.root_weights
@@ -211,10 +222,18 @@ class Dataset:
         return max(16 * self.rounding / self.variation if self.variation else 0, EXACT)
 
     @quietly
-    def squared_error(self, predictions: Floats | float, rows: slice = slice(None)) -> float:
-        squares = np.square(predictions / self.unit - self.y[rows] / self.unit)
-        total = float((squares if self.weights is None else squares * self.weights[rows]).sum())
-        return np.inf if np.isnan(total) else total
+    def squared_error(self, predictions: Floats | float) -> float:
+        """Returns the weighted sum of the squared residuals, in the data's `unit`."""
+        return self.total(np.square(predictions / self.unit - self.y / self.unit))
+
+    def total(self, losses: Floats) -> float:
+        """Sums the rows' losses by their weights. The sum is infinite if one has no value."""
+        found = float((losses if self.weights is None else losses * self.weights).sum())
+        return max(found, 0.0) if math.isfinite(found) else math.inf
+
+    def rmse(self, squared_error: float) -> float:
+        """Converts a squared error to the root of its weighted mean, in y's units."""
+        return math.sqrt(squared_error / self.row_weights.sum()) * self.unit
 
     def residuals(self, predictions: Floats) -> Floats:
         """Weighted, and in the data's unit."""

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +15,9 @@ from .._data.dataset import Dataset
 from .._data.frames import by_column
 from .._data.reading import SIZE_OPTIONS
 from .._programs import Constraints
-from .counts import Binomial, Poisson
-from .likelihood import Likelihood
-from .losses import Gaussian, Huber, Relative
-from .written import Written
+from .loss import Loss
+from .losses import LOSSES, SQUARED, read_loss
 
-SQUARED = Gaussian()
-LIKELIHOODS = {loss.name: loss for loss in (SQUARED, Relative(), Huber(), Poisson(), Binomial())}
 CONSTRAINTS = ("domain", "y_range", "monotonic")
 
 
@@ -38,7 +33,7 @@ class Requirements(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Assumptions:
-    likelihood: Likelihood = SQUARED
+    loss: Loss = SQUARED
     intercept: bool = True
     requirements: Requirements | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # to read the same rows again
@@ -47,49 +42,30 @@ class Assumptions:
     def constraints_text(self) -> str:
         texts = [] if self.intercept else ["intercept=False"]
         if self.requirements:
-            texts.append(self.requirements.text or f'loss="{self.likelihood.name}"')
+            texts.append(self.requirements.text or f'loss="{self.loss.name}"')
         return ", ".join(texts)
-
-
-def likelihood_of(loss: object) -> Likelihood:
-    """By its name, or from its text."""
-    if isinstance(loss, str) and not loss.isidentifier():
-        return _written(loss)
-    return LIKELIHOODS[
-        limits.one_of("loss", loss, [*LIKELIHOODS, 'or text such as "abs(y - pred)"'])
-    ]
-
-
-@lru_cache(maxsize=64)
-def _written(text: str) -> Written:
-    try:
-        return Written(text)
-    except ValueError as error:
-        raise ValueError(f"the loss {text!r:.100} is invalid: {error}") from None
 
 
 def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset, Assumptions]:
     """And the data as the likelihood needs them. Options that are None count as not given."""
-    likelihood = likelihood_of(_given(options, "loss", "squared"))
+    loss = read_loss(_given(options, "loss", "squared"))
     for name in SIZE_OPTIONS:
-        if options.get(name) is not None and name != likelihood.size_option:
-            suited = next(loss.name for loss in LIKELIHOODS.values() if loss.size_option == name)
+        if options.get(name) is not None and name != loss.size_option:
+            suited = next(each.name for each in LOSSES if each.size_option == name)
             raise ValueError(f'{name} needs loss="{suited}"')
-    if likelihood.size_option and options.get("sample_weight") is not None:
+    if loss.size_option and options.get("sample_weight") is not None:
         # Only the weights' ratios count, so on average a row is one observation.
-        weights = np.ones(len(data.y)) if data.weights is None else data.weights
-        mean = np.mean(weights if data.sizes is None else weights / data.sizes)
-        data = replace(data, sigma=math.sqrt(mean))
-    data = likelihood.prepared(data)
+        data = replace(data, sigma=math.sqrt(np.mean(data.row_weights / data.row_sizes)))
+    data = loss.prepared(data)
     intercept = _given(options, "intercept", True)
     if not isinstance(intercept, bool | np.bool_):
         raise TypeError(f"intercept must be True or False, not {intercept!r}")
     given = {name: options[name] for name in CONSTRAINTS if options.get(name) is not None}
-    is_bounded = given or np.isfinite(likelihood.mean_range).any()
-    requirements = _requirements(given, data, likelihood) if is_bounded else None
+    is_bounded = given or np.isfinite(loss.link.mean_range).any()
+    requirements = _requirements(given, data, loss) if is_bounded else None
     remembered = {**data.given, **_plain_constraints(given, data.schema.columns)}
     remembered |= {} if intercept else {"intercept": False}
-    return data, Assumptions(likelihood, bool(intercept), requirements, remembered)
+    return data, Assumptions(loss, bool(intercept), requirements, remembered)
 
 
 def _plain_constraints(given: Mapping[str, Any], columns: Sequence[str]) -> dict[str, Any]:
@@ -110,7 +86,7 @@ def _given(options: Mapping[str, Any], name: str, default: object) -> Any:
     return default if options.get(name) is None else options[name]
 
 
-def _requirements(given: Mapping[str, Any], data: Dataset, likelihood: Likelihood) -> Requirements:
+def _requirements(given: Mapping[str, Any], data: Dataset, loss: Loss) -> Requirements:
     names = data.schema.columns
     domain, slopes = data.box.copy(), np.zeros(len(names), np.int8)
     for option, category in itertools.product(("domain", "monotonic"), data.schema.categories):
@@ -137,7 +113,7 @@ def _requirements(given: Mapping[str, Any], data: Dataset, likelihood: Likelihoo
     if low == high and slopes.any():
         raise ValueError("y_range allows only a constant, which contradicts monotonic")
     text = ", ".join(f"{name}={value!r}" for name, value in given.items())
-    least, most = likelihood.mean_range
+    least, most = loss.link.mean_range
     return Requirements(domain, (max(low, least), min(high, most)), slopes, text)
 
 

@@ -13,7 +13,7 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.tree import indices
 from .assumptions import Assumptions
-from .counts import SEPARATION
+from .counts import FALSE_ALARMS, SEPARATION
 from .estimation import diverging
 from .fit import Deferred, Fit, known
 from .groups import solver_for
@@ -24,7 +24,6 @@ from .solver import CLEARLY_INDEPENDENT, Solution, Solver, nats_lost
 from .statistics import Statistics
 
 CHANCE = 1e-3  # a poor fit that noise would match more often has found nothing
-LEVEL = 0.01  # each test raises a false alarm this often
 NEARLY_ONE, LOOSE = 0.99, 0.3  # a correlation, between constants with errors of this share
 UNEVEN = 1.8  # the ratio of a constant's reach on one side to that on the other, or to its ±
 MOST_PROBED = 12  # constants
@@ -36,10 +35,10 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
     groups = zip(fit.groups, data.by_group, strict=False)
     if small := [label for label, rows in groups if len(rows.y) < free]:
         yield f"the groups {small[:20]} have too few rows for {free} constants of their own"
-    likelihood, predictions = assumptions.likelihood, solution.predict(data)
-    if likelihood.is_separated(data, predictions):
+    loss, predictions = assumptions.loss, solution.predict(data)
+    if loss.is_separated(data, predictions):
         yield SEPARATION
-    elif (is_diverging := diverging(solution, data, predictions, likelihood)).any():
+    elif (is_diverging := diverging(solution, data, predictions, loss)).any():
         yield (
             f"the data cannot determine {_named(names, np.flatnonzero(is_diverging))}, since the "
             "rows that would are all 0, or all successes; the errors are infinite, and "
@@ -157,8 +156,8 @@ def _cautions(
     statistics = fit.statistics_for("summary")
     solver = solver_for(expression, is_shared, data, bounds)
     predictions = solver.predict(expression.values, data)
-    view = assumptions.likelihood.view(data, predictions)
-    has_noise = assumptions.likelihood.models_noise and statistics.degrees_of_freedom > 0
+    view = assumptions.loss.view(data, predictions)
+    has_noise = assumptions.loss.is_likelihood and statistics.degrees_of_freedom > 0
     if view.is_exact(view.squared_error(predictions)) or not has_noise:
         return []
     found = [*_of_residuals(indices(expression.tree, "column"), view, predictions, statistics)]
@@ -183,7 +182,7 @@ def _of_residuals(
     for axis in axes:
         ranks = np.unique(np.column_stack([groups, axis]), axis=0, return_inverse=True)[1]
         found = agreement(ranks.ravel().astype(float), residuals)
-        if found.correlation * math.sqrt(found.levels) > -ndtri(2 * LEVEL / len(axes)):
+        if found.correlation * math.sqrt(found.levels) > -ndtri(2 * FALSE_ALARMS / len(axes)):
             yield (
                 "The residuals run in a pattern: neighbouring rows miss on the same side. The "
                 "formula is missing something, or the rows are not independent."
@@ -198,7 +197,7 @@ def _of_residuals(
     spare = places.max() + 1 - (statistics.rows - statistics.degrees_of_freedom)
     if min(spare, replicates) > 0 and within > 1e-12 * between:
         ratio = between / spare / (within / replicates)
-        if (chance := fdtrc(spare, replicates, ratio)) < 2 * LEVEL:
+        if (chance := fdtrc(spare, replicates, ratio)) < 2 * FALSE_ALARMS:
             yield (
                 "Lack of fit: the curve misses the replicates by more than they scatter "
                 f"(F = {ratio:.3g}, p = {chance:.1g})."

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +15,14 @@ from .._expr.tree import Expression, contains, indices
 from .._programs import Constraints
 from .assumptions import Assumptions, Requirements
 from .constraints import constrained, is_proved, seems_to_obey
-from .descent import descended
+from .descent import under_loss
 from .fit import Fit
-from .likelihood import Likelihood
+from .loss import Loss
 from .optimum import CONVERGED, search_within, unsettled_places, with_jump_errors
 from .sharing import shared_in
 from .solver import PROOF_BOXES, Solution, Solver, Values
 from .statistics import Statistics, as_rows, decompose, standard_errors, text_tolerance
-from .written import Written
 
-MOST_REWEIGHTINGS, MOST_HALVINGS = 80, 10
 SPAN_STEPS = (1e-2, 1e-3, 1e-4)  # of the rows' width, to which their span may be rounded
 CALMED = 0.02  # of y's departures from its level
 PRECISION = 1e-6  # standard errors, by which the last reweighting moves the constants
@@ -36,14 +35,14 @@ def solve(
     start: Values | None = None,
 ) -> Solution:
     """`least_squares` gives the formula's best solution on the data with some weights."""
-    likelihood, requirements = assumptions.likelihood, assumptions.requirements
-    check_finite(first := least_squares(likelihood.first_view(data)))
+    loss, requirements = assumptions.loss, assumptions.requirements
+    check_finite(first := least_squares(loss.first_view(data)))
     found = under_assumptions(first, data, assumptions, needs_proof=False)
     others: list[Solution | None] = []
-    if likelihood.weights_follow_fit:
+    if loss.weights_follow_fit:
         # The first weights may have led to the wrong optimum, so look again with better ones.
         predictions = (found or first).predict(data)
-        working, view = likelihood.working(data, predictions), likelihood.view(data, predictions)
+        working, view = loss.working(data, predictions), loss.view(data, predictions)
         if working and working.targets is None:
             view = working.applied_to(data)
         others.append(least_squares(view))
@@ -52,35 +51,35 @@ def solve(
     if start is not None and (others or not found):
         others.append(first.solver.measure(start))
 
-    def loss(solution: Solution | None) -> float:
-        return 1 - scores(data, solution.predict(data), likelihood)[1] if solution else math.inf
+    def misfit(solution: Solution | None) -> float:
+        return 1 - scores(data, solution.predict(data), loss)[1] if solution else math.inf
 
-    if likelihood.weights_follow_fit and loss(found) > 1 + 1e-7:
+    if loss.weights_follow_fit and misfit(found) > 1 + 1e-7:
         # Worse than a constant: least squares has spiked to a few rows, so calm those first.
-        level = np.full(len(data.y), likelihood.level(data))
-        calmed = replace(likelihood.view(data, level), y=level + CALMED * (data.y - level))
+        level = np.full(len(data.y), loss.level(data))
+        calmed = replace(loss.view(data, level), y=level + CALMED * (data.y - level))
         others.append(least_squares(calmed))
     for other in filter(None, others):
         rival = under_assumptions(other, data, assumptions, needs_proof=False)
-        if rival and loss(rival) < loss(found) * (1 - 1e-7):
+        if rival and misfit(rival) < misfit(found) * (1 - 1e-7):
             free = (found and found.unconstrained) or rival.unconstrained
             found = rival._replace(unconstrained=free)
-    if not found or (others and loss(found) == math.inf):
-        aim = assumptions.constraints_text or f'loss="{likelihood.name}"'
+    if not found or (others and misfit(found) == math.inf):
+        aim = assumptions.constraints_text or f'loss="{loss.name}"'
         raise ValueError(f"no constants were found with which the formula obeys {aim}")
     is_near = np.allclose(found.values, first.values, rtol=0.3, atol=0) if first.twin else False
     twin = first.twin if is_near else None
     found = found._replace(twin=twin, better=first.better, abandoned=first.abandoned)
-    if not (found.values and loss(found) < math.inf) or _is_plainly_settled(found, likelihood):
+    if not (found.values and misfit(found) < math.inf) or _is_plainly_settled(found, loss):
         return found
-    statistics = _statistics(found, data, found.predict(data), likelihood)
+    statistics = _statistics(found, data, found.predict(data), loss)
     return found._replace(unsettled=unsettled_places(found, statistics))
 
 
-def _is_plainly_settled(solution: Solution, likelihood: Likelihood) -> bool:
+def _is_plainly_settled(solution: Solution, loss: Loss) -> bool:
     """As most fits are: converged, and with every constant larger than its error."""
     view, root = solution.solver.data, solution.jacobian_root
-    if likelihood.weights_follow_fit or view.is_absolute or root.ndim > 2:
+    if loss.weights_follow_fit or view.is_absolute or root.ndim > 2:
         return False
     errors = standard_errors(root, solution.error, view)
     return solution.remaining_gain <= CONVERGED and bool((errors < np.abs(solution.values)).all())
@@ -109,7 +108,7 @@ def under_assumptions(
     """
     if solution.error == math.inf:
         return None
-    solution = reweighted(solution, data, assumptions.likelihood, precision)
+    solution = under_loss(solution, data, assumptions.loss, precision)
     return concluded(solution, data, assumptions, needs_proof)
 
 
@@ -118,20 +117,17 @@ def concluded(
     solution: Solution, data: Dataset, assumptions: Assumptions, needs_proof: bool = True
 ) -> Solution | None:
     """As `under_assumptions`, from one that is at its optimum under the loss."""
-    likelihood, requirements = assumptions.likelihood, assumptions.requirements
+    loss, requirements = assumptions.loss, assumptions.requirements
     found = obeying(solution, requirements, needs_proof) if requirements else solution
-    if (
-        found
-        and found.unconstrained
-        and requirements
-        and not (likelihood.models_noise or needs_proof)
-    ):
-        found = _descended_within(found, data, likelihood, requirements)
-    if not (found and likelihood.weights_follow_fit):
+    if found and found.unconstrained and requirements and not (loss.is_likelihood or needs_proof):
+        # Least squares met the constraints, so their weights must settle to stand for the loss.
+        obey = partial(obeying, requirements=requirements, needs_proof=False)
+        found = found._replace(values=under_loss(found, data, loss, PRECISION, obey).values)
+    if not (found and loss.weights_follow_fit):
         return found
     if not np.isfinite(predictions := found.predict(data)).all():
         return None
-    measured = found.solver.on(likelihood.information_view(data, predictions)).measure(found.values)
+    measured = found.solver.on(loss.information_view(data, predictions)).measure(found.values)
     return found._replace(
         solver=measured.solver,
         error=measured.error,
@@ -140,62 +136,15 @@ def concluded(
     )
 
 
-def _descended_within(
-    best: Solution, data: Dataset, likelihood: Likelihood, requirements: Requirements
-) -> Solution:
-    """Least squares meet the constraints, so their weights must settle to stand for the loss."""
-    for _ in range(MOST_REWEIGHTINGS):
-        before = best.predict(data)
-        free = best.solver.on(likelihood.view(data, before)).refine(best.values)
-        found = obeying(free, requirements, False)
-        if not found or likelihood.rise(
-            data, found.predict(data), before
-        ) > -1e-7 * likelihood.error(data, before):
-            break
-        best = found._replace(unconstrained=best.unconstrained, remaining_gain=0)
-    return best
-
-
-def scores(data: Dataset, predictions: Floats, likelihood: Likelihood) -> tuple[float, float]:
+def scores(data: Dataset, predictions: Floats, loss: Loss) -> tuple[float, float]:
     """R², and its like under the likelihood."""
     r2 = 1 - data.relative_error(data.squared_error(predictions))
     if r2 == -math.inf or not np.isfinite(predictions).all():
         return -math.inf, -math.inf
-    if not likelihood.weights_follow_fit:
+    if not loss.weights_follow_fit:
         return r2, r2
-    plain = likelihood.error(data, np.full(len(data.y), likelihood.level(data)))
-    return r2, 1 - likelihood.error(data, predictions) / plain if plain else r2
-
-
-@quietly
-def reweighted(
-    solution: Solution, data: Dataset, likelihood: Likelihood, precision: float = PRECISION
-) -> Solution:
-    """Steps under weights that follow the fit, each cut back until it lowers the loss itself."""
-    if not likelihood.weights_follow_fit:
-        return solution
-    if isinstance(likelihood, Written):
-        return descended(solution, data, likelihood, precision)
-    before = solution.solver.predict(solution.values, data)
-    for _ in range(MOST_REWEIGHTINGS):
-        solver, start = solution.solver.on(likelihood.view(data, before)), np.array(solution.values)
-        trial = solver.refine(
-            solution.values, 2, 1e-15, solver.pole_guard(solution.values, data.box)
-        )
-        for _ in range(MOST_HALVINGS):
-            after = solver.predict(trial.values, data)
-            if np.isfinite(after).all() and not likelihood.rise(data, after, before) > 0:
-                break
-            trial = solver.measure(tuple(((start + trial.values) / 2).tolist()))
-        else:
-            return solver.measure(solution.values)._replace(remaining_gain=0)
-        view = solver.data
-        moved = float(np.square(view.residuals(after) - view.residuals(before)).sum())
-        solution, before = trial, after
-        is_moving = moved > precision**2 * solution.error / len(data.y) + view.rounding
-        if not is_moving or likelihood.is_separated(data, after):
-            break
-    return solution
+    plain = loss.error(data, np.full(len(data.y), loss.level(data)))
+    return r2, 1 - loss.error(data, predictions) / plain if plain else r2
 
 
 def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -> Solution | None:
@@ -221,7 +170,7 @@ def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -
 @quietly
 def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions) -> Fit:
     """The `fit` with these values, which `under_assumptions` gave, and all that they imply."""
-    tir, likelihood = fit.tir and fit.tir.with_values(solution.values), assumptions.likelihood
+    tir, loss = fit.tir and fit.tir.with_values(solution.values), assumptions.loss
     if tir and tir.expression.tree != fit.tree:  # the signs decide the order of its terms
         values = tir.expression.values
         moving = [abs(solution.values[place]) for place in solution.unsettled]
@@ -229,8 +178,8 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
         solution = Solver(tir.expression, solution.solver.data).measure(values)
         solution = solution._replace(unsettled=unsettled)
     predictions, groups = solution.predict(data), data.schema.groups
-    r2, score = scores(data, predictions, likelihood)
-    statistics = _statistics(solution, data, predictions, likelihood) if r2 > -math.inf else ()
+    r2, score = scores(data, predictions, loss)
+    statistics = _statistics(solution, data, predictions, loss) if r2 > -math.inf else ()
     return Fit(
         solution.expression,
         fit.names,
@@ -247,39 +196,38 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
 
 @quietly
 def _statistics(
-    solution: Solution, data: Dataset, predictions: Floats, likelihood: Likelihood
+    solution: Solution, data: Dataset, predictions: Floats, loss: Loss
 ) -> tuple[Statistics, ...]:
     rows, view = len(data.y), solution.solver.data
     degrees = rows - solution.solver.rank(solution)
-    noise = likelihood.noise(data, predictions, degrees)
+    noise = loss.noise(data, predictions, degrees)
     roots = with_jump_errors(solution, noise.scale)
     if roots.shape != solution.jacobian_root.shape:
         degrees = rows - solution.solver.rank(solution._replace(jacobian_root=roots))
-        former, noise = noise, likelihood.noise(data, predictions, degrees)
+        former, noise = noise, loss.noise(data, predictions, degrees)
         # A jump's error is from its gaps, and must not follow the noise.
         roots[..., solution.jacobian_root.shape[-2] :, :] *= noise.scale / (former.scale or 1) or 1
     error = data.squared_error(predictions)
-    has_bars = data.is_absolute and not likelihood.is_counted
-    weight = rows if data.weights is None else data.weights.sum()
+    has_bars = data.is_absolute and not loss.is_counted
     common = Statistics(
         jacobian_root=(),
         rows=rows,
-        rmse=math.sqrt(error / weight) * data.unit,
+        rmse=data.rmse(error),
         noise=noise.scale,
         new_row_noise=noise.new_row,
         text_tolerance=text_tolerance(solution.error, view),
-        loss=likelihood.name,
+        loss=loss,
         chi_squared=data.chi_squared(error) if has_bars else None,
         degrees_of_freedom=degrees,
         is_noise_known=noise.is_known,
-        sse=likelihood.sse(data, predictions),
+        sse=loss.sse(data, predictions),
         dispersion=noise.dispersion,
-        nats=likelihood.nats(data, predictions),
+        nats=loss.nats(data, predictions),
         is_weighted=data.weights is not None,
         span=_span(solution, data),
-        robust_loss=likelihood.robust_loss(data, predictions, degrees),
+        robust_loss=loss.robust_loss(data, predictions, degrees),
     )
-    is_unsettled = diverging(solution, data, predictions, likelihood)
+    is_unsettled = diverging(solution, data, predictions, loss)
     is_unsettled[list(solution.unsettled)] = True
     roots = roots if roots.ndim == 3 else roots[None]
     return tuple(
@@ -290,11 +238,11 @@ def _statistics(
 
 @quietly
 def diverging(
-    solution: Solution, data: Dataset, predictions: Floats, likelihood: Likelihood
+    solution: Solution, data: Dataset, predictions: Floats, loss: Loss
 ) -> NDArray[np.bool_]:
     """For each value, whether it serves only to take some means to an end of their range."""
-    count, is_saturated = len(solution.values), likelihood.saturated_rows(data, predictions)
-    if is_saturated.all() or likelihood.is_separated(data, predictions):
+    count, is_saturated = len(solution.values), loss.saturated_rows(data, predictions)
+    if is_saturated.all() or loss.is_separated(data, predictions):
         return np.ones(count, bool)
     if not (count and is_saturated.any()):
         return np.zeros(count, bool)

@@ -17,7 +17,17 @@ from .._expr.evaluation import compile_tree, evaluate_with_gradient, linear_cons
 from .._expr.tree import Expression, Node, column, constant, indices, replaced, total
 from .._programs import Constraints, Program, refine_groups
 from .residuals import Slopes
-from .solver import MOST_STEPS, TOLERANCE, AnySolver, Solution, Solver, Values, holding, open_bounds
+from .solver import (
+    MOST_STEPS,
+    TOLERANCE,
+    AnySolver,
+    AnyValues,
+    Solution,
+    Solver,
+    Values,
+    holding,
+    open_bounds,
+)
 
 SINGULAR = 1e-14  # of a system's eigenvalues, on unit columns
 TRIALS = 10  # of ever more damped steps
@@ -45,7 +55,7 @@ class GroupSolver:
     def within(self, bounds: Floats | None) -> "GroupSolver":
         return GroupSolver(self.tree, self.is_shared.tolist(), self.data, bounds)
 
-    def predict(self, values: Values, data: Dataset, gradient: Floats | None = None) -> Floats:
+    def predict(self, values: AnyValues, data: Dataset, gradient: Floats | None = None) -> Floats:
         """`gradient` receives the derivatives by each row's own constants."""
         matrix = np.reshape(values, (-1, self.count))
         rows = np.hstack([matrix[data.group_codes], data.X[:, self.used]])
@@ -54,7 +64,7 @@ class GroupSolver:
     @quietly
     def refine(
         self,
-        values: Values,
+        values: AnyValues,
         steps: int = MOST_STEPS,
         tolerance: float = TOLERANCE,
         constraints: Constraints | None = None,
@@ -91,9 +101,9 @@ class GroupSolver:
         return np.array([solution.error for solution in solutions])
 
     @quietly
-    def measure(self, values: Values) -> Solution:
+    def measure(self, values: AnyValues) -> Solution:
         """Each group's root is for its own constants and the shared ones, given all the rows."""
-        matrix = np.reshape(values, (-1, self.count))
+        matrix, values = np.reshape(values, (-1, self.count)), (*map(float, values),)
         if (error := self._error(matrix)) == math.inf:
             return Solution(
                 self, values, error, np.zeros((len(matrix), self.count, self.count)), 0, 0
@@ -110,10 +120,10 @@ class GroupSolver:
         roots *= np.einsum("gii->gi", grams)[:, None] != 0  # rounding must not pass for a slope
         return Solution(self, values, error, np.nan_to_num(roots), 0, float(sizes.min(initial=1)))
 
-    def pole_guard(self, values: Values, *boxes: Floats) -> Constraints | None:
+    def pole_guard(self, values: AnyValues, *boxes: Floats) -> Constraints | None:
         return None
 
-    def curves(self, values: Values) -> Iterator[tuple[Solver, Values]]:
+    def curves(self, values: AnyValues) -> Iterator[tuple[Solver, Values]]:
         matrix, shared = np.reshape(values, (-1, self.count)), np.flatnonzero(self.is_shared)
         for solver, row in zip(self._holding_shared, matrix, strict=True):
             if solver.bounds is not None:
@@ -161,7 +171,7 @@ class GroupSolver:
         return np.clip(matrix.ravel(), *self.bounds.T).reshape(matrix.shape)
 
     def _error(self, matrix: Floats) -> float:
-        return self.data.squared_error(self.predict(matrix, self.data))  # type: ignore[arg-type]
+        return self.data.squared_error(self.predict(matrix, self.data))
 
     def _settled(self, matrix: Floats, steps: int) -> tuple[Floats, float]:
         if not self.is_shared.all():
@@ -181,7 +191,7 @@ class GroupSolver:
         """Each group's JᵀJ and Jᵀr on unit columns, and the columns' lengths."""
         width, data = self.count + 1, self.data
         columns = np.empty((width, len(data.y)))
-        columns[-1] = data.residuals(self.predict(matrix, data, columns[:-1]))  # type: ignore[arg-type]
+        columns[-1] = data.residuals(self.predict(matrix, data, columns[:-1]))
         columns[:-1] *= (1 if data.root_weights is None else data.root_weights) / data.unit
         columns[~np.isfinite(columns)] = 0
         units = np.maximum(np.abs(columns).max(axis=1), 1e-300)

@@ -16,7 +16,7 @@ from .._expr.tree import Expression, Node, constant, indices, replaced
 from .assumptions import read_ends
 from .fit import Fit
 from .groups import GroupSolver
-from .likelihood import sizes_of
+from .scatter import Mixture
 
 GRID_POINTS = 400
 FARTHEST = 1e6  # spans beyond the rows
@@ -86,7 +86,7 @@ def _reach(fit: Fit, x: Floats, level: float) -> tuple[Floats, Floats]:
     rows = Dataset.of_new_rows(X, np.arange(len(x)))  # each has its own constants
     solver = GroupSolver(fit.tree, [False] * len(fit.values), rows)
     moved = [solver.predict((*(fit.values + s * steps).ravel(),), rows) for s in (-1, 0, 1)]
-    is_rounded = np.isclose(heights, statistics.likelihood.mean_range[1], rtol=1e-12, atol=0)
+    is_rounded = np.isclose(heights, statistics.loss.link.mean_range[1], rtol=1e-12, atol=0)
     moved[1][is_rounded] = np.nan
     return np.min(moved, axis=0), np.max(moved, axis=0)
 
@@ -150,9 +150,10 @@ def band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floa
 def _free_band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
     statistics = fit.statistics_for("interval")
     errors, has_noise = with_error_bars(fit.curve_errors(rows), rows, kind)
-    noise = statistics.noise_model if has_noise else None
-    return statistics.likelihood.interval(
-        fit.predict(rows), errors, statistics.level((1 + level) / 2), noise, sizes_of(rows)
+    noises, means = [statistics.noise_model] if has_noise else [], fit.predict(rows)
+    alone = Mixture(means[None], errors[None], np.ones((1, len(means))), means)
+    return statistics.scatter.limits(
+        alone, statistics.level((1 + level) / 2), noises, rows.row_sizes
     )
 
 
@@ -170,13 +171,13 @@ def within_y_range(
 
     Beyond the domain a prediction may leave the range, and then its band goes with it.
     """
-    if kind == "prediction" and fit.statistics_for("interval").likelihood.is_counted:
+    if kind == "prediction" and fit.statistics_for("interval").loss.is_counted:
         return limits
     if "y_range" not in fit.options:
         return limits
     (low, high), values = read_ends("y_range", fit.options["y_range"]), fit.predict(rows)
     is_inside = (low <= values) & (values <= high)
-    ends = np.where(is_inside, np.outer((low, high), sizes_of(rows)), [[-np.inf], [np.inf]])
+    ends = np.where(is_inside, np.outer((low, high), rows.row_sizes), [[-np.inf], [np.inf]])
     return np.clip(limits[0], *ends), np.clip(limits[1], *ends)
 
 

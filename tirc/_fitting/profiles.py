@@ -10,7 +10,8 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.evaluation import linear_constants
 from .assumptions import Assumptions
-from .estimation import obeying, recorded, reweighted, under_assumptions
+from .descent import under_loss
+from .estimation import obeying, recorded, under_assumptions
 from .fit import Fit
 from .groups import solver_for
 from .sharing import FEW_GROUPS
@@ -28,7 +29,7 @@ def profile_limits(
 ) -> dict[str, tuple[float, float]]:
     found = {name: (value, value) for name, value in fit.by_name(fit.values).items()}
     fit = without_held_labels(fit)
-    likelihood, values, width = assumptions.likelihood, fit.values, len(fit.names)
+    loss, values, width = assumptions.loss, fit.values, len(fit.names)
     bounds, fixed = (  # a constant that is fixed in all groups has become a number
         {n: v for n, v in fit.options.get(option, {}).items() if n in known}
         for option, known in (("bounds", {*fit.places, *fit.titles}), ("fixed", fit.places))
@@ -36,13 +37,13 @@ def profile_limits(
     held = list(fit.constants.numbers("fixed", fixed))
     ends = holding(fit.constants.bounds(bounds, {}), values, held)
     solver = solver_for(fit.expression, fit.is_shared, data, ends)
-    solver = solver.on(likelihood.view(data, solver.predict(values, data)))
-    is_free = not (assumptions.requirements or likelihood.weights_follow_fit)
+    solver = solver.on(loss.view(data, solver.predict(values, data)))
+    is_free = not (assumptions.requirements or loss.weights_follow_fit)
     start = solver.refine(values) if is_free else solver.measure(values)
     if (best := under_assumptions(start, data, assumptions, needs_proof=False)) is None:
         raise ValueError("the formula has no value on some of these rows")
     statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_by_group
-    best = solver.on(likelihood.view(data, best.predict(data))).measure(best.values)
+    best = solver.on(loss.view(data, best.predict(data))).measure(best.values)
     profiler = Profiler(best, data, assumptions, statistics[0])
     curves = [*best.solver.curves(best.values)] if len(statistics) > FEW_GROUPS else []
     for name, places in fit.places.items():
@@ -102,9 +103,9 @@ class Profiler:
     ) -> None:
         self.solution, self.data, self.assumptions = solution, data, assumptions
         self.best = solution.solver.predict(solution.values, data)
-        if assumptions.likelihood.is_separated(data, self.best):
+        if assumptions.loss.is_separated(data, self.best):
             self.best = data.y  # which ever larger constants come to
-        self.unit = assumptions.likelihood.rise_unit(data, self.best, statistics.noise_model)
+        self.unit = assumptions.loss.rise_unit(data, self.best, statistics.noise_model)
 
     @quietly
     def distance(self, places: Sequence[int], starts: Sequence[Floats]) -> tuple[float, Floats]:
@@ -112,20 +113,20 @@ class Profiler:
 
         The constant in these places is held as in the `starts`, of which the better one is taken.
         """
-        likelihood, requirements = self.assumptions.likelihood, self.assumptions.requirements
+        loss, requirements = self.assumptions.loss, self.assumptions.requirements
         held = holding(self.solution.solver.bounds, tuple(starts[0].tolist()), list(places))
         solver = self.solution.solver.within(held)
         start = min(
             (solver.refine(tuple(row.tolist()), 0) for row in starts), key=lambda trial: trial.error
         )
         solution = solver.refine(start.values, 200, 1e-10)
-        if likelihood.weights_follow_fit:
+        if loss.weights_follow_fit:
             # Far from the optimum its weights mislead, so a start may beat its least squares.
             unmoved = (solver.measure(tuple(row.tolist())) for row in starts)
             solution = min([solution, *unmoved], key=self._rise)
         if solution.error == math.inf:
             return math.inf, starts[0]
-        solution = reweighted(solution, self.data, likelihood, 1e-3)
+        solution = under_loss(solution, self.data, loss, 1e-3)
         if requirements:
             obedient = obeying(solution, requirements, False)
             # The likelihood's own range needs no proof, since the loss is infinite outside it.
@@ -135,7 +136,7 @@ class Profiler:
         return math.sqrt(max(self._rise(solution), 0) / self.unit), np.array(solution.values)
 
     def _rise(self, solution: Solution) -> float:
-        rise = self.assumptions.likelihood.rise(self.data, solution.predict(self.data), self.best)
+        rise = self.assumptions.loss.rise(self.data, solution.predict(self.data), self.best)
         return rise if rise < math.inf else math.inf
 
     @quietly

@@ -178,14 +178,14 @@ def _start_of_refit(
     fit: Fit, data: Dataset, assumptions: Assumptions, options: Mapping[str, Any]
 ) -> tuple[Fit, dict[int, float]]:
     """The formula to fit, and its former values. With groups, bounds or counts it is no `Model`."""
-    likelihood, count = assumptions.likelihood, len(fit.names)
-    if fit.tir and not (data.schema.groups or options["bounds"] or likelihood.is_counted):
+    loss, count = assumptions.loss, len(fit.names)
+    if fit.tir and not (data.schema.groups or options["bounds"] or loss.is_counted):
         check_defined(fit.tir, data)
         was_left_out = fit.r2 is not None and fit.tir.intercept is None
         tir = replace(
             fit.tir, intercept=fit.tir.intercept or 0.0 if assumptions.intercept else None
         )
-        start = Fit.unfitted(started(tir, likelihood.first_view(data), was_left_out), data.schema)
+        start = Fit.unfitted(started(tir, loss.first_view(data), was_left_out), data.schema)
         return start, dict(enumerate(start.values))
     drops_intercept = not assumptions.intercept and fit.options.get("intercept", True)
     tree = without_intercept(fit.tree) if drops_intercept else fit.tree

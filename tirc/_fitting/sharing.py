@@ -9,7 +9,7 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.tree import Expression, Node
 from .groups import GroupSolver
-from .likelihood import bounded_nats
+from .loss import bounded_nats
 from .optimum import (
     CLEAR_NATS,
     QUICK,

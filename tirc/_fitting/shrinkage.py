@@ -11,11 +11,12 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .likelihood import Likelihood
+from .descent import Step, descend
+from .loss import Loss
 from .priors import Prior
 from .solver import Solution, Solver, Values
 
-STEPS, HALVINGS, WIDTH_STEPS = 25, 6, 6
+WIDTH_STEPS = 6
 SETTLED = 0.05  # standard errors, by which the last step moves the constants
 # Rows that are nearly separated would take any slope. Few standardised ones are far above 1.5.
 CLASS_STIFFNESS = 1 / 1.5**2
@@ -29,45 +30,45 @@ class Shrunk(NamedTuple):
 
 
 @quietly
-def shrunk(
-    start: Solution, data: Dataset, likelihood: Likelihood, priors: Sequence[Prior]
-) -> Shrunk | None:
-    """By penalised Gauss-Newton steps, under weights that follow the fit."""
-    frame, rows, solver = _Frame(start.values, priors), len(data.y), start.solver
-    point, predictions = frame.start, start.predict(data)
-    stiffness, spare = np.zeros(len(priors)), float(rows - len(point))
-    least = 1e-300 if likelihood.may_scatter(data) else CLASS_STIFFNESS
-    for _ in range(STEPS):
-        view = likelihood.view(data, predictions)
-        solution = (solver := solver.on(view)).measure(frame.values(point))
-        if not (isinstance(solver, Solver) and solution.error < math.inf):
+def shrunk(start: Solution, data: Dataset, loss: Loss, priors: Sequence[Prior]) -> Shrunk | None:
+    """Fits under the priors by penalised Gauss-Newton steps. None if the fit has no value."""
+    frame, rows = _Frame(start.values, priors), len(data.y)
+    stiffness, spared = np.zeros((2, len(priors)))
+    least = 1e-300 if loss.may_scatter(data) else CLASS_STIFFNESS
+    latest: tuple[Solution, _Linearised, bool] | None = None
+
+    def propose(values: Floats, before: Floats) -> Step | None:
+        nonlocal stiffness, spared, latest
+        solver, point = start.solver.on(view := loss.view(data, before)), frame.point(values)
+        if not (isinstance(solver, Solver) and (solution := solver.measure(values)).error < np.inf):
             return None
-        noise = likelihood.noise(data, predictions, max(round(spare), 1))
+        noise = loss.noise(data, before, max(round(rows - len(point) + spared.sum()), 1))
         scale = max(noise.scale, math.sqrt(view.exact_error * view.variation / rows) * view.unit)
-        slopes = solution.jacobian_root @ frame.slopes(point) / scale
-        pulls = solver.fitter.projected_residuals() / scale
-        if not np.isfinite(np.square(slopes).sum() + np.square(pulls).sum()):
+        slopes = solution.jacobian_root @ frame.slopes(values) / scale
+        residuals = solver.fitter.projected_residuals() / scale
+        if not np.isfinite(np.square(slopes).sum() + np.square(residuals).sum()):
             return None
-        near = _Linearised(slopes, pulls, point, frame.owners, least)
+        near = _Linearised(slopes, residuals, point, frame.owners, least)
         step, stiffness, spared = near.step(stiffness)
-        spare, penalties = rows - len(point) + spared.sum(), np.append(stiffness, 0)[frame.owners]
+        latest, penalties = (solution, near, noise.is_known), np.append(stiffness, 0)[frame.owners]
         if np.square(slopes @ step).sum() < SETTLED**2:
-            break
-        unit = likelihood.rise_unit(data, predictions, noise._replace(scale=scale))
-        for _ in range(HALVINGS):
-            after = solver.predict(frame.values(point + step), data)
-            rise = likelihood.rise(data, after, predictions) / unit
-            if rise + penalties @ (step * (2 * point + step)) <= 0:
-                break
-            step = step / 2
-        else:
-            break
-        point, predictions = point + step, after
-    nats = near.nats(spared)
-    if not noise.is_known:  # the residuals understate the noise, by what the values have fitted
+            return None
+        unit = loss.rise_unit(data, before, noise._replace(scale=scale))
+
+        def rise(values: Floats, after: Floats) -> float:
+            penalty = penalties @ (frame.point(values) ** 2 - point**2)
+            return float(loss.rise(data, after, before) / unit + penalty)
+
+        return Step(frame.values(point + step), rise, lambda _: False)
+
+    descend(start.solver, np.array(start.values), data, propose)
+    if not latest:
+        return None
+    solution, nats = latest[0], latest[1].nats(spared)
+    if not latest[2]:  # the residuals understate the noise, by what the values have fitted
         spent = np.count_nonzero(frame.owners >= 0) - spared.sum()
         nats -= rows / 2 * math.log(1 - spent / rows) + spent / 2 if spent < rows else -math.inf
-    return Shrunk(solver.measure(frame.values(point))._replace(remaining_gain=0), nats, spared)
+    return Shrunk(solution._replace(remaining_gain=0), nats, spared)
 
 
 class _Frame:
@@ -76,42 +77,50 @@ class _Frame:
     def __init__(self, values: Values, priors: Sequence[Prior]) -> None:
         count = len(values)
         self.owners, self.centres = np.full(count, -1), np.zeros(count)
-        self.signs, self.axes = np.zeros(count), np.eye(count)  # a sign marks a logarithm
-        self.start = np.array(values)
+        self.signs = np.zeros(count)  # a sign marks a value that enters by its logarithm
+        self.contrasts, self.axes = np.eye(count), np.eye(count)  # each is the other's inverse
         for owner, (places, contrasts, centre, is_logarithmic) in enumerate(priors):
-            if is_logarithmic:
-                self.signs[places] = np.sign(self.start[places])
-                self.start[places] = np.log(np.abs(self.start[places]))
             mean = np.ones((len(places) - len(contrasts), len(places)))
-            square = np.vstack([mean, contrasts])
-            self.start[places] = square @ (self.start[places] - centre)
+            self.contrasts[block := np.ix_(places, places)] = square = np.vstack([mean, contrasts])
             sizes = np.abs(square).max(axis=0)
-            self.axes[np.ix_(places, places)] = np.linalg.pinv(square / sizes) / sizes[:, None]
+            self.axes[block] = np.linalg.pinv(square / sizes) / sizes[:, None]
             self.owners[places[len(mean) :]], self.centres[places] = owner, centre
+            self.signs[places] = np.sign(np.take(values, places)) if is_logarithmic else 0
 
-    def values(self, point: Floats) -> Values:
+    def point(self, values: Floats) -> Floats:
+        """Converts values to coordinates."""
+        plain = np.where(self.signs, np.log(np.abs(values)), values)
+        return np.asarray(self.contrasts @ (plain - self.centres))
+
+    def values(self, point: Floats) -> Floats:
+        """Converts coordinates to values."""
         plain = self.axes @ point + self.centres
-        return tuple(np.where(self.signs, self.signs * np.exp(plain), plain).tolist())
+        return np.where(self.signs, self.signs * np.exp(plain), plain)
 
-    def slopes(self, point: Floats) -> Floats:
-        """Of the values by the coordinates."""
-        return np.asarray(np.where(self.signs, self.values(point), 1)[:, None] * self.axes)
+    def slopes(self, values: Floats) -> Floats:
+        """Returns the derivatives of the values by the coordinates."""
+        return np.asarray(np.where(self.signs, values, 1)[:, None] * self.axes)
 
 
 class _Linearised:
     """The fit near one point, in units of the noise, once the free constants have adjusted."""
 
     def __init__(
-        self, slopes: Floats, pulls: Floats, point: Floats, owners: np.ndarray, least: float
+        self, slopes: Floats, residuals: Floats, point: Floats, owners: np.ndarray, least: float
     ) -> None:
-        self.has_prior, self.point, self.pulls, self.least = owners >= 0, point, pulls, least
+        self.has_prior, self.point, self.residuals, self.least = (
+            owners >= 0,
+            point,
+            residuals,
+            least,
+        )
         free, self.bound = slopes[:, ~self.has_prior], slopes[:, self.has_prior]
         lengths = np.maximum(np.hypot.reduce(free, axis=0), 1e-300)
         inverse = np.linalg.pinv(free := free / lengths, rcond=1e-12)
         self.inverse, rest = inverse / lengths[:, None], self.bound - free @ (inverse @ self.bound)
         self.gram, self.owners = rest.T @ rest, owners[self.has_prior]
-        self.pull, self.counts = (
-            rest.T @ pulls + self.gram @ point[self.has_prior],
+        self.gradient, self.counts = (
+            rest.T @ residuals + self.gram @ point[self.has_prior],
             np.bincount(self.owners),
         )
         self.curvatures = np.maximum(
@@ -125,11 +134,11 @@ class _Linearised:
         )
         for _ in range(WIDTH_STEPS):
             spread, spared = self._spread(stiffness)
-            stiffness = self._likeliest(spread @ self.pull, spared)
+            stiffness = self._likeliest(spread @ self.gradient, spared)
         spread, spared = self._spread(stiffness)
         step = np.zeros(len(self.point))
-        step[self.has_prior] = change = spread @ self.pull - self.point[self.has_prior]
-        step[~self.has_prior] = self.inverse @ (self.pulls - self.bound @ change)
+        step[self.has_prior] = change = spread @ self.gradient - self.point[self.has_prior]
+        step[~self.has_prior] = self.inverse @ (self.residuals - self.bound @ change)
         return step, stiffness, spared
 
     def nats(self, spared: Floats) -> float:

@@ -1,7 +1,7 @@
 """Drives the compiled fitter: from given constants to the nearest optimum, and its statistics."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +19,7 @@ TOLERANCE = 1e-13  # a gain below this share of the error ends a fit
 CLEARLY_INDEPENDENT = 1e-5  # a Jacobian whose `independence` is above this has full rank
 
 Values = tuple[float, ...]
+AnyValues = Sequence[float] | Floats
 
 
 class Solution(NamedTuple):
@@ -57,11 +58,11 @@ class AnySolver(Protocol):
 
     def within(self, bounds: Floats | None) -> "AnySolver": ...
 
-    def predict(self, values: Values, data: Dataset) -> Floats: ...
+    def predict(self, values: AnyValues, data: Dataset) -> Floats: ...
 
     def refine(
         self,
-        values: Values,
+        values: AnyValues,
         steps: int = MOST_STEPS,
         tolerance: float = TOLERANCE,
         constraints: Constraints | None = None,
@@ -70,11 +71,11 @@ class AnySolver(Protocol):
     def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
         """Moves each row of values in place, and returns their errors."""
 
-    def measure(self, values: Values) -> Solution: ...
+    def measure(self, values: AnyValues) -> Solution: ...
 
-    def pole_guard(self, values: Values, *boxes: Floats) -> Constraints | None: ...
+    def pole_guard(self, values: AnyValues, *boxes: Floats) -> Constraints | None: ...
 
-    def curves(self, values: Values) -> Iterator[tuple["Solver", Values]]:
+    def curves(self, values: AnyValues) -> Iterator[tuple["Solver", Values]]:
         """Each group's solver, in which only its own constants are free, and its values."""
 
     def rank(self, solution: Solution) -> int:
@@ -112,12 +113,12 @@ class Solver:
     def within(self, bounds: Floats | None) -> "Solver":
         return Solver(self.blank, self.data, bounds, self)
 
-    def predict(self, values: Values, data: Dataset) -> Floats:
+    def predict(self, values: AnyValues, data: Dataset) -> Floats:
         return self.program.evaluate(data.X, np.array(values, float))
 
     def refine(
         self,
-        values: Values,
+        values: AnyValues,
         steps: int = MOST_STEPS,
         tolerance: float = TOLERANCE,
         constraints: Constraints | None = None,
@@ -131,19 +132,19 @@ class Solver:
     def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
         return self.fitter.refine(starts, steps, tolerance)
 
-    def measure(self, values: Values) -> Solution:
+    def measure(self, values: AnyValues) -> Solution:
         """Leaves the constants as they are."""
         constants = np.array([values], float)
         return self._solution(constants, self.fitter.refine(constants, 0, 0, project=False))
 
-    def pole_guard(self, values: Values, *boxes: Floats) -> Constraints | None:
+    def pole_guard(self, values: AnyValues, *boxes: Floats) -> Constraints | None:
         """The first of the boxes on which the formula is finite, as a constraint to keep."""
         guards = (Constraints(box) for box in boxes)
         constants = np.array(values, float)
         return next((g for g in guards if self.program.obeys(constants, g, PROOF_BOXES)), None)
 
-    def curves(self, values: Values) -> Iterator[tuple["Solver", Values]]:
-        yield self, values
+    def curves(self, values: AnyValues) -> Iterator[tuple["Solver", Values]]:
+        yield self, (*values,)
 
     def rank(self, solution: Solution) -> int:
         if solution.independence > CLEARLY_INDEPENDENT:
@@ -166,7 +167,7 @@ def open_bounds(count: int) -> Floats:
     return np.tile([-np.inf, np.inf], (count, 1))
 
 
-def holding(bounds: Floats | None, values: Values, places: list[int]) -> Floats:
+def holding(bounds: Floats | None, values: AnyValues, places: list[int]) -> Floats:
     """Bounds that keep the values in these places as they are."""
     held = open_bounds(len(values)) if bounds is None else bounds.copy()
     held[places] = np.array(values)[places, None]

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .assumptions import likelihood_of
-from .likelihood import Level, Likelihood, Misfit, Noise
-from .losses import SymmetricRelative
+from .loss import Loss
+from .scatter import Level, Noise, ProportionalScatter, Scatter
 
 SINGULAR = 1e-11  # of the largest singular value, for columns of unit length
 FEWEST_DIGITS = 6
@@ -33,7 +32,7 @@ class Statistics:
     noise: float  # the standard deviation of a row with weight 1
     new_row_noise: float  # that of a typical row
     text_tolerance: float  # for the length of R·(change in the constants)
-    loss: str
+    loss: Loss
     chi_squared: float | None  # given error bars
     degrees_of_freedom: int
     is_noise_known: bool  # from error bars or from counting, and not from the residuals
@@ -51,18 +50,14 @@ class Statistics:
     is_shrunk: bool = False  # the constants were drawn together, which their errors leave out
 
     @property
-    def likelihood(self) -> Likelihood:
-        is_symmetric = self.loss == "relative" and self.nats is None
-        return SymmetricRelative() if is_symmetric else likelihood_of(self.loss)
+    def scatter(self) -> Scatter:
+        """The distribution of new rows."""
+        is_symmetric = self.loss.name == "relative" and self.nats is None
+        return ProportionalScatter() if is_symmetric else self.loss.scatter
 
     @property
     def noise_model(self) -> Noise:
         return Noise(self.noise, self.new_row_noise, self.is_noise_known, self.dispersion)
-
-    @property
-    def misfit(self) -> Misfit:
-        nats = math.nan if self.nats is None else self.nats
-        return Misfit(nats, self.rows, self.degrees_of_freedom, self.noise_model, self.robust_loss)
 
     @property
     def _lacks_noise(self) -> bool:
@@ -70,7 +65,7 @@ class Statistics:
 
     def aicc(self, dispersion: float = 1.0) -> float:
         """An unknown noise counts as one more constant. `dispersion` is that of counts."""
-        is_counted = self.likelihood.is_counted
+        is_counted = self.loss.is_counted
         has_scale = dispersion != 1 if is_counted else not self.is_noise_known
         constants = self.rows - self.degrees_of_freedom + has_scale
         if (spare := self.rows - constants - 1) <= 0:

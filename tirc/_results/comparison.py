@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.arrays import TINY
 from .._expr.printing import aligned
 from .._fitting.statistics import Statistics
 from .formula import Formula, fit_of
@@ -64,7 +65,7 @@ def compare(*formulas: Formula) -> Comparison:
         raise ValueError("a formula from an older file does not know its rows; refit it first")
     if len({fit.loss for fit in fits}) > 1:
         raise ValueError("compare needs fits under the same loss")
-    if not fits[0].likelihood.models_noise:
+    if not fits[0].loss.is_likelihood:
         raise ValueError(
             "compare needs a likelihood, and a loss in text is none; compare their sse"
         )
@@ -89,7 +90,21 @@ def _spent(fit: Statistics) -> int:
     return fit.rows - fit.degrees_of_freedom
 
 
-def _chance(fit: Statistics, fullest: Statistics) -> float:
-    if _spent(fit) == _spent(fullest):
-        return math.nan
-    return fullest.likelihood.chance(fit.misfit, fullest.misfit)
+def _chance(plainer: Statistics, fuller: Statistics) -> float:
+    """Returns the chance that the fuller fit would gain so much, if the plainer one were true."""
+    from scipy.special import chdtrc, fdtrc
+
+    spared, degrees = _spent(fuller) - _spent(plainer), fuller.degrees_of_freedom
+    rise = 2 * max((plainer.nats or 0) - (fuller.nats or 0), 0)
+    if fuller.loss.resists_outliers:  # Schrader and Hettmansperger's test
+        loss, unit = fuller.robust_loss or (math.nan, 1)
+        drop = min(max((plainer.robust_loss or [math.nan])[0] - loss, 0) / max(unit, TINY), 1e100)
+        # This loss grows as the root of the squares, and the F test is of the squares themselves.
+        rise = drop * (1 + drop / 4 / max(degrees, 1))
+    elif fuller.is_noise_known:
+        return float(chdtrc(spared, rise)) if spared else math.nan
+    elif fuller.loss.is_counted:
+        rise /= fuller.dispersion
+    else:
+        rise = math.expm1(min(rise / fuller.rows, 700)) * degrees
+    return float(fdtrc(spared, degrees, rise / spared)) if spared and degrees > 0 else math.nan

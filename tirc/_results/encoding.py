@@ -14,8 +14,9 @@ from .._expr.defining import read_definitions
 from .._expr.functions import FUNCTIONS, NAMES
 from .._expr.tir import Tir, read_tir
 from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt, tables
-from .._fitting.assumptions import likelihood_of, read_ends
+from .._fitting.assumptions import read_ends
 from .._fitting.fit import Fit, known
+from .._fitting.losses import read_loss
 from .._fitting.statistics import Statistics
 from .migrations import Document
 from .selection import RULES, STOP_REASONS, Candidate, Outcome, Progress
@@ -167,7 +168,8 @@ def _encode_fit(fit: Fit) -> Document:
         **(_encode_tir(fit.tir) if fit.tir else form),
         "r2": fit.r2,
         "fit": statistics
-        and {part.name: getattr(statistics, part.name) for part in fields(statistics)},
+        and {part.name: getattr(statistics, part.name) for part in fields(statistics)}
+        | {"loss": statistics.loss.name},
         "groups": groups if fit.groups else None,
         "units": units and units._asdict(),
         "cautions": fit.cautions.value,
@@ -262,7 +264,7 @@ def _decode_statistics(document: Document, constants: int) -> Statistics:
         field: limits.real_number(field, document[field], 0, math.inf)
         for field in ("rmse", "noise", "new_row_noise", "text_tolerance")
     }
-    chi, loss = document["chi_squared"], likelihood_of(document["loss"]).name
+    chi, loss = document["chi_squared"], read_loss(document["loss"])
     chi = None if chi is None else limits.real_number("chi_squared", chi, 0, math.inf)
     nats, span = document["nats"], document["span"] and listed(document, "span")
     low, high = (limits.real_number("an end of span", end) for end in span or (0, 0))

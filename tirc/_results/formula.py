@@ -132,7 +132,7 @@ class Formula:
     def aicc(self) -> float | None:
         """Akaike's criterion, corrected for few rows. Of fits to the same rows, lower is better."""
         statistics = self._fit.statistics
-        return statistics.aicc() if statistics and statistics.likelihood.models_noise else None
+        return statistics.aicc() if statistics and statistics.loss.is_likelihood else None
 
     def of(self, label: object) -> "Formula":
         """Takes one group's curve.
@@ -277,7 +277,7 @@ class Formula:
         targets = read_column("y", as_array("y", y).ravel())
         targets = converted(targets, unit_of(y), fit.schema.units and fit.schema.units.y, "y")
         # One trial says next to nothing of x, so for counts a level is what is meant.
-        kind = "mean" if statistics.likelihood.is_counted else kind
+        kind = "mean" if statistics.loss.is_counted else kind
         found = solve_for_x(fit, statistics.span, targets, level, kind)
         if lacking := np.count_nonzero(np.isnan(found).any(axis=0)):
             warnings.warn(

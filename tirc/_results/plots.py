@@ -126,8 +126,8 @@ def _rival_curve(
 
 
 def _band_kind(fit: Fit) -> str:
-    likelihood = fit.statistics_for("plot").likelihood
-    return "prediction" if likelihood.models_noise and not likelihood.is_counted else "mean"
+    loss = fit.statistics_for("plot").loss
+    return "prediction" if loss.is_likelihood and not loss.is_counted else "mean"
 
 
 def _figure(panels: Sequence[Panel]) -> Any:

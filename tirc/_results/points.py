@@ -33,7 +33,9 @@ class Points(NamedTuple):
     @property
     def are_classes(self) -> bool:
         statistics = self.fit.statistics
-        return bool(statistics and statistics.loss == "binomial" and not (self.data.y % 1).any())
+        return bool(
+            statistics and statistics.loss.name == "binomial" and not (self.data.y % 1).any()
+        )
 
     @property
     def is_logarithmic(self) -> bool:
@@ -69,7 +71,7 @@ def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -
         data = observed_rows(fit, X, y, fit.columns, groups=groups, missing="drop", **sizes)
     name = given if isinstance(given := getattr(y, "name", None), str) and given else "y"
     if data.sizes is not None and fit.statistics:
-        name += " per trial" if fit.statistics.loss == "binomial" else " per unit of exposure"
+        name += " per trial" if fit.statistics.loss.name == "binomial" else " per unit of exposure"
     return Points(
         fit, data, fit.predict(data), _with_unit(name, fit.schema.units and fit.schema.units.y)
     )
@@ -82,7 +84,7 @@ def effects(points: Points, band: Band | None) -> list[Effect]:
     misses = data.y, fit.predict(data)
     # Where the noise grows with y, a residual is carried over as a ratio.
     is_ratio = points.is_logarithmic or bool(
-        fit.statistics and fit.statistics.loss in ("relative", "poisson")
+        fit.statistics and fit.statistics.loss.name in ("relative", "poisson")
     )
 
     @quietly

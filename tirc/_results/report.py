@@ -129,7 +129,7 @@ def _facts(pick: Fit, linear: tuple[float, float] | None) -> Iterator[str]:
         if linear
         else ""
     )
-    if linear and statistics and statistics.loss != "squared" and linear[0] > (pick.r2 or 0):
+    if linear and statistics and statistics.loss.name != "squared" and linear[0] > (pick.r2 or 0):
         yield "R² counts squared errors, which are not what this loss minimises."
     if pick.written_curve:
         yield f"It is the standard curve {pick.written_curve}: {pick.text_with_names()}"
@@ -201,7 +201,9 @@ def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:
     elif is_constant and pick.score < 1 and outcome.stop_reason in ("max_time", "interrupted"):
         yield "The search was cut short before any formula beat the noise. Give it more time."
     elif is_constant and pick.score < 1:
-        is_plain = pick.statistics and pick.statistics.loss == "squared" and not outcome.remarks
+        is_plain = (
+            pick.statistics and pick.statistics.loss.name == "squared" and not outcome.remarks
+        )
         tries = ['loss="huber" if a few rows are far off'] * bool(is_plain)
         tries += ["guesses"] * (not (outcome.guesses or outcome.pick().parts))
         yield f"No formula beat the noise. Try {', or '.join(['more rows', *tries])}."

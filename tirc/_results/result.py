@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from .._data import limits
 from .._data.arrays import Floats
-from .._fitting.assumptions import SQUARED
 from .._fitting.fit import Fit
+from .._fitting.losses import SQUARED
 from . import storage
 from .encoding import decode_formula, decode_outcome, encode_outcome
 from .formula import Formula, check_band, warn_of_undefined
@@ -184,9 +184,9 @@ class Result:
         data = observed_rows(fits[0], X, y, columns, **options)
         if not data.variation:
             raise ValueError("y is constant on the held-out rows, so they cannot rank the models")
-        likelihood = fits[0].statistics.likelihood if fits[0].statistics else SQUARED
-        data = likelihood.prepared(data)
-        return self._formulas[min(fits, key=lambda fit: likelihood.error(data, fit.predict(data)))]
+        loss = fits[0].statistics.loss if fits[0].statistics else SQUARED
+        data = loss.prepared(data)
+        return self._formulas[min(fits, key=lambda fit: loss.error(data, fit.predict(data)))]
 
     def plot(self, X: Any = None, y: Any = None, groups: Any = None, **sizes: Any) -> Any:
         """Draws the front.

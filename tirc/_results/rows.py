@@ -20,7 +20,7 @@ from .._fitting.fit import Fit
 def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Dataset:
     """To predict. The `options` are their groups, sigma, exposure or trials."""
     for name in (name for name in ("sigma", *SIZE_OPTIONS) if options.get(name) is not None):
-        if name != (suited := fit.statistics_for("interval").likelihood.size_option or "sigma"):
+        if name != (suited := fit.statistics_for("interval").loss.size_option or "sigma"):
             raise ValueError(f"this formula's new rows take {suited}, not {name}")
     rows = read_data(X, UNKNOWN, _with_groups(fit, options), fit.schema, columns, True)
     return replace(
@@ -61,7 +61,7 @@ def warn_of_far_rows(fits: Sequence[Fit], rows: Dataset) -> None:
 def observed_rows(fit: Fit, X: Any, y: Any, columns: Collection[int], **options: Any) -> Dataset:
     """To set beside the predictions. Counts are rates, as those are."""
     options = _with_groups(fit, options)
-    size_option = fit.statistics.likelihood.size_option if fit.statistics else None
+    size_option = fit.statistics.loss.size_option if fit.statistics else None
     for name in SIZE_OPTIONS:
         if options.get(name) is not None and name != size_option:
             raise ValueError(f"this formula was not fitted with {name}")
@@ -82,9 +82,9 @@ def refitted_rows(
     if fit.groups:
         options = _with_groups(fit, options)
     if options["loss"] is None and fit.statistics:
-        is_replaced = fit.statistics.loss == "relative" and options["sigma"] is not None
-        options["loss"] = None if is_replaced else fit.statistics.loss
-    is_same_loss = fit.statistics and options["loss"] == fit.statistics.loss
+        is_replaced = fit.statistics.loss.name == "relative" and options["sigma"] is not None
+        options["loss"] = None if is_replaced else fit.statistics.loss.name
+    is_same_loss = fit.statistics and options["loss"] == fit.statistics.loss.name
     if is_same_loss and (lacking := _lacking_sizes(fit, options)):
         raise ValueError(
             f"this formula was fitted with {lacking}, so refit needs these rows' {lacking}; "
@@ -122,7 +122,7 @@ def fitted_rows(
     statistics = fit.statistics_for("profile")
     if unknown := sorted(given.keys() - {"groups", *ROW_OPTIONS}):
         raise TypeError(f"profile takes no option {unknown[0]!r}")
-    options = {"loss": statistics.loss, "missing": "drop", **fit.options}
+    options = {"loss": statistics.loss.name, "missing": "drop", **fit.options}
     options |= {name: value for name, value in given.items() if value is not None}
     if forgotten := [name for name, value in options.items() if value is None]:
         raise ValueError(f"this formula does not hold each row's {forgotten[0]}; give it again")
@@ -132,8 +132,7 @@ def fitted_rows(
     with warnings.catch_warnings(action="ignore"):
         data = read_data(X, y, options, fit.schema, {*fit.columns, *columns})
         data, assumptions = read_assumptions(options, _renumbered(fit, data))
-    weight = len(data.y) if data.weights is None else data.weights.sum()
-    rmse = math.sqrt(data.squared_error(fit.predict(data)) / weight) * data.unit
+    rmse = data.rmse(data.squared_error(fit.predict(data)))
     if (
         len(data.y) != statistics.rows
         or not math.isclose(rmse, statistics.rmse, rel_tol=1e-6, abs_tol=1e-12 * data.unit)

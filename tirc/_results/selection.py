@@ -119,7 +119,7 @@ def error_nats(score: float, rows: int) -> float:
 def _information(candidate: Candidate, rows: int, nats_per_constant: float) -> float:
     """Counts know their noise, so for them it is no matter of shares."""
     fit, statistics = candidate.fit, candidate.fit.statistics
-    is_counted = statistics and statistics.likelihood.is_counted
+    is_counted = statistics and statistics.loss.is_counted
     misfit = statistics.sse / 2 if statistics and is_counted else error_nats(fit.score, rows)
     return misfit + len(fit.places) * nats_per_constant
 

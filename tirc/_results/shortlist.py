@@ -11,8 +11,8 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._fitting.fit import Fit
 from .._fitting.inference import with_error_bars, within_y_range
-from .._fitting.likelihood import Mixture, sizes_of
-from .._fitting.losses import closeness
+from .._fitting.measurements import closeness
+from .._fitting.scatter import Mixture
 from .._fitting.statistics import column_lengths
 from .rows import far_rows
 from .selection import Candidate, Outcome
@@ -96,16 +96,16 @@ class Shortlist(NamedTuple):
         farthest = WIDEST * spread + STRAY * deviation
         values = np.clip(values, centre - farthest, centre + farthest)
         errors, has_noise = with_error_bars(errors, rows, kind)
-        limits = first.likelihood.mixture_interval(
+        limits = first.scatter.limits(
             Mixture(values, errors, weights, centre),
             first.level((1 + level) / 2),
-            [each.noise_model for each in statistics] if has_noise else None,
-            sizes_of(rows),
+            [each.noise_model for each in statistics] if has_noise else [],
+            rows.row_sizes,
         )
         # Where most rivals overflow or have no value, the rest cannot speak for them.
         is_open = np.array(self.weights) @ (weights == 0) > 0.5
         low, high = within_y_range(limits, self.fits[0], rows, kind)
-        least = first.likelihood.mean_range[0]
+        least = first.loss.link.mean_range[0]
         return np.where(is_open, least, low), np.where(is_open, np.inf, high)
 
     def _values(self, rows: Dataset) -> tuple[Floats, Floats]:

@@ -144,10 +144,10 @@ def _notes(names: list[str], statistics: Statistics | None, r2: float | None) ->
     yield (
         f"{statistics.rows:,} rows, {weighted}RMSE {statistics.rmse:.4g}, "
         f"{weighted}R² {r2 or 0:.6g}"
-        + ("" if statistics.loss == "squared" else f", loss {statistics.loss}")
+        + ("" if statistics.loss.name == "squared" else f", loss {statistics.loss.name}")
     )
     yield from _chi_squared_notes(statistics)
-    if statistics.likelihood.is_counted:
+    if statistics.loss.is_counted:
         yield f"Deviance {statistics.sse:.4g} on {degrees:,} degrees of freedom"
         if statistics.dispersion > 1:
             yield (

@@ -190,7 +190,7 @@ def _fitted_curves(
 ) -> list[Candidate]:
     """Those that the options allow. `rows` are weighted for the user's loss."""
     problem, few, schema = finish.problem, rows.thinned(CURVE_ROWS), finish.sample.schema
-    if resists := finish.likelihood.resists_outliers:
+    if resists := finish.loss.resists_outliers:
         few = _without_outliers(few, index, finish)
     origin = search_variables([index], problem.data.box, wide=True)[-1].origin
     shifted = total([column(index), number(-origin)]) if origin else column(index)
@@ -218,13 +218,13 @@ def _without_outliers(data: Dataset, index: int, finish: Finish) -> Dataset:
     for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(data.y[rows], 2, "reflect"), 5)
         medians[rows] = np.median(windows[:, [0, 1, 3, 4]], axis=1)
-    working = finish.likelihood.working(data, medians)
+    working = finish.loss.working(data, medians)
     return working.applied_to(data) if working else data
 
 
 def _may_compete(name: str, tree: Node, problem: Problem) -> bool:
     settings, kinds = problem.settings, {node.kind for node in nodes(tree)}
-    is_proportion = problem.assumptions.likelihood.mean_range == (0, 1)
+    is_proportion = problem.assumptions.loss.link.mean_range == (0, 1)
     if CURVES[name].same_as or (CURVES[name].is_probability and not is_proportion):
         return False
     if any(node.kind == "power" and node.children[0].kind == "number" for node in nodes(tree)):
@@ -278,7 +278,7 @@ def on_groups(
 ) -> Iterator[Candidate | None]:
     """Fitted to all groups: every guess and the constant, and the likeliest of the others."""
     data, others = finish.sample_view, []
-    if finish.likelihood.resists_outliers:
+    if finish.loss.resists_outliers:
         columns = data.varying_columns
         data = _without_outliers(data, columns[0], finish) if len(columns) == 1 else finish.view
     few = _few_groups(data)

@@ -14,7 +14,7 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._data.labels import Codes
-from .._fitting.likelihood import Likelihood
+from .._fitting.loss import Loss
 from .._results.selection import RESOLUTION, Candidate
 from .score import looseness
 
@@ -50,21 +50,19 @@ class Drift(NamedTuple):
 
 
 @quietly
-def measure_drift(
-    candidates: Sequence[Candidate], sample: Dataset, likelihood: Likelihood, rows: int
-) -> Drift:
+def measure_drift(candidates: Sequence[Candidate], sample: Dataset, loss: Loss, rows: int) -> Drift:
     """The noise is in the differences of neighbouring rows, once any smooth formula is taken off.
 
     The candidates' nats are those of all the `rows`.
     """
-    if not likelihood.models_noise:
+    if not loss.is_likelihood:
         return Drift()
     best = min(candidates, key=lambda candidate: candidate.residuals + candidate.description)
     predictions = best.fit.predict(sample)
-    view = likelihood.view(sample, predictions)
+    view = loss.view(sample, predictions)
     error = view.squared_error(predictions)
     is_within_bars = sample.is_absolute and view.chi_squared(error) <= len(sample.y)
-    if is_within_bars or view.is_exact(error) or not likelihood.may_scatter(sample):
+    if is_within_bars or view.is_exact(error) or not loss.may_scatter(sample):
         return Drift()
     if (places := _places(sample)) is None:
         return Drift()

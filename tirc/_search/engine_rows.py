@@ -136,7 +136,7 @@ def _linked(assumptions: Assumptions) -> Requirements | None:
     if not (requirements and requirements.text):
         return None
     with np.errstate(all="ignore"):
-        low, high = assumptions.likelihood.linked(np.array(requirements.y_range)).tolist()
+        low, high = assumptions.loss.link.linked(np.array(requirements.y_range)).tolist()
     return requirements._replace(y_range=(low, high))
 
 

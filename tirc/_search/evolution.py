@@ -12,8 +12,8 @@ import numpy as np
 
 from .._data.dataset import canonical_columns, distinct_columns, draw_sample
 from .._expr.tree import Expression, number
-from .._fitting.assumptions import SQUARED
 from .._fitting.fit import Fit
+from .._fitting.losses import SQUARED
 from .._fitting.tables import with_held_labels
 from .._results.selection import Candidate, Outcome, Progress
 from .candidates import fitted_members, gather, on_groups
@@ -98,7 +98,7 @@ class Evolution:
 
     @cached_property
     def _first_finish(self) -> Finish:
-        view = search_view(self._drawn, self.problem.assumptions.likelihood, Adjustments())
+        view = search_view(self._drawn, self.problem.assumptions.loss, Adjustments())
         return Finish(self.problem, self._drawn, view)
 
     def advance(self, deadline: float = math.inf) -> bool:
@@ -181,9 +181,9 @@ class Evolution:
     def _adjust(self, adjustments: Adjustments, state: State | None) -> None:
         problem, islands = self.problem, None
         sample = with_extra_rows(self._drawn, problem.data, adjustments)
-        view = search_view(sample, problem.assumptions.likelihood, adjustments)
+        view = search_view(sample, problem.assumptions.loss, adjustments)
         if self._first_equal and sample.variation and len(problem.data.y) >= FEWEST_ROWS:
-            levels = label_levels(sample, view, problem.assumptions.likelihood, adjustments.guide)
+            levels = label_levels(sample, view, problem.assumptions.loss, adjustments.guide)
             islands = islands_on(view, problem, self._first_equal, self.threads, levels)
             if state:
                 islands.restore(state)
@@ -196,15 +196,15 @@ class Evolution:
         is_settled = generation - islands.last_gain == EXACT_PATIENCE - 1
         if generation in ADJUSTING_GENERATIONS[:LEVELLINGS] and varying_codes(self.sample):
             return True
-        return (is_sampled or problem.assumptions.likelihood.search_follows_fit) and (
+        return (is_sampled or problem.assumptions.loss.search_follows_fit) and (
             generation in ADJUSTING_GENERATIONS or (is_settled and islands.is_exact())
         )
 
     def _readjust(self, state: State) -> None:
         if not (best := self._best_on_sample()):
             return
-        data, likelihood = self.problem.data, self.problem.assumptions.likelihood
-        adjustments = readjusted(self._adjustments, best.expression, self._drawn, data, likelihood)
+        data, loss = self.problem.data, self.problem.assumptions.loss
+        adjustments = readjusted(self._adjustments, best.expression, self._drawn, data, loss)
         if adjustments != self._adjustments:
             self._adjust(adjustments, state)
 
@@ -230,7 +230,7 @@ class Evolution:
         plain = filter(None, map(finish.simplified, best))
         if self.problem.data.schema.groups:
             found = on_groups(plain, finish)
-        elif self.problem.assumptions.likelihood.search_follows_fit:
+        elif self.problem.assumptions.loss.search_follows_fit:
             found = map(finish.scored, plain)
         else:
             return next(fitted_members(best, finish), None)

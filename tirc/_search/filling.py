@@ -50,12 +50,10 @@ class Filler:
         """The rows are weighted as the loss asks where the `guide` predicts them."""
         self.form, self.finish, self.view = form, finish, finish.sample_view
         if guide:
-            predictions, likelihood = self.values(form.tree, guide)[0], finish.likelihood
-            working = (
-                None if likelihood.is_linked else likelihood.working(finish.sample, predictions)
-            )
+            predictions, loss = self.values(form.tree, guide)[0], finish.loss
+            working = None if loss.is_counted else loss.working(finish.sample, predictions)
             view = working.applied_to(finish.sample) if working else None
-            self.view = view or likelihood.view(finish.sample, predictions)
+            self.view = view or loss.view(finish.sample, predictions)
 
     @quietly
     def first_trials(self) -> list[Trial]:

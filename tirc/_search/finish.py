@@ -26,7 +26,8 @@ from .._expr.tir import Tir, as_tir
 from .._expr.tree import Expression, indices, parts, without_intercept
 from .._fitting.catalogue import has_its_signs
 from .._fitting.constraints import is_proved
-from .._fitting.estimation import concluded, recorded, reweighted, scores, under_assumptions
+from .._fitting.descent import under_loss
+from .._fitting.estimation import concluded, recorded, scores, under_assumptions
 from .._fitting.fit import Fit
 from .._fitting.groups import solver_for
 from .._fitting.priors import slope_prior, table_priors
@@ -57,12 +58,12 @@ class Finish:
             problem.settings,
             problem.assumptions,
         )
-        self.sample, self.view, self.likelihood = sample, view, problem.assumptions.likelihood
+        self.sample, self.view, self.loss = sample, view, problem.assumptions.loss
         self.threads = threads
         self.scoring_threads = threads if len(sample.y) >= THREADED_ROWS else 1
         self.is_sampled = len(problem.data.y) > len(sample.y)
         self.score = Score(problem, sample)
-        self.sample_view = self.likelihood.first_view(sample)
+        self.sample_view = self.loss.first_view(sample)
         self.switches = {
             i
             for i in np.flatnonzero(is_binary(sample.box, sample.X)).tolist()
@@ -144,9 +145,9 @@ class Finish:
         """Unless it `refits`, the constants and their errors stay the sample's."""
         data = self.problem.data
         if refits:
-            view, refines = self.likelihood.first_view(data), not self.likelihood.weights_follow_fit
+            view, refines = self.loss.first_view(data), not self.loss.weights_follow_fit
             return self.scored_at(candidate, self._solved(candidate, view, refines), data)
-        r2, score = scores(data, candidate.fit.predict(data), self.likelihood)
+        r2, score = scores(data, candidate.fit.predict(data), self.loss)
         fit = replace(candidate.fit, r2=r2, score=score)
         residuals = candidate.residuals * len(data.y) / len(self.sample.y)
         return replace(candidate, fit=fit, residuals=residuals) if score > -math.inf else None
@@ -196,11 +197,11 @@ class Finish:
             and without_intercept(tree) != tree
         ):
             return None
-        precision = PRECISION if self.likelihood.may_scatter(data) else CLASS_PRECISION
+        precision = PRECISION if self.loss.may_scatter(data) else CLASS_PRECISION
         needs = self.assumptions.requirements
         if candidate.curve and needs and not needs.text and data.groups is None:
             # A standard curve that leaves a rate's or a probability's range is not their law.
-            solution = reweighted(solution, data, self.likelihood, precision)
+            solution = under_loss(solution, data, self.loss, precision)
             if solution.error == math.inf or not is_proved(solution.expression, needs):
                 return None
         shrinkage, drawn = self._shrunk(candidate, solution, data)
@@ -219,9 +220,7 @@ class Finish:
         self, candidate: Candidate, solution: Solution, data: Dataset
     ) -> tuple[Shrinkage, Solution | None]:
         """Slopes that would hardly move keep their plain estimates."""
-        is_plain = (
-            candidate.is_guess or candidate.price is not None or not self.likelihood.models_noise
-        )
+        is_plain = candidate.is_guess or candidate.price is not None or not self.loss.is_likelihood
         if is_plain or data.groups is not None or solution.error == math.inf:
             return Shrinkage(), None
         priors, slopes = [*table_priors(solution.expression)], None
@@ -229,10 +228,10 @@ class Finish:
             X = data.thinned(CHECKED_ROWS).X
             means = evaluate(solution.expression, X)
             is_logarithmic = candidate.regression.is_logarithmic
-            link_slopes = means if is_logarithmic else self.likelihood.link_slopes(means)
+            link_slopes = means if is_logarithmic else self.loss.link.slopes(means)
             slopes = slope_prior(solution.expression, X, link_slopes)
         every = [*priors, slopes] if slopes else priors
-        if not (found := every and shrunk(solution, data, self.likelihood, every)):
+        if not (found := every and shrunk(solution, data, self.loss, every)):
             return Shrinkage(nats=math.inf if every else 0), None
         codes = {
             i: node.children[0].index
@@ -243,8 +242,8 @@ class Finish:
         live = {codes[p.places[0]] for p, k in zip(priors, kept, strict=True) if k > LEAST_SPARED}
         places = frozenset(i for prior in every for i in prior.places)
         shrinkage = Shrinkage(places, found.nats, frozenset(codes.values()) - live)
-        if slopes and found.spared[-1] < LEAST_SPARED and self.likelihood.may_scatter(data):
-            found = priors and shrunk(found.solution, data, self.likelihood, priors)
+        if slopes and found.spared[-1] < LEAST_SPARED and self.loss.may_scatter(data):
+            found = priors and shrunk(found.solution, data, self.loss, priors)
         return shrinkage, found.solution if found else None
 
     def _is_allowed(self, fit: Fit) -> bool:
@@ -261,7 +260,7 @@ class Finish:
 
     def _tidy(self, terms: list[Product]) -> bool:
         """Simplifies them. False if that brings out a constant term that the options forbid."""
-        if self.settings.wide and not self.likelihood.is_linked:
+        if self.settings.wide and not self.loss.is_counted:
             straighten(terms, self.switches)
         take_thresholds(terms, self.positive)
         keeps_tir, has_lines = not self.settings.wide, "id" in self.settings.functions
@@ -289,8 +288,8 @@ class Finish:
         )
         terms = shown if fits else copied(terms)
         if any(term.powers for term in terms):
-            terms = self.likelihood.unlinked_terms(terms)
-        elif self.likelihood.is_linked:
+            terms = self.loss.link.unlinked_terms(terms)
+        elif self.loss.is_counted:
             terms = [Product(Value(self.sample.mean, True))]
         expression = to_expression(terms, roots="sqrt" in functions)[0]
         return replace(candidate, fit=Fit.unfitted(expression, self.sample.schema))

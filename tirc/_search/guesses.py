@@ -18,7 +18,7 @@ from .._expr.tree import Expression, column, contains, in_reading_order, indices
 from .._fitting.conventions import conventional
 from .._fitting.estimation import check_finite
 from .._fitting.fit import Fit
-from .._fitting.likelihood import Likelihood
+from .._fitting.loss import Loss
 from .._fitting.regression import can_reach, started
 from .._fitting.solver import Solver
 from .._fitting.tables import baselines, best_optimum
@@ -35,12 +35,12 @@ class Guess(NamedTuple):
 
 
 def read_guesses(
-    guesses: Sequence[Formula | str], data: Dataset, settings: Settings, likelihood: Likelihood
+    guesses: Sequence[Formula | str], data: Dataset, settings: Settings, loss: Loss
 ) -> tuple[Guess, ...]:
     found = []
     for place, guess in enumerate(guesses):
         try:
-            found.append(_read(guess, data, settings, likelihood))
+            found.append(_read(guess, data, settings, loss))
             _check_size(found[-1].fit.size, settings)
         except ValueError as error:
             raise ValueError(
@@ -49,8 +49,8 @@ def read_guesses(
     return tuple(found)
 
 
-def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: Likelihood) -> Guess:
-    columns, rows = data.schema.columns, likelihood.first_view(data.thinned(FITTED_ROWS))
+def _read(guess: Formula | str, data: Dataset, settings: Settings, loss: Loss) -> Guess:
+    columns, rows = data.schema.columns, loss.first_view(data.thinned(FITTED_ROWS))
     if isinstance(guess, str) or fit_of(guess).tables:  # whose labels may be others here
         known = {} if isinstance(guess, str) else guess.constants
         text = guess if isinstance(guess, str) else fit_of(guess).text_with_names()
@@ -67,14 +67,14 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: L
         given = fit_of(guess).members[0]
         places = _match_columns(given, columns)
         _check_categories(places.values(), data.schema)
-        if given.tir and not likelihood.is_linked:
+        if given.tir and not loss.is_counted:
             tir = _checked(Tir.blank(renumbered(given.tir.structure, places)), data, settings)
             return Guess(Fit.unfitted(started(tir, rows, True).expression, data.schema), tir, True)
         tree = replaced(given.tree, "column", {old: column(new) for old, new in places.items()})
         names, start = given.names, dict(enumerate(given.values))
     # Constants that differ, so that no two terms cancel.
     form = as_tir(Expression(tree, tuple(1 + 1 / (i + math.pi) for i in range(len(names)))))
-    if not (settings.wide or likelihood.is_linked):
+    if not (settings.wide or loss.is_counted):
         if form is None:
             raise ValueError('it is not of the TIR form, so it needs the default preset, or "wide"')
         _checked(form, data, settings)
@@ -88,7 +88,7 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, likelihood: L
     )
     check_finite(solution := best_optimum(Solver(blank, rows), start))
     fit = Fit.unfitted(conventional(solution, names, start).expression, data.schema, names)
-    return Guess(fit, None if likelihood.is_linked else form, False)
+    return Guess(fit, None if loss.is_counted else form, False)
 
 
 def _check_categories(used: Collection[int], schema: Schema) -> None:

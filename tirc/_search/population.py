@@ -44,7 +44,7 @@ class Population:
         """
         size = len(range(place, problem.settings.population, count)) or 1
         self.settings, self.sample = replace(problem.settings, population=size), sample
-        self.is_linked = problem.assumptions.likelihood.is_linked
+        self.is_linked = problem.assumptions.loss.is_counted
         self.columns = [column for column, first in first_equal.items() if column == first]
         self.variables = search_variables(self.columns, problem.data.box, self.settings.wide)
         self.variables = [v._replace(levels=levels.get(v.column, ())) for v in self.variables]

@@ -52,7 +52,7 @@ class Problem:
     @property
     def makes_models(self) -> bool:
         """Whether its formulas are shown as `Model`s."""
-        is_plain = not (self.assumptions.likelihood.is_linked or self.data.schema.groups)
+        is_plain = not (self.assumptions.loss.is_counted or self.data.schema.groups)
         return is_plain and not self.settings.wide
 
 
@@ -89,7 +89,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
             f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, "
             f"not {len(data.schema.groups):,}"
         )
-    if options.get("select") in ("aic", "bic") and not assumptions.likelihood.models_noise:
+    if options.get("select") in ("aic", "bic") and not assumptions.loss.is_likelihood:
         raise ValueError(
             f'select="{options["select"]}" needs a likelihood, and a loss in text is none'
         )
@@ -106,7 +106,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
     }
     exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
     settings = replace(PRESETS[preset](*data.X.shape), **chosen)
-    settings = on_a_link(settings) if assumptions.likelihood.is_linked else settings
+    settings = on_a_link(settings) if assumptions.loss.is_counted else settings
     settings = _suited(settings, data, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
@@ -117,7 +117,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
     if form and len(form.names) + len(form.calls) >= len(data.y):
         raise ValueError(f"{len(data.y)} rows are too few for the form's constants and parts")
     choices |= {"form": encode_tree(form.tree)} if form else {}
-    guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.likelihood)
+    guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.loss)
     target = name if isinstance(name := getattr(y, "name", None), str) and name else "y"
     return Problem(data, assumptions, exponents, settings, choices, guesses, totals, target, form)
 
@@ -184,7 +184,7 @@ def _knowledge_choices(
     units = data.schema.units
     found: dict[str, Any] = {
         "sigma": data.sigma if "sigma" in options else None,
-        "loss": assumptions.likelihood.name if "loss" in options else None,
+        "loss": assumptions.loss.name if "loss" in options else None,
     }
     if data.groups is not None:
         found["groups"] = hashlib.sha256(data.groups.astype("<i8").tobytes()).hexdigest()

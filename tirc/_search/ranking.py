@@ -76,7 +76,7 @@ def ranked(
 def drift_of(candidates: Sequence[Candidate], problem: Problem, sample: Dataset) -> Drift:
     if problem.settings.is_paper:
         return Drift()
-    return measure_drift(candidates, sample, problem.assumptions.likelihood, len(problem.data.y))
+    return measure_drift(candidates, sample, problem.assumptions.loss, len(problem.data.y))
 
 
 def weighed(

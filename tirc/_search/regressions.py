@@ -13,7 +13,7 @@ import numpy as np
 
 from .._data.dataset import Dataset, is_binary
 from .._expr.products import Call, Power, Product, Value, copied
-from .._fitting.assumptions import SQUARED
+from .._fitting.losses import SQUARED
 from .._fitting.snapping import fit_products
 from .._results.selection import Candidate, Regression
 from .engine_rows import search_variables
@@ -33,7 +33,7 @@ EMPTY = Model((), math.inf, 0.0)
 def regressions(finish: Finish) -> list[Candidate]:
     """Fitted by least squares, on the finish's view."""
     settings, view = finish.settings, finish.view
-    is_wanted = settings.wide or finish.likelihood.is_linked
+    is_wanted = settings.wide or finish.loss.is_counted
     if not (is_wanted and view.groups is None and view.variation):
         return []
     has_logarithm = "exp" in settings.outer_functions and bool(view.y.min() > 0)
@@ -136,7 +136,7 @@ def _may_choose_the_scale(finish: Finish) -> bool:
     """Whether the user has left open how the errors count, and what the formula must obey."""
     sample, assumptions = finish.sample, finish.assumptions
     is_plain = sample.weights is None and not sample.is_absolute
-    return is_plain and assumptions.likelihood.name == SQUARED.name and not assumptions.requirements
+    return is_plain and assumptions.loss.name == SQUARED.name and not assumptions.requirements
 
 
 def _with_slopes_by_label(candidate: Candidate, finish: Finish) -> Candidate | None:

@@ -15,7 +15,6 @@ from .._expr.printing import printable, text_symbol
 from .._expr.products import Power, Product, Value, to_expression
 from .._fitting.effects import effects_on
 from .._fitting.fit import Fit
-from .._fitting.likelihood import sizes_of
 from .._fitting.solver import Solver
 from .._results.selection import Outcome
 from .._results.shortlist import Shortlist
@@ -39,7 +38,7 @@ def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
         remarks.append(
             f"Row {problem.totals}, counted from 0, holds the others' totals; it is left out."
         )
-    if problem.assumptions.likelihood.name == "squared" and not data.is_absolute:
+    if problem.assumptions.loss.name == "squared" and not data.is_absolute:
         remarks.append(None if problem.settings.is_paper else _loss_advice(pick, rows))
     return outcome.with_fits(effects_on(data))._replace(
         target=problem.target,
@@ -70,8 +69,7 @@ def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
     error = data.squared_error(solution.predict(data))
     if solver.rank(solution) >= len(sample.y) or error == math.inf:
         return None
-    weight = len(data.y) if data.weights is None else data.weights.sum()
-    return 1 - data.relative_error(error), math.sqrt(error / weight) * data.unit
+    return 1 - data.relative_error(error), data.rmse(error)
 
 
 @quietly
@@ -80,7 +78,7 @@ def _doubt_within(pick: Fit, shortlist: Shortlist, rows: Dataset) -> str | None:
     values, statistics = pick.predict(rows), pick.statistics_for("a remark")
     gaps = np.nan_to_num([fit.predict(rows) - values for fit in shortlist.fits]) / rows.unit
     squares = np.array(shortlist.weights) @ np.square(gaps)
-    noise = statistics.likelihood.row_noise(values, statistics.noise_model, sizes_of(rows))
+    noise = statistics.scatter.deviations(values, statistics.noise_model, rows.row_sizes)
     bars = np.maximum(np.square(noise / rows.unit), LEAST_GAP**2 * np.var(rows.y / rows.unit))
     columns = frozenset().union(*(fit.columns for fit in shortlist.fits))
     ratios = {

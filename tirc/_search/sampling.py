@@ -14,7 +14,7 @@ from .._data.dataset import Dataset
 from .._expr.evaluation import evaluate
 from .._expr.tree import Expression, indices
 from .._fitting.groups import solver_for
-from .._fitting.likelihood import Likelihood, Working
+from .._fitting.loss import Loss, Working
 from .forms import Filling
 from .labelling import varying_codes
 
@@ -35,7 +35,7 @@ def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) ->
     if not adjustments.extra_rows:
         return sample
     extra, share = data.take(np.array(adjustments.extra_rows)), len(sample.y) / len(data.y)
-    drawn, more = (np.ones(len(t.y)) if t.weights is None else t.weights for t in (sample, extra))
+    drawn, more = sample.row_weights, extra.row_weights
     joined = replace(
         sample,
         X=np.vstack([sample.X, extra.X]),
@@ -46,24 +46,24 @@ def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) ->
     return joined.reweighted(np.append(drawn, more * share))
 
 
-def search_view(sample: Dataset, likelihood: Likelihood, adjustments: Adjustments) -> Dataset:
-    working = _working(adjustments.guide, sample, likelihood) or likelihood.working(sample, None)
-    return working.applied_to(sample) if working else likelihood.first_view(sample)
+def search_view(sample: Dataset, loss: Loss, adjustments: Adjustments) -> Dataset:
+    working = _working(adjustments.guide, sample, loss) or loss.working(sample, None)
+    return working.applied_to(sample) if working else loss.first_view(sample)
 
 
 @quietly
 def label_levels(
-    sample: Dataset, view: Dataset, likelihood: Likelihood, guide: Expression | None
+    sample: Dataset, view: Dataset, loss: Loss, guide: Expression | None
 ) -> dict[int, tuple[float, ...]]:
     """For each category, y's level at each label with all else equal, on the searched scale.
 
     That is the guide's mean with all rows given the label, and what it misses on the label's rows.
     """
     found, few = {}, sample.thinned(LEVELLED_ROWS)
-    weights = np.ones(len(view.y)) if view.weights is None else view.weights
+    weights = view.row_weights
 
     def linked(X: Floats) -> Floats:
-        values = likelihood.linked(evaluate(guide, X)) if guide else np.zeros(len(X))
+        values = loss.link.linked(evaluate(guide, X)) if guide else np.zeros(len(X))
         return np.where(np.isfinite(values), values, view.mean)
 
     for codes, count in varying_codes(sample).items():
@@ -85,14 +85,14 @@ def label_levels(
 
 
 def readjusted(
-    former: Adjustments, best: Expression, drawn: Dataset, data: Dataset, likelihood: Likelihood
+    former: Adjustments, best: Expression, drawn: Dataset, data: Dataset, loss: Loss
 ) -> Adjustments:
     """`drawn` is the sample without its extra rows."""
     extra, sample = former.extra_rows, with_extra_rows(drawn, data, former)
-    if likelihood.search_follows_fit:
+    if loss.search_follows_fit:
         # Rows that a guide misses by far get targets that would lead the next one further astray.
-        errors = [likelihood.error(sample, _predict(f, sample)) for f in (best, former.guide) if f]
-        is_usable = errors[0] == min(errors) and _working(best, sample, likelihood)
+        errors = [loss.error(sample, _predict(f, sample)) for f in (best, former.guide) if f]
+        is_usable = errors[0] == min(errors) and _working(best, sample, loss)
         return Adjustments(extra, best) if is_usable else former
     room = min(MOST_NEW_ROWS, MOST_EXTRA_ROWS - len(extra), len(data.y) - len(sample.y) - 1)
     former = former._replace(guide=best) if varying_codes(sample) else former
@@ -113,8 +113,8 @@ def _misses(best: Expression, data: Dataset) -> Floats:
     return np.nan_to_num(np.concatenate(found), nan=np.inf, posinf=np.inf)
 
 
-def _working(guide: Expression | None, sample: Dataset, likelihood: Likelihood) -> Working | None:
-    working = guide and likelihood.working(sample, _predict(guide, sample))
+def _working(guide: Expression | None, sample: Dataset, loss: Loss) -> Working | None:
+    working = guide and loss.working(sample, _predict(guide, sample))
     if not working or not all(np.isfinite(part).all() for part in working if part is not None):
         return None
     return working._replace(factors=np.maximum(working.factors, 1e-100))

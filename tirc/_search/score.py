@@ -17,7 +17,7 @@ from .._expr.simplification import simplify
 from .._expr.tree import Expression, Node, nodes
 from .._fitting.fit import Fit
 from .._fitting.groups import predictions_and_slopes
-from .._fitting.losses import CLOSE_FIT, closeness
+from .._fitting.measurements import CLOSE_FIT, closeness
 from .._fitting.priors import free_part
 from .._fitting.sharing import constants_nats, scarce_rows_nats
 from .._results.selection import Candidate
@@ -47,7 +47,7 @@ PRECISE_NATS = 2.0
 class Score:
     def __init__(self, problem: Problem, sample: Dataset) -> None:
         self.problem, self.settings, self.sample = problem, problem.settings, sample
-        self.likelihood, self.rows = problem.assumptions.likelihood, len(problem.data.y)
+        self.loss, self.rows = problem.assumptions.loss, len(problem.data.y)
         self.made_up = MadeUpRows(sample)
 
     @cached_property
@@ -116,14 +116,14 @@ class Score:
         fit = candidate.fit
         statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
         predictions, slopes = predictions_and_slopes(free, fit.is_shared, self.sample)
-        nats = self.likelihood.left_out_nats(self.sample, predictions, slopes)
+        nats = self.loss.left_out_nats(self.sample, predictions, slopes)
         if candidate.regression:
             nats = min(nats, rows * candidate.regression.log_nats + LOG_SCALE_NATS)
         if fit.groups:
             nats += 2 * scarce_rows_nats(len(fit.places), rows)
         if statistics.rows == rows:
             return nats
-        return nats + (statistics.nats or 0) - self.likelihood.nats(self.sample, predictions)
+        return nats + (statistics.nats or 0) - self.loss.nats(self.sample, predictions)
 
     def _constants_nats(self, fit: Fit, count: int) -> float:
         digits = 0 if self.settings.is_paper else PRECISE_NATS * closeness(1 - (fit.r2 or 0))

@@ -75,7 +75,7 @@ def with_typical_first(
     beyond = np.fmin(np.abs(gaps_on(made_up.beyond(columns))) / scale, 1e3)
     oddness = np.log1p(beyond**2).mean(axis=1)
     # In a table that no formula fits closely, the consensus is the best guess of as many new rows.
-    view = statistics.likelihood.view(sample, predictions := first.predict(sample))
+    view = statistics.loss.view(sample, predictions := first.predict(sample))
     squares = np.average(np.square(gaps_on(sample)), axis=1, weights=view.weights)
     noise = np.average(np.square((sample.y - predictions) / unit), weights=view.weights)
     misses = np.log1p(np.fmin(squares / noise, 1e6))

@@ -1,8 +1,13 @@
-"""A loss that the user wrote in y and pred. Unlike a likelihood, it tells nothing of noise."""
+"""A loss that is a sum over rows, and is known only by each row's value and gradient.
+
+It may have kinks, so its Hessian is that of the loss smoothed over a width around each prediction.
+Unlike a likelihood it tells nothing of noise, and its standard errors are the sandwich estimate.
+"""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from abc import abstractmethod
+from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,9 +18,10 @@ from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_quietly
 from .._expr.printing import to_text
 from .._expr.tree import Expression, column, constant, indices, replaced, total
-from .likelihood import Level, Likelihood, Mixture, Noise, Working
-from .losses import MAD_TO_DEVIATION, root_mean_square
+from .loss import Loss, Working
+from .measurements import MAD_TO_DEVIATION, root_mean_square
 from .residuals import Slopes, refitted
+from .scatter import Noise, UnknownScatter
 
 NAMES = ("y", "pred")
 CHECKED_ROWS = 200
@@ -34,39 +40,37 @@ class _Facts(NamedTuple):
 _FACTS: WeakKeyDictionary[Dataset, dict[str, _Facts]] = WeakKeyDictionary()
 
 
-class Written(Likelihood):
-    weights_follow_fit = search_follows_fit = True
-    models_noise = False
+class RowLoss(Loss):
+    """A subclass gives a `name`, `values` and `gradients`, and all else follows from those."""
 
-    def __init__(self, text: str) -> None:
-        tree, constants = parse_quietly(text, NAMES)
-        if constants or len(indices(tree, "column")) < 2:
-            raise ValueError("it must use y and pred, and no other name")
-        self.name = to_text(tree, NAMES)
-        self.probed = Expression(
-            replaced(tree, "column", {1: total([column(1), constant(0)])}), (0,)
-        )
+    scatter = UnknownScatter()
+
+    @abstractmethod
+    def values(self, y: Floats, predictions: Floats) -> Floats:
+        """Returns each row's loss, which must be least where the prediction is y."""
+
+    @abstractmethod
+    def gradients(self, y: Floats, predictions: Floats) -> Floats:
+        """Returns the derivative of each row's loss by its prediction."""
+
+    @cached_property
+    @quietly
+    def is_of_residuals(self) -> bool:
+        """Whether it depends only on y − pred."""
         y, pred = np.random.default_rng(0).uniform(1, 2, (2, 50)) * np.geomspace(1e-3, 1e3, 50)
-        self.is_of_residuals = np.allclose(
-            self.losses(y, pred), self.losses(y + 7, pred + 7), 1e-6, 0
-        )
-
-    def losses(self, y: Floats, predictions: Floats) -> Floats:
-        return evaluate(self.probed, np.array([y, predictions]).T)
-
-    def slopes(self, y: Floats, predictions: Floats) -> Floats:
-        return np.asarray(evaluate_with_gradient(self.probed, np.array([y, predictions]).T)[1][0])
+        return np.allclose(self.values(y, pred), self.values(y + 7, pred + 7), 1e-6, 0)
 
     @quietly
     def smoothed(self, y: Floats, predictions: Floats, widths: Floats) -> tuple[Floats, Floats]:
-        """The slopes and curvatures of the loss's mean over so far to each side: it has no kink."""
-        rows = np.array([np.tile(y, 2), np.append(predictions - widths, predictions + widths)]).T
-        values, slopes = evaluate_with_gradient(self.probed, rows)
-        pulls, bends = (np.diff(a.reshape(2, -1), axis=0)[0] / widths / 2 for a in (values, slopes))
-        is_defined = np.isfinite(pulls)
-        if not is_defined.all():
-            pulls = np.where(is_defined, pulls, self.slopes(y, predictions))
-        return pulls, bends * is_defined
+        """Returns the gradient and the Hessian of each row's mean loss over so far to each side."""
+        ends = np.tile(y, 2), np.append(predictions - widths, predictions + widths)
+        gradients, hessians = (
+            np.diff(function(*ends).reshape(2, -1), axis=0)[0] / widths / 2
+            for function in (self.values, self.gradients)
+        )
+        if not (is_defined := np.isfinite(gradients)).all():
+            gradients = np.where(is_defined, gradients, self.gradients(y, predictions))
+        return gradients, np.where(is_defined, hessians, 0)
 
     @quietly
     def deviations(self, data: Dataset, predictions: Floats) -> Floats:
@@ -75,7 +79,7 @@ class Written(Likelihood):
             return np.ones(len(predictions))
         at, steps = predictions, 1e-3 * np.maximum(np.abs(predictions), 1e-9 * data.unit)
         near, far = (
-            self.losses(at, at + d) + self.losses(at, at - d) - 2 * self.losses(at, at)
+            self.values(at, at + d) + self.values(at, at - d) - 2 * self.values(at, at)
             for d in (steps, 2 * steps)
         )
         found = steps * near ** (-1 / np.median(np.log2(far / near)))
@@ -94,23 +98,23 @@ class Written(Likelihood):
     @quietly
     def prepared(self, data: Dataset) -> Dataset:
         if data.is_absolute:
-            raise ValueError("a loss in text takes no sigma; weigh its rows with sample_weight")
-        if not (is_finite := np.isfinite(self.losses(data.y, data.y))).all():
+            raise ValueError("this loss takes no sigma; weigh its rows with sample_weight")
+        if not (is_finite := np.isfinite(self.values(data.y, data.y))).all():
             raise ValueError(
                 f"the loss has no value at pred = y = {data.y[is_finite.argmin()]:g}; "
                 'for counts, there are "poisson" and "binomial"'
             )
         y = np.quantile(data.y, np.linspace(0, 1, CHECKED_ROWS), method="lower")
         y, offsets = (a.ravel() for a in np.meshgrid(y, np.outer([-1, 1], OFFSETS)))
-        least = self.losses(y, y)
-        rises = self.losses(y, pred := y + offsets * (np.ptp(y) or data.unit)) - least
+        least = self.values(y, y)
+        rises = self.values(y, pred := y + offsets * (np.ptp(y) or data.unit)) - least
         if (is_lower := rises < -1e-9 * np.abs(least)).any():
             row = is_lower.argmax()
             raise ValueError(
                 f"the loss must be least at pred = y, but where y is {y[row]:g} it is lower at "
                 f"pred = {pred[row]:g}"
             )
-        is_rising = (self.slopes(y, pred) * offsets > 0) | ~np.isfinite(rises)
+        is_rising = (self.gradients(y, pred) * offsets > 0) | ~np.isfinite(rises)
         if not all(is_rising[side * offsets > 0].any() for side in (-1, 1)):
             raise ValueError("the loss must be least at pred = y, and slope up on both sides of it")
         if self.error(data, np.full(len(data.y), self.level(data))) == math.inf:
@@ -132,7 +136,7 @@ class Written(Likelihood):
         """Each row's square has the slope of its loss."""
         residuals, least = predictions - data.y, 0.01 * self.widths(data, predictions)
         residuals = np.copysign(np.maximum(np.abs(residuals), least), residuals)
-        factors = np.nan_to_num(self.slopes(data.y, data.y + residuals) / residuals, posinf=0)
+        factors = np.nan_to_num(self.gradients(data.y, data.y + residuals) / residuals, posinf=0)
         return data.reweighted(np.maximum(factors, 1e-9 * factors.max() or 1))
 
     @quietly
@@ -141,26 +145,23 @@ class Written(Likelihood):
         if predictions is None:
             return None
         widths = BANDWIDTH * self.widths(data, predictions)
-        pulls, bends = self.smoothed(data.y, predictions, widths)
+        gradients, hessians = self.smoothed(data.y, predictions, widths)
         shares = np.square(widths / widths.max())
-        bend = np.average(bends * shares, weights=data.weights)
-        return Working(1 / shares, predictions - pulls * shares / bend) if bend > 0 else None
+        hessian = np.average(hessians * shares, weights=data.weights)
+        return (
+            Working(1 / shares, predictions - gradients * shares / hessian) if hessian > 0 else None
+        )
 
     def level(self, data: Dataset) -> float:
         return self._facts(data).level
 
     @quietly
     def error(self, data: Dataset, predictions: Floats) -> float:
-        excess = self.losses(data.y, predictions) - self.losses(data.y, data.y)
-        found = float((excess if data.weights is None else excess * data.weights).sum())
-        return max(found, 0.0) if math.isfinite(found) else math.inf
-
-    def rise(self, data: Dataset, predictions: Floats, best: Floats) -> float:
-        return self.error(data, predictions) - self.error(data, best)
+        return data.total(self.values(data.y, predictions) - self.values(data.y, data.y))
 
     def rise_unit(self, data: Dataset, best: Floats, noise: Noise) -> float:
-        squares, bend, _ = self._moments(data, best)
-        return squares / bend / 2
+        squares, hessian = self._moments(data, best)
+        return squares / hessian / 2
 
     def sse(self, data: Dataset, predictions: Floats) -> float:
         return min(self.error(data, predictions) / data.sigma**2, 1e300)
@@ -173,14 +174,12 @@ class Written(Likelihood):
 
     @quietly
     def noise(self, data: Dataset, predictions: Floats, degrees: int) -> Noise:
-        """Huber's sandwich estimate."""
-        squares, bend, weight = self._moments(data, predictions)
-        scale = math.sqrt(weight * squares * len(data.y) / max(degrees, 1)) / bend
-        return Noise(
-            min(scale, 1e300),
-            root_mean_square((data.y - predictions) / data.unit) * data.unit,
-            False,
-        )
+        """Returns Huber's sandwich estimate."""
+        squares, hessian = self._moments(data, predictions)
+        weight = self.information_view(data, predictions).row_weights.sum()
+        scale = math.sqrt(weight * squares * len(data.y) / max(degrees, 1)) / hessian
+        spread = root_mean_square((data.y - predictions) / data.unit) * data.unit
+        return Noise(min(scale, 1e300), spread, False)
 
     @quietly
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
@@ -188,31 +187,14 @@ class Written(Likelihood):
         leverages = refitted(view.residuals(predictions), slopes.times(view.root_weights))[1]
         return self.nats(data, predictions) - float(np.log1p(-leverages).sum())
 
-    def interval(
-        self, means: Floats, errors: Floats, level: Level, noise: Noise | None, sizes: Floats
-    ) -> tuple[Floats, Floats]:
-        return _refuse_new_rows() if noise else super().interval(means, errors, level, None, sizes)
-
-    def mixture_interval(
-        self, mixture: Mixture, level: Level, noises: Sequence[Noise] | None, sizes: Floats
-    ) -> tuple[Floats, Floats]:
-        return (
-            _refuse_new_rows() if noises else super().mixture_interval(mixture, level, None, sizes)
-        )
-
     @quietly
-    def _moments(self, data: Dataset, predictions: Floats) -> tuple[float, float, float]:
-        """The sums of the rows' squared pulls, of their curvatures, and of their information."""
-        rows, widths = len(data.y), self.widths(data, predictions)
-        weights = np.ones(rows) if data.weights is None else data.weights
-        pulls = weights * self.smoothed(data.y, predictions, widths / rows**0.5)[0]
-        bends = weights * self.smoothed(data.y, predictions, BANDWIDTH * widths / rows**0.2)[1]
-        information = self.information_view(data, predictions).weights
-        return (
-            min(float(pulls @ pulls), 1e300),
-            max(float(np.nan_to_num(bends.sum())), 1e-300),
-            rows if information is None else float(information.sum()),
-        )
+    def _moments(self, data: Dataset, predictions: Floats) -> tuple[float, float]:
+        """Sums the rows' squared gradients, and their Hessians."""
+        rows, widths, weights = len(data.y), self.widths(data, predictions), data.row_weights
+        gradients = weights * self.smoothed(data.y, predictions, widths / rows**0.5)[0]
+        hessians = weights * self.smoothed(data.y, predictions, BANDWIDTH * widths / rows**0.2)[1]
+        squares, hessian = gradients @ gradients, np.nan_to_num(hessians.sum())
+        return min(float(squares), 1e300), max(float(hessian), 1e-300)
 
     @quietly
     def _facts(self, data: Dataset) -> _Facts:
@@ -227,12 +209,12 @@ class Written(Likelihood):
         return known[self.name]
 
     def _best_constant(self, data: Dataset) -> float:
-        def pull(at: Floats) -> Floats:
-            slopes = self.slopes(data.y, np.full(len(data.y), at[0]))
+        def gradient(at: Floats) -> Floats:
+            slopes = self.gradients(data.y, np.full(len(data.y), at[0]))
             return np.average(slopes, weights=data.weights, keepdims=True)
 
         low, high = data.y.min(keepdims=True), data.y.max(keepdims=True)
-        ends = (low[0], high[0], bisected(pull, low, high, 50)[0])
+        ends = (low[0], high[0], bisected(gradient, low, high, 50)[0])
         return float(min(ends, key=lambda at: self.error(data, np.full(len(data.y), at))))
 
     def _temper(self, data: Dataset) -> float:
@@ -244,13 +226,25 @@ class Written(Likelihood):
         spread = spread if self.is_of_residuals else min(spread, 0.1 * abs(middle) or spread)
         y = middle + spread * ndtri((np.arange(CHECKED_ROWS) + 0.5) / CHECKED_ROWS)
         rows = Dataset(y[:, None], y)
-        squares, bend, _ = self._moments(rows, best := np.full(len(y), self._best_constant(rows)))
-        temper = self.error(rows, best) * bend / len(y) / (squares or math.nan)
+        squares, hessian = self._moments(rows, best := np.full(len(y), self._best_constant(rows)))
+        temper = self.error(rows, best) * hessian / len(y) / (squares or math.nan)
         return min(max(temper, 0.05), 1.0) if math.isfinite(temper) else 0.5
 
 
-def _refuse_new_rows() -> NoReturn:
-    raise ValueError(
-        'a loss in text does not say how new rows scatter, so only kind="mean" can be had; '
-        "for limits of new rows, fit a low and a high quantile"
-    )
+class Written(RowLoss):
+    """A loss that the user wrote in y and pred."""
+
+    def __init__(self, text: str) -> None:
+        tree, constants = parse_quietly(text, NAMES)
+        if constants or len(indices(tree, "column")) < 2:
+            raise ValueError("it must use y and pred, and no other name")
+        self.name = to_text(tree, NAMES)
+        # The evaluator differentiates only by constants, so one is added to pred.
+        shifted = replaced(tree, "column", {1: total([column(1), constant(0)])})
+        self.expression = Expression(shifted, (0,))
+
+    def values(self, y: Floats, predictions: Floats) -> Floats:
+        return evaluate(self.expression, np.array([y, predictions]).T)
+
+    def gradients(self, y: Floats, predictions: Floats) -> Floats:
+        return evaluate_with_gradient(self.expression, np.array([y, predictions]).T)[1].ravel()
