@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from unittest.mock import patch
 
-from tirc._search.settings import PRESETS
+from tirc._search.presets import PRESETS
 
 
 def changed(preset: str, **settings: object) -> AbstractContextManager:

@@ -25,10 +25,10 @@ from ._search.checkpoint import has_factors, path_beside
 from ._search.evolution import Evolution
 from ._search.guesses import read_guesses
 from ._search.options import CHECKS, check_options, draw_seed, read_formulas
-from ._search.problem import Problem, read_problem
+from ._search.problem import Problem
 from ._search.remarks import with_remarks
-from ._search.runs import Run, perform, perform_runs
-from ._search.turns import evolution_of
+from ._search.request import read_problem
+from ._search.runs import Run, evolution_of, perform, perform_runs
 
 SEARCH_OPTIONS = [
     name for name in CHECKS if name not in ("callback", "checkpoint", "runs", "executor")

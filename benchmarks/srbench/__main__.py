@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tirc._search.settings import PRESETS
+from tirc._search.presets import PRESETS
 
 from ..datasets import LARGE, SEEDS, cached_names, load
 from ..jobs import record_path, run_jobs

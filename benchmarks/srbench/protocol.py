@@ -14,7 +14,7 @@ from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import HalvingGridSearchCV, KFold
 
 import tirc
-from tirc._search.settings import OWN_PRESETS, PRESETS
+from tirc._search.presets import OWN_PRESETS, PRESETS
 
 from ..datasets import scores, split
 from ..jobs import write_record

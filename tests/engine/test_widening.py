@@ -13,7 +13,8 @@ from tirc._expr.printing import to_text
 from tirc._expr.products import calls, from_expression, to_expression
 from tirc._expr.tree import Expression
 from tirc._search.population import to_products, to_structure
-from tirc._search.settings import PRESETS, Edits, Moves, Shapes
+from tirc._search.presets import PRESETS
+from tirc._search.settings import Edits, Moves, Shapes
 
 X = np.random.default_rng(0).uniform(1, 4, (200, 2))
 x, z = X.T

@@ -17,7 +17,7 @@ from tirc._expr.products import from_expression, to_expression
 from tirc._expr.simplification import simplify
 from tirc._expr.size import tree_size
 from tirc._expr.tree import Expression
-from tirc._search.settings import PRESETS
+from tirc._search.presets import PRESETS
 
 X = np.random.default_rng(0).uniform(1, 3, (300, 4))
 a, b, c, d = X.T

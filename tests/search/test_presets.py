@@ -5,7 +5,7 @@ from samples import enzyme, quick, rough
 
 import tirc
 from tirc._results.model import formula_of
-from tirc._search.settings import OWN_PRESETS, PRESETS
+from tirc._search.presets import OWN_PRESETS, PRESETS
 
 PAPER = [name for name in PRESETS if name not in OWN_PRESETS]
 

@@ -15,7 +15,6 @@ from .._expr.curves import CURVES
 from .._expr.functions import FUNCTIONS
 from .._expr.parsing import free_name, parse_curve
 from .._expr.products import Product, Value, from_expression
-from .._expr.tir import Tir
 from .._expr.tree import (
     Expression,
     Node,
@@ -31,7 +30,7 @@ from .._expr.tree import (
 from .._fitting.conventions import align, conventional
 from .._fitting.fit import Fit
 from .._fitting.optimum import QUICK, THOROUGH, Effort, find_optimum
-from .._fitting.regression import regressed, started
+from .._fitting.regression import started
 from .._fitting.sharing import FEW_GROUPS, GroupFitter, shared_in, sharing_nats
 from .._fitting.solver import Solution, Solver
 from .._results.selection import Candidate
@@ -48,7 +47,6 @@ CURVE_ROWS = 400  # on which a curve gets its first constants
 LARGEST_CONSTANT = 1e300  # a curve with a larger one has run off to where floats end
 PER_POPULATION = 8  # survivors that are tried on all groups
 MOST_SHARED = 16  # formulas for which the groups' sharing is worked out
-BATCH = 100  # formulas whose columns are held at once
 
 Item = TypeVar("Item")
 
@@ -72,8 +70,6 @@ def gather(
     After the deadline, no further formula is begun.
     """
     problem = finish.problem
-    if problem.settings.is_paper:
-        return _by_regression(survivors, finish, deadline)
     survivors = [finish.of_terms([Product(Value(1, True))])] * problem.assumptions.intercept + [
         *survivors
     ]
@@ -104,33 +100,6 @@ def gather(
 
 def likeliest(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: candidate.nats)[:MOST_SNAPPED]
-
-
-def fitted_members(members: Sequence[Candidate], finish: Finish) -> Iterator[Fit]:
-    """On the sample, without their scores."""
-    for start in range(0, len(members), BATCH):
-        batch = members[start : start + BATCH]
-        is_paper = finish.settings.is_paper
-        found = _regressed(batch, finish.sample) if is_paper else map(finish.simplified, batch)
-        yield from filter(None, map(finish.unscored, filter(None, found)))
-
-
-def _regressed(candidates: Iterable[Candidate], data: Dataset) -> list[Candidate]:
-    tirs = regressed([candidate.fit.tir for candidate in candidates if candidate.fit.tir], data)
-    return [Candidate(Fit.unfitted(tir.tidied(), data.schema)) for tir in tirs]
-
-
-def _by_regression(
-    survivors: Sequence[Candidate], finish: Finish, deadline: float
-) -> tuple[list[Candidate], list[Candidate | None]]:
-    """The paper's presets refit on all rows at once, if there is time."""
-    problem = finish.problem
-    data = problem.data if finish.is_sampled and time.time() + 1 < deadline else finish.sample
-    tirs = [guess.tir for guess in problem.guesses if guess.tir]
-    tirs += [Tir("id", (), (), ())] * (not survivors)
-    given = [Candidate(Fit.unfitted(tir, data.schema)) for tir in tirs]
-    found = [*map(finish.scored, _regressed([*given, *survivors], data))]
-    return [*filter(None, found)], found[: len(problem.guesses)]
 
 
 def _finished(survivors: Sequence[Candidate], finish: Finish, deadline: float) -> list[Candidate]:

@@ -25,8 +25,8 @@ from .._search.islands import State
 from .._search.problem import Problem
 from .evolution import Snapshot
 from .forms import Filling, Form
+from .presets import OWN_PRESETS
 from .sampling import Adjustments
-from .settings import OWN_PRESETS
 
 SHORTEST_INTERVAL = 1.0  # seconds
 WORK_PER_WRITE = 20  # so writing takes at most a twentieth of the time

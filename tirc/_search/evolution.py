@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,14 +16,16 @@ from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
 from .._fitting.tables import with_held_labels
 from .._results.selection import Candidate, Outcome, Progress
-from .candidates import fitted_members, gather, on_groups
+from .candidates import gather, on_groups
+from .drift import measure_drift
 from .finish import Finish
 from .guesses import Guess
 from .islands import Islands, State, islands_on
 from .labelling import varying_codes
 from .problem import Problem
-from .ranking import ranked
+from .ranking import merged, ranked, weighed
 from .regressions import regressions
+from .risks import MadeUpRows
 from .sampling import Adjustments, label_levels, readjusted, search_view, with_extra_rows
 
 EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
@@ -64,9 +66,7 @@ class Evolution:
         self.seed = start.seed if isinstance(start, Snapshot) else start
         rng = np.random.default_rng(self.seed)
         self._stream = int(rng.integers(2**63))
-        self._order = start.order if isinstance(start, Snapshot) else None
-        if not (isinstance(start, Snapshot) or problem.settings.is_paper):
-            self._order = canonical_columns(data)
+        self._order = start.order if isinstance(start, Snapshot) else self._column_order()
         self._drawn = draw_sample(data, sample_size(problem), rng, self._order)
         firsts = distinct_columns(data, self._drawn)
         self._first_equal = {i: firsts[i] for i in self._order or firsts if i in firsts}
@@ -107,7 +107,7 @@ class Evolution:
             following, islands = self.generation + 1, self.islands
             if islands and not islands.advance(self._stream, following, deadline):
                 return False
-            if islands and self._is_time_to_readjust(islands, following):
+            if islands and self._is_time_to_readjust(following):
                 self._readjust(islands.state()._replace(losses=[], last_gain=following))
             self._record()
             return True
@@ -120,7 +120,8 @@ class Evolution:
     def members(self) -> list[Fit]:
         with self._lock:
             members, finish = self.islands.members() if self.islands else [], self.finish()
-        return [*map(with_held_labels, fitted_members(members, finish))]
+        found = map(finish.unscored, filter(None, map(finish.simplified, members)))
+        return [*map(with_held_labels, filter(None, found))]
 
     def stop_reason(self) -> str | None:
         settings, islands = self.problem.settings, self.islands
@@ -128,23 +129,15 @@ class Evolution:
             return "constant"
         if self.generation >= settings.generations:
             return "generations"
-        quiet = self.generation - islands.last_gain
-        if not settings.is_paper and quiet >= EXACT_PATIENCE and islands.is_exact():
-            if not self._exactness or self._exactness[0] != islands.last_gain:
-                with self._lock:
-                    self._exactness = islands.last_gain, self._holds_on_all_rows()
-            if self._exactness[1]:
-                return "exact"
+        if self._is_exact():
+            return "exact"
         return "converged" if islands.has_converged(self.generation) else None
 
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
         """After the deadline, no further formula is begun, and none is refitted on all rows."""
         with self._lock:
-            gathered, history, finish = self._gathering(), tuple(self.history), self.finish()
-        started = time.time()
-        candidates, guesses = gathered(finish, deadline)
-        seconds = (time.time() - started) / max(len(candidates), 1)
-        return ranked(candidates, guesses, finish, deadline, seconds)._replace(
+            finisher, history, finish = self._finisher(), tuple(self.history), self.finish()
+        return finisher(finish, deadline)._replace(
             history=history,
             evaluations=self.problem.settings.population * len(history) if self.islands else 0,
             seed=self.seed,
@@ -159,6 +152,41 @@ class Evolution:
     def finish(self) -> Finish:
         threads = self.islands.populations[0].engine.threads if self.islands else 1
         return Finish(self.problem, self.sample, self._view, threads)
+
+    @staticmethod
+    def merged(
+        candidates: Sequence[Candidate], problem: Problem
+    ) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
+        """Weighs the candidates of several runs anew, and returns their front and rivals."""
+        sample = problem.data.thinned(problem.settings.max_rows)
+        drift = measure_drift(candidates, sample, problem.assumptions.loss, len(problem.data.y))
+        return merged(weighed(candidates, problem, drift, MadeUpRows(sample)), problem)
+
+    def _column_order(self) -> list[int] | None:
+        return canonical_columns(self.problem.data)
+
+    def _is_exact(self) -> bool:
+        """Tells whether a fit that is exact on all rows has stopped shrinking."""
+        islands = self.islands
+        if not (
+            islands and self.generation - islands.last_gain >= EXACT_PATIENCE and islands.is_exact()
+        ):
+            return False
+        if not self._exactness or self._exactness[0] != islands.last_gain:
+            with self._lock:
+                self._exactness = islands.last_gain, self._holds_on_all_rows()
+        return self._exactness[1]
+
+    def _finisher(self) -> Callable[[Finish, float], Outcome]:
+        gathered = self._gathering()
+
+        def outcome(finish: Finish, deadline: float) -> Outcome:
+            started = time.time()
+            candidates, guesses = gathered(finish, deadline)
+            seconds = (time.time() - started) / max(len(candidates), 1)
+            return ranked(candidates, guesses, finish, deadline, seconds)
+
+        return outcome
 
     def _first_adjustments(self) -> Adjustments:
         adjustments, data = Adjustments(), self.problem.data
@@ -190,9 +218,9 @@ class Evolution:
         self._adjustments, self.islands = adjustments, islands
         self.sample, self._view = sample, view
 
-    def _is_time_to_readjust(self, islands: Islands, generation: int) -> bool:
-        problem = self.problem
-        is_sampled = len(problem.data.y) > len(self._drawn.y) and not problem.settings.is_paper
+    def _is_time_to_readjust(self, generation: int) -> bool:
+        problem, islands = self.problem, cast(Islands, self.islands)
+        is_sampled = len(problem.data.y) > len(self._drawn.y)
         is_settled = generation - islands.last_gain == EXACT_PATIENCE - 1
         if generation in ADJUSTING_GENERATIONS[:LEVELLINGS] and varying_codes(self.sample):
             return True
@@ -233,7 +261,7 @@ class Evolution:
         elif self.problem.assumptions.loss.search_follows_fit:
             found = map(finish.scored, plain)
         else:
-            return next(fitted_members(best, finish), None)
+            return next(filter(None, map(finish.unscored, plain)), None)
         return next((candidate.fit for candidate in found if candidate), None)
 
 

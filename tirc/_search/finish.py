@@ -133,7 +133,7 @@ class Finish:
         """Under the user's assumptions, on the sample."""
         if candidate is None:
             return None
-        is_rough = candidate.curve or candidate.is_guess or candidate.fit.tir
+        is_rough = candidate.curve or candidate.is_guess or (candidate.fit.tir and candidate.terms)
         solution = self._solved(candidate, self.sample_view, bool(is_rough))
         found = self.scored_at(candidate, solution, self.sample)
         if found and found.regression and found.shrinkage.idle:
@@ -146,6 +146,7 @@ class Finish:
         data = self.problem.data
         if refits:
             view, refines = self.loss.first_view(data), not self.loss.weights_follow_fit
+            refines &= not self.settings.is_paper
             return self.scored_at(candidate, self._solved(candidate, view, refines), data)
         r2, score = scores(data, candidate.fit.predict(data), self.loss)
         fit = replace(candidate.fit, r2=r2, score=score)
@@ -182,7 +183,7 @@ class Finish:
 
     def _solved(self, candidate: Candidate, view: Dataset, refines: bool) -> Solution:
         solver, values = Solver(candidate.fit.expression, view), candidate.fit.values
-        if not refines or self.settings.is_paper or candidate.rows:
+        if not refines or candidate.rows:
             return solver.measure(values)
         guard = solver.pole_guard(values, *self.boxes)
         return solver.refine(values, REFIT_STEPS, PRECISION**2 / len(view.y), guard)

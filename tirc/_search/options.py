@@ -19,7 +19,7 @@ from .._expr.defining import read_definitions
 from .._expr.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
 from .._results.formula import Formula
 from .._results.selection import RULES
-from .settings import PRESETS
+from .presets import PRESETS
 
 KNOWLEDGE = (
     "loss",

@@ -42,7 +42,7 @@ def ranked(
         raise ValueError(
             f"no formula was found that {f'obeys {aim}' if aim else 'has a value on every row'}"
         )
-    drift = drift_of(candidates, problem, finish.sample)
+    drift = measure_drift(candidates, finish.sample, finish.loss, len(problem.data.y))
     found = with_drift(candidates, drift, worth := row_worth(candidates, drift))
     if worth < LITTLE_WORTH and not problem.data.schema.groups and time.time() < deadline:
         found += in_time(_snapped_further(found, finish, worth), deadline)
@@ -50,7 +50,9 @@ def ranked(
     if finish.is_sampled:
         seconds *= len(problem.data.y) / len(finish.sample.y)
         refits = time.time() + 3 * seconds < deadline
-        found = _on_all_rows(found, finish, refits, deadline - refits * seconds)
+        running = {id(c) for kept in merged(found, problem) for c in kept}
+        found = [c for c in found if id(c) in running or not c.fit.used]
+        found = on_all_rows(found, finish, refits, deadline - refits * seconds)
         found = weighed(found, problem, drift, finish.score.made_up)
         guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
 
@@ -73,12 +75,6 @@ def ranked(
     return Outcome(front, rivals, given, problem.settings.select, len(problem.data.y))
 
 
-def drift_of(candidates: Sequence[Candidate], problem: Problem, sample: Dataset) -> Drift:
-    if problem.settings.is_paper:
-        return Drift()
-    return measure_drift(candidates, sample, problem.assumptions.loss, len(problem.data.y))
-
-
 def weighed(
     candidates: Sequence[Candidate], problem: Problem, drift: Drift, made_up: MadeUpRows
 ) -> list[Candidate]:
@@ -86,8 +82,7 @@ def weighed(
     found = with_drift(candidates, drift, row_worth(candidates, drift))
     if problem.expects_a_curve:
         found = with_head_start(found)
-    if not problem.settings.is_paper:
-        found = with_typical_first(found, merged(found, problem)[1], made_up)
+    found = with_typical_first(found, merged(found, problem)[1], made_up)
     return sorted(found, key=lambda candidate: candidate.nats)
 
 
@@ -95,8 +90,6 @@ def merged(
     candidates: Sequence[Candidate], problem: Problem
 ) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
     """The front, and the distinct rivals, of which the first is on the front."""
-    if problem.settings.is_paper:
-        return pareto_front(candidates, problem.settings.penalty), ()
     front = pareto_front(candidates, problem.settings.penalty, len(problem.data.y))
     first = min(front, key=lambda candidate: candidate.nats)
     others = sorted((c for c in candidates if c.nats >= first.nats), key=lambda c: c.nats)
@@ -117,15 +110,12 @@ def _snapped_further(
             yield from filter(None, [finish.scored(plainer)])
 
 
-def _on_all_rows(
+def on_all_rows(
     candidates: Sequence[Candidate], finish: Finish, refits: bool, deadline: float
 ) -> list[Candidate]:
     """Those that the sample leaves in the running."""
-    running = {id(c) for kept in merged(candidates, finish.problem) for c in kept}
     found = []
-    for candidate in in_time(
-        (c for c in candidates if id(c) in running or finish.settings.is_paper), deadline
-    ):
+    for candidate in in_time(candidates, deadline):
         whole = finish.on_all_rows(candidate, refits)
         if whole is None and (bare := _without_outer_function(candidate.fit.tir, finish)):
             whole = finish.on_all_rows(bare, refits)

@@ -18,15 +18,13 @@ import numpy as np
 
 from .._results.selection import STOP_REASONS, Outcome, Progress
 from .checkpoint import Checkpoint
-from .evolution import Evolution
+from .evolution import Evolution, Snapshot
 from .options import draw_seed
+from .paper import PaperEvolution
 from .problem import Problem
 from .progress import advance_bar, progress_bar
-from .ranking import drift_of, merged, weighed
-from .risks import MadeUpRows
 from .threads import MOST_DEFAULT_THREADS, available_cores, lasting_threads
-from .turns import evolution_of
-from .weighing import with_drift
+from .turns import Turns
 
 # Kept back from `max_time` for the final fits, up to half of it.
 SECONDS_PER_EXTRA_ROW, SECONDS_PER_GROUP = 1e-6, 2e-3
@@ -79,6 +77,17 @@ class Run:
 
 
 Job = tuple[Problem, Run]
+
+
+def _kind_of(problem: Problem) -> type[Evolution]:
+    return Turns if problem.form else PaperEvolution if problem.settings.is_paper else Evolution
+
+
+def evolution_of(
+    problem: Problem, threads: int | None, start: int | Snapshot, deadline: float = math.inf
+) -> Evolution:
+    """Starts the search that suits the problem, from a seed or from a snapshot."""
+    return _kind_of(problem)(problem, threads, start, deadline)
 
 
 @lasting_threads()
@@ -263,10 +272,9 @@ def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
         for i in range(max(map(len, histories)))
     )
     every = [candidate for each in outcomes for candidate in each.front + each.rivals]
-    sample = problem.data.thinned(problem.settings.max_rows)
-    drift = drift_of(every, problem, sample)
-    front, rivals = merged(weighed(every, problem, drift, MadeUpRows(sample)), problem)
-    guesses = (g and with_drift([g], drift, front[0].worth)[0] for g in outcomes[0].guesses)
+    given = outcomes[0].guesses
+    front, rivals = _kind_of(problem).merged(every, problem)
+    guesses = (guess and replace(guess, worth=front[0].worth) for guess in given)
     return outcomes[0]._replace(
         front=front,
         rivals=rivals,

@@ -53,7 +53,7 @@ class Score:
     @cached_property
     def levels(self) -> int:
         """The distinct rows of X."""
-        return self.rows if self.settings.is_paper else len({x.tobytes() for x in self.sample.X})
+        return len({x.tobytes() for x in self.sample.X})
 
     @quietly
     def __call__(self, candidate: Candidate) -> Candidate:
@@ -105,8 +105,6 @@ class Score:
         members = fit.members[:JUDGED_GROUPS]
         nats = sum(pole_and_wave_nats(member.expression, self.sample) for member in members)
         nats /= len(members)
-        if self.settings.is_paper:
-            return nats
         if self.problem.expects_a_curve and not fit.groups:
             nats += outlook_nats(fit, self.made_up)
         return nats + wildness_nats(fit, self.made_up, self.rows)
@@ -126,7 +124,7 @@ class Score:
         return nats + (statistics.nats or 0) - self.loss.nats(self.sample, predictions)
 
     def _constants_nats(self, fit: Fit, count: int) -> float:
-        digits = 0 if self.settings.is_paper else PRECISE_NATS * closeness(1 - (fit.r2 or 0))
+        digits = PRECISE_NATS * closeness(1 - (fit.r2 or 0))
         nats = count * (math.log(self.rows) / 2 + digits)
         if fit.groups:
             nats = constants_nats(fit.is_shared, self.sample) + len(fit.names) * digits

@@ -1,15 +1,11 @@
-"""The settings of the one engine, and their presets: tirc's own, and each system of the paper."""
+"""The settings of the one engine. `presets.py` and `paper.py` give them their values."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .._data import limits
 from .._expr.definitions import Definition
-from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS, WIDE_FUNCTIONS
-
-MANY_ROWS = 2500
+from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 
 class Moves(NamedTuple):
@@ -102,97 +98,6 @@ class Settings:
     shape_odds: Shapes = field(default_factory=Shapes)
 
 
-def _default(rows: int, features: int) -> Settings:
-    return Settings(
-        max_terms=max(5, min(rows // 5, 20), min(rows // 300, 32)),
-        population=500,
-        functions=WIDE_FUNCTIONS,
-        exponents=(-16, 16),
-        tournament=4,
-        crossover_rate=0.2,
-        mutation_rate=0.2,
-        select="mdl",
-        holdout=False,
-        largest_term=1e150,  # quantities in SI units pass the paper's limit easily
-        is_paper=False,
-        growth_operators=True,
-        prune_terms=True,
-        charge_risks=True,
-        centred_regression=True,
-        rivals=24,
-        structure_weight=1.0,
-        constant_nats=math.log(rows) / 2,
-        relative_view=True,
-        origins=True,
-        patience=80,
-        wide=True,
-        tuned_shares=(0.08, 0.5),
-        unit_bound_nats=math.log(rows) / 4,
-        screening=rows >= MANY_ROWS,
-        catalogue=True,
-    )
-
-
-def _wide(rows: int, features: int) -> Settings:
-    return replace(_default(rows, features), population=1000, patience=120, tuned_shares=(0.2, 0.5))
-
-
-def _tir_plus(rows: int, features: int) -> Settings:
-    """Without constants inside its terms, it needs more of them to follow a curve."""
-    return replace(
-        _default(rows, features),
-        population=1000,
-        functions=TERM_FUNCTIONS,
-        exponents=(-5, 5),
-        rivals=8,
-        # Chance fits abound in few rows; in many, a costly term is a step to a better model.
-        structure_weight=min(0.75, 75 / rows),
-        price_share=0.5,
-        constant_nats=1.5,  # so that little is bred from models far larger than the pick
-        patience=60,
-        least_gain=0.001,
-        late_patience=0.5 if rows >= MANY_ROWS else 1.0,
-        wide=False,
-        tuned_shares=(0, 0),
-        unit_bound_nats=0.0,
-        screening=False,
-        catalogue=False,
-    )
-
-
 def on_a_link(settings: Settings) -> Settings:
     """For counts and for parts: a link or a form takes the place of g."""
     return replace(settings, outer_functions=("id",), relative_view=False, price_share=1)
-
-
-def _tirmoo(rows: int, penalised: bool = False, select: str = "accuracy") -> Settings:
-    return Settings(max(5, min(15, rows // 10)), penalty=0.01 * penalised, select=select)
-
-
-def _tir(rows: int, penalised: bool = False) -> Settings:
-    return replace(_tirmoo(rows, penalised), generational=True)
-
-
-def _few_points(rows: int, features: int) -> bool:
-    return rows * features <= 1000
-
-
-OWN_PRESETS = ("default", "wide", "tir-plus")
-
-# Each takes the rows and the features of the data.
-PRESETS: dict[str, Callable[[int, int], Settings]] = {
-    "default": _default,
-    "wide": _wide,
-    "tir-plus": _tir_plus,
-    "it": lambda n, d: replace(_tir(n), outer_functions=("id",), rational=False),
-    "tir": lambda n, d: _tir(n),
-    "tir-samples": lambda n, d: _tir(n, penalised=n <= 100),
-    "tir-dim": lambda n, d: _tir(n, penalised=d <= 6),
-    "tir-points": lambda n, d: _tir(n, penalised=_few_points(n, d)),
-    "tirmoo": lambda n, d: _tirmoo(n),
-    "tirmoo-points": lambda n, d: _tirmoo(n, penalised=_few_points(n, d)),
-    "tirmoo-select": lambda n, d: _tirmoo(n, select="within95"),
-    "tirmoo-sel-points": lambda n, d: _tirmoo(
-        n, select="within95" if _few_points(n, d) else "accuracy"
-    ),
-}

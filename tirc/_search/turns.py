@@ -17,7 +17,7 @@ from .._fitting.snapping import plainer_terms
 from .._fitting.tables import with_held_labels
 from .._results.selection import Candidate
 from .candidates import gather, in_time
-from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution, Gathering, Snapshot
+from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution, Gathering
 from .filling import Filler, Trial, best_trials
 from .finish import Finish
 from .forms import Filling, Form
@@ -90,8 +90,9 @@ class Turns(Evolution):
             *zip(self._finishes, self.islands.populations if self.islands else [], strict=False)
         ]
 
-    def _is_time_to_readjust(self, islands: Islands, generation: int) -> bool:
-        return generation in TURNS or generation - islands.last_gain == EXACT_PATIENCE - 1
+    def _is_time_to_readjust(self, generation: int) -> bool:
+        quiet = generation - cast(Islands, self.islands).last_gain
+        return generation in TURNS or quiet == EXACT_PATIENCE - 1
 
     def _readjust(self, state: State) -> None:
         filler, guide = self._filler, self._guide
@@ -118,12 +119,6 @@ class Turns(Evolution):
     def _gathering(self) -> Gathering:
         fronts = [(finish, population.front()) for finish, population in self._parts()]
         return partial(_gathered, self._filler, self._guide, fronts)
-
-
-def evolution_of(
-    problem: Problem, threads: int | None, start: int | Snapshot, deadline: float = math.inf
-) -> Evolution:
-    return (Turns if problem.form else Evolution)(problem, threads, start, deadline)
 
 
 def _likeliest(filler: Filler, trials: Sequence[Trial]) -> tuple[float, Filling | None]:

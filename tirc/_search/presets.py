@@ -1,0 +1,78 @@
+"""tirc's own three presets, and the table of all presets. The paper's are in `paper.py`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from .._expr.functions import TERM_FUNCTIONS, WIDE_FUNCTIONS
+from .paper import PAPER_PRESETS
+from .settings import Settings
+
+MANY_ROWS = 2500
+
+
+def _default(rows: int, features: int) -> Settings:
+    return Settings(
+        max_terms=max(5, min(rows // 5, 20), min(rows // 300, 32)),
+        population=500,
+        functions=WIDE_FUNCTIONS,
+        exponents=(-16, 16),
+        tournament=4,
+        crossover_rate=0.2,
+        mutation_rate=0.2,
+        select="mdl",
+        holdout=False,
+        largest_term=1e150,  # quantities in SI units pass the paper's limit easily
+        is_paper=False,
+        growth_operators=True,
+        prune_terms=True,
+        charge_risks=True,
+        centred_regression=True,
+        rivals=24,
+        structure_weight=1.0,
+        constant_nats=math.log(rows) / 2,
+        relative_view=True,
+        origins=True,
+        patience=80,
+        wide=True,
+        tuned_shares=(0.08, 0.5),
+        unit_bound_nats=math.log(rows) / 4,
+        screening=rows >= MANY_ROWS,
+        catalogue=True,
+    )
+
+
+def _wide(rows: int, features: int) -> Settings:
+    return replace(_default(rows, features), population=1000, patience=120, tuned_shares=(0.2, 0.5))
+
+
+def _tir_plus(rows: int, features: int) -> Settings:
+    """Without constants inside its terms, it needs more of them to follow a curve."""
+    return replace(
+        _default(rows, features),
+        population=1000,
+        functions=TERM_FUNCTIONS,
+        exponents=(-5, 5),
+        rivals=8,
+        # Chance fits abound in few rows; in many, a costly term is a step to a better model.
+        structure_weight=min(0.75, 75 / rows),
+        price_share=0.5,
+        constant_nats=1.5,  # so that little is bred from models far larger than the pick
+        patience=60,
+        least_gain=0.001,
+        late_patience=0.5 if rows >= MANY_ROWS else 1.0,
+        wide=False,
+        tuned_shares=(0, 0),
+        unit_bound_nats=0.0,
+        screening=False,
+        catalogue=False,
+    )
+
+
+# Each takes the numbers of rows and of features.
+OWN_PRESETS: dict[str, Callable[[int, int], Settings]] = {
+    "default": _default,
+    "wide": _wide,
+    "tir-plus": _tir_plus,
+}
+PRESETS = OWN_PRESETS | PAPER_PRESETS

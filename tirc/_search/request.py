@@ -1,0 +1,176 @@
+"""Reads a call of `evolve` into a `Problem`, and refuses options that do not go together."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from .._data import limits
+from .._data.arrays import Floats
+from .._data.columns import as_vector
+from .._data.dataset import Dataset, Schema
+from .._data.frames import find_features, renamed
+from .._data.labels import is_text
+from .._data.reading import read_data
+from .._data.totals import totals_row
+from .._data.units import base_exponents
+from .._expr.definitions import Definition, is_defined
+from .._expr.functions import TERM_FUNCTIONS
+from .._expr.printing import has_factor_of
+from .._fitting.assumptions import Assumptions, read_assumptions
+from .._fitting.regression import can_reach
+from .._fitting.typed import read_typed
+from .._results.encoding import encode_tree
+from .._results.formula import fit_of
+from .forms import read_form
+from .guesses import read_guesses
+from .options import KNOWLEDGE
+from .presets import OWN_PRESETS, PRESETS
+from .problem import Problem
+from .settings import Settings, on_a_link
+
+SMALLEST_TERM = 6  # in size
+
+
+def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool = False) -> Problem:
+    """`options` are those that `check_options` returned. `has_factors` asks for 0/1 factors."""
+    preset = options.get("preset", "default")
+    if preset not in OWN_PRESETS and (refused := [name for name in KNOWLEDGE if name in options]):
+        raise ValueError(
+            f'the paper\'s presets do not take {refused[0]}; use "tir-plus", or the default'
+        )
+    features = renamed(find_features(X), options.get("feature_names"))
+    totals = form = None
+    if "form" in options:
+        _check_form(options)
+        functions = options.get("functions", ())
+        parsed, data = read_typed(options["form"], features, y, options, functions, True)
+        form = read_form(parsed, data.schema)
+    elif preset in OWN_PRESETS:
+        coded = () if has_factors else _coded_columns(features.names, options)
+        if features.rows:
+            totals = totals_row([*features.columns], as_vector("y", y, features.rows))
+        data = read_data(features, y, {**options, "left_out": totals, "coded": coded})
+    elif texts := [
+        name for name, c in zip(features.names, features.columns, strict=True) if is_text(c)
+    ]:
+        raise TypeError(
+            f'the paper\'s presets take no text, as in column {texts[0]!r}; use "tir-plus"'
+        )
+    else:
+        data = read_data(features, y, options, Schema(features.names), range(len(features.names)))
+    data, assumptions = read_assumptions(options, data)
+    if len(data.schema.groups) > limits.SEARCHED_GROUPS:
+        raise ValueError(
+            f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, "
+            f"not {len(data.schema.groups):,}"
+        )
+    if options.get("select") in ("aic", "bic") and not assumptions.loss.is_likelihood:
+        raise ValueError(
+            f'select="{options["select"]}" needs a likelihood, and a loss in text is none'
+        )
+    largest = np.abs(data.y).max()
+    if largest and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
+        raise ValueError(
+            f"y's largest magnitude must be from {1 / limits.Y_MAGNITUDE:g} to "
+            f"{limits.Y_MAGNITUDE:g}; use other units"
+        )
+    if preset not in OWN_PRESETS and len(data.schema.names) > limits.PAPER_FEATURES:
+        raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
+    chosen = {
+        field.name: options[field.name] for field in fields(Settings) if field.name in options
+    }
+    exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
+    settings = replace(PRESETS[preset](*data.X.shape), **chosen)
+    settings = on_a_link(settings) if assumptions.loss.is_counted else settings
+    settings = _suited(settings, data, exponents)
+    settings = replace(settings, patience=None) if "generations" in chosen else settings
+    choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
+    if form and (least := form.least_size) > settings.max_size:
+        raise ValueError(
+            f"the form alone has a size of {least}, and max_size is {settings.max_size}"
+        )
+    if form and len(form.names) + len(form.calls) >= len(data.y):
+        raise ValueError(f"{len(data.y)} rows are too few for the form's constants and parts")
+    choices |= {"form": encode_tree(form.tree)} if form else {}
+    guesses = read_guesses(options.get("guesses", ()), data, settings, assumptions.loss)
+    target = name if isinstance(name := getattr(y, "name", None), str) and name else "y"
+    return Problem(data, assumptions, exponents, settings, choices, guesses, totals, target, form)
+
+
+def _check_form(options: Mapping[str, Any]) -> None:
+    if options.get("preset", "default") not in ("default", "wide"):
+        raise ValueError('a form is not of the TIR form, so it needs the default preset, or "wide"')
+    reasons = {
+        "guesses": "since a guess does not say what its parts are; compare it by tirc.fit",
+        "intercept": "since the form says itself where constants stand",
+        "outer_functions": "since the form takes their place",
+    }
+    for name in (name for name in reasons if options.get(name, True) not in (True, ())):
+        raise ValueError(f"form does not go with {name}, {reasons[name]}")
+
+
+def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int]:
+    """A category is one term; but not in the TIR form, with groups, or if its factors are named."""
+    if options.get("preset") == "tir-plus" or "groups" in options:
+        return []
+    given = (options.get(name) for name in ("domain", "monotonic"))
+    texts = [str(key) for each in given if isinstance(each, Mapping) for key in each]
+    texts += [g if isinstance(g, str) else fit_of(g).line() for g in options.get("guesses", ())]
+    return [i for i, name in enumerate(names) if not any(has_factor_of(t, name) for t in texts)]
+
+
+def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:
+    """Units that only quantities brought are no reason to refuse a search."""
+    try:
+        return data.schema.units and base_exponents(data.schema.units, len(data.schema.columns))
+    except (ImportError, ValueError):
+        if "units" in options or "y_units" in options:
+            raise
+        return None
+
+
+def _suited(settings: Settings, data: Dataset, exponents: Floats | None) -> Settings:
+    if not settings.wide and (more := sorted({*settings.functions} - {*TERM_FUNCTIONS})):
+        raise ValueError(f'the functions {", ".join(more)} need the default preset, or "wide"')
+    outers = [
+        g for g in settings.outer_functions if can_reach(g, data, settings.centred_regression)
+    ]
+    if not outers:
+        raise ValueError(
+            f"y has values that none of the outer functions can reach: "
+            f"{', '.join(settings.outer_functions)}; allow 'id' too"
+        )
+    if exponents is not None and exponents[-1].any():
+        # Only these can give a quantity; exp does by a factor that its intercept stands for.
+        outers = [g for g in outers if g in ("id", "sqrt", "exp")] or outers
+    most_terms = min(settings.max_terms, (settings.max_size - 2) // SMALLEST_TERM)
+    return replace(
+        settings,
+        functions=tuple(name for name in settings.functions if not is_defined(name)),
+        definitions=tuple(name for name in settings.functions if isinstance(name, Definition)),
+        outer_functions=tuple(outers),
+        max_terms=most_terms,
+    )
+
+
+def _knowledge_choices(
+    options: Mapping[str, Any], data: Dataset, assumptions: Assumptions
+) -> dict[str, Any]:
+    units = data.schema.units
+    found: dict[str, Any] = {
+        "sigma": data.sigma if "sigma" in options else None,
+        "loss": assumptions.loss.name if "loss" in options else None,
+    }
+    if data.groups is not None:
+        found["groups"] = hashlib.sha256(data.groups.astype("<i8").tobytes()).hexdigest()
+    if requirements := assumptions.requirements:
+        numbers = np.concatenate(
+            [requirements.domain.ravel(), requirements.y_range, requirements.slopes]
+        )
+        found["constraints"] = hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()
+    if "units" in options or "y_units" in options:
+        found["units"] = units and (*units.columns, units.y)
+    return {name: value for name, value in found.items() if value is not None}
