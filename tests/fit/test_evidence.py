@@ -20,9 +20,9 @@ from tirc._expr.tree import Expression
 from tirc._fitting.losses import SQUARED
 from tirc._fitting.residuals import Slopes, refitted
 from tirc._results.formula import fit_of
-from tirc._results.selection import Candidate
 from tirc._search.population import to_products
-from tirc._search.score import plain_terms, structure_nats
+from tirc._search.price import plain_terms, price_of, structure_nats
+from tirc._search.proposal import Contender, Proposal
 
 X = np.random.default_rng(0).uniform(1, 3, (60, 4))
 
@@ -167,9 +167,10 @@ def test_a_score_follows_from_the_printed_formula_and_the_rows(preset):
     search = tirc.Search(X, y, preset=preset, seed=0, population=300)
     for _ in range(40):
         search.step()
-    best, score = search.result()._outcome.pick(), search._evolution.finish().score
+    best, score = search.result()._outcome.pick(), search._evolution.contest().finish.score
     again = tirc.fit(best.fit.text_with_names(), X, y, start=best.fit.by_name(best.fit.values))
-    scored = score(Candidate(fit_of(again)))
+    price = price_of(plain_terms(fit_of(again).expression), score.problem)
+    scored = score(Contender(fit_of(again), proposal=Proposal(fit_of(again), price, price)))
     assert scored.nats == pytest.approx(best.residuals + best.description, abs=0.05)
 
 

@@ -12,7 +12,7 @@ from samples import quick, rough
 import tirc
 from tirc._expr.products import column_exponents
 from tirc._results.formula import fit_of
-from tirc._search.score import plain_terms
+from tirc._search.price import plain_terms
 
 T = np.linspace(60, 3060, 200)
 COOLING = 20 + 80 * np.exp(-T / 400) + np.random.default_rng(0).normal(0, 0.2, 200)

@@ -4,6 +4,7 @@ import pytest
 from samples import enzyme, quick, rough
 
 import tirc
+from tirc._fitting.fit import Fit
 from tirc._results.model import formula_of
 from tirc._search.presets import OWN_PRESETS, PRESETS
 
@@ -73,7 +74,7 @@ def test_fitness_is_fitted_on_the_first_nine_tenths_and_scored_on_the_last(rows,
     fitted, scored = slice(0, rows - edge), slice(edge, rows)
     scores = []
     for member in search._evolution.islands.populations[0].members():
-        model = formula_of(member.fit)
+        model = formula_of(Fit.of_tir(member.tir, None))
         P, Q = oracles.columns(model.p, X), oracles.columns(model.q, X)
         predict = oracles.rational_fit(P[fitted], Q[fitted], y[fitted], g)[3]
         scores.append(oracles.r2(y[scored], predict(P[scored], Q[scored])))

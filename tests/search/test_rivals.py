@@ -1,5 +1,7 @@
 """The standard curves, a result's shortlist, and the band and the consensus over it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from samples import fit_quietly, noise, quick, rough
@@ -7,7 +9,6 @@ from samples import fit_quietly, noise, quick, rough
 import tirc
 from tirc._expr.products import from_expression
 from tirc._results.formula import fit_of
-from tirc._results.selection import Candidate
 from tirc._search.islands import Islands
 
 X = np.linspace(0.5, 12, 24)
@@ -57,8 +58,8 @@ def test_a_curve_that_is_used_twice_has_numbered_constants():
 
 def test_a_cheaper_spelling_of_a_curve_gives_way_to_the_usual_one(monkeypatch):
     columns = {"S": X, "idle": 5 + noise(1, 24)[::-1]}
-    spelt = from_expression((fit := fit_of(tirc.fit("a*(1 - 1/(1 + b*S))", columns, Y))).expression)
-    monkeypatch.setattr(Islands, "front", lambda self: [Candidate(fit, terms=spelt)])
+    spelt = from_expression(fit_of(tirc.fit("a*(1 - 1/(1 + b*S))", columns, Y)).expression)
+    monkeypatch.setattr(Islands, "front", lambda self: [SimpleNamespace(terms=spelt, rows=None)])
     assert list(wide(columns, Y, generations=0).best.constants) == ["Vmax", "Km"]
 
 

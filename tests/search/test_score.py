@@ -14,6 +14,7 @@ from tirc._fitting.losses import SQUARED
 from tirc._results.formula import fit_of
 from tirc._results.selection import Candidate
 from tirc._search.drift import Drift, measure_drift
+from tirc._search.proposal import Proposal
 from tirc._search.risks import MadeUpRows, lucky_sign_nats, wildness_nats
 
 DRAWS = pytest.mark.parametrize("seed", [11, 12])
@@ -246,9 +247,9 @@ def test_a_peak_through_one_row_scores_worse_than_none():
     x = np.arange(40.0)
     y = 1 + 2 * x + rng.standard_t(2, 40)
     y[20] += 300
-    score = tirc.Search(x, y, seed=0, population=10)._evolution.finish().score
+    finish = tirc.Search(x, y, seed=0, population=10)._evolution.contest().finish
     plain, peaked = (
-        score(Candidate(fit_of(tirc.fit(text, x, y)))).residuals
+        finish(Proposal(fit_of(tirc.fit(text, x, y)), 0)).residuals
         for text in ("a + b*x", "a + b*x + c*exp(-(9*(x - 20))^2)")
     )
     assert peaked > plain

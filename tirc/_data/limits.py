@@ -32,6 +32,7 @@ GROUPS = 5_000
 SEARCHED_GROUPS = 1_000
 CATEGORIES = 100  # labels in one column
 KEPT_ROWS = 20_000  # a formula remembers the weights of so many
+JUDGED_ROWS = 1_000  # on which something is measured that more rows would hardly change
 THREADS = 64
 RUNS = 10_000
 SEED = 2**128

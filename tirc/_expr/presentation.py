@@ -8,7 +8,8 @@ from .products import Call, Power, Product, Value, calls, constant_term
 from .simplification import LARGEST_EXPONENT, multiply, rescale, simplify
 
 
-def present(terms: list[Product], has_sine: bool) -> None:
+def standardise(terms: list[Product], has_sine: bool) -> None:
+    """Writes waves, saturations and squares in their usual ways, and leaves them simplified."""
     for product, _, call in calls(terms):  # a table can take in a factor, as a coefficient does
         product.coefficient.fitted |= call.function == "table" and call.terms[1].coefficient.fitted
     for term in terms:
@@ -21,6 +22,10 @@ def present(terms: list[Product], has_sine: bool) -> None:
         _saturation(*found)
         _centre(*found)
     simplify(terms)
+
+
+def name_constants(terms: list[Product]) -> None:
+    """Brings out half-way points and widths, by brackets that simplifying would undo."""
     for _, power, call in list(calls(terms)):
         if call.function == "id" and power.exponent == Value(-1):
             call.terms.sort(key=lambda term: bool(term.powers) or term.coefficient.number < 0)

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import grid_over, quietly
 from .._data.dataset import Dataset
 from .._expr.curves import CURVES
-from .._expr.evaluation import evaluate, evaluate_with_gradient
+from .._expr.evaluation import evaluate, evaluate_with_gradient, linear_constants
 from .._expr.parsing import parse_curve
-from .._expr.tree import Expression, Node, column, contains, indices, replaced
+from .._expr.tree import Expression, Node, column, contains, indices, parts, replaced
+from .assumptions import Assumptions
+from .constraints import is_proved
 from .conventions import conventional
 from .optimum import QUICK, find_optimum
-from .solver import Solver
+from .solver import Solution, Solver
 
 POINTS = 60
+CANCELLING = 20  # times a standard curve's largest value, for one of its terms
 SAME = 1e-14  # of 1 − R², between a formula and the curve fitted to its values
 NUDGE = 0.1  # of y's spread, by which each constant moves the formula
 
@@ -62,3 +66,23 @@ def has_its_signs(name: str, values: Sequence[float]) -> bool:
     places = [constants.index(constant) for constant in CURVES[name].positive.split()]
     is_positive = np.reshape(values, (-1, len(constants)))[:, places] > 0
     return bool((is_positive.mean(axis=0) > 0.5).all())
+
+
+@quietly
+def is_standard(name: str, solution: Solution, assumptions: Assumptions) -> bool:
+    """Tells whether a fit of a standard curve is that curve as its field knows it.
+
+    Its constants have their usual signs, and it keeps to a rate's or a probability's range. Its
+    terms do not cancel, as those of 2027·exp(x/1000) − 2026 do, which is a polynomial in disguise.
+    """
+    solver, needs = solution.solver, assumptions.requirements
+    first = Expression(solver.tree, solution.values[: solver.count])
+    if solution.error == np.inf or not has_its_signs(name, solution.values):
+        return False
+    if needs and not needs.text and solver.data.groups is None and not is_proved(first, needs):
+        return False
+    rows = solver.data.thinned(limits.JUDGED_ROWS)
+    terms = (first._replace(tree=term) for term in parts(solver.tree, "sum"))
+    largest = max(np.abs(evaluate(term, rows.X)).max() for term in terms)
+    is_linear = linear_constants(solver.tree).bit_count() == solver.count
+    return bool(is_linear or not largest > CANCELLING * np.abs(solution.predict(rows)).max())

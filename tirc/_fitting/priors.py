@@ -4,13 +4,15 @@ A table's values scatter about their mean, and a regression's slopes about zero.
 """
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
-from .._expr.evaluation import evaluate_with_gradient
+from .._data.dataset import Dataset
+from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.tree import (
     Expression,
     Node,
@@ -26,6 +28,7 @@ from .._expr.tree import (
     tables,
     total,
 )
+from .links import Link
 
 
 class Prior(NamedTuple):
@@ -35,29 +38,36 @@ class Prior(NamedTuple):
     contrasts: Floats
     centre: float = 0.0
     is_logarithmic: bool = False  # it holds for the values' logarithms
+    codes: int | None = None  # the column of the category, unless it is a prior of slopes
 
 
-def table_priors(expression: Expression) -> Iterator[Prior]:
-    """Factors of one sign scatter by their ratios."""
-    tree, values = expression
+def table_priors(expression: Expression, data: Dataset) -> list[Prior]:
+    """Returns a prior for each table. Factors of one sign scatter by their ratios."""
+    (tree, values), found = expression, []
     factors = {child for node in nodes(tree) if node.kind == "product" for child in node.children}
     for node in tables(tree):
-        places, is_free = (
-            indices(node, "constant"),
-            [k.kind == "constant" for k in node.children[1:]],
-        )
-        held = [number_in(leaf) or 0.0 for leaf in node.children[1:] if leaf.kind != "constant"]
-        steps = np.arange(1.0, count := len(is_free))[:, None]  # Helmert's, which are orthonormal
+        (codes, *leaves), places = node.children, indices(node, "constant")
+        held = [number_in(leaf) or 0.0 for leaf in leaves if leaf.kind != "constant"]
+        steps = np.arange(1.0, count := len(leaves))[:, None]  # Helmert's, which are orthonormal
         contrasts = np.tri(count - 1, count) - np.eye(count - 1, count, 1) * steps
-        contrasts = (contrasts / np.sqrt(steps * (steps + 1)))[:, is_free]
-        if node in factors and {*np.sign([values[i] for i in places] + held)} in ({1}, {-1}):
-            yield Prior(places, contrasts, sum(math.log(abs(value)) for value in held), True)
-        else:
-            yield Prior(places, contrasts, sum(held))
+        contrasts = (contrasts / np.sqrt(steps * (steps + 1)))[
+            :, [k.kind == "constant" for k in leaves]
+        ]
+        is_ratio = node in factors and {*np.sign([values[i] for i in places] + held)} in ({1}, {-1})
+        centre = sum(math.log(abs(value)) if is_ratio else value for value in held)
+        found.append(Prior(places, contrasts, centre, is_ratio, codes.index))
+    return found
+
+
+def regression_priors(link: Link, expression: Expression, data: Dataset) -> list[Prior]:
+    """Returns the tables' priors, and last that of the slopes, which add up on the link's scale."""
+    X = data.thinned(limits.JUDGED_ROWS).X
+    slopes = _slope_prior(expression, X, link.slopes(evaluate(expression, X)))
+    return [*table_priors(expression, data), *filter(None, [slopes])]
 
 
 @quietly
-def slope_prior(expression: Expression, X: Floats, link_slopes: Floats | float) -> Prior | None:
+def _slope_prior(expression: Expression, X: Floats, link_slopes: Floats | float) -> Prior | None:
     """A regression's slopes are alike in size once its columns are standardised.
 
     A square or a product counts by what it adds to the plain columns, so that no origin matters.

@@ -17,21 +17,45 @@ from .priors import Prior
 from .solver import Solution, Solver, Values
 
 WIDTH_STEPS = 6
+LEAST_SPARED = 0.5  # degrees of freedom, for which a regression's slopes are drawn toward 0
 SETTLED = 0.05  # standard errors, by which the last step moves the constants
 # Rows that are nearly separated would take any slope. Few standardised ones are far above 1.5.
 CLASS_STIFFNESS = 1 / 1.5**2
 STIFFEST = 1e3  # times the curvature that the rows give
 
 
-class Shrunk(NamedTuple):
-    solution: Solution
-    nats: float  # what the values that have a prior cost: minus the logarithm of Occam's factor
-    spared: Floats  # for each prior, the degrees of freedom that it gives back
+class Shrinkage(NamedTuple):
+    """What the priors did to a formula."""
+
+    indices: frozenset[int] = frozenset()  # of the constants that have a prior
+    nats: float = 0.0  # what those cost: minus the logarithm of Occam's factor
+    idle: frozenset[int] = frozenset()  # the categories whose labels were drawn all together
+
+
+def shrunk(
+    start: Solution, data: Dataset, loss: Loss, priors: Sequence[Prior]
+) -> tuple[Shrinkage, Solution | None]:
+    """Fits under the priors. There is no solution where the plain estimates should stay."""
+    if not (found := _penalised(start, data, loss, priors)):
+        return Shrinkage(nats=math.inf), None
+    solution, nats, spared = found
+    kept = [len(prior.contrasts) - each for prior, each in zip(priors, spared, strict=True)]
+    live = {prior.codes for prior, each in zip(priors, kept, strict=True) if each > LEAST_SPARED}
+    idle = frozenset(prior.codes for prior in priors if prior.codes is not None) - live
+    shrinkage = Shrinkage(frozenset(i for prior in priors for i in prior.places), nats, idle)
+    if priors[-1].codes is None and spared[-1] < LEAST_SPARED and loss.may_scatter(data):
+        found = _penalised(solution, data, loss, priors[:-1]) if priors[:-1] else None
+    return shrinkage, found[0] if found else None
 
 
 @quietly
-def shrunk(start: Solution, data: Dataset, loss: Loss, priors: Sequence[Prior]) -> Shrunk | None:
-    """Fits under the priors by penalised Gauss-Newton steps. None if the fit has no value."""
+def _penalised(
+    start: Solution, data: Dataset, loss: Loss, priors: Sequence[Prior]
+) -> tuple[Solution, float, Floats] | None:
+    """Takes penalised Gauss-Newton steps. Returns None if the fit has no value.
+
+    With the solution come the priors' cost, and the degrees of freedom that each gives back.
+    """
     frame, rows = _Frame(start.values, priors), len(data.y)
     stiffness, spared = np.zeros((2, len(priors)))
     least = 1e-300 if loss.may_scatter(data) else CLASS_STIFFNESS
@@ -68,7 +92,7 @@ def shrunk(start: Solution, data: Dataset, loss: Loss, priors: Sequence[Prior]) 
     if not latest[2]:  # the residuals understate the noise, by what the values have fitted
         spent = np.count_nonzero(frame.owners >= 0) - spared.sum()
         nats -= rows / 2 * math.log(1 - spent / rows) + spent / 2 if spent < rows else -math.inf
-    return Shrunk(solution._replace(remaining_gain=0), nats, spared)
+    return solution._replace(remaining_gain=0), nats, spared
 
 
 class _Frame:
@@ -79,7 +103,7 @@ class _Frame:
         self.owners, self.centres = np.full(count, -1), np.zeros(count)
         self.signs = np.zeros(count)  # a sign marks a value that enters by its logarithm
         self.contrasts, self.axes = np.eye(count), np.eye(count)  # each is the other's inverse
-        for owner, (places, contrasts, centre, is_logarithmic) in enumerate(priors):
+        for owner, (places, contrasts, centre, is_logarithmic, _) in enumerate(priors):
             mean = np.ones((len(places) - len(contrasts), len(places)))
             self.contrasts[block := np.ix_(places, places)] = square = np.vstack([mean, contrasts])
             sizes = np.abs(square).max(axis=0)

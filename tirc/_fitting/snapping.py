@@ -20,6 +20,7 @@ from .._expr.products import (
     to_expression,
 )
 from .._expr.simplification import rescale, sharpen
+from .._expr.tree import Expression
 from .optimum import with_located_jumps
 from .solver import Solution, Solver, nats_lost
 from .statistics import standard_errors
@@ -39,15 +40,23 @@ class _Snap(NamedTuple):
     plain: float  # infinite, for a coefficient beside which the held terms of its sum vanish
 
 
+def refined(
+    expression: Expression, data: Dataset, boxes: Sequence[Floats], steps: int = REFIT_STEPS
+) -> Solution:
+    """Fits a formula from its own values. If it starts finite on one of the boxes, it stays so."""
+    solver, values = Solver(expression, data), expression.values
+    return solver.refine(
+        values, steps, PRECISION**2 / len(data.y), solver.pole_guard(values, *boxes)
+    )
+
+
 def fit_products(
     terms: list[Product], data: Dataset, boxes: Sequence[Floats], steps: int = REFIT_STEPS
 ) -> Solution:
-    """Refits them in place. If they start finite on one of the boxes, they stay so."""
+    """Fits the terms in place, and returns the solution."""
     expression, values = to_expression(terms)
-    solver = Solver(expression, data)
-    guard = solver.pole_guard(expression.values, *boxes)
-    solution = solver.refine(expression.values, steps, PRECISION**2 / len(data.y), guard)
-    solution = with_located_jumps(solver, solution)
+    solution = refined(expression, data, boxes, steps)
+    solution = with_located_jumps(solution.solver, solution)
     for value, number in zip(values, solution.expression.values, strict=True):
         value.number = number
     return solution

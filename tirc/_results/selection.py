@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
-from .._data.dataset import Dataset
-from .._expr.products import Product
-from .._expr.tree import Node
 from .._fitting.fit import Fit
 
 RESOLUTION = 1e-15  # of R² near 1
@@ -18,25 +15,9 @@ STOP_REASONS = (
 )  # fmt: skip
 
 
-class Regression(NamedTuple):
-    """What a formula that stepwise regression found has for a structure."""
-
-    price: float  # of choosing its main effects, in nats
-    higher_price: float  # the same for its squares, products and slopes by label
-    higher: int  # how many of those it has
-    is_logarithmic: bool  # its terms add up to y's logarithm
-    log_nats: float  # of a row, when they are fitted to that logarithm
-
-
-class Shrinkage(NamedTuple):
-    places: frozenset[int] = frozenset()  # of the constants that have a prior
-    nats: float = 0.0  # what those cost
-    idle: frozenset[int] = frozenset()  # the categories whose labels it has drawn all together
-
-
 @dataclass(frozen=True)
 class Candidate:
-    """A formula on its way from a population, or from the catalogue or a guess, to a result."""
+    """A formula of a result, with its score."""
 
     fit: Fit
     residuals: float = 0.0  # what they cost, in nats, if every row counts in full
@@ -44,20 +25,14 @@ class Candidate:
     worth: float = 1.0  # how much a row counts
     charge: float = 0.0  # what it costs further, or less, beside the other candidates
     parts: tuple[str, ...] = ()  # of a form, each as "f(T) = …"
-    # Only a search needs the rest.
-    part_trees: Sequence[tuple[str, Node]] = field(default=(), compare=False)  # after their calls
-    price: float | None = field(default=None, compare=False)  # of those, which is all that it pays
-    terms: list[Product] | None = field(default=None, compare=False)  # on the scale of the link
-    rows: Dataset | None = field(default=None, compare=False)  # of its population, if those differ
-    curve: str | None = field(default=None, compare=False)
-    is_guess: bool = field(default=False, compare=False)
-    regression: Regression | None = field(default=None, compare=False)
-    shrinkage: Shrinkage = field(default_factory=Shrinkage, compare=False)
 
     @property
     def nats(self) -> float:
         """Its description length."""
         return self.worth * self.residuals + (self.description + self.charge)
+
+
+Scored = TypeVar("Scored", bound=Candidate)
 
 
 class Progress(NamedTuple):
@@ -98,7 +73,10 @@ class Outcome(NamedTuple):
     def with_fits(self, change: Callable[[Fit], Fit]) -> "Outcome":
         """A formula that is both on the front and a rival stays one."""
         every = filter(None, (*self.front, *self.rivals, *self.guesses))
-        changed = {id(c): replace(c, fit=change(c.fit)) for c in every}
+        changed = {
+            id(c): Candidate(change(c.fit), c.residuals, c.description, c.worth, c.charge, c.parts)
+            for c in every
+        }
         front, rivals = (tuple(changed[id(c)] for c in each) for each in (self.front, self.rivals))
         guesses = tuple(guess and changed[id(guess)] for guess in self.guesses)
         return self._replace(front=front, rivals=rivals, guesses=guesses)
@@ -139,8 +117,8 @@ def _is_roundabout(candidate: Candidate, rival: Candidate, rows: int) -> bool:
 
 
 def pareto_front(
-    candidates: Sequence[Candidate], penalty: float, rows: int | None = None
-) -> tuple[Candidate, ...]:
+    candidates: Sequence[Scored], penalty: float, rows: int | None = None
+) -> tuple[Scored, ...]:
     """Those whose size and penalised score both rise strictly.
 
     Given the `rows`, no candidate displaces the one with the shortest description, nor a plainer

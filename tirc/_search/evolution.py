@@ -2,10 +2,9 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,14 +14,17 @@ from .._expr.tree import Expression, number
 from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
 from .._fitting.tables import with_held_labels
-from .._results.selection import Candidate, Outcome, Progress
-from .candidates import gather, on_groups
+from .._results.selection import Outcome, Progress
+from .contest import Contest
 from .drift import measure_drift
 from .finish import Finish
+from .gathering import gather
+from .grouping import on_groups
 from .guesses import Guess
 from .islands import Islands, State, islands_on
 from .labelling import varying_codes
 from .problem import Problem
+from .proposal import Contender, Proposal
 from .ranking import merged, ranked, weighed
 from .regressions import regressions
 from .risks import MadeUpRows
@@ -34,9 +36,6 @@ ADJUSTING_GENERATIONS = (4, 12, 30, 70, 150, 300)
 LEVELLINGS = 3  # the first so many also give the categories' labels new levels
 # A formula with more constants can come within `exact_error` of a law that it is not.
 TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
-
-
-Gathering = Callable[[Finish, float], tuple[list[Candidate], list[Candidate | None]]]
 
 
 class Snapshot(NamedTuple):
@@ -93,8 +92,8 @@ class Evolution:
         return len(self.history) - 1
 
     @cached_property
-    def regressions(self) -> list[Candidate]:
-        return regressions(self._first_finish)
+    def regressions(self) -> list[Proposal]:
+        return regressions(self._first_finish.draft)
 
     @cached_property
     def _first_finish(self) -> Finish:
@@ -118,10 +117,11 @@ class Evolution:
                 self.islands.admit(guesses)
 
     def members(self) -> list[Fit]:
+        """Fits the members on the sample, and returns those that obey the options."""
         with self._lock:
-            members, finish = self.islands.members() if self.islands else [], self.finish()
-        found = map(finish.unscored, filter(None, map(finish.simplified, members)))
-        return [*map(with_held_labels, filter(None, found))]
+            members, finish = self.islands.members() if self.islands else [], self.contest().finish
+        proposals = filter(None, (finish.draft(member.terms) for member in members))
+        return [with_held_labels(found.fit) for found in map(finish.unscored, proposals) if found]
 
     def stop_reason(self) -> str | None:
         settings, islands = self.problem.settings, self.islands
@@ -136,8 +136,12 @@ class Evolution:
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
         """After the deadline, no further formula is begun, and none is refitted on all rows."""
         with self._lock:
-            finisher, history, finish = self._finisher(), tuple(self.history), self.finish()
-        return finisher(finish, deadline)._replace(
+            finisher, history, contest = (
+                self._finisher(),
+                tuple(self.history),
+                self.contest(deadline),
+            )
+        return finisher(contest)._replace(
             history=history,
             evaluations=self.problem.settings.population * len(history) if self.islands else 0,
             seed=self.seed,
@@ -149,14 +153,15 @@ class Evolution:
             state = self.islands.state() if self.islands else None
             return Snapshot(self.seed, list(self.history), state, self._adjustments, self._order)
 
-    def finish(self) -> Finish:
+    def contest(self, deadline: float = math.inf) -> Contest:
+        """Opens a contest on the rows as the search now sees them."""
         threads = self.islands.populations[0].engine.threads if self.islands else 1
-        return Finish(self.problem, self.sample, self._view, threads)
+        return Contest(Finish(self.problem, self.sample, self._view), threads, deadline)
 
     @staticmethod
     def merged(
-        candidates: Sequence[Candidate], problem: Problem
-    ) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
+        candidates: Sequence[Contender], problem: Problem
+    ) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
         """Weighs the candidates of several runs anew, and returns their front and rivals."""
         sample = problem.data.thinned(problem.settings.max_rows)
         drift = measure_drift(candidates, sample, problem.assumptions.loss, len(problem.data.y))
@@ -177,16 +182,10 @@ class Evolution:
                 self._exactness = islands.last_gain, self._holds_on_all_rows()
         return self._exactness[1]
 
-    def _finisher(self) -> Callable[[Finish, float], Outcome]:
-        gathered = self._gathering()
-
-        def outcome(finish: Finish, deadline: float) -> Outcome:
-            started = time.time()
-            candidates, guesses = gathered(finish, deadline)
-            seconds = (time.time() - started) / max(len(candidates), 1)
-            return ranked(candidates, guesses, finish, deadline, seconds)
-
-        return outcome
+    def _finisher(self) -> Callable[[Contest], Outcome]:
+        """Returns the finish of the search so far, which needs nothing of its later state."""
+        members, regressions = self.islands.front() if self.islands else [], self.regressions
+        return lambda contest: ranked(*gather(members, regressions, contest), contest)
 
     def _first_adjustments(self) -> Adjustments:
         adjustments, data = Adjustments(), self.problem.data
@@ -194,14 +193,10 @@ class Evolution:
             level = Expression(number(self._drawn.mean), ())
             adjustments = readjusted(adjustments, level, self._drawn, data, SQUARED)
         if varying_codes(self._drawn):
-            scored = filter(None, map(self._first_finish.scored, self.regressions))
+            scored = filter(None, map(self._first_finish, self.regressions))
             if best := min(scored, key=lambda candidate: candidate.nats, default=None):
                 adjustments = adjustments._replace(guide=best.fit.expression)
         return adjustments
-
-    def _gathering(self) -> Gathering:
-        """It keeps what it needs, so that the search can go on meanwhile."""
-        return partial(gather, self.islands.front() if self.islands else [], self.regressions)
 
     def _most_accurate(self) -> tuple[float, int]:
         return self.islands.most_accurate() if self.islands else (1.0, 2)
@@ -253,16 +248,15 @@ class Evolution:
         return error <= max(2 * bar, 1e3 * data.rounding)
 
     def _best_on_sample(self) -> Fit | None:
-        """At the optimum of a loss that the search follows, since single steps may diverge."""
-        best, finish = self.islands.best() if self.islands else [], self.finish()
-        plain = filter(None, map(finish.simplified, best))
-        if self.problem.data.schema.groups:
-            found = on_groups(plain, finish)
-        elif self.problem.assumptions.loss.search_follows_fit:
-            found = map(finish.scored, plain)
-        else:
-            return next(filter(None, map(finish.unscored, plain)), None)
-        return next((candidate.fit for candidate in found if candidate), None)
+        """Fits the member of lowest loss to its optimum, since the search's steps may diverge."""
+        best, contest = self.islands.best() if self.islands else [], self.contest()
+        proposals = filter(None, (contest.finish.draft(each.terms, each.rows) for each in best))
+        found = (
+            on_groups(proposals, contest)
+            if self.sample.schema.groups
+            else map(contest.finish.unscored, proposals)
+        )
+        return next((contender.fit for contender in found if contender), None)
 
 
 def sample_size(problem: Problem) -> int:

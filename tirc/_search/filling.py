@@ -23,10 +23,11 @@ from .._fitting.residuals import unit_rows
 from .._fitting.sharing import constants_nats
 from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver, nats_lost
 from .._fitting.tables import best_optimum
-from .._results.selection import TIED_NATS, Candidate
+from .._results.selection import TIED_NATS
 from .finish import Finish
 from .forms import Filling, Form
-from .score import structure_price
+from .price import plain_terms, structure_nats
+from .proposal import Contender, Proposal
 
 STEPS, TOLERANCE = 40, 1e-8
 FIRST_ROWS = 1000  # on which the first fillings are fitted
@@ -48,7 +49,7 @@ class Trial(NamedTuple):
 class Filler:
     def __init__(self, form: Form, finish: Finish, guide: Filling | None) -> None:
         """The rows are weighted as the loss asks where the `guide` predicts them."""
-        self.form, self.finish, self.view = form, finish, finish.sample_view
+        self.form, self.finish, self.view = form, finish, finish.draft.first_view
         if guide:
             predictions, loss = self.values(form.tree, guide)[0], finish.loss
             working = None if loss.is_counted else loss.working(finish.sample, predictions)
@@ -62,7 +63,7 @@ class Filler:
         own = (0.0,) * len(form.names) * (form.groups or 1)
         for shapes in zip(*(_first_shapes(len(call.children)) for call in form.calls), strict=True):
             prices = [
-                structure_price(shape, len(call.children))
+                structure_nats(plain_terms(shape), len(call.children))[0]
                 for shape, call in zip(shapes, form.calls, strict=True)
             ]
             filling = Filling(own, (True,) * len(form.names), shapes, (*prices,))
@@ -106,7 +107,7 @@ class Filler:
         matrix = form.matrix(filling)
         blank = Expression(form.filled(form.tree, filling), (*matrix[0].tolist(),))
         solver, start = solver_for(blank, sharing, view), (*matrix.ravel().tolist(),)
-        guard = solver.pole_guard(start, *self.finish.boxes)
+        guard = solver.pole_guard(start, *self.finish.draft.boxes)
         solution = with_located_jumps(solver, solver.refine(start, STEPS, TOLERANCE, guard))
         if not solution.error < math.inf:
             return Trial(filling, solution, math.inf)
@@ -138,7 +139,7 @@ class Filler:
         return trial
 
     @quietly
-    def scored(self, trial: Trial) -> tuple[Candidate, Filling] | None:
+    def scored(self, trial: Trial) -> tuple[Contender, Filling] | None:
         """With the filling as it stands under the user's loss and constraints."""
         form, filling, schema = self.form, trial.filling, self.view.schema
         matrix, sharing = form.matrix(filling), form.sharing(filling)
@@ -156,10 +157,14 @@ class Filler:
             ]
             if set(trees.indices(tree, "constant")) <= places.keys()
         ]
-        solver = solver_for(blank, [sharing[i] for i in order if sharing], self.finish.sample_view)
+        solver = solver_for(
+            blank, [sharing[i] for i in order if sharing], self.finish.draft.first_view
+        )
         solution = conventional(solver.measure((*matrix[:, order].ravel().tolist(),)), names)
-        unscored = Candidate(Fit(blank, names, schema), part_trees=parts, price=sum(filling.prices))
-        if not (found := self.finish.scored_at(unscored, solution, self.finish.sample)):
+        proposal = Proposal(
+            Fit(blank, names, schema), price := sum(filling.prices), price, parts=parts
+        )
+        if not (found := self.finish(proposal, solution)):
             return None
         matrix[:, order] = np.reshape(found.fit.values, (len(matrix), len(order)))
         return found, form.with_matrix(filling, matrix)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from .._data.dataset import Dataset, relative_view
 from .._expr.tir import Structure
-from .._results.selection import Candidate
 from .guesses import Guess
-from .population import Population
+from .population import Member, Population
 from .problem import Problem
+from .proposal import Proposal
 
 FEWEST_MEMBERS = 10  # of a population that is split off
 SEARCHED_GROUPS = 3
@@ -46,7 +46,7 @@ class Islands:
         self.settings, self.box = problem.settings, problem.data.box
         self.losses, self.last_gain = [math.inf] * len(populations), 0
 
-    def start(self, seed: int, regressions: Sequence[Candidate], deadline: float) -> bool:
+    def start(self, seed: int, regressions: Sequence[Proposal], deadline: float) -> bool:
         """False if the deadline left some of the first population unscored."""
         is_whole = True
         for place, population in enumerate(self.populations):
@@ -76,17 +76,17 @@ class Islands:
         for population in self.populations:
             population.admit(guesses)
 
-    def members(self) -> list[Candidate]:
+    def members(self) -> list[Member]:
         return [member for population in self.populations for member in population.members()]
 
-    def front(self) -> list[Candidate]:
+    def front(self) -> list[Member]:
         """That of each population, the lowest losses first."""
         found = (member for population in self.populations for member in population.front())
-        return sorted(found, key=lambda member: member.description)
+        return sorted(found, key=lambda member: member.loss)
 
-    def best(self) -> list[Candidate]:
+    def best(self) -> list[Member]:
         """The one of lowest loss, if there is any, by relative errors where those count too."""
-        return self.populations[-1].front(most=1)
+        return self.populations[-1].front()[:1]
 
     def has_converged(self, generation: int) -> bool:
         """A search that gained late may gain again after a longer pause."""

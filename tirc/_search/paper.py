@@ -10,20 +10,25 @@ At the end the front is refitted on all rows by the same regression. Nothing is 
 or added, and the front is all that a result has.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from .._data.dataset import Dataset
+from .._expr.products import from_expression
 from .._expr.tir import Tir
 from .._fitting.fit import Fit
 from .._fitting.regression import regressed
-from .._results.selection import Candidate, Outcome, pareto_front
+from .._results.selection import Outcome, pareto_front
+from .contest import Contest
 from .evolution import Evolution
-from .finish import Finish
+from .price import price_of
 from .problem import Problem
+from .proposal import Contender, Proposal
 from .ranking import on_all_rows
 from .settings import Settings
+
+BATCH = 100  # formulas whose columns are held at once
 
 
 def _tirmoo(rows: int, penalised: bool = False, select: str = "accuracy") -> Settings:
@@ -59,15 +64,15 @@ class PaperEvolution(Evolution):
 
     @staticmethod
     def merged(
-        candidates: Sequence[Candidate], problem: Problem
-    ) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
+        candidates: Sequence[Contender], problem: Problem
+    ) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
         return pareto_front(candidates, problem.settings.penalty), ()
 
     def members(self) -> list[Fit]:
         with self._lock:
-            members, finish = self.islands.members() if self.islands else [], self.finish()
-        found = _regressed([member.fit.tir for member in members if member.fit.tir], self.sample)
-        return [*filter(None, map(finish.unscored, found))]
+            members, finish = self.islands.members() if self.islands else [], self.contest().finish
+        proposals = _regressed([member.tir for member in members], self.sample, self.problem)
+        return [found.fit for found in map(finish.unscored, proposals) if found]
 
     def _column_order(self) -> None:
         return None
@@ -78,24 +83,33 @@ class PaperEvolution(Evolution):
     def _is_time_to_readjust(self, generation: int) -> bool:
         return False
 
-    def _finisher(self) -> Callable[[Finish, float], Outcome]:
-        problem, members = self.problem, self.islands.front() if self.islands else []
-        tirs = [guess.tir for guess in problem.guesses if guess.tir]
-        tirs += [member.fit.tir for member in members if member.fit.tir] or [Tir("id", (), (), ())]
-
-        def outcome(finish: Finish, deadline: float) -> Outcome:
-            data = problem.data if time.time() + 1 < deadline else finish.sample
-            found = [
-                *map(finish.scored, _regressed(tirs, data if finish.is_sampled else finish.sample))
-            ]
-            guesses, scored = found[: len(problem.guesses)], [*filter(None, found)]
-            if finish.is_sampled:
-                scored = on_all_rows(scored, finish, data is problem.data, deadline)
-            front, rule = self.merged(scored, problem)[0], problem.settings.select
-            return Outcome(front, (), (*guesses,), rule, len(problem.data.y))
-
-        return outcome
+    def _finisher(self) -> Callable[[Contest], Outcome]:
+        members = self.islands.front() if self.islands else []
+        return partial(_outcome, [member.tir for member in members] or [Tir("id", (), (), ())])
 
 
-def _regressed(tirs: Sequence[Tir], data: Dataset) -> list[Candidate]:
-    return [Candidate(Fit.unfitted(tir.tidied(), data.schema)) for tir in regressed(tirs, data)]
+def _outcome(survivors: list[Tir], contest: Contest) -> Outcome:
+    """Refits the guesses and the survivors on all rows, if there is time, and keeps their front."""
+    finish, problem = contest.finish, contest.finish.problem
+    data = problem.data if finish.is_sampled and contest.has_time(1) else finish.sample
+    tirs = [*(guess.tir for guess in problem.guesses if guess.tir), *survivors]
+    found = contest.enter(_regressed(tirs, data, problem), len(tirs))
+    guesses, scored = found[: len(problem.guesses)], [*filter(None, found)]
+    if finish.is_sampled:
+        guesses = [guess and finish.on_all_rows(guess, data is problem.data) for guess in guesses]
+        scored = on_all_rows(scored, contest, data is problem.data)
+    front = pareto_front(scored, problem.settings.penalty)
+    return Outcome(front, (), (*guesses,), problem.settings.select, len(problem.data.y))
+
+
+def _regressed(tirs: Sequence[Tir], data: Dataset, problem: Problem) -> list[Proposal]:
+    """Proposes each structure with the coefficients of the paper's regression on these rows."""
+    batches = (tirs[start : start + BATCH] for start in range(0, len(tirs), BATCH))
+    fits = (
+        Fit.unfitted(tir.tidied(), data.schema)
+        for batch in batches
+        for tir in regressed(batch, data)
+    )
+    return [
+        Proposal(fit, price_of(from_expression(fit.expression), problem), rows=data) for fit in fits
+    ]

@@ -3,7 +3,8 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from .._data.arrays import Floats
@@ -12,18 +13,44 @@ from .._engines import COMPOUND, DEFINED, PRODUCT, VARIABLE, Engine
 from .._expr.definitions import Definition, is_defined
 from .._expr.functions import CODES, NAMES
 from .._expr.products import Call, Power, Product, Value, from_expression, to_expression, to_parts
-from .._expr.simplification import simplify
 from .._expr.tir import Structure, Tir, as_tir, renumbered, used_columns
-from .._fitting.fit import Fit
 from .._fitting.regression import SLIGHT
-from .._results.selection import Candidate
 from .engine_rows import Variable, engine_rows, search_variables
 from .guesses import Guess
 from .problem import Problem
+from .proposal import Proposal
 from .threads import default_threads, score_children
 
 CACHE_BYTES = 128 * 2**20  # for all threads and populations together
 MEMORY = 0.9  # the share of an advance that still counts a generation later
+
+
+@dataclass
+class Member:
+    """An individual with its coefficients, in the user's columns."""
+
+    population: "Population"
+    structure: Structure
+    coefficients: Sequence[float]
+    loss: float
+
+    @property
+    def rows(self) -> Dataset:
+        """The rows of its population."""
+        return self.population.sample
+
+    @property
+    def tir(self) -> Tir:
+        """Its structure without weights, if its search is held to the TIR form."""
+        return Tir.blank(renumbered(self.structure, dict(enumerate(self.population.columns))))
+
+    @cached_property
+    def terms(self) -> list[Product]:
+        variables, defined = self.population.variables, self.population.settings.definitions
+        terms = to_products(self.structure, self.coefficients, variables, defined)
+        # Read again, what it made of a category's level joins its coefficients.
+        has_levels = any(variable.levels for variable in variables)
+        return from_expression(to_expression(terms)[0]) if has_levels else terms
 
 
 class Population:
@@ -80,7 +107,7 @@ class Population:
         structures = [] if self.is_linked else map(self._structure_of, guesses)
         self.admit_structures([structure for structure in structures if structure])
 
-    def seed(self, regressions: Sequence[Candidate]) -> None:
+    def seed(self, regressions: Sequence[Proposal]) -> None:
         """Those that are no longer than its members may be."""
         structures = (to_structure(each.terms or [], self.to_engine) for each in regressions)
         if self.settings.wide:
@@ -100,16 +127,17 @@ class Population:
         self._score(members[: self.settings.population])
         self.engine.reinstate()
 
-    def members(self) -> list[Candidate]:
-        return [self._candidate(member[0], member[-1]) for member in self.engine.solved_members()]
+    def members(self) -> list[Member]:
+        """Returns all members, in the engine's order."""
+        return [Member(self, each[0], each[-1], 0) for each in self.engine.solved_members()]
 
-    def front(self, most: int | None = None) -> list[Candidate]:
-        """The lowest losses first. Each has that loss in place of its description."""
-        listed = sorted(self.engine.front(self.settings.rivals), key=lambda member: member[3])
-        return [
-            replace(self._candidate(structure, coefficients), description=loss, rows=self.sample)
-            for structure, _, _, loss, coefficients in listed[:most]
-        ]
+    def front(self) -> list[Member]:
+        """Returns the front and the members of lowest loss, with the lowest loss first."""
+        found = (
+            Member(self, each[0], each[-1], each[3])
+            for each in self.engine.front(self.settings.rivals)
+        )
+        return sorted(found, key=lambda member: member.loss)
 
     def from_tir_search(self, structure: Structure, box: Floats) -> Structure:
         """A member of a search that was held to the TIR form, which has other origins."""
@@ -121,15 +149,6 @@ class Population:
         generic = [1 + 1 / (i + math.pi) for i in range(len(structure[1] + structure[2]) + 2)]
         tir = as_tir(to_expression(to_products(structure, generic, variables))[0])
         return renumbered(tir.structure, self.to_engine) if tir else structure
-
-    def _candidate(self, structure: Structure, coefficients: Sequence[float]) -> Candidate:
-        if self.settings.is_paper:
-            tir = Tir.blank(renumbered(structure, dict(enumerate(self.columns))))
-            return Candidate(Fit.unfitted(tir, self.sample.schema))
-        terms = to_products(structure, coefficients, self.variables, self.settings.definitions)
-        if any(variable.levels for variable in self.variables):
-            simplify(terms := from_expression(to_expression(terms)[0]))
-        return Candidate(Fit.unfitted(to_expression(terms)[0], self.sample.schema), terms=terms)
 
     def _structure_of(self, guess: Guess) -> Structure | None:
         if guess.tir and (guess.is_model or not self.settings.wide):

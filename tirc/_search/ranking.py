@@ -1,25 +1,24 @@
 """From the scored candidates to a result's front and its distinct rivals."""
 
 import math
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .._data.arrays import quietly
 from .._data.dataset import Dataset, is_binary
-from .._expr.tir import Tir
 from .._fitting.diagnostics import with_cautions
 from .._fitting.fit import Fit
 from .._fitting.regression import started
 from .._fitting.tables import with_held_labels
-from .._results.selection import Candidate, Outcome, pareto_front
+from .._results.selection import Outcome, pareto_front
 from .._results.shortlist import MOST_RIVALS
-from .candidates import in_time, likeliest
+from .contest import Contest
 from .drift import Drift, measure_drift
-from .finish import Finish
+from .gathering import likeliest
 from .problem import Problem
+from .proposal import Contender
 from .risks import MadeUpRows
 from .weighing import row_worth, with_drift, with_head_start, with_typical_first
 
@@ -29,55 +28,52 @@ SAME = 0.002  # of y's standard deviation; formulas that differ by less are one
 
 
 def ranked(
-    candidates: Sequence[Candidate],
-    guesses: Sequence[Candidate | None],
-    finish: Finish,
-    deadline: float = math.inf,
-    seconds: float = 0,
+    found: Sequence[Contender], guesses: Sequence[Contender | None], contest: Contest
 ) -> Outcome:
-    """A fit on the sample took about so many `seconds`. After the deadline, none is begun."""
-    problem = finish.problem
-    if not candidates:
+    """Weighs the contenders, takes those in the running to all rows, and returns the outcome."""
+    finish, problem = contest.finish, contest.finish.problem
+    if not found:
         aim = problem.assumptions.constraints_text
         raise ValueError(
             f"no formula was found that {f'obeys {aim}' if aim else 'has a value on every row'}"
         )
-    drift = measure_drift(candidates, finish.sample, finish.loss, len(problem.data.y))
-    found = with_drift(candidates, drift, worth := row_worth(candidates, drift))
-    if worth < LITTLE_WORTH and not problem.data.schema.groups and time.time() < deadline:
-        found += in_time(_snapped_further(found, finish, worth), deadline)
+    drift = measure_drift(found, finish.sample, finish.loss, len(problem.data.y))
+    found = with_drift(found, drift, worth := row_worth(found, drift))
+    if worth < LITTLE_WORTH and not problem.data.schema.groups:  # such rows allow more snapping
+        snapped = contest.each(lambda c: finish.draft.snapped(c.proposal, worth), likeliest(found))
+        found += filter(None, contest.enter(snapped))
     found = weighed(found, problem, drift, finish.score.made_up)
     if finish.is_sampled:
-        seconds *= len(problem.data.y) / len(finish.sample.y)
-        refits = time.time() + 3 * seconds < deadline
-        running = {id(c) for kept in merged(found, problem) for c in kept}
-        found = [c for c in found if id(c) in running or not c.fit.used]
-        found = on_all_rows(found, finish, refits, deadline - refits * seconds)
+        running, refits = (
+            {id(c) for kept in merged(found, problem) for c in kept},
+            contest.affords_all_rows(),
+        )
+        found = on_all_rows(
+            [c for c in found if id(c) in running or not c.fit.used], contest, refits
+        )
         found = weighed(found, problem, drift, finish.score.made_up)
         guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
-
-    def kept(candidate: Candidate) -> Candidate:
-        fit = candidate.fit
-        parts = tuple(f"{call} = {fit.line(of=tree)}" for call, tree in candidate.part_trees)
-        return replace(candidate, fit=with_held_labels(fit), parts=parts, terms=None, rows=None)
-
-    front, rivals = merged(found, problem)
-    if rivals and not finish.is_sampled:
-        first = rivals[0]
-        cautioned = replace(first, fit=with_cautions(first.fit, finish.sample, problem.assumptions))
-        front, rivals = (
-            tuple(cautioned if c is first else c for c in front),
-            (cautioned, *rivals[1:]),
+    elif found[0].fit.statistics:
+        found[0] = replace(
+            found[0], fit=with_cautions(found[0].fit, finish.sample, problem.assumptions)
         )
-    given = tuple(guess and kept(*with_drift([guess], drift, found[0].worth)) for guess in guesses)
-    finished = {id(c): kept(c) for c in front + rivals}
-    front, rivals = (tuple(finished[id(c)] for c in each) for each in (front, rivals))
-    return Outcome(front, rivals, given, problem.settings.select, len(problem.data.y))
+    front, rivals = merged([*map(_for_a_result, found)], problem)
+    given = (
+        guess and _for_a_result(*with_drift([guess], drift, found[0].worth)) for guess in guesses
+    )
+    return Outcome(front, rivals, (*given,), problem.settings.select, len(problem.data.y))
+
+
+def _for_a_result(contender: Contender) -> Contender:
+    """Writes out a form's parts, and drops the rows that only a search needs."""
+    fit, proposal = contender.fit, contender.proposal._replace(terms=None, rows=None)
+    parts = tuple(f"{call} = {fit.line(of=tree)}" for call, tree in proposal.parts)
+    return replace(contender, fit=with_held_labels(fit), parts=parts, proposal=proposal)
 
 
 def weighed(
-    candidates: Sequence[Candidate], problem: Problem, drift: Drift, made_up: MadeUpRows
-) -> list[Candidate]:
+    candidates: Sequence[Contender], problem: Problem, drift: Drift, made_up: MadeUpRows
+) -> list[Contender]:
     """With their charges beside each other, and the likeliest first."""
     found = with_drift(candidates, drift, row_worth(candidates, drift))
     if problem.expects_a_curve:
@@ -87,8 +83,8 @@ def weighed(
 
 
 def merged(
-    candidates: Sequence[Candidate], problem: Problem
-) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
+    candidates: Sequence[Contender], problem: Problem
+) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
     """The front, and the distinct rivals, of which the first is on the front."""
     front = pareto_front(candidates, problem.settings.penalty, len(problem.data.y))
     first = min(front, key=lambda candidate: candidate.nats)
@@ -96,48 +92,29 @@ def merged(
     return front, _distinct([first, *others], problem.data)
 
 
-def _snapped_further(
-    candidates: Sequence[Candidate], finish: Finish, worth: float
-) -> Iterator[Candidate]:
-    """Rows that are worth little allow that."""
-    for candidate in likeliest(candidates):
-        plainer = finish.snapped(candidate, worth)
-        if (
-            plainer
-            and len(plainer.fit.names) < len(candidate.fit.names)
-            and not candidate.regression
-        ):
-            yield from filter(None, [finish.scored(plainer)])
+def on_all_rows(contenders: Sequence[Contender], contest: Contest, refits: bool) -> list[Contender]:
+    """Takes the contenders from the sample to all rows: the first and the constant in any case."""
+    finish = contest.finish
 
+    def moved(contender: Contender) -> Contender | None:
+        found, tir = finish.on_all_rows(contender, refits), contender.fit.tir
+        if found or not (tir and tir.g != "id" and "id" in finish.settings.outer_functions):
+            return found
+        # A row outside the sample is outside g's domain. The terms are still of use without g.
+        bare = Fit.unfitted(started(replace(tir, g="id"), finish.draft.view), finish.sample.schema)
+        return (again := finish(contender.proposal._replace(fit=bare))) and finish.on_all_rows(
+            again, refits
+        )
 
-def on_all_rows(
-    candidates: Sequence[Candidate], finish: Finish, refits: bool, deadline: float
-) -> list[Candidate]:
-    """Those that the sample leaves in the running."""
-    found = []
-    for candidate in in_time(candidates, deadline):
-        whole = finish.on_all_rows(candidate, refits)
-        if whole is None and (bare := _without_outer_function(candidate.fit.tir, finish)):
-            whole = finish.on_all_rows(bare, refits)
-        found += [whole] if whole else []
-    for constant in (candidate for candidate in candidates if not candidate.fit.used):
-        if all(candidate.fit.used for candidate in found):
-            found += filter(None, [finish.on_all_rows(constant, refits)])
-    if not found:
+    first = [*contenders[:1], *[each for each in contenders[1:] if not each.fit.used][:1]]
+    rest = (each for each in contenders if all(each is not other for other in first))
+    if not (found := [*filter(None, contest.each(moved, [*first, *rest], len(first)))]):
         raise ValueError("no formula was found that has a value on every row")
     return found
 
 
-def _without_outer_function(tir: Tir | None, finish: Finish) -> Candidate | None:
-    """A row outside the sample may be outside g's domain; the terms are still of use without g."""
-    if not (tir and tir.g != "id" and "id" in finish.settings.outer_functions):
-        return None
-    bare = started(replace(tir, g="id"), finish.view)
-    return finish.scored(Candidate(Fit.unfitted(bare, finish.sample.schema)))
-
-
 @quietly
-def _distinct(candidates: Sequence[Candidate], data: Dataset) -> tuple[Candidate, ...]:
+def _distinct(candidates: Sequence[Contender], data: Dataset) -> tuple[Contender, ...]:
     """Without any that is the same as a likelier one, on some rows and half a span beyond them."""
     rows, (low, high) = _spread(data), data.box.T
     groups = None if rows.groups is None else np.tile(rows.groups, 2)
@@ -145,7 +122,7 @@ def _distinct(candidates: Sequence[Candidate], data: Dataset) -> tuple[Candidate
     beyond = rows.X + np.where(stays, 0, (high - low) / 2)
     points = Dataset.of_new_rows(np.vstack([rows.X, beyond]), groups)
     tolerance = SAME * math.sqrt(data.variation / len(data.y)) * data.unit
-    found: list[Candidate] = []
+    found: list[Contender] = []
     known = np.empty((0, len(points.X)))
     for candidate in candidates:
         values = np.nan_to_num(candidate.fit.predict(points), nan=1e308)

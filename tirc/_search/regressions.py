@@ -7,18 +7,22 @@ slopes for each label. For counts they are generalised linear models.
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from .._data.dataset import Dataset, is_binary
 from .._expr.products import Call, Power, Product, Value, copied
+from .._fitting.links import LOG
 from .._fitting.losses import SQUARED
+from .._fitting.priors import regression_priors
 from .._fitting.snapping import fit_products
-from .._results.selection import Candidate, Regression
+from .drafting import Drafter
 from .engine_rows import search_variables
 from .finish import Finish
-from .labelling import add_table, label, varying_codes
+from .labelling import add_table, drop_tables, label, varying_codes
+from .proposal import Contender, Proposal
 from .stepwise import Factor, Model, Term, forward_path
 
 STEPWISE_ROWS = 2000
@@ -27,60 +31,60 @@ MOST_PAIRED = 10  # of the first terms, whose squares and products are tried
 MOST_HIGHER = 8  # of those squares and products
 KEPT = 3  # models of each path
 HOPELESS_NATS = 15  # behind the likeliest on its scale
+REGRESSION_NATS = 3.0  # about the price of one plain term
+HIGHER_NATS = 5.0  # about that of a square or a product
 EMPTY = Model((), math.inf, 0.0)
 
 
-def regressions(finish: Finish) -> list[Candidate]:
+def regressions(draft: Drafter) -> list[Proposal]:
     """Fitted by least squares, on the finish's view."""
-    settings, view = finish.settings, finish.view
-    is_wanted = settings.wide or finish.loss.is_counted
+    settings, view = draft.settings, draft.view
+    is_wanted = settings.wide or draft.loss.is_counted
     if not (is_wanted and view.groups is None and view.variation):
         return []
     has_logarithm = "exp" in settings.outer_functions and bool(view.y.min() > 0)
     found = [
-        candidate
-        for is_logarithmic in [False] * ("id" in settings.outer_functions) + [True] * has_logarithm
-        for model, main_price in _models(finish, is_logarithmic)
-        if (candidate := _fitted(model, main_price, is_logarithmic, finish))
+        _fitted(model, False, draft)
+        for model in (_models(draft, False) if "id" in settings.outer_functions else ())
     ]
-    return [*found, *filter(None, (_with_slopes_by_label(each, finish) for each in found))]
+    found += [_with_slopes_by_label(each, draft) for each in found if each and varying_codes(view)]
+    found += [
+        _fitted(model, True, draft) for model in (_models(draft, True) if has_logarithm else ())
+    ]
+    return [*filter(None, found)]
 
 
-def _models(finish: Finish, is_logarithmic: bool) -> list[tuple[Model, float]]:
-    """The likeliest, and those of all the columns; each with the price of its main effects."""
-    settings, data = finish.settings, finish.view.thinned(STEPWISE_ROWS)
+def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
+    """The likeliest, and those of all the columns."""
+    settings, data = draft.settings, draft.view.thinned(STEPWISE_ROWS)
     data = replace(data, y=np.log(data.y)) if is_logarithmic else data
     has_intercept = settings.intercept or is_logarithmic
-    most = settings.max_terms if "max_terms" in finish.problem.choices else MOST_TERMS
+    most = settings.max_terms if "max_terms" in draft.problem.choices else MOST_TERMS
     most = min(most, (settings.max_size - 5) // 3 if is_logarithmic else settings.max_size // 6)
     likely, whole = [], []
-    for pool in _pools(finish, data, is_logarithmic):
+    for pool in _pools(draft, data, is_logarithmic):
         path = forward_path(data, EMPTY, pool, most, has_intercept)
         best = sorted(path, key=lambda model: model.cost)[:KEPT]
-        likely += [(model, model.price) for model in best]
-        whole += [
-            (model, model.price)
-            for model in path[-1:]
-            if len(pool) <= min(most, len(finish.columns))
-        ]
-        whole += [(m, m.price) for m in path if "max_size" in finish.problem.choices]
+        likely += best
+        whole += path[-1:] if len(pool) <= min(most, len(draft.columns)) else []
+        whole += path if "max_size" in draft.problem.choices else []
         # On a logarithm's scale, a square or a product explodes just beyond the rows.
         for main in best[: settings.wide and not is_logarithmic]:
             pairs, room = _pairs(main, data, settings.exponents[1]), len(main.terms) + MOST_HIGHER
             longer = forward_path(data, main, pairs, min(most, room), has_intercept)
-            likely += [(m, main.price) for m in sorted(longer, key=lambda m: m.cost)[: KEPT - 1]]
-    bar = min((model.cost for model, _ in likely), default=0) + HOPELESS_NATS
-    kept = [*whole, *(each for each in likely if each[0].cost <= bar)]
-    kept.sort(key=lambda each: -each[0].price)  # so that the cheaper of two alike ones stays
-    return [*{frozenset(model.terms): (model, price) for model, price in kept}.values()]
+            likely += sorted(longer, key=lambda model: model.cost)[: KEPT - 1]
+    bar = min((model.cost for model in likely), default=0) + HOPELESS_NATS
+    kept = [*whole, *(each for each in likely if each.cost <= bar)]
+    kept.sort(key=lambda each: -each.price)  # so that the cheaper of two alike ones stays
+    return [*{frozenset(model.terms): model for model in kept}.values()]
 
 
-def _pools(finish: Finish, data: Dataset, is_logarithmic: bool) -> Iterator[list[Term]]:
+def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list[Term]]:
     """The plain columns; their logarithms; and a choice of those and roots for each column."""
-    settings, box, coded = finish.settings, finish.problem.data.box, varying_codes(data)
+    settings, box, coded = draft.settings, draft.problem.data.box, varying_codes(data)
     functions = {*settings.functions, *["log"] * is_logarithmic} if settings.wide else {"id"}
     has_lines = "id" in settings.functions and settings.exponents[0] <= 1 <= settings.exponents[1]
-    columns = [i for i in finish.columns if i not in coded]
+    columns = [i for i in draft.columns if i not in coded]
     # Far from zero, a column would put a huge factor before its exponential.
     origins = dict(v[:2] for v in search_variables(columns, box, wide=True) if is_logarithmic)
     may_bend = ~is_binary(data.box, data.X)
@@ -91,7 +95,7 @@ def _pools(finish: Finish, data: Dataset, is_logarithmic: bool) -> Iterator[list
     )
     logarithms = {i: each for i, each in logarithms.items() if not origins.get(i)}
     offsets = [
-        Factor(i) for i in finish.columns if i in coded and (settings.intercept or is_logarithmic)
+        Factor(i) for i in draft.columns if i in coded and (settings.intercept or is_logarithmic)
     ]
     mixed = [*plain.values(), *logarithms.values(), *roots.values()]
     pools = (plain.values(), (plain | logarithms).values(), mixed)
@@ -110,11 +114,9 @@ def _pairs(main: Model, data: Dataset, highest_power: int) -> list[Term]:
     ]
 
 
-def _fitted(
-    model: Model, main_price: float, is_logarithmic: bool, finish: Finish
-) -> Candidate | None:
-    view, coded, log_nats = finish.view, varying_codes(finish.view), math.inf
-    terms = [Product(Value(0, True))] * (finish.settings.intercept or is_logarithmic)
+def _fitted(model: Model, is_logarithmic: bool, draft: Drafter) -> Proposal | None:
+    view, coded, log_nats = draft.view, varying_codes(draft.view), math.inf
+    terms = [Product(Value(0, True))] * (draft.settings.intercept or is_logarithmic)
     for factors in model.terms:
         if (codes := factors[0].column) in coded:
             add_table(terms, terms[0], codes, coded[codes])
@@ -124,31 +126,42 @@ def _fitted(
         logs, rows = replace(view, y=np.log(view.y)), len(view.y)
         solution = fit_products(terms, logs, ())
         spread = math.sqrt(solution.error / (rows - len(solution.values))) * logs.unit
-        if _may_choose_the_scale(finish):
+        if _may_choose_the_scale(draft):
             log_nats = math.log(max(spread, 1e-11)) + float(logs.y.mean()) - math.log(view.unit)
         terms = [Product(powers=[Power(Call("exp", terms))])]
-    higher = sum(len(factors) > 1 for factors in model.terms)
-    regression = Regression(main_price, model.price - main_price, higher, is_logarithmic, log_nats)
-    return finish.simplified(replace(finish.of_terms(terms), regression=regression))
+    return (found := draft(terms)) and found._replace(
+        price=REGRESSION_NATS + model.price,
+        bends=HIGHER_NATS * sum(len(factors) > 1 for factors in model.terms),
+        priors=partial(regression_priors, LOG if is_logarithmic else draft.loss.link),
+        log_nats=log_nats,
+    )
 
 
-def _may_choose_the_scale(finish: Finish) -> bool:
+def _may_choose_the_scale(draft: Drafter) -> bool:
     """Whether the user has left open how the errors count, and what the formula must obey."""
-    sample, assumptions = finish.sample, finish.assumptions
+    sample, assumptions = draft.sample, draft.problem.assumptions
     is_plain = sample.weights is None and not sample.is_absolute
     return is_plain and assumptions.loss.name == SQUARED.name and not assumptions.requirements
 
 
-def _with_slopes_by_label(candidate: Candidate, finish: Finish) -> Candidate | None:
-    if (
-        not ((former := candidate.regression) and varying_codes(finish.view))
-        or former.is_logarithmic
-    ):
+def _with_slopes_by_label(proposal: Proposal, draft: Drafter) -> Proposal | None:
+    """Gives slopes a value for each label, where the evidence pays for that."""
+    terms = copied(proposal.terms or [])
+    prices = label(terms, draft.view, draft.boxes, draft.settings.max_size)
+    if not (prices and (found := draft(terms))):
         return None
-    terms = copied(candidate.terms or [])
-    if not (prices := label(terms, finish.view, finish.boxes, finish.settings.max_size)):
-        return None
-    regression = former._replace(
-        higher_price=former.higher_price + sum(prices), higher=former.higher + len(prices)
+    bends = (proposal.bends or 0) + HIGHER_NATS * len(prices)
+    return proposal._replace(
+        fit=found.fit, terms=found.terms, price=proposal.price + sum(prices), bends=bends
     )
-    return finish.simplified(replace(candidate, terms=terms, regression=regression))
+
+
+def without_idle_tables(proposal: Proposal, finish: Finish) -> Contender | None:
+    """Finishes a regression, without the categories whose labels the prior draws all together."""
+    if not ((found := finish(proposal)) and found.shrinkage.idle):
+        return found
+    drop_tables(terms := copied(proposal.terms or []), found.shrinkage.idle)
+    plainer = finish.draft(terms)
+    return plainer and without_idle_tables(
+        proposal._replace(fit=plainer.fit, terms=plainer.terms), finish
+    )

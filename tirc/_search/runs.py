@@ -12,7 +12,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_complete
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from .options import draw_seed
 from .paper import PaperEvolution
 from .problem import Problem
 from .progress import advance_bar, progress_bar
+from .proposal import Contender
 from .threads import MOST_DEFAULT_THREADS, available_cores, lasting_threads
 from .turns import Turns
 
@@ -271,10 +272,14 @@ def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
         max((h[min(i, len(h) - 1)] for h in histories), key=_merit)._replace(generation=i)
         for i in range(max(map(len, histories)))
     )
-    every = [candidate for each in outcomes for candidate in each.front + each.rivals]
+    every = [cast(Contender, c) for each in outcomes for c in each.front + each.rivals]
     given = outcomes[0].guesses
     front, rivals = _kind_of(problem).merged(every, problem)
-    guesses = (guess and replace(guess, worth=front[0].worth) for guess in given)
+    worth = front[0].worth  # one result has one
+    guesses = (
+        g and replace(g, worth=worth, charge=g.charge + (g.worth - worth) * g.residuals)
+        for g in given
+    )
     return outcomes[0]._replace(
         front=front,
         rivals=rivals,

@@ -80,15 +80,19 @@ def score_children(engine: Engine, deadline: float) -> bool:
 
 
 def mapped(
-    function: Callable[[Item], Made], items: Sequence[Item], threads: int, deadline: float
+    function: Callable[[Item], Made],
+    items: Sequence[Item],
+    threads: int,
+    deadline: float,
+    fewest: int,
 ) -> list[Made]:
-    """In their order: the first in any case, and the others if begun before the deadline."""
+    """Applies the function to the `fewest` first items, and to the others until the deadline."""
     places, found = itertools.count(), {}
     failures: list[BaseException] = []
 
     def work(thread: int) -> None:
         while (place := next(places)) < len(items):
-            if failures or (place and time.time() > deadline):
+            if failures or (place >= fewest and time.time() > deadline):
                 return
             found[place] = function(items[place])
 

@@ -1,7 +1,7 @@
 """A search inside a form. Each part has a population, which works on what a guide leaves for it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import cast
@@ -15,16 +15,20 @@ from .._fitting.assumptions import Assumptions
 from .._fitting.fit import Fit
 from .._fitting.snapping import plainer_terms
 from .._fitting.tables import with_held_labels
-from .._results.selection import Candidate
-from .candidates import gather, in_time
-from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution, Gathering
+from .._results.selection import Outcome
+from .contest import Contest
+from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution
 from .filling import Filler, Trial, best_trials
 from .finish import Finish
 from .forms import Filling, Form
+from .gathering import gather
 from .guesses import Guess
 from .islands import Islands, State
-from .population import Population
+from .population import Member, Population
+from .price import plain_terms, price_of
 from .problem import Problem
+from .proposal import Contender, Proposal
+from .ranking import ranked
 from .regressions import regressions
 from .sampling import Adjustments
 from .settings import on_a_link
@@ -43,7 +47,7 @@ class Turns(Evolution):
         return cast(Form, self.problem.form)
 
     @cached_property
-    def regressions(self) -> list[Candidate]:
+    def regressions(self) -> list[Proposal]:
         return []
 
     def admit(self, guesses: Sequence[Guess]) -> None:
@@ -53,7 +57,7 @@ class Turns(Evolution):
         with self._lock:
             filler, guide, trials = self._filler, self._guide, []
             for place, (finish, population) in enumerate(self._parts()):
-                offers = map(finish.simplified, population.members())
+                offers = (finish.draft(member.terms) for member in population.members())
                 trials += _tried(filler, guide, place, finish, offers)
         trials.sort(key=lambda trial: trial.nats)
         return [with_held_labels(found[0].fit) for found in map(filler.scored, trials) if found]
@@ -100,7 +104,7 @@ class Turns(Evolution):
         for place, (finish, population) in enumerate(self._parts()):
             front = population.front()
             offered = front[:OFFERS] + front[OFFERS :: max(len(front) // OFFERS, 1)]
-            trials = _tried(filler, guide, place, finish, map(finish.simplified, offered))
+            trials = _tried(filler, guide, place, finish, (finish.draft(m.terms) for m in offered))
             best = best_trials(trials, SCORED)[:SCORED]
             found, filling = _likeliest(filler, [*best, *map(filler.reshared, best[:1])])
             nats, guide = (found, filling) if filling and found < nats else (nats, guide)
@@ -116,9 +120,9 @@ class Turns(Evolution):
         found = self._filler.scored(self._filler.fitted(self._guide))
         return found[0].fit if found else None
 
-    def _gathering(self) -> Gathering:
+    def _finisher(self) -> Callable[[Contest], Outcome]:
         fronts = [(finish, population.front()) for finish, population in self._parts()]
-        return partial(_gathered, self._filler, self._guide, fronts)
+        return partial(_outcome, self._filler, self._guide, fronts)
 
 
 def _likeliest(filler: Filler, trials: Sequence[Trial]) -> tuple[float, Filling | None]:
@@ -128,40 +132,56 @@ def _likeliest(filler: Filler, trials: Sequence[Trial]) -> tuple[float, Filling 
 
 
 @quietly
-def _gathered(
-    filler: Filler,
-    guide: Filling,
-    fronts: Sequence[tuple[Finish, list[Candidate]]],
-    _: Finish,
-    deadline: float,
-) -> tuple[list[Candidate], list[Candidate | None]]:
-    """Each part's finished front is tried in the guide, and again if there are other parts."""
+def _outcome(
+    filler: Filler, guide: Filling, fronts: Sequence[tuple[Finish, list[Member]]], contest: Contest
+) -> Outcome:
+    """Tries each part's finished front in the guide, and does so again if there are other parts."""
     offers = [
-        gather(front, regressions(finish), finish, deadline)[0] if finish.sample.variation else []
+        gather(front, regressions(finish.draft), Contest(finish, 1, contest.deadline))[0]
+        if finish.sample.variation
+        else []
         for finish, front in fronts
     ]
     found = [filler.scored(filler.without_repeats(filler.fitted(guide)))]
-    for place in in_time([*range(len(fronts))] * min(len(fronts), 2), deadline):
-        finish = fronts[place][0]
-        likeliest = in_time(sorted(offers[place], key=lambda offer: offer.nats), deadline)
-        trials = best_trials(_tried(filler, guide, place, finish, likeliest), FINALISTS)
+
+    def take_turn(place: int) -> None:
+        nonlocal guide
+        finish, likeliest = fronts[place][0], sorted(offers[place], key=lambda offer: offer.nats)
+        trials = best_trials(_tried(filler, guide, place, finish, likeliest, contest), FINALISTS)
         # The part's own finish held the other constants, and so was too sure of its own.
-        for filling, _solution, _nats in in_time(trials[:SNAPPED], deadline):
-            plainer = map(finish.of_terms, plainer_terms(from_expression(filling.parts[place])))
-            trials += _tried(filler, filling, place, finish, map(finish.simplified, plainer))
-        kept = in_time(best_trials(trials, FINALISTS), deadline)
-        found += (filler.scored(filler.without_repeats(trial)) for trial in kept)
-        if scored := [*filter(None, found)]:
-            guide = min(scored, key=lambda each: each[0].nats)[1]
-    return [candidate for candidate, _ in filter(None, found)], []
+        for filling, _, _ in trials[:SNAPPED]:
+            plainer = contest.each(
+                finish.draft, plainer_terms(from_expression(filling.parts[place]))
+            )
+            trials += _tried(filler, filling, place, finish, plainer, contest)
+        kept = best_trials(trials, FINALISTS)
+        found.extend(
+            contest.each(lambda trial: filler.scored(filler.without_repeats(trial)), kept, 1)
+        )
+        guide = min(filter(None, found), key=lambda each: each[0].nats, default=(None, guide))[1]
+
+    Contest(contest.finish, 1, contest.deadline).each(
+        take_turn, [*range(len(fronts))] * min(len(fronts), 2), 1
+    )
+    return ranked([contender for contender, _ in filter(None, found)], [], contest)
 
 
 def _tried(
-    filler: Filler, guide: Filling, place: int, finish: Finish, offers: Iterable[Candidate | None]
+    filler: Filler,
+    guide: Filling,
+    place: int,
+    finish: Finish,
+    offers: Iterable[Proposal | Contender | None],
+    contest: Contest | None = None,
 ) -> list[Trial]:
-    """Each distinct offer as that part of the guide, with all constants fitted together."""
-    trials = []
-    for offer in {each.fit.tree: each for each in offers if each}.values():
-        price = finish.score.structure_nats(replace(offer, regression=None))
-        trials.append(filler.fitted(guide.with_part(place, offer.fit.expression, price)))
-    return trials
+    """Puts each distinct offer into the guide as that part, and fits all constants together."""
+
+    def tried(offer: Proposal | Contender) -> Trial:
+        curve = offer.proposal if isinstance(offer, Contender) and offer.proposal.curve else None
+        price = (
+            curve.price if curve else price_of(plain_terms(offer.fit.expression), finish.problem)
+        )
+        return filler.fitted(guide.with_part(place, offer.fit.expression, price))
+
+    distinct = {each.fit.tree: each for each in offers if each}.values()
+    return (contest or Contest(finish)).each(tried, distinct, 1)

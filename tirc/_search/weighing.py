@@ -7,18 +7,18 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .._expr.definitions import definitions_in
-from .._results.selection import TIED_NATS, Candidate
+from .._results.selection import TIED_NATS
 from .._results.shortlist import TEMPERATURE, Shortlist
 from .drift import Drift
+from .proposal import Contender
 from .risks import MADE_UP_ROWS, MadeUpRows
-from .score import looseness, plain_terms
+from .score import looseness
 
 HEAD_START = 8.0  # nats, of the standard curves over other formulas that are no simpler
 ODD_GAP = 0.1  # of y's standard deviation; a smaller gap from the consensus hardly counts
 
 
-def with_drift(candidates: Sequence[Candidate], drift: Drift, worth: float) -> list[Candidate]:
+def with_drift(candidates: Sequence[Contender], drift: Drift, worth: float) -> list[Contender]:
     """Any former charge is dropped."""
     return [
         replace(c, worth=worth, charge=drift.nats(c.residuals) - worth * c.residuals)
@@ -26,35 +26,28 @@ def with_drift(candidates: Sequence[Candidate], drift: Drift, worth: float) -> l
     ]
 
 
-def row_worth(candidates: Sequence[Candidate], drift: Drift) -> float:
+def row_worth(candidates: Sequence[Contender], drift: Drift) -> float:
     """Beside the likeliest formula."""
     best = min(candidates, key=lambda c: drift.nats(c.residuals) + c.description)
     return drift.worth(best.residuals)
 
 
-def with_head_start(candidates: Sequence[Candidate]) -> list[Candidate]:
+def with_head_start(candidates: Sequence[Contender]) -> list[Contender]:
     """A formula with fewer constants than the likeliest standard curve does not pay for it."""
-    curves = [candidate for candidate in candidates if candidate.curve]
+    curves = [candidate for candidate in candidates if candidate.proposal.curve]
     count = len(min(curves, key=lambda c: c.nats).fit.names) if curves else np.inf
     return [
         replace(c, charge=c.charge + HEAD_START)
-        if len(c.fit.titles) >= count
-        and not (c.curve or c.is_guess or definitions_in(c.fit.tree) or _is_power_law(c))
+        if len(c.fit.titles) >= count and not c.proposal.is_listed
         else c
         for c in candidates
     ]
 
 
-def _is_power_law(candidate: Candidate) -> bool:
-    """One product of powers is as good as listed, whatever its exponents; so is a constant."""
-    powers = [term.powers for term in plain_terms(candidate.fit.expression) if term.powers]
-    return len(powers) <= 1 and all(isinstance(k.base, int) for each in powers for k in each)
-
-
 @quietly
 def with_typical_first(
-    candidates: Sequence[Candidate], rivals: Sequence[Candidate], made_up: MadeUpRows
-) -> list[Candidate]:
+    candidates: Sequence[Contender], rivals: Sequence[Contender], made_up: MadeUpRows
+) -> list[Contender]:
     """The pick also pays for leaving its rivals' consensus, on the rows and a little beyond them.
 
     A constant is never odd. Those that the pick passes come right behind it, so that the band

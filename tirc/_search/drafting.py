@@ -1,0 +1,188 @@
+"""Makes a proposal of a sum of products: simplifies it, fits it, and writes it plainly."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.dataset import Dataset, canonical_columns, distinct_columns, is_binary, widened
+from .._expr.definitions import definitions_in
+from .._expr.presentation import name_constants, standardise
+from .._expr.products import (
+    Product,
+    Value,
+    calls,
+    column_exponents,
+    constant_term,
+    copied,
+    from_expression,
+    to_expression,
+)
+from .._expr.simplification import simplify, straighten, take_roots, take_thresholds
+from .._expr.size import tree_size
+from .._expr.tir import Tir, as_tir
+from .._fitting.fit import Fit
+from .._fitting.priors import table_priors
+from .._fitting.snapping import fit_products, refined, sharpened, snapped
+from .._fitting.solver import CLEARLY_INDEPENDENT, Solver
+from .labelling import label, varying_codes
+from .price import curve_nats, price_of, structure_nats, with_half_powers
+from .problem import Problem
+from .proposal import Proposal
+
+
+class Drafter:
+    """Each method returns None for terms that the options rule out."""
+
+    def __init__(self, problem: Problem, sample: Dataset, view: Dataset) -> None:
+        """`view` is the sample as the search sees it, with its working weights and targets."""
+        self.problem, self.settings, self.loss = problem, problem.settings, problem.assumptions.loss
+        self.sample, self.view = sample, view
+        self.first_view = self.loss.first_view(sample)
+        self.switches = {
+            i
+            for i in np.flatnonzero(is_binary(sample.box, sample.X)).tolist()
+            if problem.data.box[i].tolist() == [0, 1] and i not in sample.schema.coded
+        }
+        self.positive = set(np.flatnonzero(self.boxes[0][:, 0] >= 0).tolist())
+
+    @cached_property
+    def boxes(self) -> list[Floats]:
+        """Where a formula should keep clear of poles, from the most to the least demanding."""
+        requirements, box = self.problem.assumptions.requirements, self.problem.data.box
+        domains = [requirements.domain] if requirements and requirements.text else []
+        return [*domains, widened(box, self.sample.X), box]
+
+    @cached_property
+    def columns(self) -> list[int]:
+        """The distinct columns that vary, in an order that does not depend on the user's."""
+        firsts = distinct_columns(self.sample, self.sample)
+        return [i for i in canonical_columns(self.sample) if firsts.get(i) == i]
+
+    def __call__(self, terms: list[Product], rows: Dataset | None = None) -> Proposal | None:
+        """Drafts a member of the population that works on these `rows`, or other terms without.
+
+        Those rows' own weights stay only for one group, or for an exact fit, whose small terms
+        they alone can find.
+        """
+        is_bred, rows, terms = rows is not None, rows or self.view, copied(terms)
+        if (
+            not self.settings.wide
+            and _has_origins(terms)
+            and (tir := as_tir(to_expression(terms)[0]))
+        ):
+            terms = from_expression(tir.expression)
+        if not self._tidy(terms):
+            return None
+        if is_bred and varying_codes(rows) and any(term.powers for term in terms):
+            label(terms, rows, self.boxes, self.settings.max_size)
+            self._tidy(terms)
+        error = fit_products(terms, rows, self.boxes).error
+        terms = self._sharpened(terms, rows)
+        if any(call.function == "step" for _, _, call in calls(terms)):
+            self._tidy(terms)  # two thresholds may have come to one gap
+        if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
+            fit_products(terms, rows := self.view, self.boxes)
+        return self._proposal(terms, rows, terms)
+
+    def snapped(self, proposal: Proposal, worth: float = 1.0) -> Proposal | None:
+        """Holds constants at plain values where the rows, of this `worth` each, allow that.
+
+        Each coefficient that suits only one unit is first set free. None if nothing changes.
+        """
+        if proposal.terms is None:
+            return None
+        terms, rows = copied(proposal.terms), proposal.rows or self.view
+        for value in structure_nats(terms, len(rows.X.T))[1] if self.settings.wide else ():
+            value.fitted = True
+            freed = to_expression(terms)[0]
+            solution = Solver(freed, rows).measure(freed.values)
+            value.fitted = solution.independence >= CLEARLY_INDEPENDENT**2
+        if terms != proposal.terms:
+            self._tidy(terms)
+        terms = self._sharpened(snapped(terms, rows, self.boxes, self._tidy, worth), rows)
+        if to_expression(terms)[0].tree == to_expression(proposal.terms)[0].tree:
+            return None
+        found = self._proposal(terms, rows, proposal.terms)
+        return found and (as_given(found) if proposal.bends is None else found)
+
+    def _sharpened(self, terms: list[Product], rows: Dataset) -> list[Product]:
+        has_steps = "step" in self.settings.functions
+        return sharpened(terms, rows, self.boxes, self._tidy) if has_steps else terms
+
+    def _tidy(self, terms: list[Product]) -> bool:
+        """Simplifies the terms in place. False if that brings out a forbidden constant term."""
+        if self.settings.wide and not self.loss.is_counted:
+            straighten(terms, self.switches)
+        take_thresholds(terms, self.positive)
+        keeps_tir, has_lines = not self.settings.wide, "id" in self.settings.functions
+        if has_lines:
+            take_roots(terms, self.positive, keeps_tir)
+        simplify(terms, keeps_tir)
+        if has_lines and take_roots(terms, self.positive, keeps_tir):  # simplifying bares some
+            simplify(terms, keeps_tir)
+        return self.settings.intercept or not constant_term(terms)
+
+    def _proposal(
+        self, terms: list[Product], rows: Dataset, former: list[Product]
+    ) -> Proposal | None:
+        """Writes and prices the formula of the mean that these terms stand for."""
+        settings, link = self.settings, self.loss.link
+        tir = None if settings.wide else as_tir(to_expression(terms)[0])
+        if not (settings.wide or (tir and self._keeps_to_options(tir := tir.tidied(), former))):
+            return None
+        if tir and self.problem.makes_models:  # multiplying out may have freed some constants
+            fit = Fit.unfitted(
+                tir.with_values(refined(tir.expression, rows, self.boxes).values), rows.schema
+            )
+            priced = with_half_powers(from_expression(tir.expression))
+        else:
+            standardise(shown := copied(terms), has_sine="sin" in settings.functions)
+            priced = link.unlinked_terms(with_half_powers(shown))
+            name_constants(shown)
+            if (
+                "max_size" in self.problem.choices
+                and tree_size(to_expression(shown)[0].tree) > settings.max_size
+            ):
+                shown = copied(terms)
+            if any(term.powers for term in terms):
+                shown = link.unlinked_terms(shown)
+            elif self.loss.is_counted:
+                shown = [Product(Value(self.sample.mean, True))]
+            fit = Fit.unfitted(
+                to_expression(shown, "sqrt" in settings.functions)[0], self.sample.schema
+            )
+        price, is_listed = (
+            price_of(priced, self.problem),
+            _is_power_law(priced) or bool(definitions_in(fit.tree)),
+        )
+        own_rows = None if rows is self.view else rows
+        return Proposal(fit, price, price, table_priors, is_listed, terms=terms, rows=own_rows)
+
+    def _keeps_to_options(self, tir: Tir, former: list[Product]) -> bool:
+        """Checks the terms and exponents that multiplying out gave. A guess may bring its own."""
+        shapes, (low, high) = tir.p + tir.q, self.settings.exponents
+        brought = column_exponents(former)
+        return (
+            len(shapes) <= min(self.settings.max_terms, max(len(self.sample.y) - 2, 0))
+            and all(low <= k <= high or k in brought for _, factors in shapes for _, k in factors)
+            and bool(np.isfinite(tir.expression.values).all())
+        )
+
+
+def as_given(proposal: Proposal) -> Proposal:
+    """Treats a proposal as the user's own guess, which costs no more than a standard curve."""
+    price = min(proposal.price, curve_nats(None))
+    return proposal._replace(price=price, bends=None, priors=None, is_listed=True)
+
+
+def _is_power_law(terms: list[Product]) -> bool:
+    """Tells whether the terms are one product of powers of columns, with or without a constant."""
+    powers = [term.powers for term in terms if term.powers]
+    return len(powers) <= 1 and all(isinstance(k.base, int) for each in powers for k in each)
+
+
+def _has_origins(terms: list[Product]) -> bool:
+    """Tells whether a column is measured from an origin, which the TIR form must multiply out."""
+    shifts = (constant_term(call.terms) for _, _, call in calls(terms))
+    return any(term and not term.coefficient.fitted and term != Product() for term in shifts)
