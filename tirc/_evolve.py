@@ -81,7 +81,7 @@ class Search:
         models : iterable of Formula or str
             As `guesses` in `evolve`.
         """
-        given, problem = read_formulas("models", models), self._evolution.problem
+        given, problem = read_formulas("models", models), self._evolution.whole
         loss = problem.assumptions.loss
         self._evolution.admit(read_guesses(given, problem.data, problem.settings, loss))
 
@@ -93,7 +93,7 @@ class Search:
         Result
         """
         outcome = self._evolution.outcome(self._evolution.stop_reason() or "unfinished")
-        return Result(with_remarks(outcome, self._evolution.problem))
+        return Result(with_remarks(outcome, self._evolution.whole))
 
     def __copy__(self) -> "Search":
         return _search_of(copy(self._evolution))
@@ -344,6 +344,6 @@ def _read_output(X: Any, name: Any, y: Any, options: Mapping[str, Any]) -> Probl
         if name is not None:
             error.args = (f"for column {name!r} of y: {error}",)
         raise
-    if path and problem.data.schema.coded and has_factors(path):
+    if path and problem.data.varying_codes and has_factors(path):
         problem = read_problem(X, y, options, has_factors=True)
     return replace(problem, target=name) if isinstance(name, str) else problem

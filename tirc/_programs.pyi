@@ -65,7 +65,8 @@ def refine_groups(
     starts: Floats,
     steps: int,
     tolerance: float,
-) -> None: ...
+    roots: Floats | None = None,
+) -> Floats: ...
 def mixture_quantiles(
     components: Floats, table: Floats, chance: float, quantile: float
 ) -> Floats: ...

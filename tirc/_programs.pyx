@@ -288,16 +288,21 @@ def refine_groups(
     const double[:, :] X not None, const double[::1] y not None, const double[::1] root_weights,
     const Py_ssize_t[::1] edges not None, const double[::1] units not None,
     const double[::1] roundings not None, const double[:, :, ::1] bounds not None,
-    double[:, ::1] starts not None, int steps, double tolerance,
+    double[:, ::1] starts not None, int steps, double tolerance, double[:, :, ::1] roots=None,
 ):
-    """As a `Fitter` for each group would. Group i has the rows from edge i to the next."""
-    cdef Py_ssize_t i, _, work = 0, groups = len(starts), count = starts.shape[1]
+    """Refines each group's constants in place, as a `Fitter` would, and returns their errors.
+
+    Group i has the rows from edge i to the next, and its own unit. `roots` receives for each the
+    triangle R of its weighted Jacobian, with the projected residuals as a last column.
+    """
+    cdef Py_ssize_t i, j, k, _, work = 0, groups = len(starts), count = starts.shape[1]
     formula.check(X.shape[1], count)
     if not (
         len(X) == len(y) == len(y if root_weights is None else root_weights)
         and groups == len(edges) - 1 == len(units) == len(roundings)
         and np.shape(is_linear) == (groups, count) and np.shape(bounds) == (groups, count, 2)
-        and count and edges[0] == 0 and edges[groups] == len(y) and (np.diff(edges) > 0).all()
+        and count and edges[0] == 0 and edges[groups] == len(y) and (np.diff(edges) >= 0).all()
+        and (roots is None or np.shape(roots) == (groups, count, count + 1))
     ):
         raise ValueError("the groups' arrays do not match")
     cdef Py_ssize_t block = formula.block_for(np.diff(edges).max())
@@ -306,9 +311,13 @@ def refine_groups(
     cdef program.Rows rows = formula.rows_of(X)
     cdef fitter.Target target = fitter.Target(NULL, NULL, 1, 0)
     cdef fitter.Fitter own
+    result = np.zeros(groups)
+    cdef double[::1] errors = result
     own.was_interrupted = False
     with nogil:
         for i in range(groups):
+            if edges[i] == edges[i + 1]:
+                continue
             rows.X, rows.count = &X[edges[i], 0], edges[i + 1] - edges[i]
             target.y, target.unit, target.rounding = &y[edges[i]], units[i], roundings[i]
             if root_weights is not None:
@@ -324,11 +333,18 @@ def refine_groups(
                     break
             if own.was_interrupted:
                 break
-            if own.error < INFINITY:
-                memcpy(&starts[i, 0], own.constants, 8 * count)
-            work = own.work
+            errors[i], work = own.error, own.work
+            if own.error == INFINITY:
+                continue
+            memcpy(&starts[i, 0], own.constants, 8 * count)
+            for j in range(0 if roots is None else count):
+                for k in range(j, count + 1):
+                    roots[i, j, own.order[k] if k < count else k] = (
+                        own.best.R[j * (count + 1) + k] * own.best.unit[k]
+                    )
     if own.was_interrupted:
         raise_pending()
+    return result
 
 
 def mixture_quantiles(

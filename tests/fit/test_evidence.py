@@ -168,7 +168,7 @@ def test_a_score_follows_from_the_printed_formula_and_the_rows(preset):
     for _ in range(40):
         search.step()
     best, score = search.result()._outcome.pick(), search._evolution.contest().finish.score
-    again = tirc.fit(best.fit.text_with_names(), X, y, start=best.fit.by_name(best.fit.values))
+    again = tirc.fit(best.fit.text_with_names(), X, y, start=search.result().best.constants)
     price = price_of(plain_terms(fit_of(again).expression), score.problem)
     scored = score(Contender(fit_of(again), proposal=Proposal(fit_of(again), price, price)))
     assert scored.nats == pytest.approx(best.residuals + best.description, abs=0.05)

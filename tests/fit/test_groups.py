@@ -175,11 +175,67 @@ def test_rows_with_gaps_are_dropped_on_request():
     assert found.constants == tirc.fit("a*x", t[kept], y[kept]).constants
 
 
-def test_many_groups_get_the_profile_of_the_whole_fit(monkeypatch):
+def test_the_solver_for_many_groups_gives_the_profile_of_the_whole_fit(monkeypatch):
     labels, t = np.arange(32).repeat(6), np.tile(np.arange(6.0), 32)
     y = (1 + labels / 9) * np.exp(-t / 2) + np.random.default_rng(0).normal(0, 0.05, len(t))
     law = tirc.fit("A*exp(-k*x)", t, y, groups=labels, shared=["A"], start={"A": 2, "k": 0.5})
     quick_limits = law.profile(t, y, groups=labels)
-    monkeypatch.setattr("tirc._fitting.profiles.FEW_GROUPS", 32)
+    monkeypatch.setattr("tirc._fitting.schur.MANY_VALUES", 0)
     for name, limits in law.profile(t, y, groups=labels).items():
         assert quick_limits[name] == pytest.approx(limits, abs=0.03 * np.ptp(limits))
+
+
+def test_groups_are_a_short_way_to_write_tables(law):
+    written = tirc.fit("A[run]*exp(-k*t)", DATA, Y)
+    assert written.constants == pytest.approx(law.constants, rel=1e-9)
+    np.testing.assert_allclose(written.covariance, law.covariance, rtol=1e-6)
+    assert written.of("plain").errors == pytest.approx(law.of("plain").errors, rel=1e-6)
+    np.testing.assert_allclose(written.of("plain").solve(1.0), law.of("plain").solve(1.0), 1e-6)
+    with pytest.raises(ValueError, match=r"of\(label\)"):
+        written.solve(1.0)
+
+
+def test_groups_go_beside_a_table_of_another_column(tmp_path):
+    data = DATA.assign(day=np.resize(["mon", "tue", "wed"], 60))
+    y = Y + np.resize([0, 0.5, 1], 60)
+    law = tirc.fit("A*exp(-k*t) + b[day]", data, y, groups="run", shared=["k"])
+    written = tirc.fit("A[run]*exp(-k*t) + b[day]", data, y)
+    assert law.errors == pytest.approx(written.errors, rel=1e-6)
+    curve, rows = law.of("plain").of("tue"), data.query("run == 'plain' and day == 'tue'")
+    assert curve.errors["b"] == pytest.approx(law.errors["b[tue]"])
+    np.testing.assert_allclose(curve.interval(rows), law.interval(rows))
+    law.save(tmp_path / "law.json")
+    assert tirc.load(tmp_path / "law.json") == law
+    exec(law.to_python(), names := {})
+    np.testing.assert_allclose(names["predict"](data), law.predict(data))
+    found = tirc.evolve(data, y, groups="run", seed=0, population=300).best
+    assert found.r2 > law.r2 - 1e-3
+
+
+@pytest.mark.filterwarnings("ignore:the data cannot")
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("A*exp(-k*t) + c", {"shared": ["k"], "fixed": {"c[plain]": 0}}),
+        ("A*exp(-k*t)", {"loss": "huber", "bounds": {"k": (0.2, 2)}}),
+        ("A*exp(-k*t) + b*c", {"shared": ["k", "c"]}),
+        ("A*exp(-k*t) + b*step(t - s)", {"shared": ["k"], "start": {"s": 0.3}}),
+    ],
+)
+def test_the_solver_for_many_groups_agrees_with_the_dense_one(text, options, monkeypatch, tmp_path):
+    dense = tirc.fit(text, DATA, Y, groups="run", **options)
+    monkeypatch.setattr("tirc._fitting.schur.MANY_VALUES", 0)
+    tirc.fit(text, DATA, Y, groups="run", **options).save(tmp_path / "law.json")
+    law = tirc.load(tmp_path / "law.json")
+    assert (law.dof, law.errors) == (dense.dof, pytest.approx(dense.errors, rel=1e-4))
+    assert law.of("plain").errors == pytest.approx(dense.of("plain").errors, rel=1e-4)
+    np.testing.assert_allclose(law.covariance, dense.covariance, rtol=1e-3, atol=1e-9)
+    np.testing.assert_allclose(law.interval(DATA), dense.interval(DATA), atol=1e-6)
+
+
+def test_a_search_of_many_groups_gives_each_its_own_constant():
+    groups, t = np.arange(1600) // 8, np.tile(np.linspace(0, 5, 8), 200)
+    y = (1 + groups / 50) * np.exp(-0.5 * t) + noise(0.02, 1600)
+    best = tirc.evolve(t, y, groups=groups, seed=0, population=200).best
+    assert (best.name, len(best.constants)) == ("exponential", 201)
+    assert best.constants["A[199]"] == pytest.approx(4.98, abs=0.1)

@@ -28,7 +28,7 @@ def test_litters_that_die_together_are_overdispersed():
 def test_sparse_counts_are_seldom_called_overdispersed(means):
     draws = np.random.default_rng(0).poisson(means, (400, 40))
     fits = (fit_quietly("a*x", means, y, loss="poisson") for y in draws if y.any())
-    assert sum(fit_of(law).statistics.dispersion > 1 for law in fits) <= 9
+    assert sum(fit_of(law).statistics.noise.dispersion > 1 for law in fits) <= 9
 
 
 def test_sparse_counts_that_cluster_are_overdispersed():
@@ -74,7 +74,7 @@ def test_a_band_of_vast_counts_is_quick(loss, option):
 def test_a_band_of_overdispersed_successes_is_the_beta_binomials(trials):
     y = stats.betabinom(50, 6, 3).rvs(300, random_state=0)
     law = tirc.fit("a*x", np.ones(300), y, loss="binomial", trials=50)
-    p, dispersion = law.constants["a"], fit_of(law).statistics.dispersion
+    p, dispersion = law.constants["a"], fit_of(law).statistics.noise.dispersion
     inflation = dispersion + law.errors["a"] ** 2 * trials / p / (1 - p)
     total = max((trials - 1) / (inflation - 1) - 1, 1e-3)
     expected = stats.betabinom(trials, p * total, (1 - p) * total).interval(0.95)

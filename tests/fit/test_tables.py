@@ -50,7 +50,7 @@ def test_values_slopes_and_normal_equations_equal_those_of_0_1_columns(seed, lab
     found, gradient = evaluate_with_gradient(expression, matrix)
     np.testing.assert_allclose(found, A + A * B * x + values[-1] * x, atol=1e-12)
     np.testing.assert_allclose(gradient, slopes.T, atol=1e-12)
-    root = Solver(expression, Dataset(matrix, x, weights)).measure((*values,)).jacobian_root
+    root = Solver(expression, Dataset(matrix, x, weights)).measure((*values,)).root.common
     np.testing.assert_allclose(root.T @ root, slopes.T * weights @ slopes, atol=1e-8)
 
 
@@ -67,7 +67,7 @@ def test_values_and_errors_equal_those_of_statsmodels(text, y, loss, family):
     peer = smf.glm("y ~ 0 + site + breed + dose", X.assign(y=y), family=family).fit(tol=1e-13)
     assert (law.constants["b[w]"], law.errors["b[w]"]) == (0, 0)
     free = [name for name in law.constants if name != "b[w]"]
-    scale = np.sqrt(law._fit.statistics.dispersion)
+    scale = np.sqrt(law._fit.statistics.noise.dispersion)
     np.testing.assert_allclose([law.constants[name] for name in free], peer.params, 1e-6)
     np.testing.assert_allclose([law.errors[name] for name in free], peer.bse * scale, 1e-5)
     assert law.dof == peer.df_resid
@@ -140,7 +140,7 @@ def test_it_is_printed_saved_and_exported(tmp_path):
 def test_a_damaged_table_is_refused(tmp_path):
     tirc.fit(SUM, X, Y).save(path := tmp_path / "law.json")
     document = json.loads(path.read_text())
-    document["categories"][0][1].pop()
+    document["categories"][0][2].pop()
     path.write_text(json.dumps(document))
     with pytest.raises(ValueError, match="a constant for each label"):
         tirc.load(path)
@@ -169,8 +169,6 @@ def test_numbers_and_odd_names_can_be_labels():
         ("a[site] + a[breed]", {}, "another column"),
         ("dose[site]", {}, "another name"),
         ("a[dose]", {}, "at most 100"),
-        ("a[site]*dose", {"groups": "breed"}, "does not go with groups"),
-        ("a[site]*dose", {"fixed": {"a": 1}}, "every value"),
     ],
 )
 def test_what_cannot_be_meant_is_refused(text, options, cause):

@@ -79,7 +79,7 @@ def test_a_profile_needs_each_row_with_its_own_y():
 
 def test_the_text_has_the_groups_values_and_reads_back():
     law = tirc.fit("a*x + b", X, Y, groups=SITE, shared=["b"])
-    shown = dict(re.findall(r"(a\[\w+\]) = ([\d.]+)", str(law)))
+    shown = {f"a[{k}]": v for k, v in re.findall(r"# +(\w+) +([\d.]+)", str(law))}
     expected = {name: value for name, value in law.constants.items() if name != "b"}
     assert {name: float(value) for name, value in shown.items()} == pytest.approx(expected, 1e-5)
     assert tirc.fit(str(law), X, Y, groups=SITE).r2 == pytest.approx(law.r2)

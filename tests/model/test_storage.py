@@ -144,7 +144,7 @@ def test_version_1_checkpoint_resumes(tmp_path):
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: '{"weights": []}', "not a tirc file"),
         (lambda text: "[1]", "not a tirc file"),
-        (lambda text: text.replace('"version":1', '"version": 5'), "version 5, from a newer tirc"),
+        (lambda text: text.replace('"version":1', '"version": 9'), "version 9, from a newer tirc"),
         (lambda text: text.replace("tirc.model", "tirc.checkpoint"), "'tirc.checkpoint'"),
         (lambda text: text.replace('"intercept"', '"offset"'), "'intercept' is missing"),
         (lambda text: text.replace('"cos"', '"eval"'), "damaged: unknown function 'eval'"),

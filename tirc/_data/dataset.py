@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats, quietly
-from .labels import Category, Label, added_names
+from .labels import Category, Codes, Label, added_names
 from .units import Units
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -33,15 +33,14 @@ class Schema(NamedTuple):
 
     names: tuple[str, ...] = ()  # of the user's columns
     units: Units | None = None
-    categories: tuple[Category, ...] = ()
-    groups: tuple[Label, ...] = ()
+    categories: tuple[Category, ...] = ()  # the groups, if there are any, are the last
     group_column: str | None = None  # if the groups were given by its name
     is_named: bool = True  # or else the names are only placeholders, for a model built by hand
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The user's names, and then those of the columns that the categories add."""
-        return self.names + added_names(self.names, self.categories)
+        return self.names + added_names(self.categories)
 
     @property
     def added_columns(self) -> list[tuple[Category, range]]:
@@ -59,10 +58,30 @@ class Schema(NamedTuple):
         """The columns that hold a category's codes."""
         return {places.start: each for each, places in self.added_columns if each.is_coded}
 
+    @property
+    def groups(self) -> tuple[Label, ...]:
+        """The groups' labels, or none."""
+        return (
+            self.categories[-1].labels
+            if self.categories and not self.categories[-1].sources
+            else ()
+        )
+
+    @property
+    def group_codes(self) -> int | None:
+        """The column that holds the groups' codes, which is the last."""
+        return self.added_columns[-1][1].start if self.groups else None
+
+    def with_groups(self, labels: tuple[Label, ...], column: str | None) -> "Schema":
+        """Returns the schema with these groups in place of its own; without labels, with none."""
+        kept = [category for category in self.categories if category.sources]
+        groups = [Category(column or "group", (), labels, True)] if labels else []
+        return self._replace(categories=(*kept, *groups), group_column=column)
+
     def sources(self, columns: Collection[int]) -> frozenset[int]:
         """The user's columns that these come from."""
-        found = (c.column for c, places in self.added_columns if any(i in places for i in columns))
-        return frozenset([*(i for i in columns if i < len(self.names)), *found])
+        found = (c.sources for c, added in self.added_columns if any(i in added for i in columns))
+        return frozenset(i for i in columns if i < len(self.names)).union(*found)
 
     def showing(self, columns: Collection[int]) -> "Schema":
         """Without the labels that none of these columns stands for."""
@@ -85,23 +104,21 @@ class Dataset:
     weights: Floats | None = None
     sigma: float = 1.0  # the user's own weights are `weights` over its square
     is_absolute: bool = False  # `sigma` is the noise of a row with weight 1, and not just a scale
-    groups: NDArray[np.intp] | None = None  # each row's, numbered from 0
     sizes: Floats | None = None  # each row's exposure or trials, by which y has been divided
     schema: Schema = field(default_factory=Schema)
     given: Mapping[str, Any] = field(default_factory=dict)  # the user's per-row options
 
     @classmethod
-    def of_new_rows(cls, X: Floats, groups: NDArray[np.intp] | None = None) -> "Dataset":
+    def of_new_rows(cls, X: Floats) -> "Dataset":
         """Whose y is not known."""
-        return cls(X, np.broadcast_to(np.nan, len(X)), groups=groups)
+        return cls(X, np.broadcast_to(np.nan, len(X)))
 
     def take(self, rows: slice | NDArray[Any]) -> "Dataset":
         weights, sizes = (
             None if each is None else each[rows] for each in (self.weights, self.sizes)
         )
-        groups = None if self.groups is None else self.groups[rows]
         X, y = self.X[rows], self.y[rows]
-        return Dataset(X, y, weights, self.sigma, self.is_absolute, groups, sizes, self.schema)
+        return Dataset(X, y, weights, self.sigma, self.is_absolute, sizes, self.schema)
 
     def reweighted(self, factors: Floats) -> "Dataset":
         """With each weight multiplied by a positive factor."""
@@ -124,33 +141,37 @@ class Dataset:
         rows = np.random.default_rng(0).choice(len(self.y), most_rows, replace=False, shuffle=False)
         return self.take(np.sort(rows))
 
+    def codes(self, column: int | None) -> Codes:
+        """Returns the number of each row's label in a column of codes. Without one, all are 0."""
+        return (
+            np.zeros(len(self.y), np.intp) if column is None else self.X[:, column].astype(np.intp)
+        )
+
     @property
-    def group_codes(self) -> NDArray[np.intp]:
-        """Without groups, all rows are of one."""
-        return np.zeros(len(self.y), np.intp) if self.groups is None else self.groups
+    def group_codes(self) -> Codes:
+        """The number of each row's group, which is 0 without groups."""
+        return self.codes(self.schema.group_codes)
+
+    @property
+    def features(self) -> int:
+        """The number of columns, without that of the groups."""
+        return len(self.X.T) - bool(self.schema.groups)
 
     @property
     def varying_columns(self) -> list[int]:
-        return [int(index) for index in np.flatnonzero(self.box[:, 0] < self.box[:, 1])]
+        """The columns that have several values, without that of the groups."""
+        return [i for i in np.flatnonzero(np.less(*self.box.T)).tolist() if i < self.features]
 
-    @cached_property
-    def by_group(self) -> list["Dataset"]:
-        """A dataset for each group; one, if there are no groups."""
-        if self.groups is None:
-            return [self]
-        order = np.argsort(self.groups, kind="stable")
-        ends = np.cumsum(np.bincount(self.groups))[:-1]
-        return [replace(self.take(rows), groups=None) for rows in np.split(order, ends)]
+    @property
+    def varying_codes(self) -> dict[int, int]:
+        """The categories among those, each with its number of labels."""
+        varying = self.varying_columns
+        return {i: len(each.labels) for i, each in self.schema.coded.items() if i in varying}
 
-    @cached_property
-    def runs(self) -> "Runs":
-        rows = self.take(np.argsort(self.group_codes, kind="stable"))
-        edges = np.cumsum([0, *np.bincount(self.group_codes)], dtype=np.intp)
-        units = np.ldexp(0.5, np.frexp(np.maximum.reduceat(np.abs(rows.y), edges[:-1]))[1])
-        squares = np.square(rows.y / units[rows.group_codes] * EPSILON)
-        squares *= 1 if rows.weights is None else rows.weights
-        roundings = np.add.reduceat(squares, edges[:-1])
-        return Runs(rows.X, rows.y, rows.root_weights, edges, units, roundings)
+    def split(self, column: int | None) -> list["Dataset"]:
+        """Returns the rows of each label in a column of codes, up to the last that has any."""
+        order = np.argsort(codes := self.codes(column), kind="stable")
+        return [*map(self.take, np.split(order, np.cumsum(np.bincount(codes))[:-1]))]
 
     @cached_property
     def root_weights(self) -> Floats | None:
@@ -253,17 +274,6 @@ class Dataset:
         return squared_error / self.variation if self.variation else float(squared_error > 0)
 
 
-class Runs(NamedTuple):
-    """The rows of one group after another, with each group's `unit` and `rounding`."""
-
-    X: Floats
-    y: Floats
-    root_weights: Floats | None
-    edges: NDArray[np.intp]
-    units: Floats
-    roundings: Floats
-
-
 def relative_view(data: Dataset) -> Dataset:
     """With weights that make errors relative to y, down to a floor for a y that crosses zero."""
     sizes = np.abs(data.y) / data.unit
@@ -282,7 +292,9 @@ def draw_sample(
 
 def canonical_order(data: Dataset, columns: Sequence[int] | None = None) -> NDArray[np.intp]:
     """Of the rows, by their content alone, with the `columns` in that order."""
-    order = np.lexsort([keys for keys in (data.groups, data.weights, data.y) if keys is not None])
+    order = np.lexsort(
+        [keys for keys in (data.group_codes, data.weights, data.y) if keys is not None]
+    )
     X = data.X[order] if columns is None else data.X[order[:, None], columns]
     rows_as_bytes = np.ascontiguousarray(X).view(f"V{8 * X.shape[1]}")
     return order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
@@ -297,7 +309,7 @@ def canonical_columns(data: Dataset) -> list[int]:
         places = np.unique(rows.X[:, column], return_inverse=True)[1].astype(np.uint64)
         return int(_hashed(_hashed(places + np.uint64(1)) + ranks).sum())
 
-    return sorted(range(data.X.shape[1]), key=key)
+    return sorted(range(data.features), key=key)
 
 
 def _bits(values: Floats) -> NDArray[np.uint64]:

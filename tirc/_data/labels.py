@@ -19,9 +19,10 @@ HIDDEN = ""  # in place of each label of a category that is not used
 
 
 class Category(NamedTuple):
-    """A column of labels. It adds its own columns after all of the user's."""
+    """A label for each row. It adds its own columns after all of the user's."""
 
-    column: int
+    name: str
+    sources: tuple[int, ...]  # the user's column that holds the labels; none for the groups
     labels: tuple[Label, ...]
     is_coded: bool = False  # it adds one with the labels' numbers, and not a 0/1 factor for each
 
@@ -30,7 +31,9 @@ class Category(NamedTuple):
         return 1 if self.is_coded else len(self.labels)
 
     def showing(self, used: Container[int]) -> "Category":
-        """With only digests of the labels in other places, which still tell them from new ones."""
+        """Hides the labels that are not `used`. A digest still tells each from a new one."""
+        if not self.sources:
+            return self
         if not any(place in used for place in range(len(self.labels))):
             return self._replace(labels=(HIDDEN,) * len(self.labels))
         if self.is_coded:
@@ -117,7 +120,7 @@ def read_category(features: Features, column: int, kept: Flags | None, is_coded:
             f"{limits.CATEGORIES}. If they are ids, leave the column out; if they are "
             "numbers, give it a numeric type; otherwise join the rare labels into one"
         )
-    return Category(column, labels, is_coded)
+    return Category(features.names[column], (column,), labels, is_coded)
 
 
 def is_text(column: NDArray[Any]) -> bool:
@@ -134,10 +137,10 @@ def is_text(column: NDArray[Any]) -> bool:
     return 2 * len(values_in_text) < len(counts) + (2 * rows <= len(values))
 
 
-def added_names(names: Sequence[str], categories: Sequence[Category]) -> tuple[str, ...]:
-    """Those of the categories' own columns: state[treated] for a factor, and state[] for codes."""
+def added_names(categories: Sequence[Category]) -> tuple[str, ...]:
+    """Names the categories' own columns: state[treated] for a factor, and state[] for codes."""
     return tuple(
-        f"{names[column]}[{label}]"
-        for column, labels, is_coded in categories
+        f"{name}[{label}]"
+        for name, _, labels, is_coded in categories
         for label in ([""] if is_coded else labels)
     )

@@ -29,6 +29,7 @@ ARGUMENTS = 20  # of a part
 OUTPUTS = 1_000
 BASE_UNITS = _engines.MAX_BASE_UNITS
 GROUPS = 5_000
+BLOCK_VALUES = 50_000_000  # the groups, times the square of one group's constants
 SEARCHED_GROUPS = 1_000
 CATEGORIES = 100  # labels in one column
 KEPT_ROWS = 20_000  # a formula remembers the weights of so many

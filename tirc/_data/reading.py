@@ -41,6 +41,8 @@ def read_data(
 ) -> Dataset:
     """Takes the ROW_OPTIONS, units, y_units, groups, missing and a row that is `left_out`.
 
+    Groups become the last category. They must be the schema's own, unless it `regroups`.
+
     Rows of weight 0 are not read.
 
     A formula's `schema` fixes the columns' names, kinds and units, and only its `columns` are read.
@@ -70,9 +72,9 @@ def read_data(
     units = chosen_units(features, unit_of(y), options, schema and schema.units)
     coded = options.get("coded", ())
     categories = schema.categories if schema else find_categories(features, used, kept, coded)
-    found = Schema(features.names, units, categories)
+    found = Schema(features.names, units, categories).with_groups((), None)
     if not schema:
-        columns = used - {category.column for category in categories} | {
+        columns = used - {i for category in categories for i in category.sources} | {
             *range(len(found.names), len(found.columns))
         }
         read_names(found.columns)
@@ -89,10 +91,16 @@ def read_data(
     data = _weighted(replace(data, schema=found), given, rows, kept)
     if labels is None:
         return data
-    names, codes = read_labels("groups", labels, kept, has_type or bool(schema and schema.groups))
+    names = schema.groups if schema else ()
+    if names and not options.get("regroups"):
+        codes, new = places_among(names, "groups", labels, kept)
+        if new:
+            raise ValueError(f"the fit did not see the groups {new[:20]}; it has {[*names[:20]]}")
+    else:
+        names, codes = read_labels("groups", labels, kept, has_type or bool(names))
     if len(names) > limits.GROUPS:
         raise ValueError(f"there are {len(names):,} groups; the limit is {limits.GROUPS:,}")
-    return replace(data, groups=codes, schema=found._replace(groups=names, group_column=group_name))
+    return replace(data, X=np.c_[data.X, codes], schema=found.with_groups(names, group_name))
 
 
 def kept_rows(
@@ -177,7 +185,7 @@ def _matrix(
     whole = np.zeros((len(matrix), len(schema.columns)), order="F")
     for i in numeric:
         whole[:, i] = matrix[:, i]
-    for (column, known, is_coded), places in schema.added_columns:
+    for (_, (column,), known, is_coded), places in schema.added_columns:
         if wanted := [i for i in columns if i in places]:
             name = f"column {schema.names[column]!r} of X"
             codes, new = places_among(known, name, features.columns[column], kept)

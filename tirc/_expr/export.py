@@ -13,7 +13,14 @@ from .._data.frames import are_placeholders
 from .definitions import expanded
 from .functions import FUNCTIONS
 from .printing import Notation
-from .tree import Expression, Node, column, indices, nodes, number, product, replaced, tables, total
+from .tree import (
+    Expression,
+    Node,
+    indices,
+    nodes,
+    tables,
+    with_numbers,
+)
 
 _COLUMN = '''def _column(X, place, name, is_named):
     """A frame's by its name, and an array's by its place."""
@@ -36,7 +43,7 @@ def _plain(values):
         raise TypeError("X holds a quantity; pass plain numbers in the formula's units")
     return values
 '''
-_LABELS = '''def _places(labels, known, takes_new=True):
+_LABELS = '''def _places(labels, known, takes_new):
     labels = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
     places = np.array(places_of(labels, known), int)
     for label, place in zip(labels, places):
@@ -60,8 +67,7 @@ def _averaged(formula, places, counts):
 class _Code(Notation):
     def __init__(self, schema: Schema, tree: Node) -> None:
         columns = [_identifier(column, name) for column, name in enumerate(schema.columns)]
-        constants = [f"c{i}" for i in range(1 + max(indices(tree, "constant"), default=0))]
-        super().__init__(columns, constants, {n: f"table{i}" for i, n in enumerate(tables(tree))})
+        super().__init__(columns, (), {n: f"table{i}" for i, n in enumerate(tables(tree))})
 
     def number(self, value: float) -> str:
         return repr(value)
@@ -91,22 +97,9 @@ def _identifier(column: int, name: str) -> str:
     return f"x{column}" if readable in ("", f"x{column}") else f"x{column}_{readable}"
 
 
-def _with_shared_numbers(
-    expression: Expression, is_shared: Sequence[bool]
-) -> tuple[Node, dict[int, Sequence[float]]]:
-    """And by index, each group's value of the constants that are left in the tree."""
-    tree, values = expanded(expression.tree), expression.values
-    count = len(is_shared) or len(values)
-    by_group: dict[int, Sequence[float]] = {
-        i: values[i::count] for i, shared in enumerate(is_shared) if not shared
-    }
-    numbers = {i: number(values[i]) for i in range(count) if i not in by_group}
-    return replaced(tree, "constant", numbers), by_group
-
-
-def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> str:
+def to_python(expression: Expression, schema: Schema) -> str:
     """It reads X as `predict` does: by name, with the same matching of labels."""
-    tree, by_group = _with_shared_numbers(expression, is_shared)
+    tree = with_numbers(expanded(expression.tree), expression.values)
     notation, used = _Python(schema, tree), sorted(indices(tree, "column"))
     symbols, is_named = notation.symbols["column"], not are_placeholders(schema.names)
 
@@ -114,17 +107,14 @@ def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema)
         return f"_column(X, {i}, {schema.names[i]!r}, {is_named})"
 
     lines = [f"{symbols[i]} = np.asarray({read(i)}, float)" for i in used if i < len(schema.names)]
-    if schema.groups:
-        if (name := schema.group_column) in schema.names:
-            lines.append(f"groups = {read(schema.names.index(name))} if groups is None else groups")
-        lines.append(f"group = _places(groups, {list(schema.groups)!r}, takes_new=False)")
-        lines += [f"c{i} = np.array({list(values)!r})[group]" for i, values in by_group.items()]
+    if (name := schema.group_column) in schema.names:
+        lines.append(f"groups = {read(schema.names.index(name))} if groups is None else groups")
     value = (
         notation.write(tree)
         if used
         else f"np.full(len(_column(X, 0, None, False)), {notation.write(tree)})"
     )
-    categories = [pair for pair in schema.added_columns if any(i in pair[1] for i in used)]
+    categories = [(c, own) for c, own in schema.added_columns if {*own} & {*used} or not c.sources]
     if categories:
         lines.append(f"def formula({', '.join(f'label{k}' for k in range(len(categories)))}):")
         for k, (category, places) in enumerate(categories):
@@ -135,7 +125,10 @@ def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema)
                 if i in places
             ]
         lines.append(f"    return {value}")
-        labels = (f"_places({read(c.column)}, {list(c.labels)!r})" for c, _ in categories)
+        labels = (
+            f"_places({read(*sources) if sources else 'groups'}, {[*known]!r}, {bool(sources)})"
+            for (_, sources, known, _), _ in categories
+        )
         counts = [len(category.labels) for category, _ in categories]
         value = f"_averaged(formula, [{', '.join(labels)}], {counts})"
     head = (
@@ -143,8 +136,7 @@ def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema)
     )
     helpers = [
         _COLUMN,
-        *[_LABELS, inspect.getsource(matching).split("\n", 2)[2]]
-        * bool(categories or schema.groups),
+        *[_LABELS, inspect.getsource(matching).split("\n", 2)[2]] * bool(categories),
     ]
     arguments = "X" + ", groups=None" * bool(schema.groups)
     body = _indented([*lines, f"return {value}"])
@@ -153,12 +145,14 @@ def to_python(expression: Expression, is_shared: Sequence[bool], schema: Schema)
     return "\n\n".join([head, f"{quiet}def predict({arguments}):\n{body}", *helpers])
 
 
-def to_c(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> str:
+def to_c(expression: Expression, schema: Schema) -> str:
     """A category's column, and the argument `group`, hold the label's number."""
-    tree, by_group = _with_shared_numbers(expression, is_shared)
+    tree = with_numbers(expanded(expression.tree), expression.values)
     notation, lines = _C(schema, tree), []
     sources = {
-        i: f"x[{category.column}]" + f" == {i - places.start}" * (not category.is_coded)
+        i: f"x[{category.sources[0]}]" + f" == {i - places.start}" * (not category.is_coded)
+        if category.sources
+        else "group"
         for category, places in schema.added_columns
         for i in places
     }
@@ -172,12 +166,7 @@ def to_c(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> s
         lines += [f"    {numbers[i]}, /* {i}: {_c_comment(str(label))} */" for i, label in labels]
         is_known = f"{code} >= 0 && {code} < {len(numbers)}"
         lines += ["};", f"const double {name} = {is_known} ? all_{name}[(int){code}] : NAN;"]
-    lines = lines or ["(void)x;"]
-    lines += [f"/* group {i}: {_c_comment(str(label))} */" for i, label in enumerate(schema.groups)]
-    for i, values in by_group.items():
-        lines.append(f"static const double all_c{i}[] = {{{', '.join(map(repr, values))}}};")
-        lines.append(f"const double c{i} = all_c{i}[group];")
-    lines += ["(void)group;"] * bool(schema.groups and not by_group)
+    lines.append("(void)x, (void)group;" if schema.groups else "(void)x;")  # either may be unused
     arguments = "const double *x" + ", int group" * bool(schema.groups)
     body = _indented([*lines, f"return {notation.write(tree)};"])
     return f"#include <math.h>\n\ndouble predict({arguments})\n{{\n{body}}}\n"
@@ -192,25 +181,20 @@ def _c_comment(name: str) -> str:
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", r"\\", json.dumps(name))
 
 
-def to_sympy(expression: Expression, is_shared: Sequence[bool], schema: Schema) -> Any:
+def to_sympy(expression: Expression, schema: Schema) -> Any:
     try:
         import sympy
     except ImportError as error:
         raise ImportError("to_sympy needs SymPy: pip install sympy") from error
 
-    tree, by_group = _with_shared_numbers(expression, is_shared)
-    first, source = len(schema.columns), schema.group_column or "group"
-    names = [*schema.columns, *(f"{source}[{label}]" for label in schema.groups)]
-    sums = {
-        index: total(product([number(v), column(first + g)]) for g, v in enumerate(values))
-        for index, values in by_group.items()
-    }
+    tree = with_numbers(expanded(expression.tree), expression.values)
+    names = schema.columns
 
     def convert(node: Node) -> Any:
         children = [convert(child) for child in node.children]
         if node.kind == "table":
-            place, labels, _ = schema.coded[node.children[0].index]
-            factors = (sympy.Symbol(f"{schema.names[place]}[{label}]") for label in labels)
+            name, _, labels, _ = schema.coded[node.children[0].index]
+            factors = (sympy.Symbol(f"{name}[{label}]") for label in labels)
             return sympy.Add(*map(sympy.Mul, children[1:], factors))
         # SymPy would multiply out k*(t - t0), and split its exp into factors that overflow.
         may_evaluate = not any(part.kind in ("sum", "table") for part in nodes(node))
@@ -239,4 +223,4 @@ def to_sympy(expression: Expression, is_shared: Sequence[bool], schema: Schema) 
                 children.append(sympy.Integer(1))
         return getattr(sympy, FUNCTIONS[node.kind].sympy)(*children, evaluate=False)
 
-    return convert(replaced(tree, "constant", sums))
+    return convert(tree)

@@ -66,7 +66,7 @@ _INSIDE_A_WORD = re.compile(f"([{''.join(_SIGNS)}]|⁻?[⁰¹²³⁴-⁹]+)")
 
 class Parsed(NamedTuple):
     tree: Node
-    constants: tuple[str, ...]  # their names, in reading order
+    constants: tuple[str, ...]  # their names, in reading order; a table's values have one name
 
 
 def parse(
@@ -168,8 +168,8 @@ class _Reader:
         self.columns |= {text_symbol(name): i for i, name in enumerate(columns)}
         if calls_the_column_x(text, columns, declared):
             self.columns = {"x": 0}
-        self.constants: dict[str, int] = {}
-        self.titles: set[str] = set()  # the constants' names, without their labels
+        self.constants: list[str] = []  # the name of each, which a table's values have in common
+        self.leaves: dict[tuple[str, object], int] = {}  # their indices, by name and label
         self.tables: dict[str, Node] = {}
         self.typed: dict[str, int] = {}  # the first token of each constant that no curve brought
         self.bases: dict[int, bool] = {}  # for each e^…, whether its exponent has a column
@@ -208,7 +208,7 @@ class _Reader:
             is_mixed = self.words[i] in self.typed
             if is_mixed or not has_column or self.words[i] == "E":
                 self._refuse(i, "Euler's number", "exp(...)")
-        slips = Slips(tree, list(self.constants), self.names, _constants_of_curves())
+        slips = Slips(tree, self.constants, self.names, _constants_of_curves())
         for name, i in self.typed.items():
             if name == "Pi" and name not in self.declared:
                 self._refuse(i, "3.14159...", "pi")
@@ -360,26 +360,33 @@ class _Reader:
     def _table(self, i: int) -> Node:
         name, names = self.words[i].partition("[")[0], self.schema.names
         place = _category_in(self.words[i], names)
-        codes = next((k for k, each in self.schema.coded.items() if each.column == place), None)
+        codes = next(
+            (
+                k
+                for k, each in self.schema.coded.items()
+                if place is not None and each.name == names[place]
+            ),
+            None,
+        )
         if place is None:
             self._fail(i, f"the brackets must hold a column of labels, among {list(names[:20])}")
-        if codes is None and any(each.column == place for each in self.schema.categories):
-            self._fail(i, 'with groups and in "tir-plus", a category has 0/1 factors; write those')
+        if codes is None and any(place in each.sources for each in self.schema.categories):
+            self._fail(i, "in this search a category has 0/1 factors; write those")
         if codes is None:
             self._fail(i, f"{names[place]!r:.60} is no category here; give it a categorical type")
         if name in self.columns or name in self.words:
             self._fail(i, f"{name} is also a column or a plain constant; give this another name")
-        full_names = [f"{name}[{label}]" for label in self.schema.coded[codes].labels]
         if name not in self.tables:
-            self.tables[name] = trees.table(codes, [self._constant(i, each) for each in full_names])
+            labels = self.schema.coded[codes].labels
+            self.tables[name] = trees.table(codes, [self._constant(i, name, k) for k in labels])
         if self.tables[name].children[0].index != codes:
             self._fail(i, f"{name} already goes by another column; give this another name")
         return self.tables[name]
 
-    def _constant(self, i: int, name: str) -> Node:
-        place = self.constants.setdefault(name, len(self.constants))
-        self.titles.add(name.partition("[")[0])
-        if len(self.titles) > limits.CONSTANTS:
+    def _constant(self, i: int, name: str, label: object = None) -> Node:
+        place = self.leaves.setdefault((name, label), len(self.leaves))
+        self.constants[place:] = self.constants[place:] or [name]
+        if len({*self.constants}) > limits.CONSTANTS:
             self._fail(i, f"a formula has at most {limits.CONSTANTS} constants")
         if place >= limits.LABELLED_VALUES:
             self._fail(i, f"a formula's constants have at most {limits.LABELLED_VALUES:,} values")

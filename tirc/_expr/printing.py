@@ -134,7 +134,7 @@ def table_names(
     """Each table's own name, and its category's."""
     return {
         node: (
-            constants[indices(node, "constant")[0]].partition("[")[0],
+            constants[indices(node, "constant")[0]],
             columns[node.children[0].index].removesuffix("[]"),
         )
         for node in tables(tree)

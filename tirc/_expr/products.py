@@ -4,7 +4,8 @@ It converts to and from a tree, and to the engine's parts.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import statistics
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
@@ -96,6 +97,23 @@ def tables_of(term: Product) -> list[Call]:
     return [k.base for k in term.powers if isinstance(k.base, Call) and k.base.function == "table"]
 
 
+def add_table(terms: list[Product], codes: int, count: int) -> None:
+    """Gives a regression an offset for each label: in place of its intercept, or with a baseline."""
+    offsets = [Value(0, label > 0 or not terms[0].powers) for label in range(count)]
+    terms.append(Product(powers=[table_power(codes, offsets)]))
+    if not terms[0].powers:
+        terms[0] = terms.pop()
+
+
+def drop_tables(terms: list[Product], codes: Container[int | None]) -> None:
+    """Replaces each table of these categories by its mean, in place."""
+    for product, power, call in list(calls(terms)):
+        if call.function == "table" and call.terms[0].powers[0].base in codes:
+            mean = statistics.fmean(label.coefficient.number for label in call.terms[1:])
+            product.coefficient = Value(product.coefficient.number * mean, True)
+            product.powers.remove(power)
+
+
 def constant_term(terms: Sequence[Product]) -> Product | None:
     return next((term for term in terms if not term.powers), None)
 
@@ -124,6 +142,8 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
             if not any(switch == inner for switch, _ in switches):
                 switches.append((inner, trees.call("step", write(inner.terms))))
             power.base, base = next(pair for pair in switches if pair[0] == inner)
+        elif pair := _table_exponent(inner):
+            base = trees.power(write(pair[0].terms), write_power(pair[1]))
         elif inner.function in CHOICES:
             choices = sorted(inner.terms, key=lambda term: not term.powers)
             base = reduce(partial(trees.call, inner.function), map(write_product, choices))
@@ -154,6 +174,22 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
 
     tree = write(terms)
     return Expression(tree, tuple(value.number for value in fitted)), fitted
+
+
+def _table_exponent(call: Call) -> tuple[Call, Power] | None:
+    """Returns log(u) and the table, if the call is exp(table·log(u)), which stands for a power."""
+    match call:
+        case Call(
+            "exp",
+            [
+                Product(
+                    Value(1, False),
+                    [Power(Call("table"), Value(1)) as table, Power(Call("log") as base, Value(1))],
+                )
+            ],
+        ):
+            return base, table
+    return None
 
 
 def from_expression(expression: Expression) -> list[Product]:

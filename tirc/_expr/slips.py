@@ -4,18 +4,14 @@ import difflib
 import re
 from collections.abc import Container, Sequence
 
-import numpy as np
-
-from .._data.arrays import quietly
 from .._data.frames import are_placeholders
-from .evaluation import evaluate_with_gradient
 from .functions import SPELLINGS
 from .printing import text_symbol
-from .tree import Expression, Node, column, constant, indices, nodes, replaced, unsigned
+from .probing import probed
+from .tree import Node, column, constant, indices, nodes, unsigned
 
 ALIKE = 0.74  # of two names' letters
 SHORT = 2  # letters; so short a name is like any other
-PROBED_ROWS = 300
 # Usual names of constants, beside those of the standard curves.
 USUAL = re.compile(
     r"c\d+|K[acdps]|[TC][cgmp]|Ea|R[ps]|V[dm]|kB|pH|d[GHS]|max|min"
@@ -80,19 +76,11 @@ class Slips:
         pair = {constant(self.constants.index(name)), column(index)}
         return any(pair <= {unsigned(c)[1] for c in node.children} for node in nodes(self.tree))
 
-    @quietly
     def _is_idle(self, name: str) -> bool:
-        """Whether the other constants can do all that it does, as b can in b*temp."""
-        rng, used = np.random.default_rng(0), indices(self.tree, "column")
-        tree = replaced(self.tree, "column", {old: column(new) for new, old in enumerate(used)})
-        values = tuple(rng.uniform(0.5, 1.5, len(self.constants)).tolist())
-        X = rng.uniform(0.1, 2, (PROBED_ROWS, len(used) + 1))
-        slopes = evaluate_with_gradient(Expression(tree, values), X)[1]
-        slopes /= np.maximum(np.abs(slopes).max(axis=1, keepdims=True), 1e-300)
-        place = self.constants.index(name)
-        others = np.delete(slopes, place, axis=0).T
-        rest = slopes[place] - others @ np.linalg.lstsq(others, slopes[place], rcond=1e-12)[0]
-        return bool(slopes[place].any() and np.abs(rest).max() < 1e-11)
+        """Tells whether the other constants can do all that it does, as b can in b*temp."""
+        index = self.constants.index(name)
+        has_effect, is_new = probed(self.tree, sorted(range(len(self.constants)), key=index.__eq__))
+        return index in has_effect - is_new
 
 
 def _source(name: str) -> str:

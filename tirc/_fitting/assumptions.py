@@ -89,8 +89,8 @@ def _given(options: Mapping[str, Any], name: str, default: object) -> Any:
 def _requirements(given: Mapping[str, Any], data: Dataset, loss: Loss) -> Requirements:
     names = data.schema.columns
     domain, slopes = data.box.copy(), np.zeros(len(names), np.int8)
-    for option, category in itertools.product(("domain", "monotonic"), data.schema.categories):
-        place = category.column
+    labelled = [i for category in data.schema.categories for i in category.sources]
+    for option, place in itertools.product(("domain", "monotonic"), labelled):
         if place in by_column(option, given.get(option, {}), names) and not data.X[:, place].any():
             raise ValueError(f"{option} names {names[place]!r}, whose labels have no order")
     for index, ends in by_column("domain", given.get("domain", {}), names).items():

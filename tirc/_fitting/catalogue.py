@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data import limits
 from .._data.arrays import grid_over, quietly
 from .._data.dataset import Dataset
 from .._expr.curves import CURVES
-from .._expr.evaluation import evaluate, evaluate_with_gradient, linear_constants
+from .._expr.evaluation import evaluate, evaluate_with_gradient
+from .._expr.folding import folded, largest_category
 from .._expr.parsing import parse_curve
 from .._expr.tree import Expression, Node, column, contains, indices, parts, replaced
 from .assumptions import Assumptions
@@ -60,12 +62,11 @@ def written_name(tree: Node, names: Sequence[str]) -> str | None:
     return max(written, key=lambda name: parse_curve(name).constants == tuple(names), default=None)
 
 
-def has_its_signs(name: str, values: Sequence[float]) -> bool:
-    """Whether a standard curve's constants have their usual signs, in most groups."""
+def has_its_signs(name: str, matrix: ArrayLike) -> bool:
+    """Tells whether a standard curve's constants have their usual signs, in most of these rows."""
     constants = parse_curve(name).constants
-    places = [constants.index(constant) for constant in CURVES[name].positive.split()]
-    is_positive = np.reshape(values, (-1, len(constants)))[:, places] > 0
-    return bool((is_positive.mean(axis=0) > 0.5).all())
+    chosen = [constants.index(constant) for constant in CURVES[name].positive.split()]
+    return bool(((np.atleast_2d(matrix)[:, chosen] > 0).mean(axis=0) > 0.5).all())
 
 
 @quietly
@@ -76,13 +77,13 @@ def is_standard(name: str, solution: Solution, assumptions: Assumptions) -> bool
     terms do not cancel, as those of 2027·exp(x/1000) − 2026 do, which is a polynomial in disguise.
     """
     solver, needs = solution.solver, assumptions.requirements
-    first = Expression(solver.tree, solution.values[: solver.count])
-    if solution.error == np.inf or not has_its_signs(name, solution.values):
+    matrix = folded(solver.tree, largest_category(solver.tree)).matrix(solution.values)
+    if solution.error == np.inf or not has_its_signs(name, matrix):
         return False
-    if needs and not needs.text and solver.data.groups is None and not is_proved(first, needs):
+    if needs and not (needs.text or len(matrix) > 1 or is_proved(solution.expression, needs)):
         return False
     rows = solver.data.thinned(limits.JUDGED_ROWS)
-    terms = (first._replace(tree=term) for term in parts(solver.tree, "sum"))
+    terms = (Expression(term, solution.values) for term in parts(solver.tree, "sum"))
     largest = max(np.abs(evaluate(term, rows.X)).max() for term in terms)
-    is_linear = linear_constants(solver.tree).bit_count() == solver.count
+    is_linear = not solver.nonlinear
     return bool(is_linear or not largest > CANCELLING * np.abs(solution.predict(rows)).max())

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._expr.evaluation import compile_tree, evaluate, value_of
+from .._expr.folding import folded, largest_category
 from .._expr.tree import (
     ONE,
     Expression,
@@ -27,8 +28,8 @@ from .._expr.tree import (
 )
 from .._programs import Constraints
 from .assumptions import Requirements
-from .solver import Solver, Values, open_bounds
-from .statistics import decompose
+from .jacobian import Root
+from .solver import Solver, Values
 
 WATCHED = 60  # of the conditions, those nearest to failing
 MARGINS = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2)  # of y's spread, or of that over the domain's width
@@ -65,10 +66,10 @@ class _Problem:
         data = solver.data
         self.program, self.data = solver.program, data.thinned(OPTIMISED_ROWS)
         self.origin = np.array(values)
-        self.bounds = open_bounds(len(values)) if solver.bounds is None else solver.bounds
+        self.bounds = solver.ends
         is_free = self.bounds[:, 0] < self.bounds[:, 1]
         self.scale = math.sqrt(max(data.variation, data.rounding)) * data.unit
-        self.directions = decompose(solver.measure(values).jacobian_root * is_free)[0] * self.scale
+        self.directions = Root(solver.measure(values).root.common * is_free).spread * self.scale
         self.directions[~is_free] = 0
         self.share = len(data.y) / len(self.data.y)
         spread = float(np.ptp(data.y)) or data.unit
@@ -160,6 +161,13 @@ class _Problem:
 
 def is_proved(expression: Expression, requirements: Requirements) -> bool:
     """Values are bounded as `predict` computes them. Slopes are those of the exact function."""
+    if (codes := largest_category(expression.tree)) is not None:
+        members = folded(expression.tree, codes).members(expression.values)
+        return all(_is_proved(member, requirements) for member in members)
+    return _is_proved(expression, requirements)
+
+
+def _is_proved(expression: Expression, requirements: Requirements) -> bool:
     domain, y_range, slopes, _ = requirements
     if not _holds(expression, Constraints(domain, y_range)):
         return False

@@ -4,8 +4,9 @@ The rules are the catalogue's mirrors. One applies to any formula that has const
 names, and whose values it leaves as they are.
 """
 
+import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
@@ -13,12 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats, quietly
+from .._data.columns import Flags
 from .._expr.curves import CURVES, Mirror
 from .._expr.evaluation import evaluate
+from .._expr.folding import folded, largest_category
 from .._expr.parsing import parse_curve, parse_quietly
 from .._expr.tree import Expression, Node, column, replaced
-from .sharing import GroupFitter, shared_in
-from .solver import Solution
+from .batch import Batch
+from .solver import Solution, Values
 
 SAME = 1e-9  # of the largest prediction
 MOST_READINGS = 200  # of one mirror, among numbered constants
@@ -43,25 +46,39 @@ class _Rule(NamedTuple):
 def conventional(
     solution: Solution, names: Sequence[str], start: Mapping[int, float] | None = None
 ) -> Solution:
-    """Within its bounds. A convention that the `start` itself breaks is waived."""
-    values = _mirrored(solution, names, start or {})
+    """Mirrors a solution to its usual form, within its bounds and unless its `start` breaks that."""
+    solver, twin, start = solution.solver, solution.twin, start or {}
+    if not (twin or _rules((*dict.fromkeys(names),))):
+        return solution
+    fold = folded(solver.tree, largest_category(solver.tree, solver.data.schema.group_codes))
+    bounds = np.stack([fold.matrix(ends) for ends in solver.ends.T], axis=2)
+    names = [names[index] for index in fold.indices.max(axis=0, initial=-1)]
+
+    def usual(values: Values, start: Mapping[int, float]) -> Values:
+        begun = fold.matrix([start.get(index, np.nan) for index in range(solver.count)])
+        matrix = _mirrored(fold.matrix(values), names, begun, bounds, ~fold.is_own, predict)
+        return (*fold.values(matrix).tolist(),)
+
+    def predict(matrix: Floats) -> Floats:
+        return solver.predict(fold.values(matrix), solver.data)
+
+    values = usual(solution.values, start)
     # The twin is no news if it only exchanges names and signs.
-    twin = solution.twin
-    if twin and np.allclose(_mirrored(solution._replace(values=twin), names, {}), values, 1e-3, 0):
+    if twin and np.allclose(usual(twin, {}), values, 1e-3, 0):
         twin = solution.values if np.allclose(twin, values, 1e-3, 0) else twin
         sizes = np.sort(np.abs([twin, values]))
         twin = None if np.allclose(sizes[0], sizes[1], 1e-3, 0) else twin
-    if values == solution.values:
-        return solution._replace(twin=twin)
-    root = solution.solver.measure(values).jacobian_root
-    return solution._replace(values=values, jacobian_root=root, twin=twin)
+    root = solution.root if values == solution.values else solver.measure(values).root
+    return solution._replace(values=values, root=root, twin=twin)
 
 
-def align(fitter: GroupFitter, names: Sequence[str], start: Mapping[int, float]) -> None:
-    """So that a constant means the same in all groups, before any is shared."""
-    for matrix in (fitter.separate, fitter.pooled) if _rules(tuple(names)) else ():
-        solution = fitter.apart.measure(tuple(matrix.ravel().tolist()))
-        matrix[:] = np.reshape(_mirrored(solution, names, start), matrix.shape)
+def aligned(batch: Batch, matrix: Floats, names: Sequence[str], start: Floats) -> Floats:
+    """Mirrors each label's own fit, so that a constant means the same in all before it is shared."""
+
+    def sizes(matrix: Floats) -> Floats:
+        return np.sqrt(batch.linearised(matrix)[0]) + math.sqrt(batch.data.variation)
+
+    return _mirrored(matrix, names, start, batch.bounds, np.zeros(len(names), bool), sizes)
 
 
 @quietly
@@ -72,16 +89,12 @@ def turned(names: Sequence[str], matrix: Floats) -> set[str]:
 
 
 @quietly
-def facing_alike(names: Sequence[str], matrix: Floats, is_shared: Sequence[bool]) -> list[Floats]:
-    """Starts with the groups' curves, but one sign of a shared direction, whose mean may be 0."""
-    starts = []
+def facing_alike(names: Sequence[str], matrix: Floats, is_own: Flags) -> Iterator[Floats]:
+    """Yields the labels' curves with one sign of a shared direction, whose mean may well be 0."""
     for name, rule in _turns(names):
         is_falling = matrix[:, names.index(name)] < 0
-        if is_shared[names.index(name)] and is_falling.any() and not is_falling.all():
-            starts.append(image := matrix.copy())
-            for place, tree in rule.images.items():
-                image[is_falling, place] = _value(tree, matrix)[is_falling]
-    return starts
+        if not is_own[names.index(name)] and is_falling.any() and not is_falling.all():
+            yield np.where(is_falling[:, None], _image(rule, matrix), matrix)
 
 
 def _turns(names: Sequence[str]) -> Iterator[tuple[str, _Rule]]:
@@ -129,34 +142,39 @@ def check_direction(
 
 @quietly
 def _mirrored(
-    solution: Solution, names: Sequence[str], start: Mapping[int, float]
-) -> tuple[float, ...]:
-    if not (rules := _rules(tuple(names))):
-        return solution.values
-    solver, matrix = solution.solver, np.reshape(solution.values, (-1, len(names)))
-    begun = np.reshape([start.get(place, np.nan) for place in range(matrix.size)], matrix.shape)
-    shared, before = np.flatnonzero(shared_in(solution)), None
-    for rule in rules:
-        is_wrong = (_value(rule.positive, matrix) < 0) & ~(_value(rule.positive, begun) < 0)
+    matrix: Floats,
+    names: Sequence[str],
+    start: Floats,
+    bounds: Floats,
+    is_shared: Flags,
+    outcome: Callable[[Floats], Floats],
+) -> Floats:
+    """Applies each rule to the rows that break it, where that leaves the `outcome` as it is."""
+    for rule in _rules(tuple(names)):
+        is_wrong = (_value(rule.positive, matrix) < 0) & ~(_value(rule.positive, start) < 0)
         if not is_wrong.any():
             continue
-        image = matrix.copy()
-        for place, tree in rule.images.items():
-            image[:, place] = _value(tree, matrix)
-        if solver.bounds is not None:
-            low, high = solver.bounds.T.reshape(2, *matrix.shape)
-            is_allowed = ((low <= image) & (image <= high)).all(axis=1)
-        else:
-            is_allowed = np.isfinite(image).all(axis=1)
-        if rule.images.keys().isdisjoint(shared.tolist()):
+        image = _image(rule, matrix)
+        is_allowed = (
+            np.isfinite(image) & (bounds[..., 0] <= image) & (image <= bounds[..., 1])
+        ).all(axis=1)
+        if not is_shared[[*rule.images]].any():
             image = np.where((is_wrong & is_allowed)[:, None], image, matrix)
-        elif is_wrong.mean() <= 0.5 or not is_allowed.all() or np.ptp(image[:, shared], 0).any():
-            continue  # the groups can only turn together
-        before = solution.predict(solver.data) if before is None else before
-        after = solver.predict(tuple(image.ravel().tolist()), solver.data)
-        if np.abs(after - before).max() <= SAME * np.abs(before).max():
+        elif is_wrong.mean() <= 0.5 or not is_allowed.all() or np.ptp(image[:, is_shared], 0).any():
+            continue  # the labels can only turn together
+        if (
+            np.abs(outcome(image) - (before := outcome(matrix))).max()
+            <= SAME * np.abs(before).max()
+        ):
             matrix = image
-    return tuple(matrix.ravel().tolist())
+    return matrix
+
+
+def _image(rule: _Rule, matrix: Floats) -> Floats:
+    image = matrix.copy()
+    for index, tree in rule.images.items():
+        image[:, index] = _value(tree, matrix)
+    return image
 
 
 def _value(tree: Node, matrix: Floats) -> Floats:

@@ -18,7 +18,7 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import EPSILON, Dataset
 from .loss import Loss, Working
 from .row_losses import RowLoss
-from .solver import AnySolver, Solution
+from .solver import Solution, Solver
 
 MOST_STEPS, MOST_HALVINGS = 80, 10
 SHRINKING = 0.25  # of the width, in each stage
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 def descend(
-    solver: AnySolver,
+    solver: Solver,
     values: Floats,
     data: Dataset,
     propose: Callable[[Floats, Floats], Step | None],
@@ -104,7 +104,7 @@ def under_loss(
 
 
 def _through_widths(
-    solver: AnySolver, start: Floats, data: Dataset, loss: RowLoss, precision: float
+    solver: Solver, start: Floats, data: Dataset, loss: RowLoss, precision: float
 ) -> Floats:
     """Follows the smoothed loss's optimum as the width shrinks, and returns where it ends."""
     predict = partial(solver.predict, data=data)
@@ -133,7 +133,7 @@ def _through_widths(
 
 
 def _newton_step(
-    solver: AnySolver,
+    solver: Solver,
     data: Dataset,
     loss: RowLoss,
     widths: Floats,

@@ -13,27 +13,27 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.tree import indices
 from .assumptions import Assumptions
+from .convergence import NEARLY_ONE, diverging
 from .counts import FALSE_ALARMS, SEPARATION
-from .estimation import diverging
 from .fit import Deferred, Fit, known
-from .groups import solver_for
 from .optimum import CLEAR_NATS, POOR, is_wild
 from .profiles import Profiler
 from .residuals import agreement
-from .solver import CLEARLY_INDEPENDENT, Solution, Solver, nats_lost
+from .schur import solver_for
+from .solver import CLEARLY_INDEPENDENT, Solution, nats_lost
 from .statistics import Statistics
 
 CHANCE = 1e-3  # a poor fit that noise would match more often has found nothing
-NEARLY_ONE, LOOSE = 0.99, 0.3  # a correlation, between constants with errors of this share
+LOOSE = 0.3  # of their values; two constants with such errors may be nearly one
 UNEVEN = 1.8  # the ratio of a constant's reach on one side to that on the other, or to its ±
 MOST_PROBED = 12  # constants
 
 
 def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions) -> Iterator[str]:
     """What `fit` and `refit` warn of."""
-    names, free = fit.constants.full_names(), fit.is_shared.count(False)
-    groups = zip(fit.groups, data.by_group, strict=False)
-    if small := [label for label, rows in groups if len(rows.y) < free]:
+    names, free = [p.full_name for p in fit.free], len(fit.tables_of(fit.schema.group_codes))
+    groups = zip(fit.groups, np.bincount(data.group_codes), strict=False)
+    if small := [label for label, rows in groups if rows < free]:
         yield f"the groups {small[:20]} have too few rows for {free} constants of their own"
     loss, predictions = assumptions.loss, solution.predict(data)
     if loss.is_separated(data, predictions):
@@ -58,18 +58,15 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
             "fit took a far better one; to stay near the start, give bounds"
         )
     solver = solution.solver
-    if isinstance(solver, Solver) and solver.nonlinear and is_wild(solver, solution.values):
+    if solver.is_dense and solver.nonlinear and is_wild(solver, solution.values):
         yield "the fitted formula may have a pole between the rows, or a wave faster than they are"
     if solver.bounds is not None:
         low, high = solver.bounds.T
-        ends = zip(
-            names,
-            (low < high) & ((solution.values == low) | (solution.values == high)),
-            strict=True,
-        )
-        if pressed := list(dict.fromkeys(name for name, is_on in ends if is_on)):
+        if pressed := _named(
+            names, np.flatnonzero((solution.values == low) | (solution.values == high))
+        ):
             yield (
-                f"{', '.join(pressed)} ended on a bound; the errors leave the bounds out, "
+                f"{pressed} ended on a bound; the errors leave the bounds out, "
                 "and profile(X, y) gives limits within them"
             )
     yield from _of_constraints(fit, solution, data, assumptions)
@@ -85,26 +82,25 @@ def _named(names: Sequence[str], places: Iterable[int]) -> str:
 
 @quietly
 def _unsoundness(fit: Fit, solution: Solution, data: Dataset, names: Sequence[str]) -> str | None:
-    solver, view, statistics = solution.solver, solution.solver.data, fit.statistics_by_group[0]
+    solver, view, statistics = solution.solver, solution.solver.data, fit.statistics_for("fit")
     if solution.unsettled:
         return (
             f"the fit stopped short of an optimum: {_named(names, solution.unsettled)} may be "
             "running off to zero or infinity, which the data cannot determine, so those errors "
             "are infinite; a simpler formula is called for"
         )
-    if solution.independence <= CLEARLY_INDEPENDENT or statistics.degrees_of_freedom <= 0:
-        lacking = np.concatenate([each.undetermined for each in fit.statistics_by_group])
-        if lacking.any():
-            return (
-                f"the data cannot determine {_named(names, np.flatnonzero(lacking))}, so the "
-                "errors are infinite; hold a constant fixed, simplify the formula, or add rows"
-            )
+    is_doubtful = solution.independence <= CLEARLY_INDEPENDENT or statistics.degrees_of_freedom <= 0
+    if is_doubtful and (lacking := _named(names, np.flatnonzero(statistics.undetermined))):
+        return (
+            f"the data cannot determine {lacking}, so the errors are infinite; hold a constant "
+            "fixed, simplify the formula, or add rows"
+        )
     if view.is_exact(solution.error):
         return None
     if fit.score < -1e-9 and data.variation:
         return f"the formula fits worse than a constant does: its R² is {fit.r2:.3g}"
-    spent, degrees = len(data.y) - statistics.degrees_of_freedom, statistics.degrees_of_freedom
-    if fit.score < POOR and isinstance(solver, Solver) and solver.nonlinear and spent > 1:
+    spent, degrees = statistics.spent, statistics.degrees_of_freedom
+    if fit.score < POOR and solver.nonlinear and spent > 1:
         from scipy.special import fdtrc
 
         ratio = max(fit.score, 0) / (1 - fit.score) * degrees / (spent - 1)
@@ -136,32 +132,26 @@ def _of_constraints(
             )
 
 
-def with_cautions(
-    fit: Fit, data: Dataset, assumptions: Assumptions, bounds: Floats | None = None
-) -> Fit:
+def with_cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> Fit:
     """For its summary. They are judged on a copy of the rows, or of a sample of very many."""
     rows = data.thinned(limits.KEPT_ROWS)
-    judge = partial(
-        _cautions, fit, replace(rows, X=rows.X.copy(), y=rows.y.copy()), assumptions, bounds
-    )
+    judge = partial(_cautions, fit, replace(rows, X=rows.X.copy(), y=rows.y.copy()), assumptions)
     is_small = rows.X.size < 100 * limits.KEPT_ROWS
     return replace(fit, cautions=Deferred(judge) if is_small else known(judge()))
 
 
-def _cautions(
-    fit: Fit, data: Dataset, assumptions: Assumptions, bounds: Floats | None
-) -> list[str]:
+def _cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> list[str]:
     """With groups, only the residuals are judged."""
-    expression, names, is_shared = fit.expression, fit.names, fit.is_shared
+    expression, names = fit.expression, [each.full_name for each in fit.free]
     statistics = fit.statistics_for("summary")
-    solver = solver_for(expression, is_shared, data, bounds)
+    solver = solver_for(expression, data, fit.bounds)
     predictions = solver.predict(expression.values, data)
     view = assumptions.loss.view(data, predictions)
     has_noise = assumptions.loss.is_likelihood and statistics.degrees_of_freedom > 0
     if view.is_exact(view.squared_error(predictions)) or not has_noise:
         return []
-    found = [*_of_residuals(indices(expression.tree, "column"), view, predictions, statistics)]
-    if not (is_shared or statistics.undetermined.any()):
+    found = [*_of_residuals(indices(fit.common_tree, "column"), view, predictions, statistics)]
+    if solver.is_dense and not (fit.groups or statistics.undetermined.any()):
         solution = solver.on(view).measure(expression.values)
         found += _of_pairs(solution, statistics, names)
         if len(data.y) == statistics.rows and len(names) <= MOST_PROBED:
@@ -176,7 +166,7 @@ def _of_residuals(
 
     residuals = view.residuals(predictions)
     X, rows = view.X[:, used], len(residuals)
-    groups = np.zeros((rows, 0)) if view.groups is None else view.groups[:, None]
+    groups = view.group_codes
     # Along each column, and along the prediction; a group's rows follow each other.
     axes = [*X.T[:MOST_PROBED], *[predictions] * (len(used) > 1)]
     for axis in axes:
@@ -194,7 +184,7 @@ def _of_residuals(
         (np.bincount(places, residuals * roots) ** 2 / np.bincount(places, roots**2)).sum()
     )
     within, replicates = float(residuals @ residuals) - between, rows - places.max() - 1
-    spare = places.max() + 1 - (statistics.rows - statistics.degrees_of_freedom)
+    spare = places.max() + 1 - statistics.spent
     if min(spare, replicates) > 0 and within > 1e-12 * between:
         ratio = between / spare / (within / replicates)
         if (chance := fdtrc(spare, replicates, ratio)) < 2 * FALSE_ALARMS:
@@ -206,7 +196,7 @@ def _of_residuals(
 
 def _of_pairs(solution: Solution, statistics: Statistics, names: Sequence[str]) -> Iterator[str]:
     correlations, is_loose = (
-        statistics.correlations,
+        statistics.root.correlations(),
         statistics.errors > LOOSE * np.abs(solution.values),
     )
     pairs = [pair for pair in combinations(range(len(names)), 2) if is_loose[list(pair)].all()]
@@ -227,13 +217,10 @@ def _of_uneven_errors(
 ) -> Iterator[str]:
     profiler, uneven = Profiler(solution, data, assumptions, statistics), []
     for place, (name, error) in enumerate(zip(names, statistics.errors, strict=True)):
-        if not solution.jacobian_root[:, place].any():  # a jump's error is no linear one
+        if not solution.root.has_slope[place]:  # a jump's error is no linear one
             continue
-        step = statistics.correlations[place] * statistics.errors
-        reaches = [
-            abs(profiler.limit([place], sign * step, 2) - solution.values[place]) / (2 * error or 1)
-            for sign in (-1, 1)
-        ]
+        ends = profiler.limits(place, statistics.root, statistics.errors, 2)
+        reaches = [abs(end - solution.values[place]) / (2 * error or 1) for end in ends]
         if max(reaches) > UNEVEN * min(*reaches, 1):
             uneven.append(name)
     if uneven:

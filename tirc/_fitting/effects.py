@@ -70,5 +70,4 @@ def typical_rows(data: Dataset, count: int) -> Dataset:
         known = data.X[np.isfinite(data.X[:, places]).all(axis=1)][:, places]
         kinds, counts = np.unique(known, axis=0, return_counts=True)
         row[places] = kinds[counts.argmax()] if len(kinds) else np.nan
-    groups = None if data.groups is None else np.full(count, np.bincount(data.groups).argmax())
-    return Dataset.of_new_rows(np.tile(row, (count, 1)), groups)
+    return Dataset.of_new_rows(np.tile(row, (count, 1)))

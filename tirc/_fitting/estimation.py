@@ -6,22 +6,23 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._data.arrays import Floats, quietly, rounded_outward
 from .._data.dataset import Dataset
-from .._expr.evaluation import compile_tree
-from .._expr.tree import Expression, contains, indices
+from .._expr.folding import largest_category
+from .._expr.tree import indices
 from .._programs import Constraints
 from .assumptions import Assumptions, Requirements
+from .batch import Batch
 from .constraints import constrained, is_proved, seems_to_obey
+from .convergence import diverging, unsettled
 from .descent import under_loss
 from .fit import Fit
+from .jumps import jump_errors
 from .loss import Loss
-from .optimum import CONVERGED, search_within, unsettled_places, with_jump_errors
-from .sharing import shared_in
+from .optimum import CONVERGED, search_within
 from .solver import PROOF_BOXES, Solution, Solver, Values
-from .statistics import Statistics, as_rows, decompose, standard_errors, text_tolerance
+from .statistics import Statistics, standard_errors, text_tolerance
 
 SPAN_STEPS = (1e-2, 1e-3, 1e-4)  # of the rows' width, to which their span may be rounded
 CALMED = 0.02  # of y's departures from its level
@@ -46,7 +47,7 @@ def solve(
         if working and working.targets is None:
             view = working.applied_to(data)
         others.append(least_squares(view))
-    if requirements and isinstance(first.solver, Solver) and (not found or found.unconstrained):
+    if requirements and first.solver.is_dense and (not found or found.unconstrained):
         others.append(search_within(first.solver, requirements.compiled()))
     if start is not None and (others or not found):
         others.append(first.solver.measure(start))
@@ -73,13 +74,13 @@ def solve(
     if not (found.values and misfit(found) < math.inf) or _is_plainly_settled(found, loss):
         return found
     statistics = _statistics(found, data, found.predict(data), loss)
-    return found._replace(unsettled=unsettled_places(found, statistics))
+    return found._replace(unsettled=unsettled(found, statistics))
 
 
 def _is_plainly_settled(solution: Solution, loss: Loss) -> bool:
     """As most fits are: converged, and with every constant larger than its error."""
-    view, root = solution.solver.data, solution.jacobian_root
-    if loss.weights_follow_fit or view.is_absolute or root.ndim > 2:
+    view, root = solution.solver.data, solution.root
+    if loss.weights_follow_fit or view.is_absolute:
         return False
     errors = standard_errors(root, solution.error, view)
     return solution.remaining_gain <= CONVERGED and bool((errors < np.abs(solution.values)).all())
@@ -131,7 +132,7 @@ def concluded(
     return found._replace(
         solver=measured.solver,
         error=measured.error,
-        jacobian_root=measured.jacobian_root,
+        root=measured.root,
         independence=measured.independence,
     )
 
@@ -148,126 +149,87 @@ def scores(data: Dataset, predictions: Floats, loss: Loss) -> tuple[float, float
 
 
 def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -> Solution | None:
-    """The solution itself if it obeys, or else the best that does."""
-    held: list[float] = []
-    proved = True
-    for solver, values in solution.solver.curves(solution.values):
-        expression = Expression(solver.tree, values)
-        if is_proved(expression, requirements):
-            held += values
-        elif not needs_proof and seems_to_obey(expression, requirements):
-            held, proved = [*held, *values], False
-        elif (moved := constrained(solver, values, requirements)) is not None:
-            held += moved
-        else:
-            return None
-    if tuple(held) == solution.values:
-        return solution._replace(is_proved=proved)
-    found = solution.solver.measure(tuple(held))
-    return found._replace(remaining_gain=0, unconstrained=solution.values, is_proved=proved)
+    """Returns the solution if it obeys the constraints, or else the best one that does."""
+    solver, values = solution.solver, solution.values
+    if is_proved(solution.expression, requirements):
+        return solution._replace(is_proved=True)
+    if not needs_proof and seems_to_obey(solution.expression, requirements):
+        return solution._replace(is_proved=False)
+    moved = constrained(solver, values, requirements) if solver.is_dense else None
+    if moved is None and (codes := largest_category(solver.tree, solver.data.schema.group_codes)):
+        batch = Batch(solver, codes)  # each label moves its own constants
+        members = batch.fold.members(values)
+        for label, part in batch.parts(values):
+            if not is_proved(members[label], requirements):
+                if (own := constrained(part, members[label].values, requirements)) is None:
+                    return None
+                members[label] = members[label]._replace(values=own)
+        moved = (*batch.fold.values(np.array([member.values for member in members])),)
+    return (
+        None
+        if moved is None
+        else solver.measure(moved)._replace(remaining_gain=0, unconstrained=values)
+    )
 
 
 @quietly
 def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions) -> Fit:
-    """The `fit` with these values, which `under_assumptions` gave, and all that they imply."""
+    """Returns the fit with the values of a `concluded` solution, and with all that they imply."""
     tir, loss = fit.tir and fit.tir.with_values(solution.values), assumptions.loss
     if tir and tir.expression.tree != fit.tree:  # the signs decide the order of its terms
-        values = tir.expression.values
-        moving = [abs(solution.values[place]) for place in solution.unsettled]
-        unsettled = tuple(place for place, value in enumerate(values) if abs(value) in moving)
-        solution = Solver(tir.expression, solution.solver.data).measure(values)
-        solution = solution._replace(unsettled=unsettled)
-    predictions, groups = solution.predict(data), data.schema.groups
-    r2, score = scores(data, predictions, loss)
-    statistics = _statistics(solution, data, predictions, loss) if r2 > -math.inf else ()
+        fit, values = Fit.unfitted(tir, data.schema), tir.expression.values
+        moving = [abs(solution.values[index]) for index in solution.unsettled]
+        indices = tuple(index for index, value in enumerate(values) if abs(value) in moving)
+        solution = (
+            Solver(tir.expression, solution.solver.data).measure(values)._replace(unsettled=indices)
+        )
+    r2, score = scores(data, predictions := solution.predict(data), loss)
+    statistics = _statistics(solution, data, predictions, loss) if r2 > -math.inf else None
+    parameters, options = fit.with_values(solution.values).parameters, assumptions.options
     return Fit(
-        solution.expression,
-        fit.names,
-        data.schema,
-        tir,
-        tuple(shared_in(solution)),
-        statistics * (len(groups) if groups and not fit.names else 1),
-        r2,
-        score,
-        data.fingerprint,
-        assumptions.options,
+        fit.tree, parameters, data.schema, tir, statistics, r2, score, data.fingerprint, options
     )
 
 
 @quietly
-def _statistics(
-    solution: Solution, data: Dataset, predictions: Floats, loss: Loss
-) -> tuple[Statistics, ...]:
-    rows, view = len(data.y), solution.solver.data
-    degrees = rows - solution.solver.rank(solution)
+def _statistics(solution: Solution, data: Dataset, predictions: Floats, loss: Loss) -> Statistics:
+    root, degrees = solution.root, len(data.y) - solution.rank
     noise = loss.noise(data, predictions, degrees)
-    roots = with_jump_errors(solution, noise.scale)
-    if roots.shape != solution.jacobian_root.shape:
-        degrees = rows - solution.solver.rank(solution._replace(jacobian_root=roots))
-        former, noise = noise, loss.noise(data, predictions, degrees)
-        # A jump's error is from its gaps, and must not follow the noise.
-        roots[..., solution.jacobian_root.shape[-2] :, :] *= noise.scale / (former.scale or 1) or 1
-    error = data.squared_error(predictions)
-    has_bars = data.is_absolute and not loss.is_counted
-    common = Statistics(
-        jacobian_root=(),
-        rows=rows,
+    if jumps := jump_errors(solution, noise.scale):
+        noise = loss.noise(data, predictions, degrees := degrees - len(jumps))
+        errors = np.array([jumps.get(index, np.inf) for index in range(len(solution.values))])
+        root = root.with_columns(max(noise.scale, 1e-150) / errors)
+    error, is_unsettled = (
+        data.squared_error(predictions),
+        diverging(solution, data, predictions, loss),
+    )
+    is_unsettled[list(solution.unsettled)] = True
+    return Statistics(
+        root=root,
+        rows=len(data.y),
         rmse=data.rmse(error),
-        noise=noise.scale,
-        new_row_noise=noise.new_row,
-        text_tolerance=text_tolerance(solution.error, view),
+        noise=noise,
+        text_tolerance=text_tolerance(solution.error, solution.solver.data),
         loss=loss,
-        chi_squared=data.chi_squared(error) if has_bars else None,
+        chi_squared=data.chi_squared(error) if data.is_absolute and not loss.is_counted else None,
         degrees_of_freedom=degrees,
-        is_noise_known=noise.is_known,
         sse=loss.sse(data, predictions),
-        dispersion=noise.dispersion,
         nats=loss.nats(data, predictions),
         is_weighted=data.weights is not None,
         span=_span(solution, data),
         robust_loss=loss.robust_loss(data, predictions, degrees),
+        unsettled=(*np.flatnonzero(is_unsettled).tolist(),),
     )
-    is_unsettled = diverging(solution, data, predictions, loss)
-    is_unsettled[list(solution.unsettled)] = True
-    roots = roots if roots.ndim == 3 else roots[None]
-    return tuple(
-        replace(common, jacobian_root=as_rows(root), unsettled=(*np.flatnonzero(flags).tolist(),))
-        for root, flags in zip(roots, is_unsettled.reshape(len(roots), -1), strict=True)
-    )
-
-
-@quietly
-def diverging(
-    solution: Solution, data: Dataset, predictions: Floats, loss: Loss
-) -> NDArray[np.bool_]:
-    """For each value, whether it serves only to take some means to an end of their range."""
-    count, is_saturated = len(solution.values), loss.saturated_rows(data, predictions)
-    if is_saturated.all() or loss.is_separated(data, predictions):
-        return np.ones(count, bool)
-    if not (count and is_saturated.any()):
-        return np.zeros(count, bool)
-    solver = solution.solver
-    rest = solver.on(solver.data.take(~is_saturated)).measure(solution.values)
-
-    def undetermined(root: Floats) -> NDArray[np.bool_]:
-        return np.concatenate([decompose(each)[1] for each in root.reshape(-1, *root.shape[-2:])])
-
-    has_slope = solution.jacobian_root.any(axis=-2).ravel()  # a jump has none
-    return np.asarray(undetermined(rest.jacobian_root) & has_slope)
 
 
 def _span(solution: Solution, data: Dataset) -> tuple[float, float] | None:
-    """In round numbers, but not as far as a pole."""
-    tree, count = solution.solver.tree, solution.solver.count
-    if len(used := indices(tree, "column")) != 1 or contains(tree, "table"):
+    """Returns the ends of the one column of numbers, rounded outward but not as far as a pole."""
+    solver = solution.solver
+    if len(used := {*indices(solver.tree, "column")} - data.schema.coded.keys()) != 1:
         return None
-    (low, high), program = data.box[used[0]].tolist(), compile_tree(tree, count)
-    curves = np.reshape(solution.values, (-1, count) if count else (1, 0))
-
-    def is_finite_on(span: tuple[float, float]) -> bool:
-        box = data.box.copy()
-        box[used[0]] = span
-        return all(program.obeys(row, Constraints(box), PROOF_BOXES) for row in curves)
-
-    spans = (rounded_outward(low, high, share) for share in SPAN_STEPS)
-    return next(filter(is_finite_on, spans), None) or rounded_outward(low, high, SPAN_STEPS[0])
+    (low, high), box = data.box[[*used]][0].tolist(), data.box.copy()
+    for share in SPAN_STEPS:
+        box[[*used]] = span = rounded_outward(low, high, share)
+        if solver.program.obeys(np.array(solution.values), Constraints(box), PROOF_BOXES):
+            return span
+    return rounded_outward(low, high, SPAN_STEPS[0])

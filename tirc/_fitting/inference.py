@@ -9,13 +9,13 @@ import numpy as np
 
 from .._data.arrays import Floats, bisected, grid_over, quietly
 from .._data.dataset import Dataset
-from .._expr.evaluation import evaluate_with_gradient
+from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_quietly
 from .._expr.printing import text_symbol
-from .._expr.tree import Expression, Node, constant, indices, replaced
+from .._expr.tree import Expression, Node, column, constant, indices, replaced
 from .assumptions import read_ends
 from .fit import Fit
-from .groups import GroupSolver
+from .residuals import Slopes
 from .scatter import Mixture
 
 GRID_POINTS = 400
@@ -82,10 +82,14 @@ def _reach(fit: Fit, x: Floats, level: float) -> tuple[Floats, Floats]:
     heights, gradient = evaluate_with_gradient(fit.expression, X)
     if not gradient.any():
         return heights, heights
-    steps = statistics.quantile((1 + level) / 2) * statistics.steepest_steps(gradient)
-    rows = Dataset.of_new_rows(X, np.arange(len(x)))  # each has its own constants
-    solver = GroupSolver(fit.tree, [False] * len(fit.values), rows)
-    moved = [solver.predict((*(fit.values + s * steps).ravel(),), rows) for s in (-1, 0, 1)]
+    # For each row, the step in the constants that raises its value most.
+    steepest = statistics.root.spread.T @ (gradient / np.abs(gradient).max(axis=0))
+    steps = (statistics.root.spread @ (steepest / np.hypot.reduce(steepest, axis=0, initial=0.0))).T
+    steps *= statistics.level(level).quantile * statistics.noise.scale
+    own = replaced(
+        fit.expression.tree, "constant", {i: column(len(X.T) + i) for i in range(len(gradient))}
+    )
+    moved = [evaluate(Expression(own, ()), np.c_[X, fit.values + s * steps]) for s in (-1, 0, 1)]
     is_rounded = np.isclose(heights, statistics.loss.link.mean_range[1], rtol=1e-12, atol=0)
     moved[1][is_rounded] = np.nan
     return np.min(moved, axis=0), np.max(moved, axis=0)
@@ -150,11 +154,9 @@ def band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floa
 def _free_band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
     statistics = fit.statistics_for("interval")
     errors, has_noise = with_error_bars(fit.curve_errors(rows), rows, kind)
-    noises, means = [statistics.noise_model] if has_noise else [], fit.predict(rows)
+    noises, means = [statistics.noise] if has_noise else [], fit.predict(rows)
     alone = Mixture(means[None], errors[None], np.ones((1, len(means))), means)
-    return statistics.scatter.limits(
-        alone, statistics.level((1 + level) / 2), noises, rows.row_sizes
-    )
+    return statistics.scatter.limits(alone, statistics.level(level), noises, rows.row_sizes)
 
 
 def with_error_bars(errors: Floats, rows: Dataset, kind: str) -> tuple[Floats, bool]:
@@ -181,18 +183,20 @@ def within_y_range(
     return np.clip(limits[0], *ends), np.clip(limits[1], *ends)
 
 
+@quietly
 def estimated(fit: Fit, tree: Node, names: Sequence[str]) -> Estimate:
-    """For what `read_quantity` returns."""
-    places = [fit.places[name][0] for name in names]
-    expression = Expression(tree, tuple(fit.values[place] for place in places))
+    """Computes a quantity that `read_quantity` has read, with its standard error."""
+    statistics, known = fit.statistics_for("estimate"), {p.full_name: p for p in fit.parameters}
+    expression = Expression(tree, tuple(known[name].value for name in names))
     (value,), gradient = evaluate_with_gradient(expression, np.zeros((1, 1)))
     if not math.isfinite(value):
         raise ValueError("the expression has no finite value at the fitted constants")
-    if fit.groups:
-        variance = float(gradient[:, 0] @ fit.covariance(places) @ gradient[:, 0])
-        return Estimate(
-            float(value), math.sqrt(max(variance, 0)) if variance < math.inf else math.inf
-        )
-    slopes = np.zeros(len(fit.values))
-    slopes[places] = gradient[:, 0]
-    return Estimate(float(value), fit.statistics_for("estimate").error_along(slopes))
+    by_name = dict(zip(names, gradient[:, 0], strict=True))
+    slopes = np.array([by_name.get(each.full_name, 0.0) for each in fit.free])
+    if statistics.root.codes is None:  # there a sum of undetermined constants may be determined
+        error = statistics.curve_errors(Slopes(slopes[:, None]), least_slope=0)[0]
+    else:
+        used = np.flatnonzero(slopes).tolist()
+        error = np.sqrt(np.maximum(slopes[used] @ statistics.covariance(used) @ slopes[used], 0))
+    is_open = slopes[list(statistics.unsettled)].any() or not error < math.inf
+    return Estimate(float(value), math.inf if is_open else float(error))

@@ -77,7 +77,7 @@ class Gaussian(Loss):
         # They do not get what a fit that stopped short of its optimum has left.
         shortfall = root_mean_square(residuals) / max(root_mean_square(left), floor)
         spreads = [_left_out_spread(residuals, leverages), *np.multiply(others, max(shortfall, 1))]
-        if not slopes.local_count and np.minimum(leverages, growing_leverages).max() > ALONE:
+        if not slopes.own and np.minimum(leverages, growing_leverages).max() > ALONE:
             # A spike misses its row, and may not plead that the row is an outlier.
             spreads = [_left_out_spread(*self._unless_alone(data, residuals, leverages))]
         spreads = [max(spread, floor) for spread in spreads]

@@ -1,35 +1,28 @@
-"""The best constants of a formula by least squares, with or without starting values.
-
-The jump of a step function has no slope, so a scan of the gaps gives its place and its error.
-"""
+"""The best constants of a formula by least squares, with or without starting values."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .._expr.definitions import expanded, is_defined
-from .._expr.evaluation import evaluate, evaluate_with_gradient
-from .._expr.tree import Expression, Node, indices, nodes
+from .._expr.evaluation import evaluate
+from .._expr.tree import Expression, nodes
 from .._programs import Constraints
-from .groups import GroupSolver
+from .jumps import with_located_jumps
 from .solver import (
     MOST_STEPS,
     PROOF_BOXES,
     TOLERANCE,
-    AnySolver,
     Solution,
     Solver,
     Values,
-    holding,
     nats_lost,
 )
 from .starts import draw_starts
-from .statistics import Statistics
 from .symmetries import plainest
 
 SCREENED_ROWS = 1000
@@ -44,12 +37,6 @@ TIED_NATS = 1e-3
 CLEAR_NATS = 10  # a difference that is not chance; a pole between the rows must earn as much
 POOR = 0.5  # of 1 − R²
 RIPPLE = 0.1  # of what the best optimum explains; one that explains less is not sound
-VAGUE = 2  # an error of so many times its constant calls for a closer look
-# Two errors from its optimum, a constant should cost 2 nats.
-EXPECTED_NATS = (0.1, 1000)
-FLAT = 0.02  # of the cost that its error implies, below which a move of a constant is free
-CARRIED = 0.99  # a constant with this correlation to one that runs off goes with it
-GAPS = 64  # between rows, that one scan tries
 
 
 class Effort(NamedTuple):
@@ -130,7 +117,7 @@ def _followed(solver: Solver, start: Mapping[int, float], effort: Effort) -> Sol
     if unknown and not known:
         return None
     if unknown or not start.keys() >= set(solver.nonlinear):
-        held = solver.within(holding(solver.bounds, values, known))
+        held = solver.holding(values, known)
         values = _searched(held, 0, effort).values if unknown else held.refine(values).values
     solution = _polished(solver, values)
     if len(start) < solver.count or solution.error < solver.data.variation * POOR:
@@ -154,7 +141,7 @@ def _behind(solver: Solver, solution: Solution, other: Solution) -> float:
 def _polished(solver: Solver, values: Values) -> Solution:
     rows = len(solver.data.y)
     if rows <= 2 * ROUGH_ROWS or not solver.nonlinear:
-        return with_located_jumps(solver, solver.refine(values))
+        return with_located_jumps(solver.refine(values))
     rough = solver.on(solver.data.thinned(ROUGH_ROWS)).refine(values, tolerance=1e-6)
     # The last step is then under a hundredth of a standard error.
     solution = solver.refine(rough.values, tolerance=1e-4 / rows)
@@ -162,7 +149,7 @@ def _polished(solver: Solver, values: Values) -> Solution:
     solution = (
         solution if is_good else min(solution, solver.refine(values), key=lambda trial: trial.error)
     )
-    return with_located_jumps(solver, solution)
+    return with_located_jumps(solution)
 
 
 def _screened(data: Dataset) -> Dataset:
@@ -247,132 +234,3 @@ def _best_of(screen: Solver, solver: Solver, starts: Floats) -> tuple[Floats, fl
             charged = costs[place] + CLEAR_NATS * is_wild(solver, tuple(finalists[place].tolist()))
             best, cost = (place, charged) if charged < cost else (best, cost)
     return finalists[best], cost
-
-
-def with_located_jumps(solver: AnySolver, solution: Solution) -> Solution:
-    """Each jump goes to the middle of the gap between rows where it fits best."""
-    for argument, index in _jumps(solver.tree):
-        if _is_shared(solver, index):
-            solution = _located(solver, solution, argument, index)
-        else:
-            parts = (
-                _located(part, part.measure(values), argument, index).values
-                for part, values in solver.curves(solution.values)
-            )
-            solution = solver.refine((*chain.from_iterable(parts),))
-    return solution
-
-
-def _located(solver: AnySolver, solution: Solution, argument: Node, index: int) -> Solution:
-    stride = 1 + len(solver.data.y) // GAPS
-    while stride:
-        trials, errors, _ = _scan(solver, solution.values, argument, index, stride)
-        if len(errors) and errors.min() <= solution.error * (1 + 1e-9) + solver.data.rounding:
-            solution = solver.refine(tuple(trials[errors.argmin()].tolist()))
-        stride = 0 if stride == 1 else max(stride // 16, 1)
-    return solution
-
-
-@quietly
-def with_jump_errors(solution: Solution, noise: float) -> Floats:
-    """The Jacobian's root, with a row for each jump from the likelihood of the gaps around it."""
-    solver, root = solution.solver, solution.jacobian_root
-    for argument, index in _jumps(solver.tree):
-        if root[..., index].any():
-            continue
-        whole = [(solver, solution.values)]
-        parts = whole if _is_shared(solver, index) else solver.curves(solution.values)
-        row = np.zeros((*root.shape[:-2], 1, solver.count))
-        slopes = [_jump_slope(*part, argument, index, noise) for part in parts]
-        row.reshape(-1, solver.count)[:, index] = slopes
-        root = np.concatenate([root, np.nan_to_num(row)], axis=-2)
-    return root
-
-
-def _jump_slope(
-    solver: AnySolver, values: Values, argument: Node, index: int, noise: float
-) -> float:
-    """The noise over the jump's error, as a Jacobian would have it."""
-    trials, errors, widths = _scan(solver, values, argument, index, 1)
-    if not len(errors):
-        return 0.0
-    variance = max((noise / solver.data.unit) ** 2, 1e-300)
-    chances = widths * np.exp((errors.min() - errors) / variance / 2)
-    squares = (trials[:, index] - values[index]) ** 2 + widths**2 / 12
-    return max(noise, 1e-150) / math.sqrt(np.average(squares, weights=chances))
-
-
-def _jumps(tree: Node) -> Iterator[tuple[Node, int]]:
-    for node in nodes(tree):
-        if node.kind == "step" and (constants := indices(node, "constant")):
-            yield node.children[0], constants[-1]
-        elif is_defined(node.kind) and "step" in node.kind:
-            yield from _jumps(expanded(node))
-
-
-def _is_shared(solver: AnySolver, index: int) -> bool:
-    return not isinstance(solver, GroupSolver) or bool(solver.is_shared[index])
-
-
-@quietly
-def _scan(
-    solver: AnySolver, values: Values, argument: Node, index: int, stride: int
-) -> tuple[Floats, Floats, Floats]:
-    """The constants with the jump in nearby gaps, their errors, and the gaps' widths."""
-    found = []
-    for part, constants in solver.curves(values):
-        heights, slopes = evaluate_with_gradient(Expression(argument, constants), part.data.X)
-        found.append(values[index] - heights / slopes[index])
-    crossings = np.concatenate(found)
-    crossings = np.unique(crossings[np.isfinite(crossings)])
-    here = np.searchsorted(crossings, values[index])
-    gaps = here + stride * np.arange(-GAPS, GAPS + 1)
-    gaps = gaps[(gaps > 0) & (gaps < len(crossings))]
-    trials = np.tile(values, (len(gaps), 1))
-    trials[:, index :: solver.count] = (crossings[gaps - 1, None] + crossings[gaps, None]) / 2
-    return trials, solver.refine_each(trials, 3, 1e-7), crossings[gaps] - crossings[gaps - 1]
-
-
-@quietly
-def unsettled_places(solution: Solution, statistics: Sequence[Statistics]) -> tuple[int, ...]:
-    """Those of the values that have not reached an optimum, or whose optimum is at infinity."""
-    solver, view = solution.solver, solution.solver.data
-    if view.is_exact(solution.error) or statistics[0].degrees_of_freedom <= 0:
-        return ()
-    errors = np.concatenate([each.errors for each in statistics])
-    if np.isinf(errors).any():
-        return ()
-    if isinstance(solver, Solver) and (running := _running_off(solver, solution, statistics[0])):
-        is_carried = np.abs(statistics[0].correlations[running]).max(axis=0) > CARRIED
-        return tuple(np.flatnonzero(is_carried).tolist())
-    if solution.remaining_gain <= max(CONVERGED, 0.1 / len(view.y)):
-        return ()
-    is_vague = errors > VAGUE * np.abs(solution.values)
-    return tuple(np.flatnonzero(is_vague | ~is_vague.any()).tolist())
-
-
-def _running_off(solver: Solver, solution: Solution, statistics: Statistics) -> list[int]:
-    """The nonlinear constants whose error is large, and far from what moving them shows."""
-    if solver.bounds is not None or solution.unconstrained:
-        return []
-    values, errors = np.array(solution.values), statistics.errors
-
-    def nats(place: int, reach: float, steps: int, tolerance: float) -> float:
-        """Of moving one constant by so many errors, while the others follow."""
-        moved = tuple((values + reach * statistics.correlations[place] * errors).tolist())
-        held = solver.within(holding(None, moved, [place]))
-        rise = held.refine(moved, steps, tolerance).error - solution.error
-        return rise / (statistics.noise / solver.data.unit) ** 2 / 2
-
-    suspects = [
-        i
-        for i in solver.nonlinear
-        if not solver.linear >> i & 1
-        and solution.jacobian_root[:, i].any()
-        and errors[i] > VAGUE * abs(values[i])
-        and not all(EXPECTED_NATS[0] < nats(i, s, 30, 1e-6) < EXPECTED_NATS[1] for s in (-2, 2))
-    ]
-    # At a true optimum, however skewed, doubling or halving a constant costs something.
-    reaches = ((i, share * values[i] / errors[i]) for i in suspects for share in (1, -0.5))
-    is_free = any(nats(i, r, MOST_STEPS, TOLERANCE) < FLAT * r * r / 2 + 1e-7 for i, r in reaches)
-    return suspects if is_free else []

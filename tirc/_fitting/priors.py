@@ -45,7 +45,7 @@ def table_priors(expression: Expression, data: Dataset) -> list[Prior]:
     """Returns a prior for each table. Factors of one sign scatter by their ratios."""
     (tree, values), found = expression, []
     factors = {child for node in nodes(tree) if node.kind == "product" for child in node.children}
-    for node in tables(tree):
+    for node in (n for n in tables(tree) if n.children[0].index != data.schema.group_codes):
         (codes, *leaves), places = node.children, indices(node, "constant")
         held = [number_in(leaf) or 0.0 for leaf in leaves if leaf.kind != "constant"]
         steps = np.arange(1.0, count := len(leaves))[:, None]  # Helmert's, which are orthonormal

@@ -8,16 +8,14 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .._expr.evaluation import linear_constants
 from .assumptions import Assumptions
 from .descent import under_loss
 from .estimation import obeying, recorded, under_assumptions
 from .fit import Fit
-from .groups import solver_for
-from .sharing import FEW_GROUPS
-from .solver import Solution, Solver, Values, holding, open_bounds
-from .statistics import Statistics, as_rows
-from .tables import without_held_labels
+from .jacobian import Root
+from .schur import SchurSolver, solver_for
+from .solver import Solution, Values
+from .statistics import Statistics
 
 MOST_TRIALS = 80
 PROFILE_PRECISION = 1e-4  # standard errors
@@ -27,65 +25,42 @@ OPEN_END = 1e6  # standard errors; an end is open if the loss has stopped rising
 def profile_limits(
     fit: Fit, data: Dataset, assumptions: Assumptions, quantile: float
 ) -> dict[str, tuple[float, float]]:
-    found = {name: (value, value) for name, value in fit.by_name(fit.values).items()}
-    fit = without_held_labels(fit)
-    loss, values, width = assumptions.loss, fit.values, len(fit.names)
-    bounds, fixed = (  # a constant that is fixed in all groups has become a number
-        {n: v for n, v in fit.options.get(option, {}).items() if n in known}
-        for option, known in (("bounds", {*fit.places, *fit.titles}), ("fixed", fit.places))
+    """Returns each constant's limits: where the loss has risen by so many standard errors."""
+    loss, values, solver = (
+        assumptions.loss,
+        fit.values,
+        solver_for(fit.expression, data, fit.bounds),
     )
-    held = list(fit.constants.numbers("fixed", fixed))
-    ends = holding(fit.constants.bounds(bounds, {}), values, held)
-    solver = solver_for(fit.expression, fit.is_shared, data, ends)
     solver = solver.on(loss.view(data, solver.predict(values, data)))
     is_free = not (assumptions.requirements or loss.weights_follow_fit)
     start = solver.refine(values) if is_free else solver.measure(values)
     if (best := under_assumptions(start, data, assumptions, needs_proof=False)) is None:
         raise ValueError("the formula has no value on some of these rows")
-    statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_by_group
+    statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_for("profile")
     best = solver.on(loss.view(data, best.predict(data))).measure(best.values)
-    profiler = Profiler(best, data, assumptions, statistics[0])
-    curves = [*best.solver.curves(best.values)] if len(statistics) > FEW_GROUPS else []
-    for name, places in fit.places.items():
-        if curves and len(places) == 1:
-            group, index = divmod(places[0], width)
-            rows, errors = data.by_group[group], statistics[group]
-            found[name] = _within_group(*curves[group], index, rows, assumptions, errors, quantile)
-            continue
-        step = np.zeros(len(values))
-        for group, index in (divmod(place, width) for place in places):
-            each, block = statistics[group], slice(group * width, (group + 1) * width)
-            moves = each.correlations[index] * (len(places) == len(statistics))
-            moves[index] = 1
-            step[block] = moves * _scales(each, values[block], linear_constants(fit.tree))
-        found[name] = (
-            profiler.limit(places, -step, quantile),
-            profiler.limit(places, step, quantile),
+    scales, found = _scales(statistics, values, solver.linear), {}
+    if isinstance(best.solver, SchurSolver):
+        # Many labels pin the shared constants down, so a label's own rows give its profile. The
+        # shared ones are held, and the limits widen by what they add to the linear error.
+        fold, rows = best.solver.batch.fold, data.split(best.root.codes)
+        matrix, steps, errors = (
+            fold.matrix(v) for v in (best.values, scales, statistics.root.errors)
         )
-    return found
-
-
-def _within_group(
-    solver: Solver,
-    values: Values,
-    index: int,
-    rows: Dataset,
-    assumptions: Assumptions,
-    statistics: Statistics,
-    quantile: float,
-) -> tuple[float, float]:
-    """Many groups pin the shared constants down, so one group's own rows give its profile.
-
-    The shared ones are held, and the limits widen by what they add to the linear error.
-    """
-    own = np.ones(len(values), bool) if solver.bounds is None else np.diff(solver.bounds)[:, 0] > 0
-    alone = replace(statistics, jacobian_root=as_rows(np.array(statistics.jacobian_root) * own))
-    widening = statistics.linear_errors[index] / (alone.linear_errors[index] or math.inf)
-    step = alone.correlations[index] * _scales(statistics, values, solver.linear) * own
-    step[index] = _scales(statistics, values, solver.linear)[index]
-    profiler = Profiler(solver.measure(values), rows, assumptions, statistics)
-    reach = quantile * max(float(widening), 1)
-    return profiler.limit([index], -step, reach), profiler.limit([index], step, reach)
+        for label, part in best.solver.batch.parts(best.values):
+            own, is_own = part.measure(matrix[label]), fold.is_own & (fold.indices[label] >= 0)
+            alone, profiler = (
+                Root(own.root.common * is_own),
+                Profiler(own, rows[label], assumptions, statistics),
+            )
+            for i in np.flatnonzero(is_own).tolist():
+                reach = quantile * max(errors[label, i] / (alone.errors[i] or math.inf), 1)
+                found[fold.indices[label, i]] = profiler.limits(i, alone, steps[label], reach)
+    profiler = Profiler(best, data, assumptions, statistics)
+    ends = (
+        found.get(i) or profiler.limits(i, statistics.root, scales, quantile)
+        for i in range(len(values))
+    )
+    return {p.full_name: next(ends) if p.vary else (p.value, p.value) for p in fit.parameters}
 
 
 def _scales(statistics: Statistics, values: Values, linear: int) -> Floats:
@@ -93,7 +68,7 @@ def _scales(statistics: Statistics, values: Values, linear: int) -> Floats:
     scales = np.where(statistics.undetermined, np.abs(values) / 10, statistics.errors)
     # A factor that has taken its rows to zero has no size of its own to go by.
     factors = [index for index in statistics.unsettled if linear >> index & 1]
-    scales[factors] = statistics.linear_errors[factors]
+    scales[factors] = statistics.noise.scale * statistics.root.errors[factors]
     return np.where((scales == 0) & statistics.undetermined, 1e-3, scales)
 
 
@@ -105,24 +80,21 @@ class Profiler:
         self.best = solution.solver.predict(solution.values, data)
         if assumptions.loss.is_separated(data, self.best):
             self.best = data.y  # which ever larger constants come to
-        self.unit = assumptions.loss.rise_unit(data, self.best, statistics.noise_model)
+        self.unit = assumptions.loss.rise_unit(data, self.best, statistics.noise)
 
     @quietly
-    def distance(self, places: Sequence[int], starts: Sequence[Floats]) -> tuple[float, Floats]:
+    def distance(self, index: int, starts: Sequence[Floats]) -> tuple[float, Floats]:
         """In standard errors, by the rise of the loss once the other constants are refitted.
 
-        The constant in these places is held as in the `starts`, of which the better one is taken.
+        This constant is held as in the `starts`, of which the better one is taken.
         """
         loss, requirements = self.assumptions.loss, self.assumptions.requirements
-        held = holding(self.solution.solver.bounds, tuple(starts[0].tolist()), list(places))
-        solver = self.solution.solver.within(held)
-        start = min(
-            (solver.refine(tuple(row.tolist()), 0) for row in starts), key=lambda trial: trial.error
-        )
+        solver = self.solution.solver.holding(starts[0], [index])
+        start = min((solver.refine(row, 0) for row in starts), key=lambda trial: trial.error)
         solution = solver.refine(start.values, 200, 1e-10)
         if loss.weights_follow_fit:
             # Far from the optimum its weights mislead, so a start may beat its least squares.
-            unmoved = (solver.measure(tuple(row.tolist())) for row in starts)
+            unmoved = (solver.measure(row) for row in starts)
             solution = min([solution, *unmoved], key=self._rise)
         if solution.error == math.inf:
             return math.inf, starts[0]
@@ -139,12 +111,19 @@ class Profiler:
         rise = self.assumptions.loss.rise(self.data, solution.predict(self.data), self.best)
         return rise if rise < math.inf else math.inf
 
+    def limits(
+        self, index: int, root: Root, scales: Floats, quantile: float
+    ) -> tuple[float, float]:
+        """Returns both limits of a constant. The `root` says how the others follow it at first."""
+        step = root.correlations([index])[0] * scales
+        step[index] = scales[index]
+        return self.limit(index, -step, quantile), self.limit(index, step, quantile)
+
     @quietly
-    def limit(self, places: Sequence[int], step: Floats, quantile: float) -> float:
+    def limit(self, index: int, step: Floats, quantile: float) -> float:
         """Where the distance is the quantile. `step` moves all constants by one standard error."""
-        place, bounds = places[0], self.solution.solver.bounds
-        origin, size = self.solution.values[place], float(step[places[0]])
-        end = float((open_bounds(len(step)) if bounds is None else bounds)[place, int(size > 0)])
+        origin, size = self.solution.values[index], float(step[index])
+        end = float(self.solution.solver.ends[index, int(size > 0)])
         if not (size and self.unit):
             return origin
         room, inner, outer = (end - origin) / size, (0.0, 0.0), (math.inf, math.inf)
@@ -154,8 +133,8 @@ class Profiler:
             reach = min(reach, room)
             starts = [values + (reach - inner[0]) * direction, values.copy()]
             for start in starts:
-                start[list(places)] = end if reach == room else origin + reach * size
-            distance, found = self.distance(places, starts)
+                start[index] = end if reach == room else origin + reach * size
+            distance, found = self.distance(index, starts)
             if abs(distance - quantile) < PROFILE_PRECISION:
                 slope = (distance - last[1]) / (reach - last[0])
                 return origin + (reach + ((quantile - distance) / slope if slope else 0)) * size

@@ -14,7 +14,7 @@ from .._data.dataset import Dataset
 from .descent import Step, descend
 from .loss import Loss
 from .priors import Prior
-from .solver import Solution, Solver, Values
+from .solver import Solution, Values
 
 WIDTH_STEPS = 6
 LEAST_SPARED = 0.5  # degrees of freedom, for which a regression's slopes are drawn toward 0
@@ -64,11 +64,11 @@ def _penalised(
     def propose(values: Floats, before: Floats) -> Step | None:
         nonlocal stiffness, spared, latest
         solver, point = start.solver.on(view := loss.view(data, before)), frame.point(values)
-        if not (isinstance(solver, Solver) and (solution := solver.measure(values)).error < np.inf):
+        if not ((solution := solver.measure(values)).error < np.inf):
             return None
         noise = loss.noise(data, before, max(round(rows - len(point) + spared.sum()), 1))
         scale = max(noise.scale, math.sqrt(view.exact_error * view.variation / rows) * view.unit)
-        slopes = solution.jacobian_root @ frame.slopes(values) / scale
+        slopes = solution.root.common @ frame.slopes(values) / scale
         residuals = solver.fitter.projected_residuals() / scale
         if not np.isfinite(np.square(slopes).sum() + np.square(residuals).sum()):
             return None

@@ -21,8 +21,9 @@ from .._expr.products import (
 )
 from .._expr.simplification import rescale, sharpen
 from .._expr.tree import Expression
-from .optimum import with_located_jumps
-from .solver import Solution, Solver, nats_lost
+from .jumps import with_located_jumps
+from .schur import solver_for
+from .solver import Solution, nats_lost
 from .statistics import standard_errors
 
 REFIT_STEPS, PRECISION = 60, 1e-3  # of each refit; the latter is in standard errors
@@ -41,22 +42,23 @@ class _Snap(NamedTuple):
 
 
 def refined(
-    expression: Expression, data: Dataset, boxes: Sequence[Floats], steps: int = REFIT_STEPS
+    expression: Expression,
+    data: Dataset,
+    boxes: Sequence[Floats],
+    steps: int = REFIT_STEPS,
+    bounds: Floats | None = None,
 ) -> Solution:
     """Fits a formula from its own values. If it starts finite on one of the boxes, it stays so."""
-    solver, values = Solver(expression, data), expression.values
+    solver, values = solver_for(expression, data, bounds), expression.values
     return solver.refine(
         values, steps, PRECISION**2 / len(data.y), solver.pole_guard(values, *boxes)
     )
 
 
-def fit_products(
-    terms: list[Product], data: Dataset, boxes: Sequence[Floats], steps: int = REFIT_STEPS
-) -> Solution:
+def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> Solution:
     """Fits the terms in place, and returns the solution."""
     expression, values = to_expression(terms)
-    solution = refined(expression, data, boxes, steps)
-    solution = with_located_jumps(solution.solver, solution)
+    solution = with_located_jumps(refined(expression, data, boxes))
     for value, number in zip(values, solution.expression.values, strict=True):
         value.number = number
     return solution
@@ -125,7 +127,7 @@ def _snaps(
     units = constant_units(expression, data.schema.units) if data.schema.units else {}
     places = {id(value): index for index, value in enumerate(values)}
     errors = standard_errors(
-        solution.jacobian_root, max(solution.error, data.rounding) / worth, data
+        solution.root, max(solution.error, data.rounding) / worth, data
     ).tolist()
     is_exact = data.is_exact(solution.error)
     for value, plain, odds in _plain_values(terms):

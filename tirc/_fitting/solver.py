@@ -1,17 +1,18 @@
 """Drives the compiled fitter: from given constants to the nearest optimum, and its statistics."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .._data.arrays import Floats
 from .._data.dataset import Dataset
 from .._expr.evaluation import compile_tree, linear_constants
-from .._expr.tree import Expression, Node
+from .._expr.tree import Expression
 from .._programs import Constraints, Fitter, Program
-from .statistics import decompose
+from .jacobian import Root
 
 PROOF_BOXES = 200  # in which a proof that a formula is finite may split the domain
 MOST_STEPS = 500
@@ -25,10 +26,10 @@ AnyValues = Sequence[float] | Floats
 class Solution(NamedTuple):
     """Where a solver stands."""
 
-    solver: "AnySolver"
+    solver: "Solver"
     values: Values
     error: float  # squared, in the data's unit
-    jacobian_root: Floats
+    root: Root  # of the weighted Jacobian
     remaining_gain: float  # the share of the error that a further step promised to remove
     independence: float  # from 0, where some constant's effect is that of the others, to 1
     twin: Values | None = None  # another solution that fits as well
@@ -42,48 +43,19 @@ class Solution(NamedTuple):
     def expression(self) -> Expression:
         return Expression(self.solver.tree, self.values)
 
+    @property
+    def rank(self) -> int:
+        """How many constants the rows determine."""
+        return len(self.values) if self.independence > CLEARLY_INDEPENDENT else self.root.rank
+
     def predict(self, data: Dataset) -> Floats:
         return self.solver.predict(self.values, data)
 
 
-class AnySolver(Protocol):
-    """One tree on one dataset. With groups, the values are those of each group in turn."""
-
-    tree: Node
-    count: int  # of the tree's constants
-    data: Dataset
-    bounds: Floats | None  # the two ends of each value
-
-    def on(self, data: Dataset) -> "AnySolver": ...
-
-    def within(self, bounds: Floats | None) -> "AnySolver": ...
-
-    def predict(self, values: AnyValues, data: Dataset) -> Floats: ...
-
-    def refine(
-        self,
-        values: AnyValues,
-        steps: int = MOST_STEPS,
-        tolerance: float = TOLERANCE,
-        constraints: Constraints | None = None,
-    ) -> Solution: ...
-
-    def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
-        """Moves each row of values in place, and returns their errors."""
-
-    def measure(self, values: AnyValues) -> Solution: ...
-
-    def pole_guard(self, values: AnyValues, *boxes: Floats) -> Constraints | None: ...
-
-    def curves(self, values: AnyValues) -> Iterator[tuple["Solver", Values]]:
-        """Each group's solver, in which only its own constants are free, and its values."""
-
-    def rank(self, solution: Solution) -> int:
-        """How many constants the rows determine."""
-
-
 class Solver:
-    """One tree, compiled, on one dataset, whose groups it ignores."""
+    """One tree, compiled, on one dataset."""
+
+    is_dense = True  # it solves for all constants in one system
 
     def __init__(
         self,
@@ -97,21 +69,43 @@ class Solver:
         self.blank = Expression(self.tree, (0.0,) * self.count)
         self.program: Program = like.program if like else compile_tree(self.tree, self.count)
         self.linear: int = like.linear if like else linear_constants(self.tree)
-        ends = () if bounds is None else np.isinf(bounds).tolist()
-        is_open = [*map(all, ends)] or [True] * self.count
-        self.bounds = None if bounds is None or all(is_open) else np.ascontiguousarray(bounds)
-        flags = bytes(self.linear >> index & is_open[index] for index in range(self.count))
-        self.nonlinear = [index for index, flag in enumerate(flags) if not flag]
-        self.fitter = Fitter(
-            self.program, flags, data.X, data.y, data.root_weights, data.unit, data.rounding,
-            self.bounds,
-        )  # fmt: skip
+        self.bounds = (
+            None if bounds is None or np.isinf(bounds).all() else np.ascontiguousarray(bounds)
+        )
+
+    @cached_property
+    def ends(self) -> Floats:
+        """The two bounds of each constant, also where all are open."""
+        return np.tile([-np.inf, np.inf], (self.count, 1)) if self.bounds is None else self.bounds
+
+    @cached_property
+    def is_projected(self) -> list[bool]:
+        """For each constant, whether it is solved for at once: it is linear, and has no bounds."""
+        bounded = () if self.bounds is None else {*np.isfinite(self.bounds).nonzero()[0].tolist()}
+        return [bool(self.linear >> i & 1) and i not in bounded for i in range(self.count)]
+
+    @property
+    def nonlinear(self) -> list[int]:
+        """The indices of the other constants."""
+        return [index for index, flag in enumerate(self.is_projected) if not flag]
+
+    @cached_property
+    def fitter(self) -> Fitter:
+        data, flags = self.data, bytes(self.is_projected)
+        rows = data.X, data.y, data.root_weights, data.unit, data.rounding
+        return Fitter(self.program, flags, *rows, self.bounds)
 
     def on(self, data: Dataset) -> "Solver":
-        return self if data is self.data else Solver(self.blank, data, self.bounds, self)
+        return self if data is self.data else type(self)(self.blank, data, self.bounds, self)
 
     def within(self, bounds: Floats | None) -> "Solver":
-        return Solver(self.blank, self.data, bounds, self)
+        return type(self)(self.blank, self.data, bounds, self)
+
+    def holding(self, values: AnyValues, indices: list[int]) -> "Solver":
+        """Returns a solver whose bounds keep some constants at these values."""
+        held = self.ends.copy()
+        held[indices] = np.array(values)[indices, None]
+        return self.within(held)
 
     def predict(self, values: AnyValues, data: Dataset) -> Floats:
         return self.program.evaluate(data.X, np.array(values, float))
@@ -143,35 +137,16 @@ class Solver:
         constants = np.array(values, float)
         return next((g for g in guards if self.program.obeys(constants, g, PROOF_BOXES)), None)
 
-    def curves(self, values: AnyValues) -> Iterator[tuple["Solver", Values]]:
-        yield self, (*values,)
-
-    def rank(self, solution: Solution) -> int:
-        if solution.independence > CLEARLY_INDEPENDENT:
-            return self.count
-        return len(decompose(solution.jacobian_root)[0].T)
-
     def _solution(self, constants: Floats, errors: Floats) -> Solution:
         root = self.fitter.jacobian_root()
         return Solution(
             self,
             tuple(constants[0].tolist()),
             float(errors[0]),
-            np.where(np.isfinite(root), root, 0),
+            Root(np.where(np.isfinite(root), root, 0)),
             self.fitter.remaining_gain,
             self.fitter.independence,
         )
-
-
-def open_bounds(count: int) -> Floats:
-    return np.tile([-np.inf, np.inf], (count, 1))
-
-
-def holding(bounds: Floats | None, values: AnyValues, places: list[int]) -> Floats:
-    """Bounds that keep the values in these places as they are."""
-    held = open_bounds(len(values)) if bounds is None else bounds.copy()
-    held[places] = np.array(values)[places, None]
-    return held
 
 
 def nats_lost(error: float, best: float, data: Dataset) -> float:

@@ -36,7 +36,7 @@ def draw_starts(
 ) -> Floats:
     """A row of constants for each draw. A table's labels get one value."""
     alike = {node: indices(node, "constant") for node in tables(expression.tree)}
-    firsts = {node: constant(places[0]) for node, places in alike.items()}
+    firsts = {node: constant(own[0]) if own else node.children[1] for node, own in alike.items()}
     expression = expression._replace(tree=expanded(substituted(expression.tree, firsts)))
     draws = _Draws(expression, data, count, rng)
     with np.errstate(all="ignore"):

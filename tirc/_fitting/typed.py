@@ -12,7 +12,7 @@ from .._expr.dimensions import with_conversions
 from .._expr.parsing import Parsed, calls_the_column_x, indexing_columns, parse
 from .._expr.printing import has_factor_of
 from .._expr.tree import contains, indices
-from .constants import declared_constants
+from .parameters import declared_constants
 
 
 def read_typed(

@@ -22,7 +22,7 @@ class Comparison(tuple[Entry, ...]):
     def __repr__(self) -> str:
         rows = [
             (
-                str(_spent(fit_of(entry.formula).statistics_for("compare"))),
+                str(fit_of(entry.formula).statistics_for("compare").spent),
                 f"{entry.aicc:.1f}",
                 f"{entry.weight:.3f}",
                 "" if math.isnan(entry.p) else f"{entry.p:.2g}",
@@ -61,7 +61,7 @@ def compare(*formulas: Formula) -> Comparison:
         raise TypeError("compare takes two or more fitted formulas")
     fits = [fit_of(formula).statistics_for("compare") for formula in formulas]
     fingerprints = {fit_of(formula).fingerprint for formula in formulas}
-    if None in fingerprints or any(fit.nats is None for fit in fits):
+    if None in fingerprints:
         raise ValueError("a formula from an older file does not know its rows; refit it first")
     if len({fit.loss for fit in fits}) > 1:
         raise ValueError("compare needs fits under the same loss")
@@ -73,9 +73,9 @@ def compare(*formulas: Formula) -> Comparison:
         raise ValueError(
             "compare needs the same rows and weights, but these fits are to different rows"
         )
-    fullest = max(fits, key=lambda fit: (_spent(fit), -fit.sse))
+    fullest = max(fits, key=lambda fit: (fit.spent, -fit.sse))
     # Counts that scatter too much tell less, by the dispersion of the fullest fit.
-    criteria = np.array([fit.aicc(fullest.dispersion) for fit in fits])
+    criteria = np.array([fit.aicc(fullest.noise.dispersion) for fit in fits])
     with np.errstate(invalid="ignore"):
         weights = np.exp(np.nan_to_num(criteria.min() - criteria, neginf=-np.inf) / 2)
     entries = zip(
@@ -86,25 +86,21 @@ def compare(*formulas: Formula) -> Comparison:
     )
 
 
-def _spent(fit: Statistics) -> int:
-    return fit.rows - fit.degrees_of_freedom
-
-
 def _chance(plainer: Statistics, fuller: Statistics) -> float:
     """Returns the chance that the fuller fit would gain so much, if the plainer one were true."""
     from scipy.special import chdtrc, fdtrc
 
-    spared, degrees = _spent(fuller) - _spent(plainer), fuller.degrees_of_freedom
-    rise = 2 * max((plainer.nats or 0) - (fuller.nats or 0), 0)
+    spared, degrees = fuller.spent - plainer.spent, fuller.degrees_of_freedom
+    rise = 2 * max(plainer.nats - fuller.nats, 0)
     if fuller.loss.resists_outliers:  # Schrader and Hettmansperger's test
         loss, unit = fuller.robust_loss or (math.nan, 1)
         drop = min(max((plainer.robust_loss or [math.nan])[0] - loss, 0) / max(unit, TINY), 1e100)
         # This loss grows as the root of the squares, and the F test is of the squares themselves.
         rise = drop * (1 + drop / 4 / max(degrees, 1))
-    elif fuller.is_noise_known:
+    elif fuller.noise.is_known:
         return float(chdtrc(spared, rise)) if spared else math.nan
     elif fuller.loss.is_counted:
-        rise /= fuller.dispersion
+        rise /= fuller.noise.dispersion
     else:
         rise = math.expm1(min(rise / fuller.rows, 700)) * degrees
     return float(fdtrc(spared, degrees, rise / spared)) if spared and degrees > 0 else math.nan

@@ -1,9 +1,11 @@
 """Formulas and results as JSON of the current version. Decoding checks every value it takes."""
 
 import math
-from dataclasses import fields, replace
-from itertools import chain, pairwise
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from .._data import limits
 from .._data.dataset import Schema
@@ -11,12 +13,16 @@ from .._data.frames import read_names
 from .._data.labels import Category, Label
 from .._data.units import Units
 from .._expr.defining import read_definitions
+from .._expr.folding import folded
 from .._expr.functions import FUNCTIONS, NAMES
 from .._expr.tir import Tir, read_tir
-from .._expr.tree import Expression, Node, column, constant, indices, number, rebuilt, tables
-from .._fitting.assumptions import read_ends
+from .._expr.tree import Node, column, constant, indices, number, rebuilt, tables
+from .._fitting.assumptions import plain_ends, read_ends
 from .._fitting.fit import Fit, known
+from .._fitting.jacobian import Root
 from .._fitting.losses import read_loss
+from .._fitting.parameters import HOLDS, Parameter
+from .._fitting.scatter import Noise
 from .._fitting.statistics import Statistics
 from .migrations import Document
 from .selection import RULES, STOP_REASONS, Candidate, Outcome, Progress
@@ -150,27 +156,34 @@ def _encode_common(fit: Fit) -> Document:
     """What the formulas of a result have alike."""
     call = fit.fingerprint and {"fingerprint": fit.fingerprint, "options": fit.options}
     names = fit.schema.names if fit.schema.is_named else None
-    return {"feature_names": names, "categories": fit.schema.categories, "call": call}
+    return {
+        "feature_names": names,
+        "categories": fit.schema.categories,
+        "group_column": fit.schema.group_column,
+        "call": call,
+    }
 
 
 def _encode_fit(fit: Fit) -> Document:
     statistics, units = fit.statistics, fit.schema.units
-    form = {"tree": encode_tree(fit.tree), "constants": fit.names, "values": fit.members[0].values}
-    groups = {
-        "labels": fit.groups,
-        "column": fit.schema.group_column,
-        "is_shared": fit.is_shared,
-        "values": [member.values for member in fit.members],
-        "roots": [each.jacobian_root for each in fit.statistics_by_group],
-        "unsettled": [each.unsettled for each in fit.statistics_by_group],
-    }
+    parameters = [(*p[:3], *plain_ends(p[3:5]), p.held) for p in fit.parameters]
     return {
-        **(_encode_tir(fit.tir) if fit.tir else form),
+        **(
+            _encode_tir(fit.tir)
+            if fit.tir
+            else {"tree": encode_tree(fit.tree), "parameters": parameters}
+        ),
         "r2": fit.r2,
         "fit": statistics
-        and {part.name: getattr(statistics, part.name) for part in fields(statistics)}
-        | {"loss": statistics.loss.name},
-        "groups": groups if fit.groups else None,
+        and vars(statistics)
+        | {
+            "loss": statistics.loss.name,
+            "root": [
+                statistics.root.common.tolist(),
+                statistics.root.codes,
+                statistics.root.blocks.tolist(),
+            ],
+        },
         "units": units and units._asdict(),
         "cautions": fit.cautions.value,
         "ranges": fit.ranges.value,
@@ -181,18 +194,17 @@ def _encode_fit(fit: Fit) -> Document:
 def _decode_fit(entry: Document, document: Document) -> Fit:
     schema = _decode_schema(entry, document)
     if "tree" in entry:
-        fit = Fit(
-            *_decode_expression(entry, len(schema.columns) if schema else 0),
-            schema or Schema(is_named=False),
-        )
+        parameters = tuple(_decode_parameter(*each) for each in listed(entry, "parameters"))
+        tree = decode_tree(entry["tree"], len(schema.columns) if schema else 0, len(parameters))
+        fit = Fit(tree, parameters, schema or Schema(is_named=False)).rewritten({})
         _check_tables(fit)
     else:
         fit = Fit.of_tir(_decode_tir(entry), schema)
-    statistics = () if entry["fit"] is None else (_decode_statistics(entry["fit"], len(fit.names)),)
+    statistics = None if entry["fit"] is None else _decode_statistics(entry["fit"], fit)
     fingerprint, options = _decode_call(document["call"])
     fit = replace(
         fit,
-        statistics_by_group=statistics,
+        statistics=statistics,
         r2=None if entry["r2"] is None else limits.real_number("r2", entry["r2"], high=1),
         fingerprint=fingerprint,
         options=options,
@@ -200,7 +212,21 @@ def _decode_fit(entry: Document, document: Document) -> Fit:
         ranges=known({n: read_ends("a range", ends) for n, ends in entry["ranges"].items()}),
         effects=known({n: limits.real_number("an effect", v) for n, v in entry["effects"].items()}),
     )
-    return fit if entry["groups"] is None else _with_groups(fit, entry["groups"])
+    return fit
+
+
+def _decode_parameter(
+    name: Any, label: Any, value: Any, low: Any, high: Any, held: Any
+) -> Parameter:
+    if not (isinstance(name, str) and isinstance(label, str | None) and held in (None, *HOLDS)):
+        raise TypeError("a parameter's name and label must be text")
+    return Parameter(
+        name,
+        label,
+        limits.real_number("a constant", value),
+        *read_ends("bounds", (low, high)),
+        held,
+    )
 
 
 def _check_tables(fit: Fit) -> None:
@@ -215,13 +241,18 @@ def _decode_schema(entry: Document, document: Document) -> Schema | None:
         return None
     categories = tuple(
         Category(
-            limits.whole_number("a category's column", index, 0, len(names) - 1),
+            str(name),
+            tuple(
+                limits.whole_number("a category's column", i, 0, len(names) - 1) for i in sources
+            ),
             _decode_labels(labels),
             bool(is_coded),
         )
-        for index, labels, is_coded in listed(document, "categories")
+        for name, sources, labels, is_coded in listed(document, "categories")
     )
-    return Schema(names, _decode_units(entry["units"], len(names)), categories)
+    return Schema(
+        names, _decode_units(entry["units"], len(names)), categories, document["group_column"]
+    )
 
 
 def _decode_names(document: Document, field: str) -> tuple[str, ...] | None:
@@ -230,14 +261,6 @@ def _decode_names(document: Document, field: str) -> tuple[str, ...] | None:
     if not all(isinstance(name, str) for name in listed(document, field)):
         raise TypeError(f"{field} must be text")
     return read_names(document[field])
-
-
-def _decode_expression(document: Document, columns: int) -> tuple[Expression, tuple[str, ...]]:
-    names = _decode_names(document, "constants") or ()
-    values = tuple(limits.real_number("a constant", v) for v in listed(document, "values"))
-    if len(names) != len(values):
-        raise ValueError("the constants and their values do not match")
-    return Expression(decode_tree(document["tree"], columns, len(values)), values), names
 
 
 def _encode_tir(tir: Tir) -> Document:
@@ -257,12 +280,12 @@ def _decode_tir(document: Document) -> Tir:
     return read_tir(document["g"], p, q, document["intercept"], document["q_intercept"])
 
 
-def _decode_statistics(document: Document, constants: int) -> Statistics:
-    root = _decode_root(listed(document, "jacobian_root"), constants)
+def _decode_statistics(document: Document, fit: Fit) -> Statistics:
+    root, constants = _decode_root(*document["root"], fit), len(fit.free)
     rows = limits.whole_number("rows", document["rows"], 1, limits.ROWS)
     sizes = {
         field: limits.real_number(field, document[field], 0, math.inf)
-        for field in ("rmse", "noise", "new_row_noise", "text_tolerance")
+        for field in ("rmse", "text_tolerance")
     }
     chi, loss = document["chi_squared"], read_loss(document["loss"])
     chi = None if chi is None else limits.real_number("chi_squared", chi, 0, math.inf)
@@ -278,15 +301,18 @@ def _decode_statistics(document: Document, constants: int) -> Statistics:
         degrees_of_freedom=limits.whole_number(
             "degrees_of_freedom", document["degrees_of_freedom"], -limits.ROWS, rows
         ),
-        is_noise_known=bool(document["is_noise_known"]),
+        noise=Noise(
+            *(limits.real_number("noise", v, 0) for v in document["noise"][:2]),
+            bool(document["noise"][2]),
+            limits.real_number("noise", document["noise"][3], 0),
+        ),
         sse=limits.real_number("sse", document["sse"], 0, math.inf),
-        dispersion=limits.real_number("dispersion", document["dispersion"], 0, math.inf),
-        nats=None if nats is None else limits.real_number("nats", nats),
+        nats=limits.real_number("nats", nats),
         is_weighted=bool(document["is_weighted"]),
         span=(low, high) if span else None,
         robust_loss=(total, unit) if robust else None,
         unsettled=_decode_places(document.get("unsettled", []), constants),
-        baselines=_decode_places(document.get("baselines", []), constants),
+        is_symmetric=bool(document["is_symmetric"]),
         is_shrunk=bool(document.get("is_shrunk")),
         **sizes,
     )
@@ -296,40 +322,13 @@ def _decode_places(places: Any, count: int) -> tuple[int, ...]:
     return tuple(limits.whole_number("a constant's place", p, 0, count - 1) for p in places)
 
 
-def _decode_root(rows: list[Any], constants: int) -> tuple[tuple[float, ...], ...]:
-    root = tuple(
-        tuple(limits.real_number("an entry of jacobian_root", v) for v in row) for row in rows
-    )
-    if {len(row) for row in root} != {constants} or len(root) > 2 * constants + 1:
-        raise ValueError("jacobian_root must have a column for each constant")
-    return root
-
-
-def _with_groups(fit: Fit, document: Document) -> Fit:
-    labels, name = _decode_labels(listed(document, "labels")), document["column"]
-    is_shared = tuple(map(bool, listed(document, "is_shared")))
-    rows = [
-        [limits.real_number("a constant", v) for v in row] for row in listed(document, "values")
-    ]
-    roots = [_decode_root(root, len(fit.names)) for root in listed(document, "roots")]
-    widths = {len(is_shared), *map(len, rows)}
-    is_whole = widths == {len(fit.names)} and len(labels) == len(rows) == len(roots)
-    if not (fit.statistics and is_whole and isinstance(name, str | None) and not fit.tir):
-        raise ValueError("each group needs a label, its constants and their errors")
-    return replace(
-        fit,
-        expression=Expression(fit.tree, (*chain(*rows),)),
-        schema=fit.schema._replace(groups=labels, group_column=name),
-        is_shared=is_shared,
-        statistics_by_group=tuple(
-            replace(
-                fit.statistics, jacobian_root=root, unsettled=_decode_places(places, len(fit.names))
-            )
-            for root, places in zip(
-                roots, document.get("unsettled", [[]] * len(roots)), strict=True
-            )
-        ),
-    )
+def _decode_root(common: Any, codes: Any, blocks: Any, fit: Fit) -> Root:
+    fold = folded(fit.expression.tree, codes)
+    own, shared = fold.indices[:, fold.is_own], np.count_nonzero(~fold.is_own)
+    rows = np.array(common, float).reshape(len(common), shared)
+    if codes is None:
+        return Root(rows)
+    return Root(rows, codes, own, np.array(blocks, float).reshape(len(own), -1, len(fold.is_own)))
 
 
 def _decode_labels(labels: Any) -> tuple[Label, ...]:

@@ -17,11 +17,11 @@ from .._data.matching import places_of
 from .._data.units import converted, unit_of
 from .._expr import export
 from .._expr.printing import to_latex
-from .._expr.tree import indices
 from .._fitting.fit import Fit
 from .._fitting.inference import Estimate, band, estimated, read_quantity, solve_for_x
 from .._fitting.profiles import profile_limits
 from .._fitting.request import refit_constants
+from .._fitting.tables import of_label
 from . import storage
 from .encoding import encode_formula
 from .plots import plot_fit
@@ -101,7 +101,7 @@ class Formula:
         A search names them c0, c1, ..., or as its standard curve does. One with a value for each
         label is listed for each, as in ``"a[north]"``.
         """
-        return self._fit.by_name(self._fit.values)
+        return MappingProxyType({each.full_name: each.value for each in self._fit.parameters})
 
     @property
     def errors(self) -> Mapping[str, float] | None:
@@ -110,13 +110,17 @@ class Formula:
         One is infinite if the data cannot determine its constant. None before a fit, and for files
         of version 1.
         """
-        return self._fit.errors
+        statistics = self._fit.statistics
+        errors = self._fit.for_all(statistics.errors).tolist() if statistics else []
+        return (
+            MappingProxyType(dict(zip(self.constants, errors, strict=True))) if statistics else None
+        )
 
     @property
     def covariance(self) -> Floats | None:
         """The constants' covariance matrix, in their order; None where `errors` is."""
-        places = [places[0] for places in self._fit.places.values()]
-        return self._fit.covariance(places) if self._fit.statistics else None
+        fit, every = self._fit, [*range(len(self._fit.free))]
+        return fit.for_all(fit.statistics.covariance(every)) if fit.statistics else None
 
     @property
     def sse(self) -> float | None:
@@ -135,21 +139,27 @@ class Formula:
         return statistics.aicc() if statistics and statistics.loss.is_likelihood else None
 
     def of(self, label: object) -> "Formula":
-        """Takes one group's curve.
+        """Takes the curve of one group, or of one label of a constant such as ``a[site]``.
 
         Parameters
         ----------
         label : object
-            One of `groups`.
+            With groups, one of `groups`. Otherwise it must belong to just one of the categories
+            that the formula uses.
 
         Returns
         -------
         Formula
-            Without groups, and with its errors.
+            With that label's values as plain constants, and with their errors.
         """
-        if (place := places_of([label], self.groups)[0]) < 0:
-            raise ValueError(f"there is no group {label!r}; they are {list(self.groups[:20])}")
-        return viewed(self._fit.members[place], Formula)
+        fit, coded = self._fit, self._fit.schema.coded
+        used = [len(fit.schema.columns) - 1] if fit.groups else sorted(fit.columns & coded.keys())
+        found = {i: index for i in used if (index := places_of([label], coded[i].labels)[0]) >= 0}
+        if len(found) != 1:
+            known = [each for i in used for each in coded[i].labels][:20]
+            fault = "several categories have the label" if found else "there is no group or label"
+            raise ValueError(f"{fault} {label!r}; they are {known}")
+        return viewed(of_label(fit, *found.popitem()), Formula)
 
     def predict(self, X: Any, groups: Any = None) -> Floats:
         """Computes the formula on each row.
@@ -236,12 +246,18 @@ class Formula:
         """
         fit = self._fit
         fit.statistics_for("estimate")
-        tree, used = read_quantity(expression, [*dict.fromkeys([*fit.names, *fit.places])])
-        if fit.groups and set(used) <= set(fit.names):
-            each = (estimated(member, tree, used) for member in fit.members)
+        tree, used = read_quantity(
+            expression, [*dict.fromkeys([*fit.slots.values(), *self.constants])]
+        )
+        own = {fit.slots[node] for node in fit.tables_of(fit.schema.group_codes)}
+        if fit.groups and own | {*fit.shared_names} >= {*used}:
+            each = (
+                estimated(fit, tree, [f"{n}[{label}]" if n in own else n for n in used])
+                for label in fit.groups
+            )
             return MappingProxyType(dict(zip(fit.groups, each, strict=True)))
-        if vague := [name for name in used if name not in fit.places]:
-            raise ValueError(f"{vague[0]} differs by group, so it needs a label here too")
+        if vague := [name for name in used if name not in self.constants]:
+            raise ValueError(f"{vague[0]} differs by label, so it needs a label here too")
         return estimated(fit, tree, used)
 
     def solve(
@@ -264,13 +280,9 @@ class Formula:
         """
         fit, statistics = self._fit, self._fit.statistics_for("solve")
         check_band(level, kind)
-        if fit.groups:
-            raise ValueError("solve needs one curve; choose a group with of(label)")
-        if fit.tables:
-            raise ValueError(
-                "solve needs one curve; fit with groups=, and choose one with of(label)"
-            )
-        if (count := len(indices(fit.tree, "column"))) != 1:
+        if fit.groups or fit.columns & fit.schema.coded.keys():
+            raise ValueError("solve needs one curve; choose a group or a label with of(label)")
+        if (count := len(fit.columns)) != 1:
             raise ValueError(f"solve needs a formula of one column, and this has {count}")
         if statistics.span is None:
             raise ValueError("a formula from an older file does not know its rows; refit it first")
@@ -310,7 +322,7 @@ class Formula:
         statistics = self._fit.statistics_for("profile")
         check_band(level, "mean")
         data, assumptions = fitted_rows(self._fit, X, y, options)
-        quantile = statistics.quantile((1 + level) / 2)
+        quantile = statistics.level(level).quantile
         return MappingProxyType(profile_limits(self._fit, data, assumptions, quantile))
 
     def refit(
@@ -410,7 +422,7 @@ class Formula:
         sympy.Expr
             With a plain `Symbol` for each column, and for each 0/1 factor such as `state[treated]`.
         """
-        return export.to_sympy(self._fit.expression, self._fit.is_shared, self._fit.schema)
+        return export.to_sympy(self._fit.expression, self._fit.schema)
 
     def to_latex(self, digits: int | None = None, symbols: Mapping[str, str] | None = None) -> str:
         """Exports to LaTeX, for maths mode. Letters that pdflatex lacks are transliterated.
@@ -426,8 +438,8 @@ class Formula:
         -------
         str
         """
-        columns, names = self._fit.schema.columns, self._fit.names
-        symbols = read_symbols(symbols, (*columns, *self._fit.titles))
+        columns, names = self._fit.schema.columns, [each.name for each in self._fit.parameters]
+        symbols = read_symbols(symbols, (*columns, *names))
         return to_latex(self._fit.rounded(digits, kept=symbols), columns, names, symbols)
 
     def to_python(self) -> str:
@@ -439,9 +451,7 @@ class Formula:
             The source of ``predict(X)``, or with groups ``predict(X, groups)``. It reads a frame,
             a dict or an array of plain numbers as `predict` does, and refuses quantities.
         """
-        return export.to_python(
-            self._fit.expression, self._fit.is_shared, self._fit.without_rows().schema
-        )
+        return export.to_python(self._fit.expression, self._fit.without_rows().schema)
 
     def to_c(self) -> str:
         """Exports to C.
@@ -451,7 +461,7 @@ class Formula:
         str
             The source of ``double predict(const double *x)``, for one row.
         """
-        return export.to_c(self._fit.expression, self._fit.is_shared, self._fit.schema)
+        return export.to_c(self._fit.expression, self._fit.schema)
 
     def save(self, path: FilePath) -> None:
         """Writes JSON that `load` reads.

@@ -4,16 +4,19 @@ Nothing else in tirc knows of those formats. What comes out is checked as any fi
 """
 
 import glob
+import math
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._fitting.statistics import decompose
+from .._expr.folding import Folded
+from .._expr.tree import ZERO
+from .._fitting.jacobian import Root
 from .selection import error_nats
 
 Document: TypeAlias = dict[str, Any]
-VERSION = 4
+VERSION = 5
 LIMIT_SCALE = 1e100  # version 1 has the weights times this, where a denominator has no constant
 
 
@@ -52,13 +55,15 @@ def _formulas_to_3(document: Document) -> None:
         entry |= {"groups": None, "cautions": [], "residuals": 0.0}
         if (fit := entry["fit"]) is not None:
             chi, rows = fit["chi_squared"], fit["rows"]
-            rank = decompose(np.array(fit["jacobian_root"], float, ndmin=2))[0].shape[1]
+            rank = Root(np.array(fit["jacobian_root"], float, ndmin=2)).rank
             fit |= {
                 "degrees_of_freedom": rows - rank,
                 "is_noise_known": chi is not None and fit["loss"] == "squared",
                 "sse": min(fit["rmse"] * fit["rmse"] * rows, 1e300) if chi is None else chi,
-                "dispersion": 1, "nats": None, "is_weighted": False, "span": None,
+                "dispersion": 1, "is_weighted": False, "span": None,
+                "is_symmetric": fit["loss"] == "relative",
             }  # fmt: skip
+            fit["nats"] = rows / 2 * math.log(2 * math.pi * math.e * max(fit["sse"] / rows, 1e-300))
     document |= {"categories": [], "call": None, "shortlist": [], "row_worth": 1.0}
 
 
@@ -74,6 +79,77 @@ def _formulas_to_4(document: Document) -> None:
             total = entry["nats"] + error_nats(entry["score"], document["rows"])
             entry["description"] = total - document["row_worth"] * entry["residuals"]
             entry |= {"charge": 0.0, "parts": []}
+
+
+def _formulas_to_5(document: Document) -> None:
+    """Gives each formula its table of parameters, and makes its groups a category with tables."""
+    names, entries, old = document["feature_names"], _entries(document), document["categories"]
+    codes = len(names or ()) + sum(1 if is_coded else len(labels) for _, labels, is_coded in old)
+    document["categories"] = [[names[column], [column], *rest] for column, *rest in old]
+    if (groups := entries[0]["groups"]) is not None:
+        document["categories"].append([groups["column"] or "group", [], groups["labels"], True])
+    document["group_column"] = groups and groups["column"]
+    options = document["call"]["options"] if document["call"] else {}
+    for entry in entries:
+        if fit := entry["fit"]:
+            noise = [
+                fit[part] for part in ("noise", "new_row_noise", "is_noise_known", "dispersion")
+            ]
+            fit |= {"noise": noise, "unsettled": fit.get("unsettled", [])}
+            fit["root"] = [fit["jacobian_root"], None, []]
+            fit |= {key: fit.get(key) for key in ("robust_loss", "is_shrunk", "is_symmetric")}
+        if "tree" in entry:
+            _with_parameters(entry, options, codes)
+    if "fixed" in options:  # the table now has those that did not become numbers
+        names = {parameter[0] for entry in entries for parameter in entry["parameters"]}
+        fixed = {name.partition("[")[0]: value for name, value in options["fixed"].items()}
+        options["fixed"] = {name: value for name, value in fixed.items() if name not in names}
+
+
+def _with_parameters(entry: Document, options: Document, codes: int) -> None:
+    """Version 4 has a row of values and a root for each group, with a vast slope for a held one."""
+    fit, names = entry["fit"] or {"unsettled": [], "root": [[]]}, entry["constants"]
+    groups = entry["groups"] or {
+        "labels": [],
+        "is_shared": [True] * len(names),
+        "values": [entry["values"]],
+        "roots": fit["root"][:1],
+    }
+    is_own, count = ~np.array(groups["is_shared"], bool), 0
+    parameters: list[list[Any]] = []
+    leaves, indices = list[Any](), np.zeros((len(groups["values"]), len(names)), np.intp)
+    for i, full_name in enumerate(names):
+        name, bracket, label = full_name.partition("[")
+        leaves.append([])
+        for row, own in enumerate(
+            map(str, groups["labels"]) if is_own[i] else [label[:-1] if bracket else None]
+        ):
+            keys = (name if own is None else f"{name}[{own}]", name)
+            ends = next(
+                (options["bounds"][k] for k in keys if k in options.get("bounds", ())), [None] * 2
+            )
+            held = "fixed" if any(key in options.get("fixed", ()) for key in keys) else None
+            held = "baseline" if i in fit.get("baselines", ()) else held
+            indices[row:, i] = -1 if held else (count := count + 1) - 1
+            leaves[i].append(["constant", len(parameters)])
+            parameters.append([name, own, groups["values"][row][i], *ends, held])
+        leaves[i] = ["table", ["column", codes], *leaves[i]] if is_own[i] else leaves[i][0]
+
+    def rewritten(node: list[Any]) -> Any:
+        children = (rewritten(child) if isinstance(child, list) else child for child in node)
+        return leaves[node[1]] if node[0] == "constant" else [*children]
+
+    entry |= {"tree": rewritten(entry["tree"]), "parameters": parameters}
+    flagged = zip(indices, groups.get("unsettled", [fit["unsettled"]]), strict=False)
+    fit["unsettled"] = sorted({int(row[i]) for row, each in flagged for i in each} - {-1})
+    roots = [np.reshape(root, (len(root), len(names))) for root in groups["roots"]]
+    fit["root"] = [roots[0][:, indices[0] >= 0].tolist(), None, []]
+    if is_own.any():  # each group's root has all that the rows tell of the shared constants
+        padded = np.array(
+            [np.pad(root, [(0, 2 * len(names) + 1 - len(root)), (0, 0)]) for root in roots]
+        )
+        root = Root.of_labels(padded, Folded(ZERO, codes, is_own, indices, np.zeros(indices.shape)))
+        fit["root"] = [(root.common / math.sqrt(len(roots))).tolist(), codes, root.blocks.tolist()]
 
 
 def _checkpoint_to_2(document: Document) -> None:
@@ -105,9 +181,15 @@ def _checkpoint_to_4(document: Document) -> None:
     document |= {"order": None, "has_codes": False}
 
 
-_FORMULA_STEPS = (_formulas_to_2, _formulas_to_3, _formulas_to_4)
+def _checkpoint_to_5(document: Document) -> None:
+    """With groups, the guide had a row of values for each, and is made anew."""
+    if "groups" in document["identity"] and document["focus"]["guide"] is not None:
+        document["focus"] |= {"guide": None, "is_due": True}
+
+
+_FORMULA_STEPS = (_formulas_to_2, _formulas_to_3, _formulas_to_4, _formulas_to_5)
 _STEPS = {
     "tirc.model": _FORMULA_STEPS,
     "tirc.result": _FORMULA_STEPS,
-    "tirc.checkpoint": (_checkpoint_to_2, _checkpoint_to_3, _checkpoint_to_4),
+    "tirc.checkpoint": (_checkpoint_to_2, _checkpoint_to_3, _checkpoint_to_4, _checkpoint_to_5),
 }

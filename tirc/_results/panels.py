@@ -42,7 +42,7 @@ def draw_front(
 
 def draw_curves(axes: Any, points: Points, curves: Mapping[int, DrawnCurve], name: str) -> None:
     """Those of some groups, by their numbers. Several get a colour each."""
-    data, x = points.data, points.data.X[:, points.column]
+    data, x = points.data, points.data.X[:, points.fit.curve_column]
     for group, curve in curves.items():
         is_alone, rows = len(curves) == 1, data.group_codes == group
         dots, line, shade = ("C0", "C3", "C1") if is_alone else (f"C{group}",) * 3

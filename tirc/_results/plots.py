@@ -42,20 +42,20 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
         return _figure(panels)
     rivals = Shortlist.of(outcome).within(points.fit.used)
     has_band = bool(rivals.fits and points.fit.statistics)
-    if points.column is None:
+    if points.fit.curve_column is None:
         mean_band = partial(rivals.band, level=LEVEL, kind="mean") if has_band else None
         panels += [
             Panel(partial(draw_predictions, points=points)),
             *_effect_panels(points, mean_band),
         ]
         return _figure(panels)
-    grid = grid_for(points.data.X[:, points.column], beyond=0.3)
+    grid = grid_for(points.data.X[:, points.fit.curve_column], beyond=0.3)
     curve_of = partial(_rival_curve, points.fit, rivals, grid, has_band)
     return _figure(panels + _curve_panels(points, curve_of, "pick", "The pick and its rivals"))
 
 
 def plot_fit(points: Points) -> Any:
-    fit, column = points.fit, points.column
+    fit, column = points.fit, points.fit.curve_column
     if column is None:
         residuals = Panel(
             partial(draw_residuals, points=points, x=points.predicted, x_label="predicted")
@@ -94,7 +94,7 @@ def _curve_panels(
 ) -> list[Panel]:
     def draw(axes: Any, groups: Sequence[int], title: str) -> None:
         draw_curves(axes, points, {group: curve_of(group) for group in groups}, name)
-        name_axes(axes, points.x_label(points.column or 0), points.y_label, title)
+        name_axes(axes, points.x_label(points.fit.curve_column or 0), points.y_label, title)
 
     labels = points.fit.groups
     if len(labels) > FEW_GROUPS:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,12 +39,6 @@ class Points(NamedTuple):
     @property
     def is_logarithmic(self) -> bool:
         return spans_decades(self.data.y) and bool(self.predicted.min() > 0)
-
-    @property
-    def column(self) -> int | None:
-        """The one that the formula is a curve of."""
-        used = [*self.fit.columns]
-        return used[0] if len(used) == 1 and used[0] < len(self.fit.schema.names) else None
 
     def x_label(self, column: int) -> str:
         schema = self.fit.schema
@@ -110,8 +103,14 @@ def effects(points: Points, band: Band | None) -> list[Effect]:
             [*map(printable, labels)],
         )
 
-    for name in fit.effects.value or effect_sizes(fit, data.thinned(CURVE_POINTS)):
-        own, columns = typical_rows(data, len(data.y)), sources[name]
+    listed = [
+        (name, sources[name])
+        for name in fit.effects.value or effect_sizes(fit, data.thinned(CURVE_POINTS))
+    ]
+    if fit.tables_of(fit.schema.group_codes):
+        listed.append((fit.schema.categories[-1].name, [data.features]))
+    for name, columns in listed:
+        own = typical_rows(data, len(data.y))
         own.X[:, columns] = data.X[:, columns]
         if (column := columns[0]) < len(fit.schema.names):
             levels = np.unique(row_x := data.X[:, column])
@@ -126,24 +125,13 @@ def effects(points: Points, band: Band | None) -> list[Effect]:
         is_at = (data.X[:, None, columns] == values).all(axis=2)
         row_x = np.where(is_at.any(axis=1), is_at.argmax(axis=1), np.nan)
         found.append(effect(name, np.arange(len(labels), dtype=float), grid, row_x, own, labels))
-    if fit.groups and not all(fit.is_shared):
-        codes = np.arange(len(fit.groups))
-        grid, own = (
-            replace(typical_rows(data, len(g)), groups=g) for g in (codes, data.group_codes)
-        )
-        name = fit.schema.group_column or "group"
-        row_x = data.group_codes.astype(float)
-        found.append(effect(name, codes.astype(float), grid, row_x, own, fit.groups))
     return found
 
 
 def _labels_in(fit: Fit, columns: list[int]) -> tuple[list[object], Floats]:
     """Those that these columns of one category tell apart, and the columns' values for each."""
     schema, codes = fit.schema, [i for i in columns if i in fit.schema.coded]
-    place = min(schema.sources(columns))
-    own = [
-        (category, places) for category, places in schema.added_columns if category.column == place
-    ]
+    own = [(category, added) for category, added in schema.added_columns if {*added} & {*columns}]
     labels = schema.coded[codes[0]].labels if codes else own[0][0].labels
     starts = {i: places.start for _, places in own for i in places}
     numbers = np.arange(len(labels))

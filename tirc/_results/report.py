@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._expr.definitions import definitions_in
-from .._expr.printing import aligned, broken, latex_lines, latex_symbol, printable, text_symbol
+from .._expr.printing import aligned, broken, latex_lines, latex_symbol, text_symbol
 from .._fitting.fit import Fit
 from .selection import Candidate, Outcome
 from .shortlist import Shortlist
@@ -51,7 +52,9 @@ class Report(NamedTuple):
     def html(self) -> str:
         """Only the pick is left to MathJax."""
         pick = self.pick
-        lines = latex_lines(pick.rounded(None), pick.schema.columns, pick.names, WIDTH)
+        lines = latex_lines(
+            pick.rounded(None), pick.schema.columns, [p.name for p in pick.parameters], WIDTH
+        )
         formula = (
             rf"\[\begin{{aligned}}{latex_symbol(self.target)} = {{}} & {lines}\end{{aligned}}\]"
         )
@@ -100,21 +103,11 @@ def report(outcome: Outcome, shortlist: Shortlist) -> Report:
         outcome.target,
         pick,
         outcome.pick().parts,
-        [*pick.label_tables(), *_group_tables(pick)],
+        pick.label_tables(most=MOST_GROUPS if pick.groups else limits.CATEGORIES),
         [*_facts(pick, outcome.linear)],
         [_front(outcome, shortlist), *_rivals(outcome, shortlist)],
         [*outcome.remarks, *_advice(pick, outcome, shortlist.worth)],
     )
-
-
-def _group_tables(pick: Fit) -> Iterator[Table]:
-    if local := [i for i, is_shared in enumerate(pick.is_shared) if not is_shared]:
-        values = np.reshape(pick.values, (len(pick.groups), -1))[:MOST_GROUPS, local]
-        rows = [[printable(pick.schema.group_column or "group"), *(pick.names[i] for i in local)]]
-        pairs = zip(pick.groups, values, strict=False)
-        rows += [[printable(label), *(f"{v:.6g}" for v in row)] for label, row in pairs]
-        more = len(pick.groups) - MOST_GROUPS
-        yield rows + [[f"({more:,} more)", *[""] * len(local)]] * (more > 0)
 
 
 def _facts(pick: Fit, linear: tuple[float, float] | None) -> Iterator[str]:
@@ -192,7 +185,7 @@ def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:
     rows, is_constant = outcome.rows, pick.size == 2
     if worth < 0.5:
         yield f"Neighbouring rows err alike, so the {rows:,} rows count as {worth * rows:,.0f}."
-    if rows - len(pick.places) < FEWEST_SPARE_ROWS and not (is_constant and pick.score == 1):
+    if rows - len(pick.free) < FEWEST_SPARE_ROWS and not (is_constant and pick.score == 1):
         yield (
             f"{rows} rows are too few to tell a formula from chance. Add rows"
             + ", or fit a formula that you expect with tirc.fit" * (not outcome.guesses)

@@ -11,7 +11,6 @@ import numpy as np
 
 from .._data.columns import Flags, as_array
 from .._data.dataset import Dataset
-from .._data.labels import places_among
 from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS, UNKNOWN, read_data
 from .._fitting.assumptions import CONSTRAINTS, Assumptions, read_assumptions
 from .._fitting.fit import Fit
@@ -23,9 +22,7 @@ def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Data
         if name != (suited := fit.statistics_for("interval").loss.size_option or "sigma"):
             raise ValueError(f"this formula's new rows take {suited}, not {name}")
     rows = read_data(X, UNKNOWN, _with_groups(fit, options), fit.schema, columns, True)
-    return replace(
-        _renumbered(fit, rows), is_absolute=options.get("sigma") is not None and bool(len(rows.y))
-    )
+    return replace(rows, is_absolute=options.get("sigma") is not None and bool(len(rows.y)))
 
 
 class Far(NamedTuple):
@@ -71,7 +68,7 @@ def observed_rows(fit: Fit, X: Any, y: Any, columns: Collection[int], **options:
         raise ValueError(
             f"this formula was fitted with {lacking}, so give these rows' {lacking} too"
         )
-    return _renumbered(fit, read_data(X, y, options, fit.schema, columns, True))
+    return read_data(X, y, options, fit.schema, columns, True)
 
 
 def refitted_rows(
@@ -92,7 +89,7 @@ def refitted_rows(
         )
     kept = _kept_options(fit, options)
     options |= kept
-    data = read_data(X, y, options, fit.schema, fit.columns)
+    data = read_data(X, y, options | {"regroups": True}, fit.schema, fit.columns)
     if (old := fit.schema.units) and (new := data.schema.units):
         pairs = zip((*old.columns, old.y), (*new.columns, new.y), strict=True)
         stale = [name for name in ("sigma", "domain", "y_range", "bounds") if kept.get(name)]
@@ -131,7 +128,7 @@ def fitted_rows(
     options = _with_groups(fit, options)
     with warnings.catch_warnings(action="ignore"):
         data = read_data(X, y, options, fit.schema, {*fit.columns, *columns})
-        data, assumptions = read_assumptions(options, _renumbered(fit, data))
+        data, assumptions = read_assumptions(options, data)
     rmse = data.rmse(data.squared_error(fit.predict(data)))
     if (
         len(data.y) != statistics.rows
@@ -158,17 +155,3 @@ def _with_groups(fit: Fit, options: Mapping[str, Any]) -> dict[str, Any]:
     if groups is None and fit.groups and (groups := fit.schema.group_column) is None:
         raise ValueError("this formula was fitted to groups, so it needs groups=")
     return {**options, "groups": groups}
-
-
-def _renumbered(fit: Fit, data: Dataset) -> Dataset:
-    """With the groups numbered as the formula has them."""
-    if not fit.groups:
-        return data
-    numbers, new = places_among(fit.groups, "groups", np.array(data.schema.groups, object))
-    if new:
-        raise ValueError(
-            f"the fit did not see the groups {new[:20]}; it has {list(fit.groups[:20])}"
-        )
-    return replace(
-        data, groups=numbers[data.groups], schema=data.schema._replace(groups=fit.groups)
-    )

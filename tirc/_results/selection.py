@@ -99,7 +99,7 @@ def _information(candidate: Candidate, rows: int, nats_per_constant: float) -> f
     fit, statistics = candidate.fit, candidate.fit.statistics
     is_counted = statistics and statistics.loss.is_counted
     misfit = statistics.sse / 2 if statistics and is_counted else error_nats(fit.score, rows)
-    return misfit + len(fit.places) * nats_per_constant
+    return misfit + len(fit.free) * nats_per_constant
 
 
 CRITERIA: dict[str, Callable[[Candidate, int], float]] = {

@@ -11,9 +11,9 @@ from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._fitting.fit import Fit
 from .._fitting.inference import with_error_bars, within_y_range
+from .._fitting.jacobian import column_lengths
 from .._fitting.measurements import closeness
 from .._fitting.scatter import Mixture
-from .._fitting.statistics import column_lengths
 from .rows import far_rows
 from .selection import Candidate, Outcome
 
@@ -98,8 +98,8 @@ class Shortlist(NamedTuple):
         errors, has_noise = with_error_bars(errors, rows, kind)
         limits = first.scatter.limits(
             Mixture(values, errors, weights, centre),
-            first.level((1 + level) / 2),
-            [each.noise_model for each in statistics] if has_noise else [],
+            first.level(level),
+            [each.noise for each in statistics] if has_noise else [],
             rows.row_sizes,
         )
         # Where most rivals overflow or have no value, the rest cannot speak for them.

@@ -3,13 +3,24 @@
 import html
 import math
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from itertools import combinations, repeat
 from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from .._expr.definitions import definitions_in
 from .._expr.dimensions import constant_units
-from .._expr.printing import chosen_symbol, latex_symbol, latex_unit, printable, text_symbol
+from .._expr.folding import folded
+from .._expr.printing import (
+    aligned,
+    chosen_symbol,
+    latex_symbol,
+    latex_unit,
+    printable,
+    text_symbol,
+)
 from .._fitting.fit import Fit
+from .._fitting.parameters import Parameter
 from .._fitting.statistics import Statistics
 
 STRONG_CORRELATION = 0.9
@@ -23,7 +34,9 @@ SHRUNK = (
 
 class _Parts(NamedTuple):
     formula: str
-    constants: dict[str, tuple[str, str, int]]  # digits of value and error, and a power of ten
+    constants: dict[
+        Parameter, tuple[str, str, int]
+    ]  # digits of value and error, and a power of ten
     units: Mapping[str, str]
     table: list[list[str]]
     notes: list[str]
@@ -44,15 +57,14 @@ class Summary(str):
     def to_latex(self, symbols: Mapping[str, str] | None = None) -> str:
         """The constants with their errors, as an array for maths mode."""
         lines = []
-        for full_name, (value, error, exponent) in self._parts.constants.items():
-            name, bracket, label = full_name.partition("[")
+        for (name, label, *_), (value, error, exponent) in self._parts.constants.items():
             text = _latex_number(value) + (
                 rf" \pm {_latex_number(error)}" if error not in ("", "0") else ""
             )
             text = rf"\left({text}\right) \cdot 10^{{{exponent}}}" if exponent else text
             text += rf"\;{latex_unit(unit)}" if (unit := self._parts.units.get(name)) else ""
             symbol = chosen_symbol(name, symbols or {})
-            symbol = f"{{{symbol}}}_{{{latex_symbol(label[:-1])}}}" if bracket else symbol
+            symbol = symbol if label is None else f"{{{symbol}}}_{{{latex_symbol(label)}}}"
             # The line break before it would take a bracket or a star as its own option.
             symbol = f"{{{symbol}}}" if symbol.startswith(("[", "*")) else symbol
             lines.append(f"{symbol} & = & {text}")
@@ -77,63 +89,58 @@ class Summary(str):
 
 
 def summarise(fit: Fit) -> Summary:
-    inferred = (
-        constant_units(fit.members[0].expression, fit.schema.units) if fit.schema.units else {}
-    )
-    units = {fit.names[index].partition("[")[0]: unit for index, unit in inferred.items()}
-    found, errors, bounds = fit.by_name(fit.values), fit.errors, fit.options.get("bounds", {})
-    digits = {
-        name: _digits(value, errors[name] if errors and name not in fit.held else None)
-        for name, value in found.items()
-    }
+    """Lists a fit's constants with their errors and units, and then its notes."""
+    member = fit.members[0]
+    inferred = constant_units(member, fit.schema.units) if fit.schema.units else {}
+    first = folded(fit.tree, fit.schema.group_codes).indices[0]
+    units = {fit.parameters[first[index]].name: unit for index, unit in inferred.items()}
+    errors = fit.for_all(fit.statistics.errors).tolist() if fit.statistics else repeat(None)
+    pairs = zip(fit.parameters, errors, strict=False)
+    digits = {each: _digits(each.value, error if each.vary else None) for each, error in pairs}
 
-    def text(full_name: str) -> str:
-        name = full_name.partition("[")[0]
-        low, high = bounds.get(full_name) or bounds.get(name) or (None, None)
-        remarks = {low: " (at its lower bound)", high: " (at its upper bound)"}
-        why = "baseline" if full_name in fit.baselines else "fixed"
-        remark = f" ({why})" if full_name in fit.held else remarks.get(found[full_name], "")
-        return _text(*digits[full_name], units.get(name)) + remark
+    def text(each: Parameter) -> str:
+        remark = each.held or {each.low: "at its lower bound", each.high: "at its upper bound"}.get(
+            each.value
+        )
+        return _text(*digits[each], units.get(each.name)) + (f" ({remark})" if remark else "")
 
-    common, by_group = (
-        [name for name in fit.names if (name in found) == is_common] for is_common in (True, False)
-    )
-    table = [[printable(name), text(name)] for name in common]
+    own = {fit.slots[node]: node.children[1:] for node in fit.tables_of(fit.schema.group_codes)}
+    table = [
+        [printable(each.full_name), text(each)] for each in fit.parameters if each.name not in own
+    ]
     width = max((len(name) for name, _ in table), default=0)
     lines = [f"  {name:{width}} = {cell}" for name, cell in table]
-    if by_group:
-        rows = [["group", *by_group]] + [
-            [
-                printable(label),
-                *(text(f"{name}[{label}]") for name in by_group),
-            ]
-            for label in fit.groups
+    if own:
+        rows = [["group", *own]] + [
+            [printable(label), *(text(fit.parameters[leaves[i].index]) for leaves in own.values())]
+            for i, label in enumerate(fit.groups)
         ]
-        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
         table += rows
-        lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines += [f"  {line}" for line in aligned(rows, left=range(len(own) + 1))]
     notes = [f"where {definition}" for definition in definitions_in(fit.tree)]
-    notes += [*_notes([] if by_group else common, fit.statistics, fit.r2), *fit.cautions.value]
+    notes += [*_notes(fit), *fit.cautions.value]
     if len(effects := fit.effects.value) > 1:
         listed = ", ".join(f"{text_symbol(name)} {size:.3g}" for name, size in effects.items())
         notes.append(f"Effects, as the standard deviation that each column alone gives y: {listed}")
     if fit.statistics and fit.statistics.is_shrunk:
         notes.append(SHRUNK)
-    if fit.baselines:
+    if any(each.held == "baseline" for each in fit.parameters):
         notes.append("A baseline is held, and the other labels' values are relative to it.")
     formula = fit.text_with_names()
     parts = _Parts(formula, digits, units, table, notes)
     return Summary("\n".join([formula, *lines, *notes]), parts)
 
 
-def _notes(names: list[str], statistics: Statistics | None, r2: float | None) -> Iterator[str]:
+def _notes(fit: Fit) -> Iterator[str]:
+    """Yields the strong correlations, and what the fit's statistics say of its quality."""
+    statistics, r2, names = fit.statistics, fit.r2, fit.names
     if statistics is None:
         yield from [] if r2 is None else [f"R² {r2:.6g}"]
         yield "The errors are not known; refit(X, y) gives them."
         return
-    correlations, known = statistics.correlations, ~statistics.undetermined
-    pairs = list(combinations([i for i, n in enumerate(names) if known[i] and "[" not in n], 2))
-    pairs.sort(key=lambda pair: -abs(correlations[pair]))
+    plain = np.flatnonzero([each.label is None for each in fit.free] & ~statistics.undetermined)
+    correlations, names = statistics.root.correlations(plain)[:, plain], [names[i] for i in plain]
+    pairs = sorted(combinations(range(len(plain)), 2), key=lambda pair: -abs(correlations[pair]))
     if strong := [
         f"{names[i]} with {names[j]} {correlations[i, j]:+.3f}"
         for i, j in pairs[:MOST_CORRELATIONS]
@@ -149,9 +156,9 @@ def _notes(names: list[str], statistics: Statistics | None, r2: float | None) ->
     yield from _chi_squared_notes(statistics)
     if statistics.loss.is_counted:
         yield f"Deviance {statistics.sse:.4g} on {degrees:,} degrees of freedom"
-        if statistics.dispersion > 1:
+        if statistics.noise.dispersion > 1:
             yield (
-                f"The counts are overdispersed: their variance is {statistics.dispersion:.3g} "
+                f"The counts are overdispersed: their variance is {statistics.noise.dispersion:.3g} "
                 "times that of chance alone, and the errors are widened to match."
             )
     yield "± is one standard error, if the formula's structure is right."

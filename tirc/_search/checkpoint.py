@@ -48,7 +48,7 @@ class Checkpoint:
             "seed": snapshot.seed,
             "history": snapshot.history,
             "order": snapshot.order,
-            "has_codes": bool(self.problem.data.schema.coded),
+            "has_codes": any(each.sources for each in self.problem.data.schema.coded.values()),
             "focus": _encode_adjustments(snapshot.adjustments),
             "state": snapshot.state and _encode_state(snapshot.state),
         }
@@ -101,7 +101,7 @@ class Checkpoint:
                 or max(used_columns(shapes), default=0) >= most_variables
             ):
                 raise ValueError("it has more members, or more columns, than its search")
-        order, columns = document["order"], range(len(self.problem.data.X.T))
+        order, columns = document["order"], range(self.problem.data.features)
         if order is not None and sorted(listed(document, "order")) != [*columns]:
             raise ValueError("order must list each column once")
         adjustments = self._decode_adjustments(document["focus"])
@@ -113,7 +113,7 @@ class Checkpoint:
             limits.whole_number("a row", i, 0, len(data.y) - 1) for i in listed(saved, "extra_rows")
         )
         if saved["guide"] is not None:
-            guide = _decode_expression(saved["guide"], len(data.X.T), len(data.schema.groups) or 1)
+            guide = _decode_expression(saved["guide"], len(data.X.T))
         filling = self.problem.form and _decode_filling(saved["filling"], self.problem.form)
         return Adjustments((*rows,), guide, bool(saved["is_due"]), filling)
 
@@ -141,14 +141,15 @@ def _identity(problem: Problem, preset: str) -> dict[str, str]:
     A later call may run longer, or pick differently.
     """
     choices = {k: v for k, v in problem.choices.items() if k not in ("generations", "select")}
-    data, digest = problem.data, hashlib.sha256(repr(problem.data.X.shape).encode())
-    for values in (data.X, data.y, data.weights):
+    data, X = problem.data, problem.data.X[:, : problem.data.features]
+    digest = hashlib.sha256(repr(X.shape).encode())
+    for values in (X, data.y, data.weights):
         for rows in row_blocks(0 if values is None else len(values)):
             digest.update(np.ascontiguousarray(np.asarray(values)[rows], "<f8").data)
     guesses = [
         _encode(guess.tir.structure)
         if guess.tir and (guess.is_model or preset not in ("default", "wide"))
-        else encode_tree(guess.fit.tree)
+        else encode_tree(guess.fit.expression.tree)
         for guess in problem.guesses
     ]
     return {
@@ -173,11 +174,9 @@ def _encode_expression(expression: Expression) -> Document:
     return {"tree": encode_tree(expression.tree), "values": expression.values}
 
 
-def _decode_expression(saved: Document, columns: int, groups: int = 1) -> Expression:
+def _decode_expression(saved: Document, columns: int) -> Expression:
     values = _numbers(saved, "values")
-    if len(values) % groups:
-        raise ValueError("the guide must have its constants for each group")
-    return Expression(decode_tree(saved["tree"], columns, len(values) // groups), values)
+    return Expression(decode_tree(saved["tree"], columns, len(values)), values)
 
 
 def _decode_filling(saved: Document, form: Form) -> Filling:
@@ -185,7 +184,11 @@ def _decode_filling(saved: Document, form: Form) -> Filling:
     parts = tuple(_decode_expression(part, len(call.children)) for part, call in pairs)
     is_shared = tuple(map(bool, listed(saved, "is_shared")))
     values, prices, count = _numbers(saved, "values"), _numbers(saved, "prices"), len(form.names)
-    if [*map(len, (values, is_shared, prices))] != [count * (form.groups or 1), count, len(parts)]:
+    if (
+        (len(is_shared), len(prices)) != (count, len(parts))
+        or len(values) % (count or 1)
+        or len(values) < count
+    ):
         raise ValueError("the filling does not match the form")
     return Filling(values, is_shared, parts, prices)
 

@@ -1,5 +1,6 @@
 """Makes a proposal of a sum of products: simplifies it, fits it, and writes it plainly."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,14 +20,15 @@ from .._expr.products import (
     to_expression,
 )
 from .._expr.simplification import simplify, straighten, take_roots, take_thresholds
-from .._expr.size import tree_size
 from .._expr.tir import Tir, as_tir
+from .._fitting.conventions import conventional
 from .._fitting.fit import Fit
+from .._fitting.labelling import fitted_apart, labelled
 from .._fitting.priors import table_priors
+from .._fitting.schur import solver_for
 from .._fitting.snapping import fit_products, refined, sharpened, snapped
-from .._fitting.solver import CLEARLY_INDEPENDENT, Solver
-from .labelling import label, varying_codes
-from .price import curve_nats, price_of, structure_nats, with_half_powers
+from .._fitting.solver import CLEARLY_INDEPENDENT
+from .price import curve_nats, pooled_terms, price_of, structure_nats, with_half_powers
 from .problem import Problem
 from .proposal import Proposal
 
@@ -65,7 +67,7 @@ class Drafter:
         Those rows' own weights stay only for one group, or for an exact fit, whose small terms
         they alone can find.
         """
-        is_bred, rows, terms = rows is not None, rows or self.view, copied(terms)
+        rows, terms = rows or self.view, copied(terms)
         if (
             not self.settings.wide
             and _has_origins(terms)
@@ -74,16 +76,39 @@ class Drafter:
             terms = from_expression(tir.expression)
         if not self._tidy(terms):
             return None
-        if is_bred and varying_codes(rows) and any(term.powers for term in terms):
-            label(terms, rows, self.boxes, self.settings.max_size)
-            self._tidy(terms)
         error = fit_products(terms, rows, self.boxes).error
         terms = self._sharpened(terms, rows)
         if any(call.function == "step" for _, _, call in calls(terms)):
             self._tidy(terms)  # two thresholds may have come to one gap
-        if not (rows is self.view or self.view.groups is not None or rows.is_exact(error)):
+        if not (rows is self.view or self.view.schema.groups or rows.is_exact(error)):
             fit_products(terms, rows := self.view, self.boxes)
         return self._proposal(terms, rows, terms)
+
+    def labelled(self, proposal: Proposal | None) -> Proposal | None:
+        """Gives constants a value for each label or group, wherever the evidence pays for that."""
+        groups = self.sample.schema.groups
+        if not (proposal and (groups or (proposal.fit.used and self.sample.varying_codes))):
+            return proposal
+        fit, rows = self.searched(proposal), self.rows_for_labels(proposal)
+        starts = [fit, fitted_apart(fit, rows)[0]] if groups else [fit]
+        found = labelled(starts, rows, self.boxes, self.settings.max_size)
+        if found is fit:
+            return proposal
+        if proposal.terms is not None:
+            return self._proposal(from_expression(found.expression), self.view, proposal.terms)
+        usual = conventional(solver_for(found.expression, rows).measure(found.values), found.names)
+        return proposal._replace(fit=found.with_values(usual.values), rows=None)
+
+    def searched(self, proposal: Proposal) -> Fit:
+        """Returns a proposal's formula on the scale that it was fitted on, in its usual form."""
+        if proposal.terms is None:
+            return proposal.fit
+        standardise(terms := copied(proposal.terms), has_sine="sin" in self.settings.functions)
+        return Fit.unfitted(to_expression(terms)[0], self.sample.schema)
+
+    def rows_for_labels(self, proposal: Proposal) -> Dataset:
+        """Returns the sample on that scale."""
+        return self.view if proposal.terms is not None else proposal.rows or self.first_view
 
     def snapped(self, proposal: Proposal, worth: float = 1.0) -> Proposal | None:
         """Holds constants at plain values where the rows, of this `worth` each, allow that.
@@ -96,7 +121,7 @@ class Drafter:
         for value in structure_nats(terms, len(rows.X.T))[1] if self.settings.wide else ():
             value.fitted = True
             freed = to_expression(terms)[0]
-            solution = Solver(freed, rows).measure(freed.values)
+            solution = solver_for(freed, rows).measure(freed.values)
             value.fitted = solution.independence >= CLEARLY_INDEPENDENT**2
         if terms != proposal.terms:
             self._tidy(terms)
@@ -128,8 +153,9 @@ class Drafter:
     ) -> Proposal | None:
         """Writes and prices the formula of the mean that these terms stand for."""
         settings, link = self.settings, self.loss.link
-        tir = None if settings.wide else as_tir(to_expression(terms)[0])
-        if not (settings.wide or (tir and self._keeps_to_options(tir := tir.tidied(), former))):
+        is_free = settings.wide or any(call.function == "table" for _, _, call in calls(terms))
+        tir = None if is_free else as_tir(to_expression(terms)[0])
+        if not (is_free or (tir and self._keeps_to_options(tir := tir.tidied(), former))):
             return None
         if tir and self.problem.makes_models:  # multiplying out may have freed some constants
             fit = Fit.unfitted(
@@ -142,7 +168,7 @@ class Drafter:
             name_constants(shown)
             if (
                 "max_size" in self.problem.choices
-                and tree_size(to_expression(shown)[0].tree) > settings.max_size
+                and Fit.unfitted(to_expression(shown)[0], rows.schema).size > settings.max_size
             ):
                 shown = copied(terms)
             if any(term.powers for term in terms):
@@ -154,7 +180,7 @@ class Drafter:
             )
         price, is_listed = (
             price_of(priced, self.problem),
-            _is_power_law(priced) or bool(definitions_in(fit.tree)),
+            _is_power_law(pooled_terms(priced, rows.schema)) or bool(definitions_in(fit.tree)),
         )
         own_rows = None if rows is self.view else rows
         return Proposal(fit, price, price, table_priors, is_listed, terms=terms, rows=own_rows)
@@ -176,7 +202,7 @@ def as_given(proposal: Proposal) -> Proposal:
     return proposal._replace(price=price, bends=None, priors=None, is_listed=True)
 
 
-def _is_power_law(terms: list[Product]) -> bool:
+def _is_power_law(terms: Sequence[Product]) -> bool:
     """Tells whether the terms are one product of powers of columns, with or without a constant."""
     powers = [term.powers for term in terms if term.powers]
     return len(powers) <= 1 and all(isinstance(k.base, int) for each in powers for k in each)

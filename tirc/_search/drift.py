@@ -85,7 +85,7 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, loss: Loss, 
 
 def _places(data: Dataset) -> Floats | None:
     """Each row's, by its ranks in the columns. None where most rows have a cell to themselves."""
-    cells = groups = data.group_codes
+    cells = groups = np.zeros(len(data.y), np.intp)
     columns, coded = {}, [*data.schema.coded]
     if coded:
         cells = groups = np.unique(data.X[:, coded], axis=0, return_inverse=True)[1].ravel()

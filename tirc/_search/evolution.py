@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,16 +14,14 @@ from .._data.dataset import canonical_columns, distinct_columns, draw_sample
 from .._expr.tree import Expression, number
 from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
-from .._fitting.tables import with_held_labels
 from .._results.selection import Outcome, Progress
 from .contest import Contest
 from .drift import measure_drift
 from .finish import Finish
 from .gathering import gather
-from .grouping import on_groups
+from .groups import on_all_groups, with_few_groups
 from .guesses import Guess
 from .islands import Islands, State, islands_on
-from .labelling import varying_codes
 from .problem import Problem
 from .proposal import Contender, Proposal
 from .ranking import merged, ranked, weighed
@@ -57,6 +56,7 @@ class Evolution:
         deadline: float = math.inf,
     ) -> None:
         """From a seed, or from a snapshot."""
+        self.whole, problem = problem, with_few_groups(problem)
         data = problem.data
         if isinstance(start, Snapshot) and start.state:  # whose preset may have had more members
             population = max(problem.settings.population, start.state.member_count)
@@ -66,7 +66,7 @@ class Evolution:
         rng = np.random.default_rng(self.seed)
         self._stream = int(rng.integers(2**63))
         self._order = start.order if isinstance(start, Snapshot) else self._column_order()
-        self._drawn = draw_sample(data, sample_size(problem), rng, self._order)
+        self._drawn = draw_sample(data, problem.settings.max_rows, rng, self._order)
         firsts = distinct_columns(data, self._drawn)
         self._first_equal = {i: firsts[i] for i in self._order or firsts if i in firsts}
         self._exactness: tuple[int, bool] | None = None  # of the best model since that last gain
@@ -85,7 +85,7 @@ class Evolution:
         self._record()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.problem, self.threads, self.snapshot())
+        return type(self), (self.whole, self.threads, self.snapshot())
 
     @property
     def generation(self) -> int:
@@ -121,7 +121,8 @@ class Evolution:
         with self._lock:
             members, finish = self.islands.members() if self.islands else [], self.contest().finish
         proposals = filter(None, (finish.draft(member.terms) for member in members))
-        return [with_held_labels(found.fit) for found in map(finish.unscored, proposals) if found]
+        fits = [found.fit for found in map(finish.unscored, proposals) if found]
+        return [replace(fit, schema=self.whole.data.schema) for fit in fits]
 
     def stop_reason(self) -> str | None:
         settings, islands = self.problem.settings, self.islands
@@ -141,7 +142,12 @@ class Evolution:
                 tuple(self.history),
                 self.contest(deadline),
             )
-        return finisher(contest)._replace(
+        if self.whole.data is not self.problem.data:  # half of the time is left for all groups
+            contest.deadline = (time.time() + deadline) / 2
+        found = finisher(contest)
+        if self.whole.data is not self.problem.data:
+            found = on_all_groups(found, self.whole, deadline)
+        return found._replace(
             history=history,
             evaluations=self.problem.settings.population * len(history) if self.islands else 0,
             seed=self.seed,
@@ -192,7 +198,7 @@ class Evolution:
         if data.variation and not self._drawn.variation:
             level = Expression(number(self._drawn.mean), ())
             adjustments = readjusted(adjustments, level, self._drawn, data, SQUARED)
-        if varying_codes(self._drawn):
+        if self._drawn.varying_codes:
             scored = filter(None, map(self._first_finish, self.regressions))
             if best := min(scored, key=lambda candidate: candidate.nats, default=None):
                 adjustments = adjustments._replace(guide=best.fit.expression)
@@ -217,7 +223,7 @@ class Evolution:
         problem, islands = self.problem, cast(Islands, self.islands)
         is_sampled = len(problem.data.y) > len(self._drawn.y)
         is_settled = generation - islands.last_gain == EXACT_PATIENCE - 1
-        if generation in ADJUSTING_GENERATIONS[:LEVELLINGS] and varying_codes(self.sample):
+        if generation in ADJUSTING_GENERATIONS[:LEVELLINGS] and self.sample.varying_codes:
             return True
         return (is_sampled or problem.assumptions.loss.search_follows_fit) and (
             generation in ADJUSTING_GENERATIONS or (is_settled and islands.is_exact())
@@ -243,23 +249,14 @@ class Evolution:
         if best is None:
             return False
         bar = data.exact_error * data.variation
-        bar *= 1 if len(best.places) <= TRUSTED_CONSTANTS else STRICTER
+        bar *= 1 if len(best.free) <= TRUSTED_CONSTANTS else STRICTER
         error = data.squared_error(best.predict(data))
         return error <= max(2 * bar, 1e3 * data.rounding)
 
     def _best_on_sample(self) -> Fit | None:
         """Fits the member of lowest loss to its optimum, since the search's steps may diverge."""
-        best, contest = self.islands.best() if self.islands else [], self.contest()
-        proposals = filter(None, (contest.finish.draft(each.terms, each.rows) for each in best))
-        found = (
-            on_groups(proposals, contest)
-            if self.sample.schema.groups
-            else map(contest.finish.unscored, proposals)
-        )
-        return next((contender.fit for contender in found if contender), None)
-
-
-def sample_size(problem: Problem) -> int:
-    """Groups keep all their rows, and each population takes its own share of them."""
-    rows = len(problem.data.y)
-    return rows if problem.data.schema.groups else min(rows, problem.settings.max_rows)
+        finish = self.contest().finish
+        for member in self.islands.best() if self.islands else []:
+            proposal = finish.draft.labelled(finish.draft(member.terms, member.rows))
+            return found.fit if proposal and (found := finish.unscored(proposal)) else None
+        return None

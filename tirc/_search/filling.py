@@ -2,35 +2,35 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset, Schema
 from .._data.frames import default_names
 from .._expr import tree as trees
+from .._expr.folding import Folded, folded
 from .._expr.printing import to_text
-from .._expr.size import tree_size
 from .._expr.tree import Expression, Node, column, constant, in_reading_order
 from .._fitting.conventions import conventional
 from .._fitting.estimation import check_finite
 from .._fitting.fit import Fit
-from .._fitting.groups import predictions_and_slopes, solver_for
-from .._fitting.optimum import with_located_jumps
+from .._fitting.jumps import with_located_jumps
+from .._fitting.label_starts import best_optimum
+from .._fitting.labelling import constants_nats
 from .._fitting.residuals import unit_rows
-from .._fitting.sharing import constants_nats
+from .._fitting.snapping import refined
 from .._fitting.solver import CLEARLY_INDEPENDENT, Solution, Solver, nats_lost
-from .._fitting.tables import best_optimum
+from .._fitting.tables import by_groups
 from .._results.selection import TIED_NATS
 from .finish import Finish
 from .forms import Filling, Form
 from .price import plain_terms, structure_nats
 from .proposal import Contender, Proposal
 
-STEPS, TOLERANCE = 40, 1e-8
-FIRST_ROWS = 1000  # on which the first fillings are fitted
 DAMPING = 1e-6  # of the mean squared slope; a row where a part hardly counts keeps its value
 
 
@@ -38,12 +38,9 @@ class Trial(NamedTuple):
     """A filling that has been fitted by least squares."""
 
     filling: Filling
+    fit: Fit
     solution: Solution
     nats: float  # roughly
-
-    @property
-    def size(self) -> int:
-        return tree_size(self.solution.solver.tree)
 
 
 class Filler:
@@ -60,7 +57,7 @@ class Filler:
     def first_trials(self) -> list[Trial]:
         """With constant parts, linear ones, exponentials of those, and products of powers."""
         form, found = self.form, []
-        own = (0.0,) * len(form.names) * (form.groups or 1)
+        own = (0.0,) * len(form.names)
         for shapes in zip(*(_first_shapes(len(call.children)) for call in form.calls), strict=True):
             prices = [
                 structure_nats(plain_terms(shape), len(call.children))[0]
@@ -68,8 +65,8 @@ class Filler:
             ]
             filling = Filling(own, (True,) * len(form.names), shapes, (*prices,))
             blank = Expression(form.filled(form.tree, filling), (0.0,) * form.starts(filling)[-1])
-            solution = best_optimum(Solver(blank, self.view.thinned(FIRST_ROWS)), {})
-            matrix = np.tile(solution.values, (form.groups or 1, 1))
+            solver = Solver(blank, self.view.thinned(limits.JUDGED_ROWS))
+            matrix = np.array([best_optimum(solver, [""] * solver.count, {}).values])
             found.append(self.reshared(self.fitted(form.with_matrix(filling, matrix))))
         check_finite(min(found, key=lambda trial: trial.nats).solution)
         return found
@@ -77,15 +74,16 @@ class Filler:
     def values(
         self, node: Node, filling: Filling, probed: int | None = None
     ) -> tuple[Floats, Floats]:
-        """On the rows, with a row of slopes for each constant, and a last one for the probe."""
-        matrix = np.pad(self.form.matrix(filling), [(0, 0), (0, 1)])
-        sharing = self.form.sharing(filling) + [True] * bool(self.form.groups)
-        expression = Expression(
-            self.form.filled(node, filling, probed), (*matrix.ravel().tolist(),)
-        )
-        values, slopes = predictions_and_slopes(expression, sharing, self.view)
-        order = np.argsort(np.argsort(sharing, kind="stable")) if sharing else slice(None)
-        return values, slopes.values[order]
+        """Evaluates a filled node, with a row of slopes for each constant and one for the probe."""
+        matrix = np.pad(self._matrix(filling), [(0, 0), (0, 1)])
+        tree, is_own = self.form.filled(node, filling, probed), np.ptp(matrix, axis=0) > 0
+        fold = Folded(tree, self.view.schema.group_codes, is_own, np.zeros(0, np.intp), matrix)
+        return fold.with_gradient(matrix, self.view.X)
+
+    def _matrix(self, filling: Filling) -> Floats:
+        """Returns the filling's constants in a row for each group."""
+        matrix = self.form.matrix(filling)
+        return np.resize(matrix, (len(self.view.schema.groups) or 1, matrix.shape[1]))
 
     @quietly
     def part_rows(self, filling: Filling, place: int) -> Dataset:
@@ -103,24 +101,36 @@ class Filler:
 
     @quietly
     def fitted(self, filling: Filling) -> Trial:
-        form, view, sharing = self.form, self.view, self.form.sharing(filling)
-        matrix = form.matrix(filling)
-        blank = Expression(form.filled(form.tree, filling), (*matrix[0].tolist(),))
-        solver, start = solver_for(blank, sharing, view), (*matrix.ravel().tolist(),)
-        guard = solver.pole_guard(start, *self.finish.draft.boxes)
-        solution = with_located_jumps(solver, solver.refine(start, STEPS, TOLERANCE, guard))
-        if not solution.error < math.inf:
-            return Trial(filling, solution, math.inf)
+        """Fits all constants of the filled form together, by least squares."""
+        form, view, matrix = self.form, self.view, self._matrix(filling)
+        tree, taken = form.filled(form.tree, filling), {*form.names, *view.schema.names}
+        free, order = (
+            (f"c{i}" for i in count() if f"c{i}" not in taken),
+            trees.indices(tree, "constant"),
+        )
+        names = dict(enumerate(form.names)) | {i: next(free) for i in order if i >= len(form.names)}
+        fit = Fit.unfitted(
+            Expression(tree, (*matrix[0],)),
+            view.schema,
+            [names.get(i, "") for i in range(matrix.shape[1])],
+        )
+        fit = by_groups(
+            fit, {*names.values()} - {*compress(form.names, np.logical_not(filling.is_shared))}
+        )
+        fold = folded(fit.expression.tree, view.schema.group_codes)
+        start = Expression(fit.expression.tree, (*fold.values(matrix[: len(fold.indices), order]),))
+        solution = with_located_jumps(refined(start, view, self.finish.draft.boxes))
+        matrix[:, order], own = fold.matrix(solution.values), int(fold.is_own.sum())
         nats = nats_lost(solution.error, 1, view) + sum(filling.prices)
-        spent = solver.count if sharing else solver.rank(solution)
-        nats += constants_nats(sharing, view) if sharing else spent * math.log(len(view.y)) / 2
-        filling = form.with_matrix(filling, np.reshape(solution.values, matrix.shape))
-        return Trial(filling, solution, nats)
+        nats += constants_nats(len(order) - own if own else solution.rank, own, view)
+        return Trial(
+            form.with_matrix(filling, matrix), fit.with_values(solution.values), solution, nats
+        )
 
     def reshared(self, trial: Trial) -> Trial:
         """Each of the form's own constants is shared by the groups or not, whichever is cheaper."""
-        for place in range(len(self.form.names) * bool(self.form.groups)):
-            matrix, flags = self.form.matrix(trial.filling), [*trial.filling.is_shared]
+        for place in range(len(self.form.names) if self.view.schema.groups else 0):
+            matrix, flags = self._matrix(trial.filling), [*trial.filling.is_shared]
             matrix[:, place], flags[place] = np.median(matrix[:, place]), not flags[place]
             other = self.form.with_matrix(trial.filling._replace(is_shared=(*flags,)), matrix)
             trial = min(trial, self.fitted(other), key=lambda each: each.nats)
@@ -140,40 +150,30 @@ class Filler:
 
     @quietly
     def scored(self, trial: Trial) -> tuple[Contender, Filling] | None:
-        """With the filling as it stands under the user's loss and constraints."""
-        form, filling, schema = self.form, trial.filling, self.view.schema
-        matrix, sharing = form.matrix(filling), form.sharing(filling)
-        whole = Expression(form.filled(form.tree, filling), (*matrix[0].tolist(),))
-        blank, order = in_reading_order(whole)
-        taken = {name.partition("[")[0] for name in (*form.names, *schema.names)}
-        free = (f"c{i}" for i in count() if f"c{i}" not in taken)
-        names = tuple(form.names[i] if i < len(form.names) else next(free) for i in order)
-        places = {former: constant(place) for place, former in enumerate(order)}
+        """Finishes a trial, and returns it with its filling under the loss and the constraints."""
+        form, (filling, fit, solution, _), schema = self.form, trial, self.view.schema
+        order = trees.indices(form.filled(form.tree, filling), "constant")
+        first = folded(fit.tree, schema.group_codes).indices[0]
+        leaves = dict(
+            zip(order, (constant(int(i)) for i in first if fit.parameters[i].vary), strict=True)
+        )
         parts = [
-            (head, trees.replaced(tree, "constant", places))
+            (to_text(call, schema.columns, form.names), trees.replaced(tree, "constant", leaves))
             for call in form.calls
-            for head, tree in [
-                (to_text(call, schema.columns, form.names), form.filled(call, filling))
-            ]
-            if set(trees.indices(tree, "constant")) <= places.keys()
+            if {*trees.indices(tree := form.filled(call, filling), "constant")} <= leaves.keys()
         ]
-        solver = solver_for(
-            blank, [sharing[i] for i in order if sharing], self.finish.draft.first_view
-        )
-        solution = conventional(solver.measure((*matrix[:, order].ravel().tolist(),)), names)
-        proposal = Proposal(
-            Fit(blank, names, schema), price := sum(filling.prices), price, parts=parts
-        )
-        if not (found := self.finish(proposal, solution)):
+        fit, price = fit.with_values(conventional(solution, fit.names).values), sum(filling.prices)
+        if not (found := self.finish(Proposal(fit, price, price, parts=parts))):
             return None
-        matrix[:, order] = np.reshape(found.fit.values, (len(matrix), len(order)))
+        matrix = self._matrix(filling)
+        matrix[:, order] = folded(fit.expression.tree, schema.group_codes).matrix(found.fit.values)
         return found, form.with_matrix(filling, matrix)
 
     def _with_one_held(self, filling: Filling) -> Iterator[Filling]:
         """The other constants move so that the predictions stay, if they can."""
-        form, matrix = self.form, self.form.matrix(filling)
+        form, matrix = self.form, self._matrix(filling)
         slopes = self.values(form.tree, filling)[1][:-1]
-        by_ratio = slopes * matrix[self.view.group_codes * bool(form.groups)].T
+        by_ratio = slopes * matrix[self.view.group_codes].T
         for plain in (0, 1, -1):
             for place, (tree, values) in reversed([*enumerate(filling.parts)]):
                 added = [t.index for t in trees.parts(tree, "sum") if t.kind == "constant"]
@@ -193,7 +193,7 @@ def best_trials(trials: Iterable[Trial], most: int) -> list[Trial]:
     """The likeliest, and then those that no smaller one is as accurate as."""
     finite = sorted((t for t in trials if t.nats < math.inf), key=lambda trial: trial.nats)
     front, least = [], math.inf
-    for trial in sorted(finite[most:], key=lambda each: (each.size, each.solution.error)):
+    for trial in sorted(finite[most:], key=lambda each: (each.fit.size, each.solution.error)):
         front += [trial] * (trial.solution.error < least)
         least = min(least, trial.solution.error)
     return finite[:most] + front

@@ -9,10 +9,10 @@ from .._fitting.catalogue import is_standard
 from .._fitting.descent import under_loss
 from .._fitting.estimation import concluded, recorded, scores
 from .._fitting.fit import Fit
-from .._fitting.groups import solver_for
+from .._fitting.schur import solver_for
 from .._fitting.shrinkage import Shrinkage, shrunk
 from .._fitting.snapping import refined
-from .._fitting.solver import Solution
+from .._fitting.solver import Solver
 from .drafting import Drafter
 from .price import plain_terms
 from .problem import Problem
@@ -34,42 +34,35 @@ class Finish:
         self.is_sampled = len(problem.data.y) > len(sample.y)
         self.draft, self.score = Drafter(problem, sample, view), Score(problem, sample)
 
-    def __call__(
-        self, proposal: Proposal | None, start: Solution | None = None
-    ) -> Contender | None:
-        """Scores a proposal on the sample; or on all rows, given a `start` on those."""
-        found = proposal and self.unscored(proposal, start)
+    def __call__(self, proposal: Proposal | None, data: Dataset | None = None) -> Contender | None:
+        """Scores a proposal on the sample, or on other `data`."""
+        found = proposal and self.unscored(proposal, data)
         return found if found and (found := self.score(found)).nats < math.inf else None
 
     def on_all_rows(self, contender: Contender, refits: bool) -> Contender | None:
         """Takes a contender to all rows. Unless it `refits`, its constants stay the sample's."""
         data, fit, proposal = self.problem.data, contender.fit, contender.proposal
         if refits:
-            view, is_kept = (
-                self.loss.first_view(data),
-                self.loss.weights_follow_fit or proposal.rows,
-            )
-            start = (
-                _measured(fit, view) if is_kept else refined(fit.expression, view, self.draft.boxes)
-            )
-            return self(proposal._replace(fit=fit), start)
+            if not (self.loss.weights_follow_fit or proposal.rows):
+                fit = fit.with_values(refined(fit.expression, data, self.draft.boxes).values)
+            return self(proposal._replace(fit=fit), data)
         r2, score = scores(data, fit.predict(data), self.loss)
         residuals = contender.residuals * len(data.y) / len(self.sample.y)
         found = replace(contender, fit=replace(fit, r2=r2, score=score), residuals=residuals)
         return found if score > -math.inf else None
 
-    def unscored(self, proposal: Proposal, start: Solution | None = None) -> Contender | None:
+    def unscored(self, proposal: Proposal, data: Dataset | None = None) -> Contender | None:
         """Fits a proposal under its priors, the loss and the constraints."""
-        start, shrinkage, drawn = (
-            start or _measured(proposal.fit, self.draft.first_view),
-            Shrinkage(),
-            None,
+        view, data = (
+            self.loss.first_view(data) if data else self.draft.first_view,
+            data or self.sample,
         )
-        data = self.sample if len(start.solver.data.y) == len(self.sample.y) else self.problem.data
-        if start.error == math.inf:
+        expression, shrinkage, drawn = proposal.fit.expression, Shrinkage(), None
+        solver = (solver_for if data.schema.groups else Solver)(expression, view)
+        if (start := solver.measure(expression.values)).error == math.inf:
             return None
-        has_priors = proposal.priors and self.loss.is_likelihood and data.groups is None
-        if has_priors and proposal.priors and (priors := proposal.priors(start.expression, data)):
+        has_priors = self.loss.is_likelihood and solver.is_dense
+        if has_priors and proposal.priors and (priors := proposal.priors(expression, data)):
             shrinkage, drawn = shrunk(start, data, self.loss, priors)
         precision = PRECISION if self.loss.may_scatter(data) else CLASS_PRECISION
         solution = drawn or under_loss(start, data, self.loss, precision)
@@ -80,14 +73,14 @@ class Finish:
         if not (fit and fit.statistics and self._is_allowed(fit, proposal)):
             return None
         if drawn:
-            fit = replace(fit, statistics_by_group=(replace(fit.statistics, is_shrunk=True),))
+            fit = replace(fit, statistics=replace(fit.statistics, is_shrunk=True))
         return Contender(fit, proposal=proposal, shrinkage=shrinkage)
 
     def _is_allowed(self, fit: Fit, proposal: Proposal) -> bool:
         """Checks the size, and the powers, which a fit may have moved beyond the user's limits."""
-        if not fit.used or proposal.bends is None:
+        if not fit.used or (proposal.bends is None and not proposal.curve):
             return fit.size <= self.settings.max_size
-        if len(fit.names) >= len(self.problem.data.y) or fit.size > self.settings.max_size:
+        if len(fit.free) >= len(self.problem.data.y) or fit.size > self.settings.max_size:
             return False
         if not (self.settings.wide and "exponents" in self.problem.choices):
             return True
@@ -96,10 +89,3 @@ class Finish:
             low <= k <= high or (roots and 2 * k % 1 == 0 and low <= 2 * k <= high)
             for k in column_exponents(plain_terms(fit.expression))
         )
-
-
-def _measured(fit: Fit, view: Dataset) -> Solution:
-    """With groups, they share all its constants."""
-    groups = len(view.schema.groups)
-    solver = solver_for(fit.expression, [True] * len(fit.values) * bool(groups), view)
-    return solver.measure(fit.values * max(groups, 1))

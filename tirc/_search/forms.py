@@ -8,7 +8,7 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats
 from .._data.dataset import Schema
-from .._expr.definitions import Part, name_of, with_parts, without_parts
+from .._expr.definitions import Part, name_of, with_parts
 from .._expr.parsing import Parsed
 from .._expr.printing import to_text
 from .._expr.size import tree_size
@@ -17,17 +17,16 @@ from .._expr.tree import (
     Node,
     constant,
     contains,
-    in_reading_order,
     nodes,
-    number,
     replaced,
     total,
 )
-from .._fitting.tables import baselines
+from .._fitting.fit import Fit
+from .._fitting.tables import with_baselines
 
 
 class Filling(NamedTuple):
-    values: tuple[float, ...]  # of the form's own constants, and of each group in turn
+    values: tuple[float, ...]  # of the form's own constants: once, or for each group in turn
     is_shared: tuple[bool, ...]  # with groups, for each of those; the parts' always are
     parts: tuple[Expression, ...]  # whose columns are their arguments
     prices: tuple[float, ...]  # of the parts' structures, in nats
@@ -45,7 +44,6 @@ class Form(NamedTuple):
     tree: Node
     names: tuple[str, ...]  # of its own constants
     calls: tuple[Node, ...]  # of each part
-    groups: int  # or 0
 
     @property
     def least_size(self) -> int:
@@ -69,14 +67,9 @@ class Form(NamedTuple):
 
     def matrix(self, filling: Filling) -> Floats:
         """All the constants, in a row for each group."""
-        own = np.reshape(filling.values, (self.groups or 1, len(self.names)))
+        own = np.reshape(filling.values, (-1 if self.names else 1, len(self.names)))
         rest = [value for part in filling.parts for value in part.values]
         return np.hstack([own, np.tile(rest, (len(own), 1))])
-
-    def sharing(self, filling: Filling) -> list[bool]:
-        """For all the constants; empty without groups."""
-        rest = self.starts(filling)[-1] - len(self.names)
-        return [*filling.is_shared, *[True] * rest] * bool(self.groups)
 
     def with_matrix(self, filling: Filling, matrix: Floats) -> Filling:
         starts, first = self.starts(filling), matrix[0].tolist()
@@ -99,15 +92,10 @@ def read_form(parsed: Parsed, schema: Schema) -> Form:
         raise ValueError(f"a form has at most {limits.PARTS} parts")
     for call in calls:
         _check_part(call, calls, schema, names)
-    if schema.groups and contains(tree, "table"):
-        raise ValueError(
-            "a constant such as a[site] does not go with groups; index by both columns"
-        )
-    held = {i: number(value) for i, value in baselines(without_parts(tree)).items()}
-    blank = Expression(replaced(tree, "constant", held), (0.0,) * len(names))
-    (tree, _), order = in_reading_order(blank)
+    fit = with_baselines(Fit.unfitted(Expression(tree, (0.0,) * len(names)), schema, names))
+    tree = fit.expression.tree
     calls = [*{node: None for node in nodes(tree) if isinstance(node.kind, Part)}]
-    return Form(tree, tuple(names[i] for i in order), (*calls,), len(schema.groups))
+    return Form(tree, (*fit.names,), (*calls,))
 
 
 def _check_part(call: Node, calls: list[Node], schema: Schema, names: tuple[str, ...]) -> None:

@@ -14,14 +14,15 @@ from .._expr.dimensions import with_conversions
 from .._expr.parsing import parse
 from .._expr.printing import text_symbol, to_text
 from .._expr.tir import Tir, as_tir, renumbered, term_tree, used_columns
-from .._expr.tree import Expression, column, contains, in_reading_order, indices, number, replaced
+from .._expr.tree import Expression, column, contains, indices, replaced
 from .._fitting.conventions import conventional
 from .._fitting.estimation import check_finite
 from .._fitting.fit import Fit
+from .._fitting.label_starts import best_optimum
 from .._fitting.loss import Loss
 from .._fitting.regression import can_reach, started
 from .._fitting.solver import Solver
-from .._fitting.tables import baselines, best_optimum
+from .._fitting.tables import pooled, with_baselines
 from .._results.formula import Formula, fit_of
 from .settings import Settings
 
@@ -51,50 +52,44 @@ def read_guesses(
 
 def _read(guess: Formula | str, data: Dataset, settings: Settings, loss: Loss) -> Guess:
     columns, rows = data.schema.columns, loss.first_view(data.thinned(FITTED_ROWS))
-    if isinstance(guess, str) or fit_of(guess).tables:  # whose labels may be others here
+    if (
+        isinstance(guess, str) or fit_of(guess).columns & fit_of(guess).schema.coded.keys()
+    ):  # whose labels may be others here
         known = {} if isinstance(guess, str) else guess.constants
-        text = guess if isinstance(guess, str) else fit_of(guess).text_with_names()
+        text = guess if isinstance(guess, str) else fit_of(guess).write(fit_of(guess).common_tree)
         defined = [*settings.definitions]
         defined += [] if isinstance(guess, str) else definitions_in(fit_of(guess).tree)
         tree, names = parse(text, data.schema, known, defined)
-        start = {place: known[name] for place, name in enumerate(names) if name in known}
         if not contains(tree, "column"):
             raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")
         _check_categories(indices(tree, "column"), data.schema)
         if data.schema.units and settings.wide:
             tree = with_conversions(tree, data.schema.units, columns, names)
     else:
-        given = fit_of(guess).members[0]
+        given = pooled(fit_of(guess), fit_of(guess).tables_of(fit_of(guess).schema.group_codes))
         places = _match_columns(given, columns)
         _check_categories(places.values(), data.schema)
         if given.tir and not loss.is_counted:
             tir = _checked(Tir.blank(renumbered(given.tir.structure, places)), data, settings)
             return Guess(Fit.unfitted(started(tir, rows, True).expression, data.schema), tir, True)
         tree = replaced(given.tree, "column", {old: column(new) for old, new in places.items()})
-        names, start = given.names, dict(enumerate(given.values))
+        names, known = (*given.slots.values(),), {p.name: p.value for p in given.parameters}
     # Constants that differ, so that no two terms cancel.
     form = as_tir(Expression(tree, tuple(1 + 1 / (i + math.pi) for i in range(len(names)))))
     if not (settings.wide or loss.is_counted):
         if form is None:
             raise ValueError('it is not of the TIR form, so it needs the default preset, or "wide"')
         _checked(form, data, settings)
-    held = {i: number(value) for i, value in baselines(tree).items()}
-    blank, order = in_reading_order(
-        Expression(replaced(tree, "constant", held), (0.0,) * len(names))
-    )
-    names, start = (
-        tuple(names[i] for i in order),
-        {order.index(i): start[i] for i in start if i in order},
-    )
-    check_finite(solution := best_optimum(Solver(blank, rows), start))
-    fit = Fit.unfitted(conventional(solution, names, start).expression, data.schema, names)
+    fit = with_baselines(Fit.unfitted(Expression(tree, (0.0,) * len(names)), data.schema, names))
+    start = {i: known[each.full_name] for i, each in enumerate(fit.free) if each.full_name in known}
+    check_finite(solution := best_optimum(Solver(fit.expression, rows), fit.names, start))
+    fit = fit.with_values(conventional(solution, fit.names, start).values)
     return Guess(fit, None if loss.is_counted else form, False)
 
 
 def _check_categories(used: Collection[int], schema: Schema) -> None:
-    for place, labels, is_coded in schema.categories:
-        if place in used:
-            name = schema.names[place]
+    for name, sources, labels, is_coded in schema.categories:
+        if {*sources} & {*used}:
             factors = f"write its 0/1 factors, such as {text_symbol(f'{name}[{labels[-1]}]')}"
             remedy = f"give each label a constant, as in a[{text_symbol(name)}], or " * is_coded
             raise ValueError(

@@ -7,7 +7,6 @@ one each.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from .._data.dataset import Dataset, relative_view
@@ -147,15 +146,11 @@ def islands_on(
 ) -> Islands:
     """`view` is the sample, weighted for the user's loss."""
     settings, views = problem.settings, [view]
-    if view.groups is not None:
-        groups = [
-            rows for rows in view.by_group if len(rows.y) >= FEWEST_GROUP_ROWS and rows.variation
-        ]
+    if view.schema.groups:
+        every = view.split(view.schema.group_codes)
+        groups = [rows for rows in every if len(rows.y) >= FEWEST_GROUP_ROWS and rows.variation]
         groups.sort(key=lambda rows: (-len(rows.y), -rows.variation * rows.unit**2))
-        views = [
-            replace(rows.take(slice(settings.max_rows)), groups=None)
-            for rows in (view, *groups[:SEARCHED_GROUPS])
-        ]
+        views += groups[:SEARCHED_GROUPS]
     elif settings.relative_view and view.weights is None and view.spans_decades:
         views.append(relative_view(view))
     views = views[: max(settings.population // FEWEST_MEMBERS, 1)]

@@ -6,9 +6,10 @@ The table of prices is in `_engine/prior.pyx`, where the search uses it too.
 import math
 from collections.abc import Sequence
 
+from .._data.dataset import Schema
 from .._engine.prior import PRICES, price
 from .._expr.curves import CURVES
-from .._expr.products import Product, Value, calls, copied, from_expression, to_parts
+from .._expr.products import Product, Value, calls, copied, drop_tables, from_expression, to_parts
 from .._expr.simplification import simplify
 from .._expr.tree import Expression
 from .problem import Problem
@@ -19,11 +20,21 @@ FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no d
 def price_of(terms: Sequence[Product], problem: Problem) -> float:
     """Prices simplified terms. A held coefficient that suits one unit costs as a fitted one."""
     settings, data = problem.settings, problem.data
-    nats, unit_bound = structure_nats(terms, len(data.X.T) - len(data.schema.coded))
+    nats, unit_bound = structure_nats(
+        terms := pooled_terms(terms, data.schema), len(data.X.T) - len(data.schema.coded)
+    )
     switches = [repr(call) for _, _, call in calls(terms) if call.function == "step"]
     nats -= PRICES["step"] * (len(switches) - len({*switches}))
     nats -= (1 - settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)
     return nats + (len(unit_bound) / 2 * math.log(len(data.y)) if settings.unit_bound_nats else 0)
+
+
+def pooled_terms(terms: Sequence[Product], schema: Schema) -> Sequence[Product]:
+    """Returns the terms that all groups have in common, since the groups' tables cost no price."""
+    if schema.groups:
+        drop_tables(terms := copied(terms), [schema.group_codes])
+        simplify(terms)
+    return terms
 
 
 def structure_nats(terms: Sequence[Product], features: int) -> tuple[float, list[Value]]:

@@ -11,17 +11,16 @@ from .._data.dataset import Dataset, is_binary
 from .._fitting.diagnostics import with_cautions
 from .._fitting.fit import Fit
 from .._fitting.regression import started
-from .._fitting.tables import with_held_labels
 from .._results.selection import Outcome, pareto_front
 from .._results.shortlist import MOST_RIVALS
 from .contest import Contest
 from .drift import Drift, measure_drift
-from .gathering import likeliest
 from .problem import Problem
 from .proposal import Contender
 from .risks import MadeUpRows
 from .weighing import row_worth, with_drift, with_head_start, with_typical_first
 
+MOST_SNAPPED = 8
 LITTLE_WORTH = 0.1
 COMPARED_ROWS = 100
 SAME = 0.002  # of y's standard deviation; formulas that differ by less are one
@@ -64,11 +63,16 @@ def ranked(
     return Outcome(front, rivals, (*given,), problem.settings.select, len(problem.data.y))
 
 
+def likeliest(contenders: Sequence[Contender]) -> list[Contender]:
+    """Returns the few with the best scores."""
+    return sorted(contenders, key=lambda contender: contender.nats)[:MOST_SNAPPED]
+
+
 def _for_a_result(contender: Contender) -> Contender:
     """Writes out a form's parts, and drops the rows that only a search needs."""
     fit, proposal = contender.fit, contender.proposal._replace(terms=None, rows=None)
     parts = tuple(f"{call} = {fit.line(of=tree)}" for call, tree in proposal.parts)
-    return replace(contender, fit=with_held_labels(fit), parts=parts, proposal=proposal)
+    return replace(contender, parts=parts, proposal=proposal)
 
 
 def weighed(
@@ -117,10 +121,9 @@ def on_all_rows(contenders: Sequence[Contender], contest: Contest, refits: bool)
 def _distinct(candidates: Sequence[Contender], data: Dataset) -> tuple[Contender, ...]:
     """Without any that is the same as a likelier one, on some rows and half a span beyond them."""
     rows, (low, high) = _spread(data), data.box.T
-    groups = None if rows.groups is None else np.tile(rows.groups, 2)
     stays = is_binary(data.box, rows.X) | np.isin(np.arange(len(low)), [*data.schema.coded])
     beyond = rows.X + np.where(stays, 0, (high - low) / 2)
-    points = Dataset.of_new_rows(np.vstack([rows.X, beyond]), groups)
+    points = Dataset.of_new_rows(np.vstack([rows.X, beyond]))
     tolerance = SAME * math.sqrt(data.variation / len(data.y)) * data.unit
     found: list[Contender] = []
     known = np.empty((0, len(points.X)))

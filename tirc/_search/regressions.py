@@ -13,7 +13,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from .._data.dataset import Dataset, is_binary
-from .._expr.products import Call, Power, Product, Value, copied
+from .._expr.products import Call, Power, Product, Value, add_table, copied, drop_tables
+from .._expr.tree import tables
+from .._fitting.labelling import table_price
 from .._fitting.links import LOG
 from .._fitting.losses import SQUARED
 from .._fitting.priors import regression_priors
@@ -21,7 +23,6 @@ from .._fitting.snapping import fit_products
 from .drafting import Drafter
 from .engine_rows import search_variables
 from .finish import Finish
-from .labelling import add_table, drop_tables, label, varying_codes
 from .proposal import Contender, Proposal
 from .stepwise import Factor, Model, Term, forward_path
 
@@ -40,14 +41,14 @@ def regressions(draft: Drafter) -> list[Proposal]:
     """Fitted by least squares, on the finish's view."""
     settings, view = draft.settings, draft.view
     is_wanted = settings.wide or draft.loss.is_counted
-    if not (is_wanted and view.groups is None and view.variation):
+    if not (is_wanted and not view.schema.groups and view.variation):
         return []
     has_logarithm = "exp" in settings.outer_functions and bool(view.y.min() > 0)
     found = [
         _fitted(model, False, draft)
         for model in (_models(draft, False) if "id" in settings.outer_functions else ())
     ]
-    found += [_with_slopes_by_label(each, draft) for each in found if each and varying_codes(view)]
+    found += [_with_slopes_by_label(each, draft) for each in found if each and view.varying_codes]
     found += [
         _fitted(model, True, draft) for model in (_models(draft, True) if has_logarithm else ())
     ]
@@ -81,7 +82,7 @@ def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
 
 def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list[Term]]:
     """The plain columns; their logarithms; and a choice of those and roots for each column."""
-    settings, box, coded = draft.settings, draft.problem.data.box, varying_codes(data)
+    settings, box, coded = draft.settings, draft.problem.data.box, data.varying_codes
     functions = {*settings.functions, *["log"] * is_logarithmic} if settings.wide else {"id"}
     has_lines = "id" in settings.functions and settings.exponents[0] <= 1 <= settings.exponents[1]
     columns = [i for i in draft.columns if i not in coded]
@@ -104,7 +105,7 @@ def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list
 
 
 def _pairs(main: Model, data: Dataset, highest_power: int) -> list[Term]:
-    coded, is_switch = varying_codes(data), is_binary(data.box, data.X)
+    coded, is_switch = data.varying_codes, is_binary(data.box, data.X)
     factors = [factor for (factor,) in main.terms if factor.column not in coded][:MOST_PAIRED]
     return [
         (a, b)
@@ -115,11 +116,11 @@ def _pairs(main: Model, data: Dataset, highest_power: int) -> list[Term]:
 
 
 def _fitted(model: Model, is_logarithmic: bool, draft: Drafter) -> Proposal | None:
-    view, coded, log_nats = draft.view, varying_codes(draft.view), math.inf
+    view, coded, log_nats = draft.view, draft.view.varying_codes, math.inf
     terms = [Product(Value(0, True))] * (draft.settings.intercept or is_logarithmic)
     for factors in model.terms:
         if (codes := factors[0].column) in coded:
-            add_table(terms, terms[0], codes, coded[codes])
+            add_table(terms, codes, coded[codes])
         else:
             terms.append(Product(Value(0, True), [factor.power() for factor in factors]))
     if is_logarithmic:
@@ -146,14 +147,12 @@ def _may_choose_the_scale(draft: Drafter) -> bool:
 
 def _with_slopes_by_label(proposal: Proposal, draft: Drafter) -> Proposal | None:
     """Gives slopes a value for each label, where the evidence pays for that."""
-    terms = copied(proposal.terms or [])
-    prices = label(terms, draft.view, draft.boxes, draft.settings.max_size)
-    if not (prices and (found := draft(terms))):
+    if not (found := draft.labelled(proposal)) or found is proposal:
         return None
-    bends = (proposal.bends or 0) + HIGHER_NATS * len(prices)
-    return proposal._replace(
-        fit=found.fit, terms=found.terms, price=proposal.price + sum(prices), bends=bends
-    )
+    count = len(tables(found.fit.tree)) - len(tables(proposal.fit.tree))
+    price = proposal.price + count * table_price(proposal.fit, draft.view)
+    bends = (proposal.bends or 0) + count * HIGHER_NATS
+    return proposal._replace(fit=found.fit, terms=found.terms, price=price, bends=bends)
 
 
 def without_idle_tables(proposal: Proposal, finish: Finish) -> Contender | None:

@@ -5,20 +5,18 @@ That is how a linear regression fares, where the rivals disagree, and whether an
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.printing import printable, text_symbol
-from .._expr.products import Power, Product, Value, to_expression
+from .._expr.products import Power, Product, Value, add_table, to_expression
 from .._fitting.effects import effects_on
 from .._fitting.fit import Fit
 from .._fitting.solver import Solver
 from .._results.selection import Outcome
 from .._results.shortlist import Shortlist
-from .labelling import add_table, varying_codes
 from .problem import Problem
 from .risks import OUTLOOK
 
@@ -53,13 +51,10 @@ def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
 
     None where that would pass through every row.
     """
-    counts, terms = varying_codes(sample), [Product(Value(0, True))]
-    if groups := len(data.schema.groups):
-        counts[len(data.X.T)] = groups
-        data, sample = (replace(d, X=np.c_[d.X, d.group_codes]) for d in (data, sample))
-    for column in sample.varying_columns:
-        if column in counts:
-            add_table(terms, terms[0], column, counts[column])
+    coded, groups, terms = data.schema.coded, len(data.schema.groups), [Product(Value(0, True))]
+    for column in [*sample.varying_columns, *range(data.features, len(data.X.T))]:
+        if column in coded:
+            add_table(terms, column, len(coded[column].labels))
         else:
             terms.append(Product(Value(0, True), [Power(column)]))
     if len(terms) + groups > MOST_REGRESSED or not data.variation:
@@ -67,7 +62,7 @@ def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
     solver = Solver(expression := to_expression(terms)[0], sample)
     solution = solver.refine(expression.values, 0)
     error = data.squared_error(solution.predict(data))
-    if solver.rank(solution) >= len(sample.y) or error == math.inf:
+    if solution.rank >= len(sample.y) or error == math.inf:
         return None
     return 1 - data.relative_error(error), data.rmse(error)
 
@@ -78,7 +73,7 @@ def _doubt_within(pick: Fit, shortlist: Shortlist, rows: Dataset) -> str | None:
     values, statistics = pick.predict(rows), pick.statistics_for("a remark")
     gaps = np.nan_to_num([fit.predict(rows) - values for fit in shortlist.fits]) / rows.unit
     squares = np.array(shortlist.weights) @ np.square(gaps)
-    noise = statistics.scatter.deviations(values, statistics.noise_model, rows.row_sizes)
+    noise = statistics.scatter.deviations(values, statistics.noise, rows.row_sizes)
     bars = np.maximum(np.square(noise / rows.unit), LEAST_GAP**2 * np.var(rows.y / rows.unit))
     columns = frozenset().union(*(fit.columns for fit in shortlist.fits))
     ratios = {
@@ -101,7 +96,7 @@ def _regions(rows: Dataset, columns: list[int]) -> Iterator[tuple[str, np.ndarra
     for column in columns:
         x, name = rows.X[:, column], text_symbol(schema.columns[column])
         if category := schema.coded.get(column):
-            name = text_symbol(schema.names[category.column])
+            name = text_symbol(category.name)
             for code, label in enumerate(category.labels):
                 yield f"{name} is {printable(label)}", x == code
             continue
@@ -114,10 +109,10 @@ def _regions(rows: Dataset, columns: list[int]) -> Iterator[tuple[str, np.ndarra
 def _doubt_beyond(pick: Fit, shortlist: Shortlist) -> str | None:
     """For a curve: where many rivals leave it by twice the noise, soon after the rows."""
     statistics, (fits, weights, _) = pick.statistics_for("a remark"), shortlist.within(pick.used)
-    if not (statistics.span and fits):
+    if not (statistics.span and fits) or pick.curve_column is None:
         return None
     (low, high), name, ends = statistics.span, pick.schema.columns[min(pick.columns)], []
-    for start, side, word in ((low, -1, "below"), (high, 1, "above")) * (name in pick.schema.names):
+    for start, side, word in ((low, -1, "below"), (high, 1, "above")):
         x = start + side * np.linspace(0, OUTLOOK * (high - low), 50)
         x = x[x * (low + high) > 0] if low * high >= 0 else x  # it keeps its sign
         rows = pick.along(x)

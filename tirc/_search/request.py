@@ -113,8 +113,8 @@ def _check_form(options: Mapping[str, Any]) -> None:
 
 
 def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int]:
-    """A category is one term; but not in the TIR form, with groups, or if its factors are named."""
-    if options.get("preset") == "tir-plus" or "groups" in options:
+    """A category is one term; but not in the TIR form, or if its factors are named."""
+    if options.get("preset") == "tir-plus":
         return []
     given = (options.get(name) for name in ("domain", "monotonic"))
     texts = [str(key) for each in given if isinstance(each, Mapping) for key in each]
@@ -164,11 +164,15 @@ def _knowledge_choices(
         "sigma": data.sigma if "sigma" in options else None,
         "loss": assumptions.loss.name if "loss" in options else None,
     }
-    if data.groups is not None:
-        found["groups"] = hashlib.sha256(data.groups.astype("<i8").tobytes()).hexdigest()
+    if data.schema.groups:
+        found["groups"] = hashlib.sha256(data.group_codes.astype("<i8").tobytes()).hexdigest()
     if requirements := assumptions.requirements:
         numbers = np.concatenate(
-            [requirements.domain.ravel(), requirements.y_range, requirements.slopes]
+            [
+                requirements.domain[: data.features].ravel(),
+                requirements.y_range,
+                requirements.slopes[: data.features],
+            ]
         )
         found["constraints"] = hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()
     if "units" in options or "y_units" in options:

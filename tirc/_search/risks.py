@@ -108,7 +108,8 @@ class MadeUpRows:
         X = np.zeros((len(starts), len(sample.X.T)), order="F")
         for i in columns:
             X[:, i] = values(i, made) if (made := self._values(i)) else sample.X[starts, i]
-        return Dataset.of_new_rows(X, None if sample.groups is None else sample.groups[starts])
+        X[:, sample.features :] = sample.X[starts, sample.features :]  # the groups
+        return Dataset.of_new_rows(X)
 
 
 @quietly

@@ -12,11 +12,9 @@ import numpy as np
 from .._data.arrays import Floats, quietly, row_blocks
 from .._data.dataset import Dataset
 from .._expr.evaluation import evaluate
-from .._expr.tree import Expression, indices
-from .._fitting.groups import solver_for
+from .._expr.tree import Expression
 from .._fitting.loss import Loss, Working
 from .forms import Filling
-from .labelling import varying_codes
 
 MOST_NEW_ROWS, MOST_EXTRA_ROWS = 20, 200
 LEVELLED_ROWS = 50
@@ -66,7 +64,7 @@ def label_levels(
         values = loss.link.linked(evaluate(guide, X)) if guide else np.zeros(len(X))
         return np.where(np.isfinite(values), values, view.mean)
 
-    for codes, count in varying_codes(sample).items():
+    for codes, count in sample.varying_codes.items():
         X = np.repeat(few.X, count, axis=0)
         X[:, codes] = np.tile(np.arange(count), len(few.y))
         labels, misses = sample.X[:, codes].astype(np.intp), view.y - linked(sample.X)
@@ -91,11 +89,11 @@ def readjusted(
     extra, sample = former.extra_rows, with_extra_rows(drawn, data, former)
     if loss.search_follows_fit:
         # Rows that a guide misses by far get targets that would lead the next one further astray.
-        errors = [loss.error(sample, _predict(f, sample)) for f in (best, former.guide) if f]
+        errors = [loss.error(sample, evaluate(f, sample.X)) for f in (best, former.guide) if f]
         is_usable = errors[0] == min(errors) and _working(best, sample, loss)
         return Adjustments(extra, best) if is_usable else former
     room = min(MOST_NEW_ROWS, MOST_EXTRA_ROWS - len(extra), len(data.y) - len(sample.y) - 1)
-    former = former._replace(guide=best) if varying_codes(sample) else former
+    former = former._replace(guide=best) if sample.varying_codes else former
     if room <= 0:
         return former
     misses = _misses(best, data)
@@ -109,19 +107,12 @@ def readjusted(
 @quietly
 def _misses(best: Expression, data: Dataset) -> Floats:
     blocks = (data.take(rows) for rows in row_blocks(len(data.y)))
-    found = [np.abs(block.residuals(_predict(best, block))) * block.unit for block in blocks]
+    found = [np.abs(block.residuals(evaluate(best, block.X))) * block.unit for block in blocks]
     return np.nan_to_num(np.concatenate(found), nan=np.inf, posinf=np.inf)
 
 
 def _working(guide: Expression | None, sample: Dataset, loss: Loss) -> Working | None:
-    working = guide and loss.working(sample, _predict(guide, sample))
+    working = guide and loss.working(sample, evaluate(guide, sample.X))
     if not working or not all(np.isfinite(part).all() for part in working if part is not None):
         return None
     return working._replace(factors=np.maximum(working.factors, 1e-100))
-
-
-def _predict(formula: Expression, rows: Dataset) -> Floats:
-    """With groups, it has the values of each in turn."""
-    count = len(indices(formula.tree, "constant"))
-    is_shared = [False] * count if len(formula.values) > count else []
-    return solver_for(formula, is_shared, rows).predict(formula.values, rows)

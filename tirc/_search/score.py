@@ -1,6 +1,5 @@
 """The score of a fitted formula, in nats: its residuals, constants, structure and risks."""
 
-import math
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,10 +10,10 @@ from .._engine.description import unit_nats
 from .._expr.dimensions import constant_units
 from .._expr.tree import Expression
 from .._fitting.fit import Fit
-from .._fitting.groups import predictions_and_slopes
+from .._fitting.labelling import constants_nats, scarce_rows_nats
 from .._fitting.measurements import CLOSE_FIT, closeness
 from .._fitting.priors import free_part
-from .._fitting.sharing import constants_nats, scarce_rows_nats
+from .._fitting.residuals import slopes_of
 from .problem import Problem
 from .proposal import Contender, Proposal
 from .risks import (
@@ -51,12 +50,12 @@ class Score:
         fit, (places, description, _) = candidate.fit, candidate.shrinkage
         free = free_part(fit.expression, places) if places else fit.expression
         count = 0 if fit.groups else len(free.values)
-        description += self._constants_nats(fit, count) * _scarcity(count, self.rows)
+        description += self._constants_nats(fit, len(free.values)) * _scarcity(count, self.rows)
         if fit.used:
             # Replicates make constants more precise, but rule out no more chance shapes.
             proposal = candidate.proposal
             shape = proposal.price + self._risk_nats(fit) + self._margin(fit, proposal)
-            is_given = proposal.bends is None and len(fit.names) < self.levels
+            is_given = proposal.bends is None and len(fit.slots) < self.levels
             description += shape * _scarcity(count, self.rows if is_given else self.levels)
         residuals = self._residual_nats(candidate, free)
         return replace(candidate, residuals=residuals, description=description, worth=1, charge=0)
@@ -69,14 +68,14 @@ class Score:
         if not (self.settings.wide and looseness(fit)) or proposal.bends is None:
             return 0.0
         nats = proposal.bends * self.rows / PLENTY
-        nats += unseen_period_nats(fit.members[0].expression, self.sample, self.rows)
+        nats += unseen_period_nats(fit.members[0], self.sample, self.rows)
         if not self.problem.expects_a_curve:
             nats += lucky_sign_nats(fit, self.made_up)
         return nats * looseness(fit)
 
     def _risk_nats(self, fit: Fit) -> float:
         members = fit.members[:JUDGED_GROUPS]
-        nats = sum(pole_and_wave_nats(member.expression, self.sample) for member in members)
+        nats = sum(pole_and_wave_nats(member, self.sample) for member in members)
         nats /= len(members)
         if self.problem.expects_a_curve and not fit.groups:
             nats += outlook_nats(fit, self.made_up)
@@ -86,22 +85,22 @@ class Score:
         """On all rows, and what leaving a row out adds to that on the sample."""
         fit = candidate.fit
         statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
-        predictions, slopes = predictions_and_slopes(free, fit.is_shared, self.sample)
+        predictions, slopes = slopes_of(free, self.sample.X, fit.schema.group_codes)
         nats = self.loss.left_out_nats(self.sample, predictions, slopes)
         nats = min(nats, rows * candidate.proposal.log_nats + LOG_SCALE_NATS)
         if fit.groups:
-            nats += 2 * scarce_rows_nats(len(fit.places), rows)
+            nats += 2 * scarce_rows_nats(len(free.values), rows)
         if statistics.rows == rows:
             return nats
-        return nats + (statistics.nats or 0) - self.loss.nats(self.sample, predictions)
+        return nats + statistics.nats - self.loss.nats(self.sample, predictions)
 
     def _constants_nats(self, fit: Fit, count: int) -> float:
         digits = PRECISE_NATS * closeness(1 - (fit.r2 or 0))
-        nats = count * (math.log(self.rows) / 2 + digits)
-        if fit.groups:
-            nats = constants_nats(fit.is_shared, self.sample) + len(fit.names) * digits
+        own = len(fit.tables_of(fit.schema.group_codes))
+        shared = count - own * len(fit.groups)
+        nats = constants_nats(shared, own, self.problem.data) + (shared + own) * digits
         if self.problem.exponents is not None and fit.schema.units and fit.used:
-            units = constant_units(fit.members[0].expression, fit.schema.units).values()
+            units = constant_units(fit.members[0], fit.schema.units).values()
             nats += unit_nats(sum(not parse_unit(unit).dimensionless for unit in units))
         return nats
 

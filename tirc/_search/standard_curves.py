@@ -30,6 +30,7 @@ from .._fitting.solver import Solver
 from .contest import Contest
 from .drafting import Drafter
 from .engine_rows import search_variables
+from .groups import promising
 from .price import curve_nats
 from .problem import Problem
 from .proposal import Contender, Proposal
@@ -43,17 +44,15 @@ def with_curves(
     """Adds the curves to the contenders, and drops those that only spell a curve in another way."""
     draft, curves = contest.finish.draft, list[Contender]()
     # Beside an exact fit, further constants can earn nothing.
-    exact = [len(c.fit.names) for c in best if 1 - c.fit.score <= draft.sample.exact_error]
+    exact = [len(c.fit.slots) for c in best if 1 - c.fit.score <= draft.sample.exact_error]
     names = [name for name in CURVES if all(len(parse_curve(name).constants) <= k for k in exact)]
     for index in curve_columns([each.fit for each in best], draft.sample):
-        curves += filter(
-            None, contest.enter(proposed_curves(contest, draft.first_view, index, names))
-        )
+        curves += filter(None, contest.enter(proposed_curves(contest, index, names)))
         # A quick fit may have missed the curve that the likeliest searched formula is.
         for first in best[:1]:
             reached = {c.proposal.curve for c in curves if c.fit.score >= first.fit.score - 1e-9}
             if (name := first.fit.curve) and name not in reached:
-                again = proposed_curves(contest, draft.first_view, index, [name], THOROUGH)
+                again = proposed_curves(contest, index, [name], THOROUGH)
                 curves += filter(None, contest.enter(again))
     return [c for c in found if not any(_respells(c, curve) for curve in curves)] + curves
 
@@ -68,13 +67,28 @@ def curve_columns(fits: Sequence[Fit], sample: Dataset) -> list[int]:
 
 
 def proposed_curves(
-    contest: Contest, rows: Dataset, index: int, names: Sequence[str], effort: Effort = QUICK
+    contest: Contest, index: int, names: Sequence[str], effort: Effort = QUICK
 ) -> list[Proposal | None]:
-    """Fits those of the named curves that the options allow, along one column."""
-    draft, few = contest.finish.draft, rows.thinned(CURVE_ROWS)
-    few = without_outliers(few, index, draft.loss) if draft.loss.resists_outliers else few
-    allowed = [name for name in names if _may_compete(name, draft.problem)]
-    return contest.each(partial(_proposal, draft, few, index, effort), allowed, is_compiled=True)
+    """Fits those of the named curves that the options allow, along one column.
+
+    With groups they are fitted to the largest first.
+    """
+    draft, rows = contest.finish.draft, contest.finish.draft.first_view
+    rows = without_outliers(rows, index, draft.loss) if draft.loss.resists_outliers else rows
+    largest = max(
+        rows.split(rows.schema.group_codes),
+        key=lambda each: (len(each.y), len(each.y) and each.variation),
+    )
+    allowed, work = (
+        [name for name in names if _may_compete(name, draft.problem)],
+        partial(_proposal, draft, largest.thinned(CURVE_ROWS), index, effort),
+    )
+    found = contest.each(work, allowed, is_compiled=True)
+    if not rows.schema.groups:
+        return found
+    return contest.each(
+        draft.labelled, promising([each._replace(rows=rows) for each in found if each], contest)
+    )
 
 
 def _proposal(
@@ -133,7 +147,7 @@ def _respells(contender: Contender, curve: Contender) -> bool:
     return (
         contender.proposal.bends is not None
         and math.isclose(fit.score, usual.score)
-        and len(fit.names) == len(usual.names)
+        and len(fit.free) == len(usual.free)
         and fit.size != usual.size
         and fit.curve == curve.proposal.curve
     )

@@ -12,7 +12,6 @@ from .._data.labels import Codes
 from .._expr.products import Call, Power, Product, Value
 from .._fitting.residuals import unit_rows
 from .._programs import orthonormalise
-from .labelling import varying_codes
 
 HOPELESS_STEPS = 8  # without a better model, after which a path that cannot take all terms ends
 SWEEPS = 8  # by which several categories' offsets are taken off
@@ -80,7 +79,7 @@ class _Design:
     def __init__(self, data: Dataset, terms: list[Term], has_intercept: bool) -> None:
         self.terms, self.taken, self.has_intercept = terms, list[int](), has_intercept
         self.roots = np.ones(len(data.y)) if data.root_weights is None else data.root_weights
-        coded = varying_codes(data)
+        coded = data.varying_codes
         self.columns = [tuple(factor.column for factor in term) for term in terms]
         self.counts = np.array([coded.get(term[0].column, 2) - 1 for term in terms])
         self.labels: dict[int, Codes] = {

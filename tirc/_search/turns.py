@@ -14,7 +14,6 @@ from .._expr.tree import contains
 from .._fitting.assumptions import Assumptions
 from .._fitting.fit import Fit
 from .._fitting.snapping import plainer_terms
-from .._fitting.tables import with_held_labels
 from .._results.selection import Outcome
 from .contest import Contest
 from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution
@@ -60,7 +59,7 @@ class Turns(Evolution):
                 offers = (finish.draft(member.terms) for member in population.members())
                 trials += _tried(filler, guide, place, finish, offers)
         trials.sort(key=lambda trial: trial.nats)
-        return [with_held_labels(found[0].fit) for found in map(filler.scored, trials) if found]
+        return [found[0].fit for found in map(filler.scored, trials) if found]
 
     def _first_adjustments(self) -> Adjustments:
         filler = Filler(self.form, self._first_finish, None)
@@ -149,7 +148,7 @@ def _outcome(
         finish, likeliest = fronts[place][0], sorted(offers[place], key=lambda offer: offer.nats)
         trials = best_trials(_tried(filler, guide, place, finish, likeliest, contest), FINALISTS)
         # The part's own finish held the other constants, and so was too sure of its own.
-        for filling, _, _ in trials[:SNAPPED]:
+        for filling, *_ in trials[:SNAPPED]:
             plainer = contest.each(
                 finish.draft, plainer_terms(from_expression(filling.parts[place]))
             )

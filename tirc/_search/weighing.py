@@ -35,10 +35,10 @@ def row_worth(candidates: Sequence[Contender], drift: Drift) -> float:
 def with_head_start(candidates: Sequence[Contender]) -> list[Contender]:
     """A formula with fewer constants than the likeliest standard curve does not pay for it."""
     curves = [candidate for candidate in candidates if candidate.proposal.curve]
-    count = len(min(curves, key=lambda c: c.nats).fit.names) if curves else np.inf
+    count = len(min(curves, key=lambda c: c.nats).fit.slots) if curves else np.inf
     return [
         replace(c, charge=c.charge + HEAD_START)
-        if len(c.fit.titles) >= count and not c.proposal.is_listed
+        if len(c.fit.slots) >= count and not c.proposal.is_listed
         else c
         for c in candidates
     ]

@@ -1,0 +1,106 @@
+"""The threshold of a step has no slope, so a scan of the gaps between rows gives its place and error."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, quietly
+from .._expr.definitions import expanded, is_defined
+from .._expr.evaluation import evaluate_with_gradient
+from .._expr.tree import Expression, Node, indices, nodes, tables
+from .batch import Batch
+from .solver import Solution, Solver, Values
+
+GAPS = 64  # between rows, that one scan tries on each side
+
+
+class _Jump(NamedTuple):
+    """One threshold, in the whole formula or in that of one label."""
+
+    solver: Solver
+    values: Values
+    argument: Node  # of its step
+    index: int  # type: ignore[assignment]
+    places: list[int]  # of these values among the whole formula's, or −1
+
+
+def with_located_jumps(solution: Solution) -> Solution:
+    """Moves each threshold to the middle of the gap between rows where it fits best."""
+    for number, _ in enumerate(_switches(solution.solver.tree)):
+        values = np.append(solution.values, 0)
+        for jump in _jumps(solution, number):
+            found, stride = jump.solver.measure(jump.values), 1 + len(jump.solver.data.y) // GAPS
+            while stride:
+                trials, errors, _ = _scan(jump._replace(values=found.values), stride)
+                if (
+                    len(errors)
+                    and errors.min() <= found.error * (1 + 1e-9) + jump.solver.data.rounding
+                ):
+                    found = jump.solver.refine(trials[errors.argmin()])
+                stride = 0 if stride == 1 else max(stride // 16, 1)
+            values[jump.places] = found.values
+        solution = solution.solver.refine(values[:-1])
+    return solution
+
+
+@quietly
+def jump_errors(solution: Solution, noise: float) -> dict[int, float]:
+    """Returns each threshold's standard error by its index, from the likelihoods of nearby gaps."""
+    found = {}
+    for number, _ in enumerate(_switches(solution.solver.tree)):
+        for jump in _jumps(solution, number):
+            if (index := jump.places[jump.index]) < 0 or solution.root.has_slope[index]:
+                continue
+            trials, errors, widths = _scan(jump, 1)
+            if len(errors):
+                variance = max((noise / jump.solver.data.unit) ** 2, 1e-300)
+                chances = widths * np.exp((errors.min() - errors) / variance / 2)
+                squares = (trials[:, jump.index] - jump.values[jump.index]) ** 2 + widths**2 / 12
+                found[index] = math.sqrt(np.average(squares, weights=chances))
+    return {index: error for index, error in found.items() if error > 0}
+
+
+def _switches(tree: Node) -> Iterator[Node]:
+    """Yields the argument of each step that has a constant. The last one is its threshold."""
+    for node in nodes(tree):
+        if node.kind == "step" and indices(node, "constant"):
+            yield node.children[0]
+        elif is_defined(node.kind) and "step" in node.kind:
+            yield from _switches(expanded(node))
+
+
+def _jumps(solution: Solution, number: int) -> Iterator[_Jump]:
+    """Yields the threshold of one switch; or if that is a table, each label's."""
+    solver, values = solution.solver, solution.values
+    index = indices(argument := [*_switches(solver.tree)][number], "constant")[-1]
+    if not (own := [node for node in tables(argument) if index in indices(node, "constant")]):
+        yield _Jump(solver, values, argument, index, [*range(len(values))])
+        return
+    batch = Batch(solver, own[0].children[0].index)
+    members, column = (
+        batch.fold.members(values),
+        int(np.argwhere(batch.fold.indices == index)[0, 1]),
+    )
+    argument = next(
+        each for each in _switches(batch.fold.tree) if indices(each, "constant")[-1] == column
+    )
+    for label, part in batch.parts(values):
+        yield _Jump(
+            part, members[label].values, argument, column, batch.fold.indices[label].tolist()
+        )
+
+
+@quietly
+def _scan(jump: _Jump, stride: int) -> tuple[Floats, Floats, Floats]:
+    """Puts the threshold into nearby gaps, and returns the constants, errors and gaps' widths."""
+    solver, values, argument, index, _ = jump
+    heights, slopes = evaluate_with_gradient(Expression(argument, values), solver.data.X)
+    crossings = values[index] - heights / slopes[index]
+    crossings = np.unique(crossings[np.isfinite(crossings)])
+    gaps = np.searchsorted(crossings, values[index]) + stride * np.arange(-GAPS, GAPS + 1)
+    gaps = gaps[(gaps > 0) & (gaps < len(crossings))]
+    trials = np.tile(values, (len(gaps), 1))
+    trials[:, index] = (crossings[gaps - 1] + crossings[gaps]) / 2
+    return trials, solver.refine_each(trials, 3, 1e-7), crossings[gaps] - crossings[gaps - 1]
