@@ -4,7 +4,6 @@ It converts to and from a tree, and to the engine's parts.
 """
 
 import math
-import statistics
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -109,7 +108,7 @@ def drop_tables(terms: list[Product], codes: Container[int | None]) -> None:
     """Replaces each table of these categories by its mean, in place."""
     for product, power, call in list(calls(terms)):
         if call.function == "table" and call.terms[0].powers[0].base in codes:
-            mean = statistics.fmean(label.coefficient.number for label in call.terms[1:])
+            mean = sum(label.coefficient.number / (len(call.terms) - 1) for label in call.terms[1:])
             product.coefficient = Value(product.coefficient.number * mean, True)
             product.powers.remove(power)
 

@@ -82,7 +82,7 @@ class Fit:
     score: float = 0.0  # 1, less the loss over that of the best constant; R² for squared errors
     fingerprint: str | None = None  # of the rows
     options: Mapping[str, Any] = field(default_factory=dict)  # to read them again
-    cautions: Deferred[list[str]] = field(default_factory=lambda: known([]))
+    cautions: Deferred[Sequence[str]] = field(default_factory=lambda: known([]))
     # By the columns' names: where the rows lay, and how much each moves the prediction.
     ranges: Deferred[dict[str, tuple[float, float]]] = field(default_factory=lambda: known({}))
     effects: Deferred[dict[str, float]] = field(default_factory=lambda: known({}))

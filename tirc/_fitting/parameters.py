@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .._data import limits
 from .assumptions import read_ends
 
-HOLDS = ("fixed", "baseline")
+HOLDS: tuple[str, ...] = ("fixed", "baseline")
 
 
 class Parameter(NamedTuple):

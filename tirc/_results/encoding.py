@@ -1,6 +1,5 @@
-"""Formulas and results as JSON of the current version. Decoding checks every value it takes."""
+"""Formulas and results as JSON of the current version; docs/formats.md describes the fields."""
 
-import math
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from .._data import limits
 from .._data.dataset import Schema
 from .._data.frames import read_names
-from .._data.labels import Category, Label
+from .._data.labels import Category
 from .._data.units import Units
 from .._expr.defining import read_definitions
 from .._expr.folding import folded
@@ -24,16 +23,62 @@ from .._fitting.losses import read_loss
 from .._fitting.parameters import HOLDS, Parameter
 from .._fitting.scatter import Noise
 from .._fitting.statistics import Statistics
+from . import fields as f
 from .migrations import Document
 from .selection import RULES, STOP_REASONS, Candidate, Outcome, Progress
-from .storage import listed
 
-_OPERANDS = {name: function.arguments for name, function in FUNCTIONS.items()} | {
-    "negative": 1,
-    "quotient": 2,
-    "power": 2,
+_OPERANDS = {name: function.arguments for name, function in FUNCTIONS.items()}
+_OPERANDS |= {"negative": 1, "quotient": 2, "power": 2}
+_MATRIX, _TEXT_OR_NULL = f.each(f.each(f.number)), f.optional(f.text)
+_LABELS = f.each(f.of_type(str | int | float, "text or numbers"))
+_TERMS = f.each(f.record({"function": f.text, "exponents": f.array, "weight": f.number}))
+_PARAMETER = f.row(f.text, _TEXT_OR_NULL, f.number, read_ends, f.optional(f.choice(HOLDS)))
+HISTORY = f.each(f.row(f.whole(0), f.share, f.whole(2), make=Progress))
+
+# What the formulas of a result have in common. The call's options are checked when they are used.
+_COMMON = {
+    "feature_names": f.optional(f.each(f.text)),
+    "categories": f.each(f.row(f.text, f.each(f.whole(0)), _LABELS, f.flag, make=Category)),
+    "group_column": _TEXT_OR_NULL,
+    "call": f.optional(f.record({"fingerprint": f.text, "options": f.mapping})),
 }
-_NATS = ("residuals", "description", "charge")
+_STATISTICS = {
+    "root": f.row(_MATRIX, f.optional(f.whole(0)), f.each(_MATRIX)),
+    "rows": f.whole(1, limits.ROWS),
+    "noise": f.row(f.size, f.size, f.flag, f.size, make=Noise),
+    "loss": lambda _, name: read_loss(name),
+    "chi_squared": f.optional(f.size),
+    "degrees_of_freedom": f.whole(-limits.ROWS, limits.ROWS),
+    "nats": f.number,
+    "span": f.optional(f.row(f.number, f.number)),
+    "robust_loss": f.optional(f.row(f.size, f.size)),
+    "unsettled": f.each(f.whole(0)),
+    **dict.fromkeys(["rmse", "text_tolerance", "sse"], f.size),
+    **dict.fromkeys(["is_weighted", "is_shrunk", "is_symmetric"], f.flag),
+}
+_FORMULA = {
+    "r2": f.optional(f.share),
+    "fit": f.optional(f.record(_STATISTICS)),
+    "units": f.optional(f.record({"columns": f.each(_TEXT_OR_NULL), "y": _TEXT_OR_NULL}, Units)),
+    "cautions": f.each(f.text),
+    "ranges": f.by_name(read_ends),
+    "effects": f.by_name(f.number),
+}
+_MODEL = {"g": f.text, "intercept": f.optional(f.number), "q_intercept": f.number}
+_CANDIDATE = dict.fromkeys(["residuals", "description", "charge"], f.number) | {
+    "parts": f.each(f.text)
+}
+_OUTCOME = {
+    "select": f.choice(RULES),
+    "rows": f.whole(1, limits.ROWS),
+    "history": HISTORY,
+    "evaluations": f.whole(0),
+    "seed": f.whole(0),
+    "stop_reason": f.choice(STOP_REASONS),
+    "target": f.text,
+    "linear": f.optional(f.row(f.number, f.number)),
+    "remarks": f.each(f.text),
+}
 
 
 def encode_formula(fit: Fit) -> Document:
@@ -41,86 +86,49 @@ def encode_formula(fit: Fit) -> Document:
 
 
 def decode_formula(document: Document) -> Fit:
-    return _decode_fit(document, document)
+    return _decode_fit(document, f.decoded(document, _COMMON))
 
 
 def encode_outcome(outcome: Outcome) -> Document:
+    """Writes a rival that is on the front as its index there."""
+
     def encode(candidate: Candidate) -> Document:
-        nats = {part: getattr(candidate, part) for part in _NATS}
-        return (
-            _encode_fit(candidate.fit)
-            | nats
-            | {"score": candidate.fit.score, "parts": candidate.parts}
-        )
+        own = {name: getattr(candidate, name) for name in _CANDIDATE}
+        return _encode_fit(candidate.fit) | own | {"score": candidate.fit.score}
 
     front = outcome.front
     return {
         **_encode_common(outcome.pick().fit),
+        **{name: getattr(outcome, name) for name in _OUTCOME},
         "front": [*map(encode, front)],
         "guesses": [guess and encode(guess) for guess in outcome.guesses],
         "shortlist": [front.index(c) if c in front else encode(c) for c in outcome.rivals],
         "row_worth": front[0].worth,
-        "select": outcome.rule,
-        "rows": outcome.rows,
-        "history": outcome.history,
-        "evaluations": outcome.evaluations,
-        "seed": outcome.seed,
-        "stop_reason": outcome.stop_reason,
-        "target": outcome.target,
-        "linear": outcome.linear,
-        "remarks": outcome.remarks,
     }
 
 
 def decode_outcome(document: Document) -> Outcome:
-    worth = limits.real_number("row_worth", document["row_worth"], 1 / limits.ROWS, 1)
+    worth, common = (
+        limits.real_number("row_worth", document["row_worth"], 1 / limits.ROWS, 1),
+        f.decoded(document, _COMMON),
+    )
 
-    def decode(entry: Document) -> Candidate:
-        limits.real_number("r2", entry["r2"])
-        score = limits.real_number("score", entry["score"], high=1)
-        residuals, description, charge = (limits.real_number(part, entry[part]) for part in _NATS)
-        fit = replace(_decode_fit(entry, document), score=score)
-        return Candidate(
-            fit, residuals, description, worth, charge, (*map(str, listed(entry, "parts")),)
-        )
+    def candidate(name: str, entry: Document) -> Candidate:
+        scores = f.decoded(f.mapping(name, entry), {"r2": f.share, "score": f.share})
+        fit = replace(_decode_fit(entry, common), **scores)
+        return Candidate(fit, worth=worth, **f.decoded(entry, _CANDIDATE))
 
-    front = tuple(map(decode, listed(document, "front")))
-    if not front or any(
-        a.fit.score >= b.fit.score or a.fit.size >= b.fit.size for a, b in pairwise(front)
-    ):
+    def rival(name: str, entry: Document | int) -> Candidate:
+        return candidate(name, entry) if isinstance(entry, dict) else front[f.whole(0)(name, entry)]
+
+    front: tuple[Candidate, ...] = f.each(candidate)("front", document["front"])
+    steps = pairwise(each.fit for each in front)
+    if not front or any(a.score >= b.score or a.size >= b.size for a, b in steps):
         raise ValueError("the front must have models, whose size and score rise")
-    rivals = (
-        decode(entry)
-        if isinstance(entry, dict)
-        else front[limits.whole_number("a place", entry, 0, len(front) - 1)]
-        for entry in listed(document, "shortlist")
+    others = f.decoded(
+        document, {"shortlist": f.each(rival), "guesses": f.each(f.optional(candidate))}
     )
-    r2, rmse = (limits.real_number("linear", v) for v in document["linear"] or (0, 0))
-    return Outcome(
-        front,
-        tuple(rivals),
-        tuple(None if entry is None else decode(entry) for entry in listed(document, "guesses")),
-        limits.one_of("rule", document["select"], RULES),
-        limits.whole_number("rows", document["rows"], 1, limits.ROWS),
-        tuple(decode_history(document)),
-        limits.whole_number("evaluations", document["evaluations"], 0, 2**63),
-        limits.whole_number("seed", document["seed"], 0, limits.SEED),
-        limits.one_of("stop_reason", document["stop_reason"], STOP_REASONS),
-        str(document["target"]),
-        (r2, rmse) if document["linear"] else None,
-        tuple(map(str, listed(document, "remarks"))),
-    )
-
-
-def decode_history(document: Document) -> list[Progress]:
-    return [
-        Progress(
-            limits.whole_number("generation", generation, place, place),
-            limits.real_number("r2", r2, high=1),
-            limits.whole_number("size", size, 2, 2**31),
-        )
-        for place, (generation, r2, size) in enumerate(listed(document, "history"))
-    ]
+    return Outcome(front, *others.values(), **f.decoded(document, _OUTCOME))
 
 
 def encode_tree(node: Node) -> list[Any]:
@@ -153,114 +161,79 @@ def decode_tree(root: Any, columns: int, constants: int) -> Node:
 
 
 def _encode_common(fit: Fit) -> Document:
-    """What the formulas of a result have alike."""
-    call = fit.fingerprint and {"fingerprint": fit.fingerprint, "options": fit.options}
-    names = fit.schema.names if fit.schema.is_named else None
-    return {
-        "feature_names": names,
-        "categories": fit.schema.categories,
-        "group_column": fit.schema.group_column,
-        "call": call,
-    }
+    schema, call = (
+        fit.schema,
+        fit.fingerprint and {"fingerprint": fit.fingerprint, "options": fit.options},
+    )
+    names = schema.names if schema.is_named else None
+    return dict(zip(_COMMON, (names, schema.categories, schema.group_column, call), strict=True))
 
 
 def _encode_fit(fit: Fit) -> Document:
-    statistics, units = fit.statistics, fit.schema.units
-    parameters = [(*p[:3], *plain_ends(p[3:5]), p.held) for p in fit.parameters]
-    return {
-        **(
-            _encode_tir(fit.tir)
-            if fit.tir
-            else {"tree": encode_tree(fit.tree), "parameters": parameters}
-        ),
-        "r2": fit.r2,
-        "fit": statistics
-        and vars(statistics)
-        | {
-            "loss": statistics.loss.name,
-            "root": [
-                statistics.root.common.tolist(),
-                statistics.root.codes,
-                statistics.root.blocks.tolist(),
-            ],
-        },
-        "units": units and units._asdict(),
-        "cautions": fit.cautions.value,
-        "ranges": fit.ranges.value,
-        "effects": fit.effects.value,
-    }
-
-
-def _decode_fit(entry: Document, document: Document) -> Fit:
-    schema = _decode_schema(entry, document)
-    if "tree" in entry:
-        parameters = tuple(_decode_parameter(*each) for each in listed(entry, "parameters"))
-        tree = decode_tree(entry["tree"], len(schema.columns) if schema else 0, len(parameters))
-        fit = Fit(tree, parameters, schema or Schema(is_named=False)).rewritten({})
-        _check_tables(fit)
-    else:
-        fit = Fit.of_tir(_decode_tir(entry), schema)
-    statistics = None if entry["fit"] is None else _decode_statistics(entry["fit"], fit)
-    fingerprint, options = _decode_call(document["call"])
-    fit = replace(
-        fit,
-        statistics=statistics,
-        r2=None if entry["r2"] is None else limits.real_number("r2", entry["r2"], high=1),
-        fingerprint=fingerprint,
-        options=options,
-        cautions=known(list(map(str, listed(entry, "cautions")))),
-        ranges=known({n: read_ends("a range", ends) for n, ends in entry["ranges"].items()}),
-        effects=known({n: limits.real_number("an effect", v) for n, v in entry["effects"].items()}),
-    )
-    return fit
-
-
-def _decode_parameter(
-    name: Any, label: Any, value: Any, low: Any, high: Any, held: Any
-) -> Parameter:
-    if not (isinstance(name, str) and isinstance(label, str | None) and held in (None, *HOLDS)):
-        raise TypeError("a parameter's name and label must be text")
-    return Parameter(
-        name,
-        label,
-        limits.real_number("a constant", value),
-        *read_ends("bounds", (low, high)),
-        held,
+    parameters = [(*p[:3], plain_ends((p.low, p.high)), p.held) for p in fit.parameters]
+    form: Document = {"tree": encode_tree(fit.tree), "parameters": parameters}
+    form = _encode_tir(fit.tir) if fit.tir else form
+    if statistics := fit.statistics:
+        root = (
+            statistics.root.common.tolist(),
+            statistics.root.codes,
+            statistics.root.blocks.tolist(),
+        )
+        form["fit"] = vars(statistics) | {"loss": statistics.loss.name, "root": root}
+    deferred = {name: getattr(fit, name).value for name in ("cautions", "ranges", "effects")}
+    return (
+        {"r2": fit.r2, "fit": None, "units": fit.schema.units and fit.schema.units._asdict()}
+        | form
+        | deferred
     )
 
 
-def _check_tables(fit: Fit) -> None:
-    for codes, *values in (node.children for node in tables(fit.tree)):
-        category = fit.schema.coded.get(codes.index) if codes.kind == "column" else None
+def _decode_fit(entry: Document, common: Document) -> Fit:
+    own, call = f.decoded(entry, _FORMULA), common["call"] or {}
+    schema = _decode_schema(own["units"], **common)
+    fit = (
+        _decode_tree_form(entry, schema)
+        if "tree" in entry
+        else Fit.of_tir(_decode_tir(entry), schema)
+    )
+    for option in ("bounds", "fixed"):
+        f.mapping(option, call.get("options", {}).get(option, {}))
+    deferred: Document = {name: known(own[name]) for name in ("cautions", "ranges", "effects")}
+    statistics = own["fit"] and _decode_statistics(own["fit"], fit)
+    return replace(fit, statistics=statistics, r2=own["r2"], **call, **deferred)
+
+
+def _decode_schema(units: Units | None, **common: Any) -> Schema | None:
+    if (names := common["feature_names"]) is None:
+        return None
+    schema = Schema(read_names(names), units, common["categories"], common["group_column"])
+    for _, sources, labels, _ in schema.categories:
+        if (
+            not labels
+            or max(sources, default=0) >= len(names)
+            or not (sources or schema.groups is labels)
+        ):
+            raise ValueError("a category needs labels, and a column to read them from")
+    if units and len(units.columns) != len(names):
+        raise ValueError("the units must be text or null, for each column and for y")
+    return schema
+
+
+def _decode_tree_form(entry: Document, schema: Schema | None) -> Fit:
+    rows, schema = (
+        f.each(_PARAMETER)("parameters", entry["parameters"]),
+        schema or Schema(is_named=False),
+    )
+    tree = decode_tree(entry["tree"], len(schema.columns), len(rows))
+    for codes, *values in (node.children for node in tables(tree)):
+        category = schema.coded.get(codes.index) if codes.kind == "column" else None
         if not category or [value.kind for value in values] != ["constant"] * len(category.labels):
             raise ValueError("a table needs a category's codes, and a constant for each label")
-
-
-def _decode_schema(entry: Document, document: Document) -> Schema | None:
-    if (names := _decode_names(document, "feature_names")) is None:
-        return None
-    categories = tuple(
-        Category(
-            str(name),
-            tuple(
-                limits.whole_number("a category's column", i, 0, len(names) - 1) for i in sources
-            ),
-            _decode_labels(labels),
-            bool(is_coded),
-        )
-        for name, sources, labels, is_coded in listed(document, "categories")
+    parameters = (
+        Parameter(name, label, value, low, high, held)
+        for name, label, value, (low, high), held in rows
     )
-    return Schema(
-        names, _decode_units(entry["units"], len(names)), categories, document["group_column"]
-    )
-
-
-def _decode_names(document: Document, field: str) -> tuple[str, ...] | None:
-    if document[field] is None:
-        return None
-    if not all(isinstance(name, str) for name in listed(document, field)):
-        raise TypeError(f"{field} must be text")
-    return read_names(document[field])
+    return Fit(tree, (*parameters,), schema).rewritten({})
 
 
 def _encode_tir(tir: Tir) -> Document:
@@ -268,99 +241,30 @@ def _encode_tir(tir: Tir) -> Document:
         {"function": NAMES[code], "exponents": factors, "weight": weight}
         for (code, factors), weight in zip(tir.p + tir.q, tir.weights, strict=True)
     ]
-    p, q = terms[: len(tir.p)], terms[len(tir.p) :]
-    return {"g": tir.g, "intercept": tir.intercept, "p": p, "q": q, "q_intercept": tir.q_intercept}
+    return {name: getattr(tir, name) for name in _MODEL} | {
+        "p": terms[: len(tir.p)],
+        "q": terms[len(tir.p) :],
+    }
 
 
-def _decode_tir(document: Document) -> Tir:
+def _decode_tir(entry: Document) -> Tir:
     p, q = (
-        [(t["function"], dict(listed(t, "exponents")), t["weight"]) for t in listed(document, side)]
+        [(t["function"], dict(t["exponents"]), t["weight"]) for t in _TERMS(side, entry[side])]
         for side in "pq"
     )
-    return read_tir(document["g"], p, q, document["intercept"], document["q_intercept"])
+    return read_tir(p=p, q=q, **f.decoded(entry, _MODEL))
 
 
-def _decode_statistics(document: Document, fit: Fit) -> Statistics:
-    root, constants = _decode_root(*document["root"], fit), len(fit.free)
-    rows = limits.whole_number("rows", document["rows"], 1, limits.ROWS)
-    sizes = {
-        field: limits.real_number(field, document[field], 0, math.inf)
-        for field in ("rmse", "text_tolerance")
-    }
-    chi, loss = document["chi_squared"], read_loss(document["loss"])
-    chi = None if chi is None else limits.real_number("chi_squared", chi, 0, math.inf)
-    nats, span = document["nats"], document["span"] and listed(document, "span")
-    low, high = (limits.real_number("an end of span", end) for end in span or (0, 0))
-    robust = document.get("robust_loss")
-    total, unit = (limits.real_number("robust_loss", v, 0, math.inf) for v in robust or (0, 0))
-    return Statistics(
-        root,
-        rows,
-        loss=loss,
-        chi_squared=chi,
-        degrees_of_freedom=limits.whole_number(
-            "degrees_of_freedom", document["degrees_of_freedom"], -limits.ROWS, rows
-        ),
-        noise=Noise(
-            *(limits.real_number("noise", v, 0) for v in document["noise"][:2]),
-            bool(document["noise"][2]),
-            limits.real_number("noise", document["noise"][3], 0),
-        ),
-        sse=limits.real_number("sse", document["sse"], 0, math.inf),
-        nats=limits.real_number("nats", nats),
-        is_weighted=bool(document["is_weighted"]),
-        span=(low, high) if span else None,
-        robust_loss=(total, unit) if robust else None,
-        unsettled=_decode_places(document.get("unsettled", []), constants),
-        is_symmetric=bool(document["is_symmetric"]),
-        is_shrunk=bool(document.get("is_shrunk")),
-        **sizes,
+def _decode_statistics(fields: Document, fit: Fit) -> Statistics:
+    (common, codes, blocks), fold = fields["root"], folded(fit.expression.tree, fields["root"][1])
+    own, width = fold.indices[:, fold.is_own], len(fold.is_own)
+    if max(fields["unsettled"], default=-1) >= len(fit.free):
+        raise ValueError("unsettled must list constants")
+    root = Root(np.reshape(common, (len(common), width - len(own.T))))
+    root = (
+        Root(root.common, codes, own, np.reshape(blocks, (len(own), -1, width)))
+        if own.size
+        else root
     )
-
-
-def _decode_places(places: Any, count: int) -> tuple[int, ...]:
-    return tuple(limits.whole_number("a constant's place", p, 0, count - 1) for p in places)
-
-
-def _decode_root(common: Any, codes: Any, blocks: Any, fit: Fit) -> Root:
-    fold = folded(fit.expression.tree, codes)
-    own, shared = fold.indices[:, fold.is_own], np.count_nonzero(~fold.is_own)
-    rows = np.array(common, float).reshape(len(common), shared)
-    if codes is None:
-        return Root(rows)
-    return Root(rows, codes, own, np.array(blocks, float).reshape(len(own), -1, len(fold.is_own)))
-
-
-def _decode_labels(labels: Any) -> tuple[Label, ...]:
-    if not (
-        labels
-        and isinstance(labels, list)
-        and all(isinstance(label, str | int | float) for label in labels)
-    ):
-        raise ValueError("labels must be text or numbers")
-    return tuple(labels)
-
-
-def _decode_call(document: Document | None) -> tuple[str | None, dict[str, Any]]:
-    """Its options are checked as a user's are, when they are used."""
-    if document is None:
-        return None, {}
-    options = document["options"]
-    if not (
-        isinstance(document["fingerprint"], str)
-        and isinstance(options, dict)
-        and all(isinstance(options.get(name, {}), dict) for name in ("bounds", "fixed"))
-    ):
-        raise ValueError("the call needs a fingerprint and its options")
-    return document["fingerprint"], options
-
-
-def _decode_units(document: Document | None, columns: int) -> Units | None:
-    if document is None:
-        return None
-    units = Units(tuple(listed(document, "columns")), document["y"])
-    if len(units.columns) != columns or not all(
-        isinstance(u, str | None) for u in (*units.columns, units.y)
-    ):
-        raise ValueError("the units must be text or null, for each column and for y")
-    return units
+    fields["root"] = root
+    return Statistics(**fields)

@@ -97,7 +97,8 @@ def _formulas_to_5(document: Document) -> None:
             ]
             fit |= {"noise": noise, "unsettled": fit.get("unsettled", [])}
             fit["root"] = [fit["jacobian_root"], None, []]
-            fit |= {key: fit.get(key) for key in ("robust_loss", "is_shrunk", "is_symmetric")}
+            fit |= {key: bool(fit.get(key)) for key in ("is_shrunk", "is_symmetric")}
+            fit.setdefault("robust_loss", None)
         if "tree" in entry:
             _with_parameters(entry, options, codes)
     if "fixed" in options:  # the table now has those that did not become numbers
@@ -132,7 +133,7 @@ def _with_parameters(entry: Document, options: Document, codes: int) -> None:
             held = "baseline" if i in fit.get("baselines", ()) else held
             indices[row:, i] = -1 if held else (count := count + 1) - 1
             leaves[i].append(["constant", len(parameters)])
-            parameters.append([name, own, groups["values"][row][i], *ends, held])
+            parameters.append([name, own, groups["values"][row][i], ends, held])
         leaves[i] = ["table", ["column", codes], *leaves[i]] if is_own[i] else leaves[i][0]
 
     def rewritten(node: list[Any]) -> Any:

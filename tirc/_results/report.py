@@ -166,7 +166,7 @@ def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
     rows += [row("*" * (candidate is best), candidate) for candidate in shown]
     rows += [row(f"g{number}", guess) for number, guess in enumerate(outcome.guesses)]
     part = f"{len(shown)} of the {len(front)} in " * (len(shown) < len(front))
-    marks = f"* is the pick{f' by {outcome.rule}' * (outcome.rule != 'mdl')}"
+    marks = f"* is the pick{f' by {outcome.select}' * (outcome.select != 'mdl')}"
     marks += ", g a guess" * bool(outcome.guesses)
     return Listing(f"The best of each size, {part}result.front ({marks}):", rows)
 

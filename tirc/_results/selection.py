@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
     front: tuple[Candidate, ...]
     rivals: tuple[Candidate, ...]  # for the shortlist; without any, the front serves
     guesses: tuple[Candidate | None, ...]  # None for one that could not be fitted
-    rule: str
+    select: str  # the rule that picks
     rows: int
     history: tuple[Progress, ...] = ()
     evaluations: int = 0
@@ -82,7 +82,7 @@ class Outcome(NamedTuple):
         return self._replace(front=front, rivals=rivals, guesses=guesses)
 
     def pick(self, rule: str | None = None) -> Candidate:
-        if (rule := rule or self.rule) in CRITERIA:
+        if (rule := rule or self.select) in CRITERIA:
             return min(self.front, key=lambda candidate: CRITERIA[rule](candidate, self.rows))
         best = self.front[-1].fit.score
         bar = best - 0.05 * abs(best) if rule == "within95" else best

@@ -8,7 +8,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from .._data import limits
 from .migrations import VERSION, Document, migrated
@@ -87,9 +87,3 @@ def read(path: FilePath, readers: Mapping[str, Callable[[Document], Content]]) -
         raise ValueError(f"{path} is damaged: the field {error} is missing") from error
     except (ValueError, TypeError, OverflowError, AttributeError, IndexError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error
-
-
-def listed(document: Document, field: str) -> list[Any]:
-    if not isinstance(items := document[field], list):
-        raise TypeError(f"{field} must be a list")
-    return items

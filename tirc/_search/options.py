@@ -17,6 +17,7 @@ from .._data.limits import one_of, real_number, whole_number
 from .._data.reading import MISSING_RULES
 from .._expr.defining import read_definitions
 from .._expr.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
+from .._results.fields import of_type
 from .._results.formula import Formula
 from .._results.selection import RULES
 from .presets import PRESETS
@@ -91,12 +92,6 @@ def read_formulas(name: str, given: object) -> tuple[Formula | str, ...]:
     return found
 
 
-def _instance(name: str, value: Any, kind: Any, description: str) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError(f"{name} must be {description}, not {value!r}")
-    return value
-
-
 CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "preset": partial(one_of, allowed=PRESETS),
     "seed": _seed,
@@ -117,14 +112,14 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "missing": partial(one_of, allowed=MISSING_RULES),
     "feature_names": lambda name, names: read_names(names),
     "guesses": read_formulas,
-    "form": partial(_instance, kind=str, description='text, such as "A*exp(-t*f(T))"'),
+    "form": of_type(str, 'text, such as "A*exp(-t*f(T))"'),
     "max_rows": partial(whole_number, low=10, high=limits.ROWS),
     "n_threads": partial(whole_number, low=1, high=limits.THREADS),
-    "progress": partial(_instance, kind=bool | np.bool_, description="True, False or None"),
-    "callback": partial(_instance, kind=Callable, description="a function"),
-    "checkpoint": lambda name, path: Path(_instance(name, path, str | os.PathLike, "a path")),
+    "progress": of_type(bool | np.bool_, "True, False or None"),
+    "callback": of_type(Callable, "a function"),
+    "checkpoint": lambda name, path: Path(of_type(str | os.PathLike, "a path")(name, path)),
     "runs": partial(whole_number, low=1, high=limits.RUNS),
-    "executor": partial(_instance, kind=Executor, description="a concurrent.futures.Executor"),
+    "executor": of_type(Executor, "a concurrent.futures.Executor"),
 }
 
 
