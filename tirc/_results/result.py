@@ -248,7 +248,7 @@ def load(path: FilePath) -> Result | Formula:
     Parameters
     ----------
     path : str or path-like
-        A file of format version 4, or of an earlier one.
+        A file of this release, or of an earlier one.
 
     Returns
     -------
