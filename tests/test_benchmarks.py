@@ -26,8 +26,8 @@ def benchmark(module, *arguments):
     return run([sys.executable, "-c", code, *map(str, arguments)])
 
 
-def write_sets(folder):
-    for name, (X, y) in SETS.items():
+def write_sets(folder, sets=SETS):
+    for name, (X, y) in sets.items():
         (folder / name).mkdir()
         table = pd.DataFrame(X).assign(target=y)
         table.to_csv(folder / name / f"{name}.tsv.gz", sep="\t", index=False)
@@ -64,9 +64,10 @@ def test_laws_scores_a_law(tmp_path):
     assert [line.split()[3] for line in output.splitlines()[-2:]] == ["1", "0"]
 
 
-@pytest.mark.parametrize(("parts", "fewest_figures"), [("search", 3), ("score", 1)])
-def test_ablation_leaves_parts_out_in_its_workers(tmp_path, parts, fewest_figures):
-    write_sets(tmp_path)
+@pytest.mark.parametrize(("parts", "rows", "fewest_figures"), [("search", 60, 3), ("score", 16, 2)])
+def test_ablation_leaves_parts_out_in_its_workers(tmp_path, parts, rows, fewest_figures):
+    """The score's parts need few rows to change the pick."""
+    write_sets(tmp_path, {"594_fri_c2_100_5": rough(rows)})
     options = "--sets", tmp_path, "--out", tmp_path / "out"
     table = benchmark("ablation", "tir-plus", parts, *options, "--jobs", 2)
     records = [json.loads(path.read_text()) for path in tmp_path.glob("out/*/*/594*.json")]

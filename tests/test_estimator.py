@@ -1,3 +1,5 @@
+"""`TIRRegressor` as an estimator of scikit-learn."""
+
 import inspect
 from concurrent.futures import ThreadPoolExecutor
 
@@ -5,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import enzyme, quick
+from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import HalvingGridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tirc
@@ -69,3 +73,13 @@ def test_no_random_state_follows_numpys_global_one():
 def test_masked_values_are_refused():
     with pytest.raises(ValueError, match="masked value in row 2"):
         TIRRegressor(**SMALL).fit(np.ma.array(X, mask=np.arange(800) == 9), Y)
+
+
+def test_the_estimators_tags_and_a_failed_fit():
+    assert get_tags(tirc.TIRRegressor(missing="drop")).input_tags.allow_nan
+    assert not get_tags(tirc.TIRClassifier()).input_tags.allow_nan
+    regressor = tirc.TIRRegressor(**SMALL).fit(X, Y)
+    with pytest.raises(ValueError, match="population"):
+        regressor.set_params(population=0).fit(X, Y)
+    with pytest.raises(NotFittedError):
+        regressor.predict(X)

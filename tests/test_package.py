@@ -1,3 +1,5 @@
+"""The public names, the imports, and the examples in the docs."""
+
 import re
 import shutil
 import subprocess

@@ -227,3 +227,14 @@ def test_python_reads_a_frame_as_predict_does(labels):
         np.testing.assert_allclose(exported(best)(rows), best.predict(frame))
     with pytest.raises(KeyError, match="'x'"):
         exported(best)(frame.rename(columns={"x": "z"}))
+
+
+def test_indexes_that_partly_overlap_are_refused():
+    x = np.arange(1.0, 21)
+    frame = pd.DataFrame({"x": x, "y": 5 + 2 * x + 0.1 * np.sin(7 * x)})
+    some = frame.drop(3)
+    with pytest.raises(ValueError, match=r"other positions.*align.*to_numpy"):
+        tirc.fit("a + b*x", some, frame.y.drop(14))
+    plain = some.reset_index(drop=True)
+    for rows, y in ((some, plain.y), (plain, some.y), (some, some.y.set_axis(some.index + 50))):
+        assert tirc.fit("a + b*x", rows, y).r2 > 0.999

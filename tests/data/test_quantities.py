@@ -14,6 +14,10 @@ import tirc
 
 X, Z = np.linspace(1, 80, 30), np.linspace(3, 1, 30) ** 2
 SMALL = {"population": 100, "generations": 15, "random_state": 0}
+UNITS = pint.get_application_registry()
+x = np.arange(1.0, 21)
+LINE_X, WIGGLE = {"x": x}, np.sin(7 * x)
+Y = 5 + 2 * x + 0.1 * WIGGLE
 
 
 @pytest.mark.parametrize(
@@ -121,3 +125,18 @@ def test_a_summary_is_proper_latex():
     assert r"2 \cdot 10^{-7}" in latex
     assert r"\pm 0" not in latex
     assert r"\mathring{A}" in latex or r"\AA" in latex
+
+
+def test_an_exposure_with_a_unit_is_refused():
+    with pytest.raises(TypeError, match="plain numbers"):
+        tirc.fit("a*x", LINE_X, 3 * x, loss="poisson", exposure=np.ones(20) * UNITS.hour)
+    with pytest.raises(TypeError, match="plain numbers"):
+        tirc.fit("a*x", LINE_X, 3 * x, loss="poisson").interval(LINE_X, exposure=60 * UNITS.minute)
+
+
+def test_exported_python_refuses_quantities():
+    exec(tirc.fit("a + b*x", {"x": x * UNITS.m}, Y).to_python(), exported := {})
+    for rows in ({"x": [200.0] * UNITS.cm}, [[200.0]] * UNITS.cm):
+        with pytest.raises(TypeError, match="plain numbers"):
+            exported["predict"](rows)
+    assert exported["predict"]({"x": [2.0]}) == pytest.approx(9, abs=0.1)

@@ -19,6 +19,8 @@ from tirc._search.settings import Edits, Moves, Shapes
 X = np.random.default_rng(0).uniform(1, 4, (200, 2))
 x, z = X.T
 DECAY = np.exp(-0.7 * x)
+UNIFORM = np.random.default_rng(0).uniform(1, 3, (300, 4))
+a, b, c, d = UNIFORM.T
 
 
 def only(kind, name):
@@ -131,3 +133,14 @@ def test_a_pole_between_the_rows_is_admitted_at_a_high_risk():
         return next(own[2] for own in engine.front(1) if own[0] == engine.members()[0])
 
     assert risk(1) < 3 < 30 < risk(-2)
+
+
+def test_tuned_children_get_the_share_that_they_earn():
+    def shares(y):
+        search = tirc.Search(UNIFORM, y + np.random.default_rng(0).normal(0, 1e-3, 300), seed=0)
+        population = search._evolution.islands.populations[0]
+        return [search.step() or population.tuned_share for _ in range(40)]
+
+    line, peak = shares(2 * a), shares(np.exp(-((a * b - 4.3) ** 2) / 1.7) + c**0.37)
+    assert line[-1] == PRESETS["default"](300, 4).tuned_shares[0]
+    assert np.mean(peak) > 2 * np.mean(line)

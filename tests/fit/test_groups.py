@@ -1,6 +1,7 @@
 """One formula over several experiments, and tables with categories and gaps."""
 
 import ctypes
+import re
 import shutil
 
 import numpy as np
@@ -17,6 +18,10 @@ LABELS = ["plain", 'a "b" \\ */ c', "x0`]", "$\\frac\n温"]
 GROUP, T = np.arange(60) // 15, np.tile(np.linspace(0, 8, 15), 4)
 DATA = pd.DataFrame({"t": T, "run": np.array(LABELS)[GROUP]})
 Y = (2 + GROUP) * np.exp(-0.5 * T) + noise(0.03, 60)
+rng = np.random.default_rng(0)
+X = pd.DataFrame({"x": rng.uniform(1, 5, 90)})
+EXPOSURE, SITE = rng.uniform(2, 20, 90), np.array(["north", "south", "east"])[np.arange(90) % 3]
+RESPONSES = np.array([2, 3, 4])[np.arange(90) % 3] * X.x.to_numpy() + noise(0.1, 90)
 
 
 @pytest.fixture(scope="module")
@@ -239,3 +244,11 @@ def test_a_search_of_many_groups_gives_each_its_own_constant():
     best = tirc.evolve(t, y, groups=groups, seed=0, population=200).best
     assert (best.name, len(best.constants)) == ("exponential", 201)
     assert best.constants["A[199]"] == pytest.approx(4.98, abs=0.1)
+
+
+def test_the_text_has_the_groups_values_and_reads_back():
+    law = tirc.fit("a*x + b", X, RESPONSES, groups=SITE, shared=["b"])
+    shown = {f"a[{k}]": v for k, v in re.findall(r"# +(\w+) +([\d.]+)", str(law))}
+    expected = {name: value for name, value in law.constants.items() if name != "b"}
+    assert {name: float(value) for name, value in shown.items()} == pytest.approx(expected, 1e-5)
+    assert tirc.fit(str(law), X, RESPONSES, groups=SITE).r2 == pytest.approx(law.r2)

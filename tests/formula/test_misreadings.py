@@ -12,6 +12,9 @@ from tirc._expr.parsing import parse
 X = np.linspace(0.5, 10, 30)
 Y = 3 * np.exp(-X / 2) + noise(0.01, 30)
 LOGISTIC = 5 / (1 + np.exp(-1.2 * (X - 4)))
+x = np.arange(1.0, 21)
+LINE_X, WIGGLE = {"x": x}, np.sin(7 * x)
+LINE_Y = 5 + 2 * x + 0.1 * WIGGLE
 
 
 @pytest.mark.filterwarnings("error")
@@ -154,3 +157,10 @@ def test_sympy_keeps_a_far_origin():
     t = 1_700_000_000 + X
     law = tirc.fit("a*exp(-k*(t - 1700000000))", {"t": t}, Y)
     np.testing.assert_allclose(sympy.lambdify("t", law.to_sympy())(t), law.predict(t), rtol=1e-9)
+
+
+@pytest.mark.parametrize("left", ["log(y) =", "Ln( y ) ~", "sqrt(y)=", "log2(y) ="])
+def test_a_function_on_the_left_side_is_refused(left):
+    with pytest.raises(ValueError, match="right side alone"):
+        tirc.fit(f"{left} a + b*x", LINE_X, LINE_Y)
+    assert tirc.fit("f(x) = a + b*x", LINE_X, LINE_Y) == tirc.fit("log = a + b*x", LINE_X, LINE_Y)

@@ -1,3 +1,5 @@
+"""The kernels for least squares and for the rational fit."""
+
 import numpy as np
 import oracles
 import pytest

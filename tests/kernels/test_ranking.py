@@ -1,3 +1,5 @@
+"""The kernels for Pareto ranks, crowding and survival."""
+
 import tracemalloc
 from types import SimpleNamespace
 

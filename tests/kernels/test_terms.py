@@ -1,3 +1,5 @@
+"""The kernels that evaluate and bound a term."""
+
 import numpy as np
 import oracles
 import pytest

@@ -1,3 +1,5 @@
+"""`tirc.Model`: how it is built, predicts and is refitted."""
+
 import copy
 import dataclasses
 import pickle

@@ -1,3 +1,5 @@
+"""`tirc.Result`: its rules of selection, its history and its plot."""
+
 import numpy as np
 import oracles
 import pytest

@@ -261,3 +261,17 @@ def test_a_failed_last_write_does_not_lose_the_result(tmp_path):
             *rough(), checkpoint=folder / "state", callback=lambda _: shutil.rmtree(folder, True)
         )
     assert result == quick(*rough())
+
+
+def test_the_next_save_removes_what_a_killed_one_left(enzyme_result, tmp_path, monkeypatch):
+    def die(*_, **__):
+        raise SystemExit
+
+    for name in ("law.json", "other.json"):
+        with monkeypatch.context() as patched, pytest.raises(SystemExit):  # noqa: PT012
+            patched.setattr("os.fsync", die)
+            patched.setattr("pathlib.Path.unlink", lambda *_, **__: None)
+            enzyme_result.save(tmp_path / name)
+    assert len(list(tmp_path.glob(".tirc-*.tmp"))) == 2
+    enzyme_result.save(tmp_path / "law.json")
+    assert len(list(tmp_path.glob(".tirc-*.tmp"))) == 1

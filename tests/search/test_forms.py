@@ -1,124 +1,111 @@
-"""Forms with constants inside: what is found, how it is written, and that all else works too."""
+"""The option `form`: a search for the unknown parts of the user's formula."""
 
 import pickle
-import re
 
 import numpy as np
-import oracles
 import pandas as pd
 import pytest
-from samples import quick, rough
+from samples import noise, quick
 
 import tirc
-from tirc._expr.products import column_exponents
-from tirc._results.formula import fit_of
-from tirc._search.price import plain_terms
 
-T = np.linspace(60, 3060, 200)
-COOLING = 20 + 80 * np.exp(-T / 400) + np.random.default_rng(0).normal(0, 0.2, 200)
-
-
-def find(X, y, **options):
-    return tirc.evolve(X, y, **{"seed": 0, "population": 400} | options)
+rng = np.random.default_rng(0)
+X = pd.DataFrame(
+    {"t": rng.uniform(0, 4, 120), "T": rng.uniform(1, 3, 120), "p": rng.uniform(1, 2, 120)}
+)
+X["site"], X["id"] = np.array([*"abc"])[np.arange(120) % 3], [f"row {i}" for i in range(120)]
+DECAY, FORM = np.exp(-0.2 * X.t * X["T"] ** 2), "A*exp(-t*f(T))"
+Y, AMOUNTS = 5 * DECAY + noise(0.02, 120), 3 + np.arange(120) % 3
 
 
-def outline(formula):
-    return re.sub(r"(?<!\*\*)(?<![\w.])(?!(0\.5|1)(?![\d.]))\d[\d.]*(e.\d+)?", "c", str(formula))
+def test_only_the_part_is_searched_and_the_errors_are_a_fits(tmp_path):
+    result, law = quick(X, Y, form=FORM), tirc.fit("A*exp(-t*c0*T^2)", X, Y)
+    assert dict(result.best.constants) == pytest.approx(dict(law.constants), 1e-4)
+    assert dict(result.best.errors) == pytest.approx(dict(law.errors), 1e-3)
+    assert f"\nf(T) = {result.best.constants['c0']:.6g}*T**2\n" in str(result)
+    assert all(str(formula).count("exp(") and "A" in formula.constants for formula in result.front)
+    result.save(tmp_path / "result.json")
+    assert str(tirc.load(tmp_path / "result.json")) == str(result)
 
 
 @pytest.mark.parametrize(
-    ("law", "ends", "noise", "written"),
+    ("form", "y", "constants"),
     [
-        ("20 + 80*exp(-x/400)", (60, 3060), 0.01, "c + c*exp(-c*x)"),
-        ("2700/(1 + exp(-(x - 64)/4))", (36, 90), 0.01, "c/(1 + exp(-c*(x - c)))"),
-        ("x*sin(20*pi*x)", (0, 1), 0, "x*sin(c*x)"),
-        ("9*exp(-((x - 656)/0.02)**2)", (655, 657), 0.01, "c*exp(-0.5*((x - c)/c)**2)"),
-        ("3*exp(-x/4)*sin(7*x + 2)", (0, 6), 0.02, "c*exp(-c*x)*sin(c*x + c)"),
-        ("5 + 2*sin(pi*x/6 + 1)", (1, 168), 0.3, "c + c*sin(c*x + c)"),
-        ("3*x**0.73", (1, 600), 0.01, "c*x**0.7"),
-        ("3*x**0.5", (1, 600), 0.01, "c*sqrt(x)"),
-        ("212*x/(0.064 + x)", (0, 1), 0.01, "c*x/(c + x)"),
+        ("A*f(T)*g(p) + b + h(t)", 2 * X["T"] ** 2 / X.p + 1 + 0.5 * X.t, 3),
+        ("michaelis_menten(t/f(T))", 3 * X.t / (X["T"] + X.t), 2),
+        ("t*f(T/p)", X.t * (1 + X["T"] / X.p), 2),
+        ("f(t*g(T))", (1 + X.t * X["T"]) ** 2, 4),
     ],
 )
-def test_laws_are_found_and_written_as_a_scientist_would(law, ends, noise, written):
-    X = np.linspace(*ends, 300).repeat(2).reshape(-1, 2)
-    clean = oracles.text_value(law, X, {})
-    y = clean + np.random.default_rng(0).normal(0, noise * clean.std(), 300)
-    result = find(X[:, 0], y, feature_names=["x"])
-    assert outline(result.best)[: len(written)] == written
-    assert result.best.refit(X[:, 0], clean).r2 == pytest.approx(1, abs=1e-12)
-    assert result.stop_reason == ("converged" if noise else "exact")
-    assert type(result.best) is tirc.Formula
+def test_parts_stand_anywhere_and_no_constant_repeats_another(form, y, constants):
+    pick = quick(X, y + noise(0.01, 120), form=form, generations=17).best
+    assert np.std(pick.predict(X) - y) < 0.01
+    assert len(pick.constants) <= constants
+    assert np.isfinite([*pick.errors.values()]).all()
 
 
-def test_units_and_origins_change_only_the_constants():
-    hours, minutes, dates = (find(t, COOLING).best for t in (T / 60, T, T + 1.7e9))
-    assert outline(hours) == outline(minutes) == "c + c*exp(-c*x0)"
-    assert hours.constants["k"] == pytest.approx(60 * minutes.constants["k"], rel=1e-4)
-    assert dates.predict([1.7e9 + 9000]) == pytest.approx(20, abs=0.1)
+def test_an_exact_law_ends_the_search():
+    result = quick(X, 5 * DECAY, form=FORM, generations=None)
+    assert (str(result.best), result.stop_reason) == ("5*exp(-t*0.2*T**2)", "exact")
 
 
-def test_a_product_of_a_variable_and_a_cosine_keeps_its_plain_factor():
-    X = np.random.default_rng(0).uniform(1, 5, (200, 3))
-    best = find(X, 2 * X[:, 0] * np.cos(X[:, 1]) + X[:, 2] * np.sin(X[:, 1])).best
-    assert str(best) == "2*x0*cos(x1) + x2*sin(x1)"
+@pytest.mark.parametrize(
+    ("y", "options", "names"),
+    [
+        (AMOUNTS * DECAY + noise(0.02, 120), {"groups": "site"}, "A[a] A[b] A[c] c0"),
+        (AMOUNTS * DECAY + noise(0.02, 120), {"form": "A[site]*exp(-t*f(T))"}, "A[a] A[b] A[c] c0"),
+        (Y, {"groups": "site"}, "A c0"),
+        (Y, {"sample_weight": X.p, "monotonic": {"t": -1}, "y_range": (0, None)}, "A c0"),
+        (Y + 9 * (X.index < 3), {"loss": "huber"}, "A c0"),
+        (Y + 9 * (X.index < 3), {"loss": "abs(y - pred)"}, "A c0"),
+        (rng.poisson(900 * DECAY), {"loss": "poisson"}, "A c0"),
+        (Y, {"units": {"t": "s", "T": "K"}, "y_units": "g", "max_rows": 60}, "A c0"),
+    ],
+)
+def test_a_form_goes_with_the_other_options(y, options, names):
+    pick = quick(X, y, **{"form": FORM, "generations": 5} | options).best
+    assert [*pick.constants] == names.split()
+    assert pick.constants["c0"] == pytest.approx(0.2, 0.03)
 
 
-def test_one_seed_gives_one_result_on_any_threads_and_after_any_pause(tmp_path):
-    options = {"generations": 30}
-    for X, y in (rough(), (T, np.exp(-T / 100) * np.cos(T / 90))):
-        first = quick(X, y, **options, n_threads=1)
-        assert quick(X, y, **options, n_threads=3) == first
-        path = tmp_path / str(len(y))
-        quick(X, y, **options, checkpoint=path, callback=lambda search: search.generation == 12)
-        assert quick(X, y, **options, checkpoint=path) == first
+def test_a_pause_and_the_threads_change_nothing(tmp_path):
+    options = {"form": "f(p)*exp(-t*g(T - T0))", "population": 20, "generations": 5}
+    whole = quick(X, Y, **options)
+    quick(X, Y, checkpoint=tmp_path / "run", **options | {"generations": 3})
+    assert quick(X, Y, checkpoint=tmp_path / "run", n_threads=2, **options) == whole
+    search = tirc.Search(X, Y, seed=0, **options)
+    for _ in range(5):
+        search = pickle.loads(pickle.dumps(search))
+        search.step()
+    assert search.result().best == whole.best
+    assert search.population[0].r2 > 0.99
 
 
-def test_a_search_is_stepped_copied_and_given_formulas():
-    search = tirc.Search(T, COOLING, population=30, seed=0)
-    search.inject(["a + b*exp(-x0/tau)"])
-    search.step()
-    assert pickle.loads(pickle.dumps(search)).result() == search.result()
-    assert search.result().best.r2 > 0.999
-    for formula in search.population:
-        assert formula.r2 == pytest.approx(oracles.r2(COOLING, formula.predict(T)), abs=1e-9)
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"form": "A*exp(-k*t)"}, "has no part"),
+        ({"form": "A*f(pH)*t"}, "argument pH of the part f is no column"),
+        ({"form": "f(T) + f(t)"}, "the same arguments"),
+        ({"form": "k*k(T)"}, "both a part and a constant"),
+        ({"form": "t(T)"}, "a product needs a"),
+        ({"form": "f(a[site]*t)"}, "must stand outside"),
+        ({"form": "f(site)"}, "holds labels"),
+        ({"form": "+".join(f"f{i}(t)" for i in range(6))}, "at most 5 parts"),
+        ({"form": "A*log2(t) + f(T)"}, "'log2' is no function"),
+        ({"max_size": 8}, "form alone has a size of 9"),
+        ({"preset": "tir-plus"}, "needs the default preset"),
+        ({"guesses": ["a*t"]}, "does not go with guesses"),
+        ({"intercept": False}, "does not go with intercept"),
+    ],
+)
+def test_what_cannot_work_is_refused(options, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        quick(X, Y, **{"form": FORM} | options)
 
 
-def test_guesses_compete_and_are_shown():
-    guesses = ["a + b*exp(-t/tau)", "a*sinh(t/b)", tirc.Model([tirc.Term("log", {0: 1})])]
-    result = find(pd.DataFrame({"t": T}), COOLING, population=5, generations=0, guesses=guesses)
-    assert result.best.name == "exponential_offset"
-    assert re.findall(r"^g\d", str(result), re.MULTILINE) == ["g0", "g1", "g2"]
-
-
-def test_options_bound_the_search():
-    options = {"functions": ["id", "exp"], "outer_functions": ["id"], "max_terms": 2}
-    for formula in quick(*rough(), generations=40, **options).front:
-        assert set(re.findall(r"[a-z]+(?=\()", str(formula))) <= {"exp"}
-    with pytest.raises(ValueError, match="abs need the default preset"):
-        tirc.evolve(T, COOLING, preset="tir-plus", functions=["abs"])
-
-
-def test_every_formula_of_a_front_is_saved_exported_and_read_back(tmp_path):
-    X, y = rough()
-    result = quick(X, y, generations=60, runs=2)
-    result.save(tmp_path / "result.json")
-    assert tirc.load(tmp_path / "result.json") == result
-    for formula in result.front:
-        exec(formula.to_python(), namespace := {})
-        np.testing.assert_allclose(namespace["predict"](X), formula.predict(X), atol=1e-8)
-        assert tirc.fit(str(formula), X, y).r2 == pytest.approx(formula.r2, abs=1e-4)
-
-
-def test_the_regressor():
-    fitted = tirc.TIRRegressor(population=200, random_state=0).fit(T[:, None], COOLING)
-    assert fitted.predict([[9000]]) == pytest.approx(20, abs=0.1)
-
-
-@pytest.mark.parametrize(("exponents", "power"), [((0, 2), 3.5), ((0, 1), -1)])
-def test_exponents_bound_every_power_of_a_column(exponents, power):
-    x = np.linspace(0.2, 6, 80)
-    y = 3 * x**power * (1 + np.random.default_rng(0).normal(0, 0.01, 80))
-    for formula in quick(x, y, exponents=exponents).front:
-        found = column_exponents(plain_terms(fit_of(formula).expression))
-        assert all(exponents[0] <= k <= exponents[1] for k in found), formula
+def test_a_constant_column_leaves_a_constant_part():
+    y = 5 * np.exp(-0.8 * X.t)
+    assert str(quick(X.assign(T=3.0), y, form=FORM, generations=3).best) == "5*exp(-t*0.8)"
+    with pytest.warns(UserWarning, match="contradict the form"):
+        quick(X, y, form="t*f(T)^2", generations=0)

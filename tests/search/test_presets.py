@@ -1,3 +1,5 @@
+"""The paper's presets do what the paper describes."""
+
 import numpy as np
 import oracles
 import pytest

@@ -1,4 +1,4 @@
-"""Bounds, derived values, calibration, profiles, comparison, breaks and cautions."""
+"""Inference from a fit: bounds, derived values, calibration, profiles, comparison and cautions."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Independent searches on executors."""
+"""The options `runs` and `executor`: independent searches, whose fronts are merged."""
 
 import multiprocessing
 import os

@@ -1,4 +1,4 @@
-"""Degenerate, badly scaled and treacherous data."""
+"""Searches on degenerate, badly scaled and unevenly weighted data."""
 
 import re
 
@@ -50,19 +50,6 @@ def test_the_constant_model_where_nothing_else_can_be_said(preset, X, y, value, 
     assert (len(result.front), result.best.size, result.stop_reason) == (1, 2, "constant")
     assert result.best.r2 == pytest.approx(r2)
     assert result.predict(X).tolist() == [value] * len(y)
-
-
-def test_four_points_of_a_parabola():
-    assert str(tirc.evolve([0, 1, 2, 3], [0, 1, 4, 9], seed=0).best) == "x0**2"
-
-
-@ENGINES
-@pytest.mark.parametrize("shape", [(3, 2), (6, 3), (20, 2000)])
-def test_fewer_coefficients_than_rows(preset, shape):
-    X, y = np.random.default_rng(1).normal(size=shape), np.random.default_rng(2).random(shape[0])
-    result = quick(X, y, preset=preset, max_terms=30)
-    assert all(len(model.constants) < len(y) for model in result.front)
-    assert_honest(result, X, y)
 
 
 TREACHEROUS = {
@@ -141,27 +128,3 @@ def test_only_the_ratios_of_weights_count():
     assert found(np.full(300, 7)) == found(None)
     assert found(1024 * weights) == found(weights)
     assert quick(X, y, sample_weight=weights > 0) == quick(X[weights > 0], y[weights > 0])
-
-
-@ENGINES
-def test_above_max_rows_the_front_is_refitted_and_scored_on_all_rows(preset):
-    X, y = rough(rows=40_000)
-    result = quick(X, y, preset=preset, max_rows=200, generations=30)
-    assert_honest(result, X, y)
-    if preset == "default":
-        assert result.best.refit(X, y).r2 == pytest.approx(result.best.r2, abs=1e-6)
-        return
-    linear = [model for model in result.front if model.g == "id" and model.p and not model.q]
-    for model in (model for model in linear if model.intercept):
-        coef = oracles.least_squares(oracles.columns(model.p, X), y)[0]
-        np.testing.assert_allclose([term.weight for term in model.p], coef, rtol=1e-6)
-    assert linear or preset == "tir"
-
-
-def test_a_row_outside_the_sample_still_rules_terms_out():
-    x = np.random.default_rng(0).uniform(0.1, 2, 5000)
-    y = np.log(x)
-    x[-1] = -1
-    result = quick(x, y, max_rows=50)
-    assert_honest(result, x[:, None], y)
-    assert result.best.r2 > 0.5

@@ -1,4 +1,4 @@
-"""Fits that are easy to get wrong in silence: false errors, wrong optima and false proofs."""
+"""A fit reaches its optimum, keeps its constraints, and reports its true error."""
 
 import contextlib
 import warnings

@@ -1,16 +1,16 @@
-"""Laws that a search could miss or mispick, though it can express them."""
-
-import warnings
+"""The search finds a law that it can express, and picks it."""
 
 import numpy as np
 import oracles
 import pytest
-from samples import noise
+from samples import enzyme, noise, quick, shapes
 
 import tirc
 from tirc._results.selection import CRITERIA
 
 BOTH = pytest.mark.parametrize("preset", ["default", "tir-plus"])
+X = np.random.default_rng(0).uniform(1, 3, (300, 4))
+a, b, c, d = X.T
 
 
 def search(X, y, preset, **options):
@@ -78,82 +78,11 @@ def test_an_exact_law_with_a_pole_between_the_rows(preset):
 
 
 @BOTH
-def test_a_saturating_curve_of_twelve_rows_is_on_the_front(preset):
-    S = np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2)
-    front = search(S, 212 * S / (0.064 + S) + noise(10, 12), preset).front
-    assert any(model.predict([50, 1e6]) == pytest.approx(212, rel=0.15) for model in front[1:])
-
-
-@BOTH
 def test_gravity_has_no_intercept(preset):
     X = 10 ** np.random.default_rng(0).uniform([24, 20, 8], [29, 24, 11], (200, 3))
     force = 6.674e-11 * X[:, 0] * X[:, 1] / X[:, 2] ** 2
     best = search(X, force * (1 + noise(0.01, 200)), preset).best
     np.testing.assert_allclose(best.predict(X), force, rtol=0.03)
-
-
-@BOTH
-def test_free_powers_on_a_grid_get_no_spare_terms(preset):
-    d, N = (axis.ravel() for axis in np.meshgrid(2.0 ** np.arange(1, 7), 10.0 ** np.arange(2, 6)))
-    best = search(np.c_[d, N], 2 * d**0.25 * N**-0.55 * (1 + noise(0.03, 24)), preset).best
-    assert len(best.constants) <= 3
-    assert best.predict([[300, 1e6]]) == pytest.approx(2 * 300**0.25 * 1e6**-0.55, rel=0.4)
-
-
-@BOTH
-def test_four_rising_rows_get_a_rising_curve(preset):
-    T = np.array([298, 308, 318, 323])
-    best = search(T, 0.004 * np.exp(-5500 / T) * (1 + noise(0.05, 4)), preset).best
-    assert (np.diff(best.predict(T)) > 0).all()
-
-
-@BOTH
-def test_too_few_rows_are_no_silent_constant(preset):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        result = search([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], preset)
-    if result.best.r2 != pytest.approx(1):
-        assert "4 rows are too few" in str(caught[0].message)
-    assert "too few" in str(result)
-
-
-@BOTH
-def test_a_model_is_tame_just_beyond_a_grid(preset):
-    t, T = (
-        axis.ravel().repeat(4)
-        for axis in np.meshgrid([1, 2, 4, 8, 16, 32, 48, 64], [180, 225, 250, 275])
-    )
-    best = search(
-        np.c_[t, T], 2.59 - 5.6e-9 * t * np.exp(0.0577 * T) + noise(0.17, 128), preset
-    ).best
-    beyond = np.stack(np.meshgrid(np.linspace(1, 66, 50), np.linspace(177, 278, 400)), -1)
-    assert np.abs(best.predict(beyond.reshape(-1, 2))).max() < 4
-
-
-@BOTH
-@pytest.mark.parametrize("slope", [0, 1])
-def test_the_sample_takes_in_rare_rows(preset, slope):
-    X = np.c_[np.random.default_rng(0).random(100_000), np.arange(100_000) % 12_500 == 7]
-    result = search(X, X @ [slope, 1000], preset, max_rows=500)
-    assert (result.stop_reason, result.best.r2) == ("exact", pytest.approx(1, abs=1e-12))
-
-
-def test_an_approximation_is_not_called_exact():
-    x = np.linspace(0.1, 10, 200)
-    result = tirc.evolve(x, x**2.7 / (x**2.7 + 19.4), preset="tir-plus", seed=0)
-    assert result.stop_reason != "exact"
-    assert not any("sqrt(x0**4)" in str(model) for model in result.front)
-
-
-def test_refit_is_never_worse_than_the_models_own_coefficients():
-    x = np.linspace(0.1, 5, 60)
-    model = tirc.Model([tirc.Term("id", {0: 1})], [tirc.Term("id", {0: 1}, -0.4)])
-    y = model.predict(x) * (1 + noise(0.1, 60))
-    assert model.refit(x, y).r2 >= oracles.r2(y, model.predict(x))
-    x = np.linspace(400, 500, 35)
-    peak = tirc.fit("a/(1 + ((x0 - b)/c)**2)", x, y := np.exp(-((x - 451) ** 2) / 33))
-    a, b, c = peak.constants.values()
-    q = [tirc.Term("id", {0: k}, w / (b * b + c * c)) for k, w in ((1, -2 * b), (2, 1))]
-    assert tirc.Model([], q, intercept=a * c * c / (b * b + c * c)).refit(x, y).r2 >= peak.r2 - 1e-9
 
 
 @BOTH
@@ -175,14 +104,6 @@ def test_a_tiny_correction_is_found_before_the_fit_counts_as_exact(preset):
     np.testing.assert_allclose(result.predict(X), y, rtol=1e-13)
 
 
-def test_no_intercept_means_none():
-    x = np.linspace(0, 10, 60)
-    for formula in search(x, 1 + 3 * np.exp(-0.4 * x), "default", intercept=False).front:
-        assert not formula.to_sympy().as_independent(*formula.to_sympy().free_symbols, as_Add=True)[
-            0
-        ]
-
-
 @BOTH
 @pytest.mark.parametrize(
     ("x", "law"), [(np.arange(1.0, 129), np.exp2), (np.rint(np.linspace(5, 95, 50)), np.exp)]
@@ -190,14 +111,6 @@ def test_no_intercept_means_none():
 def test_growth_over_forty_decades(preset, x, law):
     best = search(x, law(x), preset).best
     np.testing.assert_allclose(best.predict(x + 0.5), law(x + 0.5), rtol=1e-6)
-
-
-def test_a_guess_is_fitted_as_it_was_given():
-    x = np.linspace(0, 5, 40)
-    y, guess = 3 * np.exp(-x) + 1, "a*exp(-k*x0) + a"
-    result = search(x, y, "default", guesses=[guess], generations=0)
-    row = next(line for line in str(result).splitlines() if line.startswith("g0"))
-    assert row.endswith(f"{tirc.fit(guess, x, y):.4}")
 
 
 @pytest.mark.parametrize(("rule", "price"), [("aic", 1), ("bic", np.log(50) / 2)])
@@ -208,3 +121,69 @@ def test_a_line_through_the_origin_has_one_coefficient(rule, price):
     gain = -25 * np.log(1 - result.front[1].r2) - price * (len(result.front[1].constants) - 1)
     assert len(result.front[1].constants) == 1
     assert first - second == pytest.approx(gain)
+
+
+@pytest.mark.parametrize(
+    ("y", "text"),
+    [
+        (2 * a * b**2 / c**4, "2*a*b**2/c**4"),
+        (3 - 2 * np.cos(a * d), "3 - 2*cos(a*d)"),
+        (np.sqrt(a**2 + 4 * b**2), "sqrt(a**2 + 4*b**2)"),
+        (np.exp(-(a**2) / 2), "exp(-0.5*a**2)"),
+        ((a + b) / (1 + a * b / c**2), "(a + b)/(1 + a*b/c**2)"),
+        (d * (a**2 + b**2 + c**2) / 2, "0.5*a**2*d + 0.5*b**2*d + 0.5*c**2*d"),
+        (2 / (1 + a**2), "2/(1 + a**2)"),
+        (-2 * a * np.sin(b) / c, "-2*a*sin(b)/c"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@BOTH
+def test_exact_laws_come_out_clean_and_end_the_search(preset, y, text):
+    result = tirc.evolve(X, y, preset=preset, seed=0, feature_names=list("abcd"))
+    assert result.stop_reason == "exact"
+    np.testing.assert_allclose(result.predict(X), y, atol=1e-10)
+    if preset == "default":  # it may factor the law otherwise
+        assert len(str(result.best)) <= len(text) + 3
+    else:
+        assert str(result.best) == text
+        np.testing.assert_allclose(oracles.predict(result.best, X), y, atol=1e-10)
+
+
+@BOTH
+def test_a_power_law_of_many_columns_is_found(preset):
+    best = tirc.evolve(X, a**5 * b**-4 * c**3 / d, preset=preset, seed=0).best
+    assert str(best) == "x0**5*x2**3/(x1**4*x3)"
+
+
+def test_the_enzyme_law_from_noisy_data(enzyme_result):
+    best = enzyme_result.best
+    assert shapes(best.p) == {("id", ((0, 1), (1, 1)))}
+    assert [term.weight for term in best.p + best.q] == pytest.approx([1.5, 0.5, 0.25], rel=0.02)
+
+
+def test_of_two_equal_forms_the_one_without_negative_powers_is_given():
+    inverted = tirc.Model(
+        [tirc.Term("id", {1: 1})], [tirc.Term("id", {0: -1}), tirc.Term("id", {0: -1, 2: 1})]
+    )
+    best = quick(*enzyme(), preset="tir-plus", generations=0, guesses=[inverted]).best
+    assert shapes(best.q) == {("id", ((0, 1),)), ("id", ((2, 1),))}
+
+
+@BOTH
+def test_a_denominator_may_be_far_below_its_mean(preset):
+    rng = np.random.default_rng(0)
+    S = rng.uniform(0.1, 50, 200)
+    best = tirc.evolve(S, 10 * S / (2 + S) + rng.normal(0, 0.02, 200), preset=preset, seed=0).best
+    grid = np.linspace(0.5, 200, 50)
+    np.testing.assert_allclose(best.predict(grid), 10 * grid / (2 + grid), atol=0.03)
+
+
+@BOTH
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_wave_with_few_rows_to_a_period_is_found_if_it_is_there(preset, noise):
+    x = np.linspace(0, 40, 50)
+    y = np.sin(x) + np.random.default_rng(0).normal(0, noise, 50)
+    assert (
+        oracles.r2(np.sin(x + 0.4), tirc.evolve(x, y, preset=preset, seed=0).predict(x + 0.4))
+        > 0.98
+    )

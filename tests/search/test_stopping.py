@@ -1,0 +1,125 @@
+"""What stops a search: Ctrl-C, other signals, a callback, the clock and convergence."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from samples import quick, rough
+
+import tirc
+
+ENDLESS = {"generations": 10_000_000, "population": 200}
+
+
+def signal_soon(number):
+    def callback(search):
+        if search.generation == 3:
+            threading.Timer(0.02, os.kill, (os.getpid(), number)).start()
+
+    return callback
+
+
+@pytest.fixture
+def ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored."""
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield signal_soon(signal.SIGINT)
+    signal.signal(signal.SIGINT, former)
+
+
+def worker_threads():
+    """The other threads that have anything to do in tirc's code, but for returning."""
+    others = (f for thread, f in sys._current_frames().items() if thread != threading.get_ident())
+    stacks = ([f.f_globals["__name__"] for f, _ in traceback.walk_stack(frame)] for frame in others)
+    return [stack for stack in stacks if sum(name.startswith("tirc.") for name in stack) > 1]
+
+
+def test_worker_threads_are_seen_while_they_work():
+    search, seen = tirc.Search(*rough(3000), seed=0), False
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(lambda: [search.step() for _ in range(30)])
+        while not (seen or running.done()):
+            seen = bool(worker_threads())
+    assert seen
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_ctrl_c_keeps_the_front(count, ctrl_c):
+    with pytest.warns(UserWarning, match="interrupted"):
+        result = quick(*rough(), **ENDLESS, n_threads=count, callback=ctrl_c)
+    assert result.stop_reason == "interrupted"
+    assert result.best.r2 > 0.5
+    assert not worker_threads()
+
+
+def test_ctrl_c_stops_the_estimator(ctrl_c):
+    with pytest.raises(KeyboardInterrupt):
+        tirc.TIRRegressor(**ENDLESS, callback=ctrl_c).fit(*rough())
+
+
+@pytest.fixture
+def alarm():
+    def ring(*_):
+        raise TimeoutError
+
+    former = signal.signal(signal.SIGALRM, ring)
+    yield signal_soon(signal.SIGALRM)
+    signal.signal(signal.SIGALRM, former)
+
+
+def test_an_alarm_propagates(alarm):
+    with pytest.raises(TimeoutError):
+        quick(*rough(), **ENDLESS, n_threads=2, callback=alarm)
+    assert not worker_threads()
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_signal_may_strike_at_any_moment_of_a_generation(alarm):
+    search = tirc.Search(*rough(), population=200, n_threads=2, seed=0)
+
+    def step_for(seconds):
+        # It repeats, since Python drops an exception that strikes in a finaliser.
+        signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+        try:
+            for _ in range(100_000):
+                search.step()
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+    for seconds in np.linspace(0.0005, 0.004, 500):
+        with pytest.raises(TimeoutError):
+            step_for(seconds)
+        assert not worker_threads()
+    assert search.result().best.r2 > 0.5
+
+
+def test_a_callback_sees_each_generation_and_can_stop_or_raise():
+    seen = []
+    result = quick(*rough(), callback=lambda s: seen.append(s.generation) or s.generation == 4)
+    assert (seen, result.stop_reason) == ([1, 2, 3, 4], "callback")
+    assert result.front == quick(*rough(), generations=4).front
+    with pytest.raises(ZeroDivisionError):
+        quick(*rough(), callback=lambda search: 1 / 0)
+
+
+@pytest.mark.parametrize("seconds", [0, 0.2])
+def test_max_time_keeps_the_front(seconds):
+    result = quick(*rough(), **ENDLESS, max_time=seconds)
+    assert result.stop_reason == "max_time"
+    assert result.best.r2 > 0.5
+
+
+def test_a_finish_that_runs_out_of_time_says_so():
+    result = quick(*rough(), generations=0, max_time=0)
+    assert result.stop_reason == "max_time"
+
+
+def test_only_a_search_without_a_given_length_stops_once_it_has_converged():
+    free, given = (quick(*rough(60), generations=count) for count in (None, 200))
+    assert (free.stop_reason, given.stop_reason) == ("converged", "generations")
+    assert free.history == given.history[: len(free.history)]
