@@ -1,4 +1,4 @@
-"""`compare`: fits to the same rows, side by side."""
+"""`compare` sets fits to the same rows side by side, by AICc and by a test against the fullest."""
 
 import math
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from .formula import Formula, fit_of
 
 
 class Entry(NamedTuple):
+    """One fit of a comparison."""
+
     formula: Formula
     aicc: float
     weight: float  # Akaike's; those of a comparison sum to 1
@@ -19,6 +21,8 @@ class Entry(NamedTuple):
 
 
 class Comparison(tuple[Entry, ...]):
+    """The entries of a comparison, which print as a table."""
+
     def __repr__(self) -> str:
         rows = [
             (
@@ -78,12 +82,9 @@ def compare(*formulas: Formula) -> Comparison:
     criteria = np.array([fit.aicc(fullest.noise.dispersion) for fit in fits])
     with np.errstate(invalid="ignore"):
         weights = np.exp(np.nan_to_num(criteria.min() - criteria, neginf=-np.inf) / 2)
-    entries = zip(
-        formulas, criteria.tolist(), (weights / weights.sum()).tolist(), fits, strict=True
-    )
-    return Comparison(
-        Entry(formula, aicc, w, _chance(fit, fullest)) for formula, aicc, w, fit in entries
-    )
+    shares = (weights / weights.sum()).tolist()
+    chances = [_chance(fit, fullest) for fit in fits]
+    return Comparison(map(Entry, formulas, criteria.tolist(), shares, chances))
 
 
 def _chance(plainer: Statistics, fuller: Statistics) -> float:

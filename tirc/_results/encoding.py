@@ -1,4 +1,7 @@
-"""Formulas and results as JSON of the current version; docs/formats.md describes the fields."""
+"""Formulas and results as JSON of the current version; docs/formats.md describes the fields.
+
+The tables below list each record's fields with their checks, which are those of `fields.py`.
+"""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -56,18 +59,21 @@ _STATISTICS = {
     **dict.fromkeys(["rmse", "text_tolerance", "sse"], f.size),
     **dict.fromkeys(["is_weighted", "is_shrunk", "is_symmetric"], f.flag),
 }
-_FORMULA = {
-    "r2": f.optional(f.share),
-    "fit": f.optional(f.record(_STATISTICS)),
-    "units": f.optional(f.record({"columns": f.each(_TEXT_OR_NULL), "y": _TEXT_OR_NULL}, Units)),
+# A fit computes these only when they are asked for.
+_DEFERRED = {
     "cautions": f.each(f.text),
     "ranges": f.by_name(read_ends),
     "effects": f.by_name(f.number),
 }
-_MODEL = {"g": f.text, "intercept": f.optional(f.number), "q_intercept": f.number}
-_CANDIDATE = dict.fromkeys(["residuals", "description", "charge"], f.number) | {
-    "parts": f.each(f.text)
+_FORMULA = {
+    "r2": f.optional(f.share),
+    "fit": f.optional(f.record(_STATISTICS)),
+    "units": f.optional(f.record({"columns": f.each(_TEXT_OR_NULL), "y": _TEXT_OR_NULL}, Units)),
+    **_DEFERRED,
 }
+_MODEL = {"g": f.text, "intercept": f.optional(f.number), "q_intercept": f.number}
+_COSTS = dict.fromkeys(["residuals", "description", "charge"], f.number)
+_CANDIDATE = {**_COSTS, "parts": f.each(f.text)}
 _OUTCOME = {
     "select": f.choice(RULES),
     "rows": f.whole(1, limits.ROWS),
@@ -82,15 +88,17 @@ _OUTCOME = {
 
 
 def encode_formula(fit: Fit) -> Document:
+    """Writes the fields of a formula's file."""
     return _encode_common(fit) | _encode_fit(fit)
 
 
 def decode_formula(document: Document) -> Fit:
+    """Reads and checks the fields of a formula's file."""
     return _decode_fit(document, f.decoded(document, _COMMON))
 
 
 def encode_outcome(outcome: Outcome) -> Document:
-    """Writes a rival that is on the front as its index there."""
+    """Writes the fields of a result's file. A rival on the front becomes its index there."""
 
     def encode(candidate: Candidate) -> Document:
         own = {name: getattr(candidate, name) for name in _CANDIDATE}
@@ -108,10 +116,9 @@ def encode_outcome(outcome: Outcome) -> Document:
 
 
 def decode_outcome(document: Document) -> Outcome:
-    worth, common = (
-        limits.real_number("row_worth", document["row_worth"], 1 / limits.ROWS, 1),
-        f.decoded(document, _COMMON),
-    )
+    """Reads and checks the fields of a result's file."""
+    worth = limits.real_number("row_worth", document["row_worth"], 1 / limits.ROWS, 1)
+    common = f.decoded(document, _COMMON)
 
     def candidate(name: str, entry: Document) -> Candidate:
         scores = f.decoded(f.mapping(name, entry), {"r2": f.share, "score": f.share})
@@ -125,17 +132,19 @@ def decode_outcome(document: Document) -> Outcome:
     steps = pairwise(each.fit for each in front)
     if not front or any(a.score >= b.score or a.size >= b.size for a, b in steps):
         raise ValueError("the front must have models, whose size and score rise")
-    others = f.decoded(
-        document, {"shortlist": f.each(rival), "guesses": f.each(f.optional(candidate))}
-    )
-    return Outcome(front, *others.values(), **f.decoded(document, _OUTCOME))
+    rivals = f.each(rival)("shortlist", document["shortlist"])
+    guesses = f.each(f.optional(candidate))("guesses", document["guesses"])
+    return Outcome(front, rivals, guesses, **f.decoded(document, _OUTCOME))
 
 
 def encode_tree(node: Node) -> list[Any]:
+    """Writes a node as a list of its kind and its children, or a leaf's value."""
     return [node.kind, *(map(encode_tree, node.children) if node.children else [node.value])]
 
 
 def decode_tree(root: Any, columns: int, constants: int) -> Node:
+    """Reads a tree that may use so many columns, and must use so many constants."""
+
     def decode(entry: Any, depth: int) -> Node:
         if not (isinstance(entry, list) and len(entry) > 1 and depth <= 2 * limits.DEPTH):
             raise ValueError("the tree has a part that is no node, or is too deep")
@@ -161,78 +170,68 @@ def decode_tree(root: Any, columns: int, constants: int) -> Node:
 
 
 def _encode_common(fit: Fit) -> Document:
-    schema, call = (
-        fit.schema,
-        fit.fingerprint and {"fingerprint": fit.fingerprint, "options": fit.options},
-    )
+    """Writes what all formulas of a result have in common."""
+    schema = fit.schema
+    call = fit.fingerprint and {"fingerprint": fit.fingerprint, "options": fit.options}
     names = schema.names if schema.is_named else None
     return dict(zip(_COMMON, (names, schema.categories, schema.group_column, call), strict=True))
 
 
 def _encode_fit(fit: Fit) -> Document:
-    parameters = [(*p[:3], plain_ends((p.low, p.high)), p.held) for p in fit.parameters]
-    form: Document = {"tree": encode_tree(fit.tree), "parameters": parameters}
-    form = _encode_tir(fit.tir) if fit.tir else form
+    """Writes what one formula has for itself."""
+    entry = _encode_tir(fit.tir) if fit.tir else _encode_tree_form(fit)
+    units = fit.schema.units and fit.schema.units._asdict()
+    entry |= {"r2": fit.r2, "fit": None, "units": units}
     if statistics := fit.statistics:
-        root = (
-            statistics.root.common.tolist(),
-            statistics.root.codes,
-            statistics.root.blocks.tolist(),
-        )
-        form["fit"] = vars(statistics) | {"loss": statistics.loss.name, "root": root}
-    deferred = {name: getattr(fit, name).value for name in ("cautions", "ranges", "effects")}
-    return (
-        {"r2": fit.r2, "fit": None, "units": fit.schema.units and fit.schema.units._asdict()}
-        | form
-        | deferred
-    )
+        root = statistics.root
+        matrices = (root.common.tolist(), root.codes, root.blocks.tolist())
+        entry["fit"] = vars(statistics) | {"loss": statistics.loss.name, "root": matrices}
+    return entry | {name: getattr(fit, name).value for name in _DEFERRED}
 
 
 def _decode_fit(entry: Document, common: Document) -> Fit:
+    """Reads one formula, given the fields that it shares with the others."""
     own, call = f.decoded(entry, _FORMULA), common["call"] or {}
     schema = _decode_schema(own["units"], **common)
-    fit = (
-        _decode_tree_form(entry, schema)
-        if "tree" in entry
-        else Fit.of_tir(_decode_tir(entry), schema)
-    )
+    if "tree" in entry:
+        fit = _decode_tree_form(entry, schema or Schema(is_named=False))
+    else:
+        fit = Fit.of_tir(_decode_tir(entry), schema)
     for option in ("bounds", "fixed"):
         f.mapping(option, call.get("options", {}).get(option, {}))
-    deferred: Document = {name: known(own[name]) for name in ("cautions", "ranges", "effects")}
+    deferred: Document = {name: known(own[name]) for name in _DEFERRED}
     statistics = own["fit"] and _decode_statistics(own["fit"], fit)
     return replace(fit, statistics=statistics, r2=own["r2"], **call, **deferred)
 
 
 def _decode_schema(units: Units | None, **common: Any) -> Schema | None:
+    """Reads what the columns stand for, or returns None if they have no names."""
     if (names := common["feature_names"]) is None:
         return None
     schema = Schema(read_names(names), units, common["categories"], common["group_column"])
     for _, sources, labels, _ in schema.categories:
-        if (
-            not labels
-            or max(sources, default=0) >= len(names)
-            or not (sources or schema.groups is labels)
-        ):
+        has_source = max(sources) < len(names) if sources else schema.groups is labels
+        if not (labels and has_source):
             raise ValueError("a category needs labels, and a column to read them from")
     if units and len(units.columns) != len(names):
         raise ValueError("the units must be text or null, for each column and for y")
     return schema
 
 
-def _decode_tree_form(entry: Document, schema: Schema | None) -> Fit:
-    rows, schema = (
-        f.each(_PARAMETER)("parameters", entry["parameters"]),
-        schema or Schema(is_named=False),
-    )
+def _encode_tree_form(fit: Fit) -> Document:
+    parameters = [(*p[:3], plain_ends((p.low, p.high)), p.held) for p in fit.parameters]
+    return {"tree": encode_tree(fit.tree), "parameters": parameters}
+
+
+def _decode_tree_form(entry: Document, schema: Schema) -> Fit:
+    """Reads a tree with its parameters, and checks each table against its category."""
+    rows = f.each(_PARAMETER)("parameters", entry["parameters"])
     tree = decode_tree(entry["tree"], len(schema.columns), len(rows))
     for codes, *values in (node.children for node in tables(tree)):
         category = schema.coded.get(codes.index) if codes.kind == "column" else None
         if not category or [value.kind for value in values] != ["constant"] * len(category.labels):
             raise ValueError("a table needs a category's codes, and a constant for each label")
-    parameters = (
-        Parameter(name, label, value, low, high, held)
-        for name, label, value, (low, high), held in rows
-    )
+    parameters = [Parameter._make((*first, *bounds, held)) for *first, bounds, held in rows]
     return Fit(tree, (*parameters,), schema).rewritten({})
 
 
@@ -241,10 +240,8 @@ def _encode_tir(tir: Tir) -> Document:
         {"function": NAMES[code], "exponents": factors, "weight": weight}
         for (code, factors), weight in zip(tir.p + tir.q, tir.weights, strict=True)
     ]
-    return {name: getattr(tir, name) for name in _MODEL} | {
-        "p": terms[: len(tir.p)],
-        "q": terms[len(tir.p) :],
-    }
+    sides = {"p": terms[: len(tir.p)], "q": terms[len(tir.p) :]}
+    return {name: getattr(tir, name) for name in _MODEL} | sides
 
 
 def _decode_tir(entry: Document) -> Tir:
@@ -256,15 +253,14 @@ def _decode_tir(entry: Document) -> Tir:
 
 
 def _decode_statistics(fields: Document, fit: Fit) -> Statistics:
-    (common, codes, blocks), fold = fields["root"], folded(fit.expression.tree, fields["root"][1])
+    """Gives the root the shape that the formula's free parameters call for."""
+    common, codes, blocks = fields["root"]
+    fold = folded(fit.expression.tree, codes)
     own, width = fold.indices[:, fold.is_own], len(fold.is_own)
     if max(fields["unsettled"], default=-1) >= len(fit.free):
         raise ValueError("unsettled must list constants")
     root = Root(np.reshape(common, (len(common), width - len(own.T))))
-    root = (
-        Root(root.common, codes, own, np.reshape(blocks, (len(own), -1, width)))
-        if own.size
-        else root
-    )
+    if own.size:
+        root = Root(root.common, codes, own, np.reshape(blocks, (len(own), -1, width)))
     fields["root"] = root
     return Statistics(**fields)

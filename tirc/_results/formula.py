@@ -1,4 +1,8 @@
-"""`Formula`: what users do with a formula and its fit."""
+"""`Formula`: what users do with a formula and its fit.
+
+It wraps a `Fit`. Each method checks its arguments, reads any rows through `rows.py`, and leaves the
+work to the layers below.
+"""
 
 import re
 import warnings
@@ -110,11 +114,10 @@ class Formula:
         One is infinite if the data cannot determine its constant. None before a fit, and for files
         of version 1.
         """
-        statistics = self._fit.statistics
-        errors = self._fit.for_all(statistics.errors).tolist() if statistics else []
-        return (
-            MappingProxyType(dict(zip(self.constants, errors, strict=True))) if statistics else None
-        )
+        if not (statistics := self._fit.statistics):
+            return None
+        errors = self._fit.for_all(statistics.errors).tolist()
+        return MappingProxyType(dict(zip(self.constants, errors, strict=True)))
 
     @property
     def covariance(self) -> Floats | None:
@@ -218,15 +221,8 @@ class Formula:
         """
         self._fit.statistics_for("interval")
         check_band(level, kind)
-        rows = new_rows(
-            self._fit,
-            X,
-            self._fit.columns,
-            groups=groups,
-            sigma=sigma,
-            exposure=exposure,
-            trials=trials,
-        )
+        options = {"groups": groups, "sigma": sigma, "exposure": exposure, "trials": trials}
+        rows = new_rows(self._fit, X, self._fit.columns, **options)
         warn_of_undefined(self._fit.predict(rows))
         return band(self._fit, rows, level, kind)
 
@@ -246,9 +242,8 @@ class Formula:
         """
         fit = self._fit
         fit.statistics_for("estimate")
-        tree, used = read_quantity(
-            expression, [*dict.fromkeys([*fit.slots.values(), *self.constants])]
-        )
+        names = dict.fromkeys([*fit.slots.values(), *self.constants])
+        tree, used = read_quantity(expression, [*names])
         own = {fit.slots[node] for node in fit.tables_of(fit.schema.group_codes)}
         if fit.groups and own | {*fit.shared_names} >= {*used}:
             each = (
@@ -373,11 +368,10 @@ class Formula:
         options = {
             name: value for name, value in locals().items() if name not in ("self", "X", "y")
         }
-        former = self._fit
-        if former.groups and shared is None:
-            options["shared"] = former.shared_names
-        data, assumptions = refitted_rows(former, X, y, options)
-        fit = refit_constants(former, data, assumptions, options)
+        if self.groups and shared is None:
+            options["shared"] = self._fit.shared_names
+        data, assumptions = refitted_rows(self._fit, X, y, options)
+        fit = refit_constants(self._fit, data, assumptions, options)
         return viewed(fit, type(self) if fit.tir else Formula)
 
     def summary(self) -> Summary:
@@ -480,7 +474,7 @@ class Formula:
         return self._fit.text()
 
     def __format__(self, spec: str) -> str:
-        """``f"{formula:.3}"`` has three significant digits."""
+        """Writes the formula with so many significant digits, as in ``f"{formula:.3}"``."""
         if digits := re.fullmatch(r"\.(\d+)g?", spec):
             return self._fit.text(int(digits[1]))
         return format(str(self), spec)
@@ -494,23 +488,26 @@ class Formula:
 
 
 def viewed(fit: Fit, kind: type[Formula]) -> Formula:
-    """The users' view of a fit."""
+    """Wraps a fit in the class that users see."""
     formula = object.__new__(kind)
     object.__setattr__(formula, "_fit", fit)
     return formula
 
 
 def fit_of(formula: Formula) -> Fit:
+    """Returns the fit that a formula wraps."""
     return formula._fit  # noqa: SLF001
 
 
 def check_band(level: float, kind: str) -> None:
+    """Refuses a level or a kind that no interval has."""
     if not 0 < limits.real_number("level", level, 0, 1) < 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
     limits.one_of("kind", kind, KINDS)
 
 
 def read_symbols(symbols: Mapping[str, str] | None, names: Sequence[str]) -> Mapping[str, str]:
+    """Checks the user's LaTeX for these names, and returns it."""
     symbols = {} if symbols is None else symbols
     if not (isinstance(symbols, Mapping) and all(isinstance(s, str) for s in symbols.values())):
         raise TypeError('symbols must map names to LaTeX, such as {"Km": "K_m"}')
@@ -520,6 +517,7 @@ def read_symbols(symbols: Mapping[str, str] | None, names: Sequence[str]) -> Map
 
 
 def warn_of_undefined(values: Floats) -> None:
+    """Warns once if any of the predictions is not finite."""
     if undefined := np.count_nonzero(~np.isfinite(values)):
         warnings.warn(
             f"the formula has no finite value on {undefined} of {len(values)} rows",

@@ -21,18 +21,19 @@ LIMIT_SCALE = 1e100  # version 1 has the weights times this, where a denominator
 
 
 def migrated(document: Document) -> Document:
+    """Takes a document through each step from its version to today's."""
     for step in _STEPS[document["format"]][document["version"] - 1 :]:
         step(document)
     return document
 
 
 def earlier_checkpoints(path: Path) -> list[Path]:
-    """Those that an estimator's copies wrote beside this path before version 4."""
+    """Finds the checkpoints that an estimator's copies wrote beside this path before version 4."""
     return sorted(path.parent.glob(f"{glob.escape(path.name)}.{'[0-9a-f]' * 12}"))
 
 
 def _entries(document: Document) -> list[Document]:
-    """The formulas of a result, or the one of a formula's file."""
+    """Returns the formulas of a result, or the one of a formula's file."""
     if document["format"] == "tirc.model":
         return [document]
     listed = [*document["front"], *document.get("guesses", ()), *document.get("shortlist", ())]
@@ -40,6 +41,7 @@ def _entries(document: Document) -> list[Document]:
 
 
 def _formulas_to_2(document: Document) -> None:
+    """Restores the true weights where a denominator has no constant."""
     for entry in _entries(document):
         is_limit = entry["r2"] is not None and any(t["weight"] == LIMIT_SCALE for t in entry["q"])
         scale = LIMIT_SCALE if is_limit else 1
@@ -51,6 +53,7 @@ def _formulas_to_2(document: Document) -> None:
 
 
 def _formulas_to_3(document: Document) -> None:
+    """Derives the degrees of freedom, the sum of squares and the likelihood of each fit."""
     for entry in _entries(document):
         entry |= {"groups": None, "cautions": [], "residuals": 0.0}
         if (fit := entry["fit"]) is not None:
@@ -68,6 +71,7 @@ def _formulas_to_3(document: Document) -> None:
 
 
 def _formulas_to_4(document: Document) -> None:
+    """Splits each candidate's cost into its parts, and adds what the printout needs."""
     document["categories"] = [[*category, False] for category in document["categories"]]
     document |= {"target": "y", "linear": None, "remarks": []}
     for entry in _entries(document):
@@ -92,10 +96,8 @@ def _formulas_to_5(document: Document) -> None:
     options = document["call"]["options"] if document["call"] else {}
     for entry in entries:
         if fit := entry["fit"]:
-            noise = [
-                fit[part] for part in ("noise", "new_row_noise", "is_noise_known", "dispersion")
-            ]
-            fit |= {"noise": noise, "unsettled": fit.get("unsettled", [])}
+            parts = ("noise", "new_row_noise", "is_noise_known", "dispersion")
+            fit |= {"noise": [fit[part] for part in parts], "unsettled": fit.get("unsettled", [])}
             fit["root"] = [fit["jacobian_root"], None, []]
             fit |= {key: bool(fit.get(key)) for key in ("is_shrunk", "is_symmetric")}
             fit.setdefault("robust_loss", None)
@@ -108,7 +110,10 @@ def _formulas_to_5(document: Document) -> None:
 
 
 def _with_parameters(entry: Document, options: Document, codes: int) -> None:
-    """Version 4 has a row of values and a root for each group, with a vast slope for a held one."""
+    """Turns one formula's constants into parameters, and joins its groups' roots.
+
+    Version 4 has a row of values and a root for each group, with a vast slope for a held one.
+    """
     fit, names = entry["fit"] or {"unsettled": [], "root": [[]]}, entry["constants"]
     groups = entry["groups"] or {
         "labels": [],
@@ -116,19 +121,16 @@ def _with_parameters(entry: Document, options: Document, codes: int) -> None:
         "values": [entry["values"]],
         "roots": fit["root"][:1],
     }
-    is_own, count = ~np.array(groups["is_shared"], bool), 0
+    is_own, count, bounds = ~np.array(groups["is_shared"], bool), 0, options.get("bounds", {})
     parameters: list[list[Any]] = []
     leaves, indices = list[Any](), np.zeros((len(groups["values"]), len(names)), np.intp)
     for i, full_name in enumerate(names):
         name, bracket, label = full_name.partition("[")
         leaves.append([])
-        for row, own in enumerate(
-            map(str, groups["labels"]) if is_own[i] else [label[:-1] if bracket else None]
-        ):
+        labels = map(str, groups["labels"]) if is_own[i] else [label[:-1] if bracket else None]
+        for row, own in enumerate(labels):
             keys = (name if own is None else f"{name}[{own}]", name)
-            ends = next(
-                (options["bounds"][k] for k in keys if k in options.get("bounds", ())), [None] * 2
-            )
+            ends = next((bounds[key] for key in keys if key in bounds), [None, None])
             held = "fixed" if any(key in options.get("fixed", ()) for key in keys) else None
             held = "baseline" if i in fit.get("baselines", ()) else held
             indices[row:, i] = -1 if held else (count := count + 1) - 1
@@ -146,15 +148,14 @@ def _with_parameters(entry: Document, options: Document, codes: int) -> None:
     roots = [np.reshape(root, (len(root), len(names))) for root in groups["roots"]]
     fit["root"] = [roots[0][:, indices[0] >= 0].tolist(), None, []]
     if is_own.any():  # each group's root has all that the rows tell of the shared constants
-        padded = np.array(
-            [np.pad(root, [(0, 2 * len(names) + 1 - len(root)), (0, 0)]) for root in roots]
-        )
+        height = 2 * len(names) + 1
+        padded = np.array([np.pad(root, [(0, height - len(root)), (0, 0)]) for root in roots])
         root = Root.of_labels(padded, Folded(ZERO, codes, is_own, indices, np.zeros(indices.shape)))
         fit["root"] = [(root.common / math.sqrt(len(roots))).tolist(), codes, root.blocks.tolist()]
 
 
 def _checkpoint_to_2(document: Document) -> None:
-    """It has one population, and only its history tells of the last gain."""
+    """Lists the one population as a state, and finds its last gain in the history."""
     best = [entry[1:] for entry in document["history"]]
     document["focus"] = {"extra_rows": [], "factors": None}
     document["state"] = {
@@ -166,11 +167,11 @@ def _checkpoint_to_2(document: Document) -> None:
 
 
 def _checkpoint_to_3(document: Document) -> None:
-    """It only gained fields that today's format lacks."""
+    """Changes nothing, since version 3 only gained fields that today's format lacks."""
 
 
 def _checkpoint_to_4(document: Document) -> None:
-    """The default was held to the TIR form, and each row's working weight was stored."""
+    """Renames the default, which had the TIR form, and asks for a guide in place of weights."""
     identity, focus = document["identity"], document["focus"]
     if identity.get("preset") == "default":
         identity["preset"] = "tir-plus"
@@ -183,7 +184,7 @@ def _checkpoint_to_4(document: Document) -> None:
 
 
 def _checkpoint_to_5(document: Document) -> None:
-    """With groups, the guide had a row of values for each, and is made anew."""
+    """Asks for a new guide in place of one that has a row of values for each group."""
     if "groups" in document["identity"] and document["focus"]["guide"] is not None:
         document["focus"] |= {"guide": None, "is_due": True}
 

@@ -128,7 +128,7 @@ class Model(Formula):
 
 
 def formula_of(fit: Fit) -> Formula:
-    """A `Model`, if it is held to the TIR form."""
+    """Wraps a fit as a `Model` if it is held to the TIR form, and else as a `Formula`."""
     return viewed(fit, Model if fit.tir else Formula)
 
 

@@ -26,6 +26,7 @@ class DrawnCurve(NamedTuple):
 
 
 def name_axes(axes: Any, x: str = "", y: str = "", title: str = "") -> None:
+    """Labels the axes, and wraps long names."""
     for put, text in ((axes.set_xlabel, x), (axes.set_ylabel, y), (axes.set_title, title)):
         put(textwrap.fill(text, LABEL_WIDTH), parse_math=False, fontsize="medium")
 
@@ -33,6 +34,7 @@ def name_axes(axes: Any, x: str = "", y: str = "", title: str = "") -> None:
 def draw_front(
     axes: Any, sizes: Sequence[int], errors: Sequence[float], pick: int, label: str
 ) -> None:
+    """Draws each formula's error against its size, with a star on the pick."""
     axes.step(sizes, errors, "o-", where="post", markersize=4, label="front")
     axes.plot(sizes[pick], errors[pick], "*", color="C3", markersize=15, label="best")
     _make_logarithmic(axes, "y")
@@ -41,7 +43,7 @@ def draw_front(
 
 
 def draw_curves(axes: Any, points: Points, curves: Mapping[int, DrawnCurve], name: str) -> None:
-    """Those of some groups, by their numbers. Several get a colour each."""
+    """Draws the rows and curves of some groups, by their indices. Several get a colour each."""
     data, x = points.data, points.data.X[:, points.fit.curve_column]
     for group, curve in curves.items():
         is_alone, rows = len(curves) == 1, data.group_codes == group
@@ -61,7 +63,7 @@ def draw_curves(axes: Any, points: Points, curves: Mapping[int, DrawnCurve], nam
 
 
 def draw_residuals(axes: Any, points: Points, x: Floats, x_label: str) -> None:
-    """Groups have a colour each."""
+    """Draws the residuals against x, with a colour for each group."""
     residuals, groups = points.data.y - points.predicted, points.data.group_codes
     for group in np.unique(groups):
         _draw_dots(axes, x[groups == group], residuals[groups == group], color=f"C{group}")
@@ -72,7 +74,10 @@ def draw_residuals(axes: Any, points: Points, x: Floats, x_label: str) -> None:
 
 
 def draw_predictions(axes: Any, points: Points) -> None:
-    """Against what was observed. For classes, that is their share among rows of like chances."""
+    """Draws the predictions against what was observed.
+
+    For classes, that is their share among rows of like chances.
+    """
     predicted, observed = points.predicted, points.data.y
     if points.are_classes:
         axes.plot(*binned(predicted, observed, CLASS_BINS), "o-", markersize=4)
@@ -81,12 +86,13 @@ def draw_predictions(axes: Any, points: Points) -> None:
         _draw_dots(axes, observed, predicted)
         name_axes(axes, "observed", "predicted", points.y_label)
     axes.plot(*[[observed.min(), observed.max()]] * 2, color="grey", linewidth=1)
-    for which in "xy" * points.is_logarithmic:
-        _make_logarithmic(axes, which)
+    if points.is_logarithmic:
+        _make_logarithmic(axes, "x")
+        _make_logarithmic(axes, "y")
 
 
 def draw_effect(axes: Any, effect: Effect, points: Points, width: int) -> None:
-    """`width` is that of so many plain panels."""
+    """Draws one column's effect, on axes that are as wide as `width` plain panels."""
     x, residuals = effect.row_x, effect.partial_residuals
     if effect.labels and not points.are_classes:
         x = x + np.random.default_rng(0).uniform(-0.2, 0.2, len(x))
@@ -108,41 +114,37 @@ def draw_effect(axes: Any, effect: Effect, points: Points, width: int) -> None:
 
 
 def _name_ticks(axes: Any, labels: Sequence[str], width: int) -> None:
+    """Writes the labels along the x axis, turned if they would overlap."""
     texts = [textwrap.fill(label, LABEL_WIDTH) for label in labels]
     is_upright = len(texts) * (1 + max(map(len, texts))) <= UPRIGHT_WIDTH * width
     size = min(9.0, 150 * width / len(texts) / (1 + max(text.count("\n") for text in texts)))
-    axes.set_xticks(
-        range(len(texts)), texts, parse_math=False, fontsize=size, rotation=90 * (not is_upright)
-    )
+    rotation = 0 if is_upright else 90
+    axes.set_xticks(range(len(texts)), texts, parse_math=False, fontsize=size, rotation=rotation)
     axes.set_xlim(-0.6, len(texts) - 0.4)
 
 
-def _draw_dots(axes: Any, x: Floats, y: Floats, **style: Any) -> None:
+def _draw_dots(axes: Any, x: Floats, y: Floats, color: str = "C0", **style: Any) -> None:
+    """Draws a dot for each row, which is smaller and fainter if they are many."""
     is_dense = len(x) > MANY_POINTS
-    style = {
-        "color": "C0",
-        "alpha": 0.3 if is_dense else 0.7,
-        "markersize": 3 if is_dense else 6,
-    } | style
-    axes.plot(x, y, ".", rasterized=is_dense, **style)
+    alpha, size = (0.3, 3) if is_dense else (0.7, 6)
+    axes.plot(x, y, ".", color=color, alpha=alpha, markersize=size, rasterized=is_dense, **style)
 
 
 def _scale(axes: Any, x: Floats, y: Floats, is_logarithmic: bool) -> None:
-    """A band or a rival that runs off does not take the axis with it."""
+    """Chooses the axes' scales, and keeps y's limits near the rows if a band or rival runs off."""
     if spans_decades(x):
         _make_logarithmic(axes, "x")
     if is_logarithmic:
         _make_logarithmic(axes, "y")
     if len(y := y[np.isfinite(y) & ((y > 0) | (not is_logarithmic))]) and np.ptp(y):
         (low, high), margin = axes.get_ylim(), 0.6 * np.ptp(y)
-        least, most = (
-            (y.min() / 3, y.max() * 3) if is_logarithmic else (y.min() - margin, y.max() + margin)
-        )
+        least = y.min() / 3 if is_logarithmic else y.min() - margin
+        most = y.max() * 3 if is_logarithmic else y.max() + margin
         axes.set_ylim(max(low, least), min(high, most))
 
 
 def _make_logarithmic(axes: Any, which: str) -> None:
-    """With plain numbers, which are short enough not to overlap."""
+    """Makes an axis logarithmic, with plain numbers, which are short enough not to overlap."""
     from matplotlib.ticker import LogFormatter
 
     class Plain(LogFormatter):

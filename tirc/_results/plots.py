@@ -1,4 +1,8 @@
-"""The pictures of a result and of a formula. Legends stand outside the axes, clear of the data."""
+"""The pictures of a result and of a formula.
+
+`points.py` computes what they show, and `panels.py` draws one panel. This file chooses the panels
+and lays them out. Legends stand outside the axes, clear of the data.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -29,11 +33,14 @@ LEVEL = 0.95
 
 
 class Panel(NamedTuple):
+    """What draws on one pair of axes, and how many cells of the grid those take."""
+
     draw: Callable[[Any], None]
     width: int = 1
 
 
 def plot_front(outcome: Outcome, points: Points | None) -> Any:
+    """Draws the front; and with `points`, the pick and its rivals among them."""
     fits, pick = [candidate.fit for candidate in outcome.front], outcome.front.index(outcome.pick())
     sizes, errors = [fit.size for fit in fits], [max(1 - fit.score, RESOLUTION) for fit in fits]
     label = "1 − R²" if all(fit.score == fit.r2 for fit in fits) else "loss over that of a constant"
@@ -44,33 +51,27 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
     has_band = bool(rivals.fits and points.fit.statistics)
     if points.fit.curve_column is None:
         mean_band = partial(rivals.band, level=LEVEL, kind="mean") if has_band else None
-        panels += [
-            Panel(partial(draw_predictions, points=points)),
-            *_effect_panels(points, mean_band),
-        ]
-        return _figure(panels)
+        panels.append(Panel(partial(draw_predictions, points=points)))
+        return _figure(panels + _effect_panels(points, mean_band))
     grid = grid_for(points.data.X[:, points.fit.curve_column], beyond=0.3)
     curve_of = partial(_rival_curve, points.fit, rivals, grid, has_band)
     return _figure(panels + _curve_panels(points, curve_of, "pick", "The pick and its rivals"))
 
 
 def plot_fit(points: Points) -> Any:
+    """Draws a formula's curve, or each column's effect, with the residuals."""
     fit, column = points.fit, points.fit.curve_column
     if column is None:
-        residuals = Panel(
-            partial(draw_residuals, points=points, x=points.predicted, x_label="predicted")
-        )
-        panels = [
-            Panel(partial(draw_predictions, points=points)),
-            *[residuals] * (not points.are_classes),
-        ]
+        x, x_label = points.predicted, "predicted"
+        panels = [Panel(partial(draw_predictions, points=points))]
         mean_band = partial(band, fit, level=LEVEL, kind="mean") if fit.statistics else None
-        return _figure(panels + _effect_panels(points, mean_band))
-    x, x_label = points.data.X[:, column], points.x_label(column)
-    panels = _curve_panels(points, partial(_own_curve, fit, grid_for(x)), "formula")
+        effect_panels = _effect_panels(points, mean_band)
+    else:
+        x, x_label, effect_panels = points.data.X[:, column], points.x_label(column), []
+        panels = _curve_panels(points, partial(_own_curve, fit, grid_for(x)), "formula")
     residuals = Panel(partial(draw_residuals, points=points, x=x, x_label=x_label))
-    if len(panels) > 1:
-        return _figure(panels + [residuals] * (not points.are_classes))
+    if column is None or len(panels) > 1:
+        return _figure((panels if points.are_classes else [*panels, residuals]) + effect_panels)
     figure, (top, bottom) = _pyplot().subplots(
         2, figsize=(6, 5), layout="constrained", sharex=True, height_ratios=[3, 1]
     )
@@ -81,6 +82,7 @@ def plot_fit(points: Points) -> Any:
 
 
 def _effect_panels(points: Points, mean_band: Band | None) -> list[Panel]:
+    """Makes a panel for each column's effect."""
     found = effects(points, mean_band)[:MOST_PANELS]
     widths = [ACROSS if len(effect.labels) > FEW_LABELS else 1 for effect in found]
     return [
@@ -92,6 +94,8 @@ def _effect_panels(points: Points, mean_band: Band | None) -> list[Panel]:
 def _curve_panels(
     points: Points, curve_of: Callable[[int], DrawnCurve], name: str, title: str = ""
 ) -> list[Panel]:
+    """Makes one panel for all groups' curves, or one for each if they are many."""
+
     def draw(axes: Any, groups: Sequence[int], title: str) -> None:
         draw_curves(axes, points, {group: curve_of(group) for group in groups}, name)
         name_axes(axes, points.x_label(points.fit.curve_column or 0), points.y_label, title)
@@ -102,10 +106,13 @@ def _curve_panels(
         panels = [Panel(partial(draw, groups=[g], title=printable(labels[g]))) for g in shown]
     else:
         panels = [Panel(partial(draw, groups=range(len(labels) or 1), title=title))]
-    return panels + [Panel(partial(draw_predictions, points=points))] * points.are_classes
+    if points.are_classes:
+        panels.append(Panel(partial(draw_predictions, points=points)))
+    return panels
 
 
 def _own_curve(fit: Fit, grid: Floats, group: int) -> DrawnCurve:
+    """Computes one group's curve, with the formula's own bands."""
     rows, bands = fit.along(grid, group), {}
     if fit.statistics and _band_kind(fit) == "prediction":
         bands["95% of new rows"] = band(fit, rows, LEVEL, "prediction")
@@ -117,6 +124,7 @@ def _own_curve(fit: Fit, grid: Floats, group: int) -> DrawnCurve:
 def _rival_curve(
     pick: Fit, rivals: Shortlist, grid: Floats, has_band: bool, group: int
 ) -> DrawnCurve:
+    """Computes one group's curve of the pick, with the rivals and their band."""
     rows, bands = pick.along(grid, group), {}
     if has_band:
         bands["95% band"] = rivals.band(rows, LEVEL, _band_kind(pick))
@@ -126,43 +134,41 @@ def _rival_curve(
 
 
 def _band_kind(fit: Fit) -> str:
+    """Chooses the widest band to draw: that of new rows, if they have a continuous likelihood."""
     loss = fit.statistics_for("plot").loss
     return "prediction" if loss.is_likelihood and not loss.is_counted else "mean"
 
 
 def _figure(panels: Sequence[Panel]) -> Any:
-    """In rows, which are filled in turn."""
-    across = min(sum(panel.width for panel in panels), ACROSS + (len(panels) > 12))
-    places, row, start = [], 0, 0
+    """Lays the panels out in rows, which are filled in turn."""
+    across = min(sum(panel.width for panel in panels), ACROSS + 1 if len(panels) > 12 else ACROSS)
+    cells, row, start = [], 0, 0
     for panel in panels:
         row, start = (row + 1, 0) if start + panel.width > across else (row, start)
-        places.append((row, slice(start, start := start + panel.width)))
+        cells.append((row, slice(start, start := start + panel.width)))
     size = (4.8 * across, 4) if across < ACROSS else (3.7 * across, 3.1 * (row + 1) + 0.4)
     figure = _pyplot().figure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(row + 1, across)
-    for panel, place in zip(panels, places, strict=True):
-        axes = figure.add_subplot(grid[place])
+    for panel, cell in zip(panels, cells, strict=True):
+        axes = figure.add_subplot(grid[cell])
         axes.locator_params("x", nbins=4)  # so that long numbers do not overlap
         panel.draw(axes)
     return _with_legend(figure, "outside lower center")
 
 
-def _with_legend(figure: Any, place: str) -> Any:
-    """Each label once."""
+def _with_legend(figure: Any, location: str) -> Any:
+    """Adds one legend for all panels, which has each label once."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
             entries.setdefault(label, handle)
-    longest = max(map(len, entries), default=1)
-    across = max(int(figure.get_figwidth() * 14 / (longest + 7)), 1)
-    legend = (
-        figure.legend(
-            entries.values(), entries, loc=place, ncols=across, frameon=False, fontsize="small"
-        )
-        if entries
-        else None
+    if not entries:
+        return figure
+    across = max(int(figure.get_figwidth() * 14 / (max(map(len, entries)) + 7)), 1)
+    legend = figure.legend(
+        entries.values(), entries, loc=location, ncols=across, frameon=False, fontsize="small"
     )
-    for text in legend.get_texts() if legend else ():
+    for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
 

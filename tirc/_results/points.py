@@ -30,17 +30,22 @@ class Points(NamedTuple):
     y_label: str
 
     @property
+    def loss(self) -> str | None:
+        """The name of the fit's loss, or None before a fit."""
+        return self.fit.statistics.loss.name if self.fit.statistics else None
+
+    @property
     def are_classes(self) -> bool:
-        statistics = self.fit.statistics
-        return bool(
-            statistics and statistics.loss.name == "binomial" and not (self.data.y % 1).any()
-        )
+        """Whether each row is one success or one failure."""
+        return self.loss == "binomial" and not (self.data.y % 1).any()
 
     @property
     def is_logarithmic(self) -> bool:
+        """Whether y is drawn on a logarithmic axis."""
         return spans_decades(self.data.y) and bool(self.predicted.min() > 0)
 
     def x_label(self, column: int) -> str:
+        """Returns a column's name with its unit."""
         schema = self.fit.schema
         return _with_unit(schema.names[column], schema.units and schema.units.columns[column])
 
@@ -58,6 +63,7 @@ class Effect(NamedTuple):
 
 
 def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -> Points:
+    """Reads the rows of a picture, without those that have gaps, and predicts them."""
     if unknown := sorted(sizes.keys() - set(SIZE_OPTIONS)):
         raise TypeError(f"plot takes no option {unknown[0]!r}")
     with warnings.catch_warnings(action="ignore"):
@@ -65,100 +71,78 @@ def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -
     name = given if isinstance(given := getattr(y, "name", None), str) and given else "y"
     if data.sizes is not None and fit.statistics:
         name += " per trial" if fit.statistics.loss.name == "binomial" else " per unit of exposure"
-    return Points(
-        fit, data, fit.predict(data), _with_unit(name, fit.schema.units and fit.schema.units.y)
-    )
+    label = _with_unit(name, fit.schema.units and fit.schema.units.y)
+    return Points(fit, data, fit.predict(data), label)
 
 
 def effects(points: Points, band: Band | None) -> list[Effect]:
-    """The largest first, and then that of any groups."""
+    """Computes each column's effect, the largest first, and then that of any groups."""
     fit, data = points.fit, points.data.thinned(MOST_POINTS)
-    sources, found = dict(sources_of(fit)), []
-    misses = data.y, fit.predict(data)
+    predicted, sources = fit.predict(data), dict(sources_of(fit))
     # Where the noise grows with y, a residual is carried over as a ratio.
-    is_ratio = points.is_logarithmic or bool(
-        fit.statistics and fit.statistics.loss.name in ("relative", "poisson")
-    )
+    is_ratio = points.is_logarithmic or points.loss in ("relative", "poisson")
 
     @quietly
-    def effect(
-        name: str,
-        x: Floats,
-        grid: Dataset,
-        row_x: Floats,
-        own: Dataset,
-        labels: Sequence[object] = (),
-    ) -> Effect:
-        level = fit.predict(own)
-        residuals = level * misses[0] / misses[1] if is_ratio else level + misses[0] - misses[1]
+    def effect(name: str, columns: list[int]) -> Effect:
+        if (column := columns[0]) < len(fit.schema.names):
+            name, row_x = points.x_label(column), data.X[:, column]
+            labels: list[object] = [0, 1] if np.unique(row_x).tolist() == [0, 1] else []
+            x = np.unique(row_x) if labels else grid_for(row_x)
+            grid = _typical_but(data, [column], x[:, None])
+        else:
+            labels, values = _labels_in(fit, columns)
+            is_at = (data.X[:, None, columns] == values).all(axis=2)
+            row_x = np.where(is_at.any(axis=1), is_at.argmax(axis=1), np.nan)
+            x, grid = np.arange(len(labels), dtype=float), _typical_but(data, columns, values)
+        level = fit.predict(_typical_but(data, columns, data.X[:, columns]))
+        residuals = level * data.y / predicted if is_ratio else level + data.y - predicted
         if points.are_classes:
             row_x, residuals = binned(row_x, residuals, None if labels else CLASS_BINS)
-        return Effect(
-            name,
-            x,
-            fit.predict(grid),
-            band(grid) if band else None,
-            row_x,
-            residuals,
-            [*map(printable, labels)],
-        )
+        ends = band(grid) if band else None
+        return Effect(name, x, fit.predict(grid), ends, row_x, residuals, [*map(printable, labels)])
 
-    listed = [
-        (name, sources[name])
-        for name in fit.effects.value or effect_sizes(fit, data.thinned(CURVE_POINTS))
-    ]
+    sizes = fit.effects.value or effect_sizes(fit, data.thinned(CURVE_POINTS))
+    found = [effect(name, sources[name]) for name in sizes]
     if fit.tables_of(fit.schema.group_codes):
-        listed.append((fit.schema.categories[-1].name, [data.features]))
-    for name, columns in listed:
-        own = typical_rows(data, len(data.y))
-        own.X[:, columns] = data.X[:, columns]
-        if (column := columns[0]) < len(fit.schema.names):
-            levels = np.unique(row_x := data.X[:, column])
-            is_switch = levels.tolist() == [0, 1]
-            grid = typical_rows(data, len(x := levels if is_switch else grid_for(row_x)))
-            grid.X[:, column] = x
-            found.append(effect(points.x_label(column), x, grid, row_x, own, [0, 1] * is_switch))
-            continue
-        labels, values = _labels_in(fit, columns)
-        grid = typical_rows(data, len(labels))
-        grid.X[:, columns] = values
-        is_at = (data.X[:, None, columns] == values).all(axis=2)
-        row_x = np.where(is_at.any(axis=1), is_at.argmax(axis=1), np.nan)
-        found.append(effect(name, np.arange(len(labels), dtype=float), grid, row_x, own, labels))
+        found.append(effect(fit.schema.categories[-1].name, [data.features]))
     return found
 
 
+def _typical_but(data: Dataset, columns: list[int], values: Floats) -> Dataset:
+    """Makes rows that have these values in these columns, and are typical in the others."""
+    rows = typical_rows(data, len(values))
+    rows.X[:, columns] = values
+    return rows
+
+
 def _labels_in(fit: Fit, columns: list[int]) -> tuple[list[object], Floats]:
-    """Those that these columns of one category tell apart, and the columns' values for each."""
+    """Returns the labels that these columns of a category tell apart, and their values for each."""
     schema, codes = fit.schema, [i for i in columns if i in fit.schema.coded]
     own = [(category, added) for category, added in schema.added_columns if {*added} & {*columns}]
     labels = schema.coded[codes[0]].labels if codes else own[0][0].labels
-    starts = {i: places.start for _, places in own for i in places}
+    starts = {i: added.start for _, added in own for i in added}
     numbers = np.arange(len(labels))
-    values = np.array(
-        [numbers if i in codes else numbers == i - starts[i] for i in columns], float
-    ).T
+    by_column = [numbers if i in codes else numbers == i - starts[i] for i in columns]
+    values = np.array(by_column, float).T
     if codes or (is_used := values.any(axis=1)).all():
         return [*labels], values
     rest = labels[is_used.argmin()] if (~is_used).sum() == 1 else "others"
     rest = "others" if str(rest).startswith("#") else rest  # a saved formula has only its digest
-    return [*(labels[i] for i in np.flatnonzero(is_used)), rest], np.vstack(
-        [values[is_used], 0 * values[0]]
-    )
+    used = [labels[i] for i in np.flatnonzero(is_used)]
+    return [*used, rest], np.vstack([values[is_used], 0 * values[0]])
 
 
 def binned(x: Floats, y: Floats, bins: int | None) -> tuple[Floats, Floats]:
-    """Their means in so many bins of like counts; without any, at each x."""
+    """Returns the means of x and y in so many bins of like counts, or else at each distinct x."""
     x, y = x[is_finite := np.isfinite(x)], y[is_finite]
     edges = np.quantile(x, np.linspace(0, 1, bins + 1)[1:-1]) if bins else np.unique(x)
-    places = np.unique(np.searchsorted(edges, x), return_inverse=True)[1]
-    return np.bincount(places, x) / np.bincount(places), np.bincount(places, y) / np.bincount(
-        places
-    )
+    indices = np.unique(np.searchsorted(edges, x), return_inverse=True)[1]
+    counts = np.bincount(indices)
+    return np.bincount(indices, x) / counts, np.bincount(indices, y) / counts
 
 
 def grid_for(x: Floats, beyond: float = 0.0) -> Floats:
-    """Across x, and this share of its span further, but not across zero."""
+    """Returns a grid across x and this share of its span further, but not across zero."""
     if spans_decades(x):
         factor = (x.max() / x.min()) ** (beyond / 2)
         return np.geomspace(x.min() / factor, x.max() * factor, CURVE_POINTS)
@@ -168,7 +152,7 @@ def grid_for(x: Floats, beyond: float = 0.0) -> Floats:
 
 
 def spans_decades(x: Floats) -> bool:
-    """Evenly spread values do not, however near to zero the least one is."""
+    """Tells whether x suits a logarithmic axis. Evenly spread values do not, however near zero."""
     return bool(x.min() > 0 and x.max() > 30 * x.min() and np.median(x) < x.max() / 5)
 
 

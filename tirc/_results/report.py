@@ -30,6 +30,8 @@ class Listing(NamedTuple):
 
 
 class Report(NamedTuple):
+    """The parts of a printout, which text and HTML lay out in their own ways."""
+
     target: str
     pick: Fit
     parts: Sequence[str]  # of a form
@@ -39,6 +41,7 @@ class Report(NamedTuple):
     remarks: list[str]
 
     def text(self) -> str:
+        """Lays the report out for a terminal."""
         blocks = [broken(f"{text_symbol(self.target)} = {self.pick.line()}", WIDTH)]
         blocks.append([line for part in self.parts for line in broken(part, WIDTH)])
         blocks += [[f"    {line}" for line in aligned(rows)] for rows in self.values]
@@ -50,14 +53,11 @@ class Report(NamedTuple):
         return "\n\n".join("\n".join(block) for block in blocks if block)
 
     def html(self) -> str:
-        """Only the pick is left to MathJax."""
+        """Lays the report out for a notebook. Only the pick is left to MathJax."""
         pick = self.pick
-        lines = latex_lines(
-            pick.rounded(None), pick.schema.columns, [p.name for p in pick.parameters], WIDTH
-        )
-        formula = (
-            rf"\[\begin{{aligned}}{latex_symbol(self.target)} = {{}} & {lines}\end{{aligned}}\]"
-        )
+        names, target = [each.name for each in pick.parameters], latex_symbol(self.target)
+        lines = latex_lines(pick.rounded(None), pick.schema.columns, names, WIDTH)
+        formula = rf"\[\begin{{aligned}}{target} = {{}} & {lines}\end{{aligned}}\]"
         rest = [*map(_paragraph, self.parts), *map(_html_table, self.values)]
         rest += map(_paragraph, self.facts)
         rest += [_paragraph(title) + _html_table(rows) for title, rows in self.listings]
@@ -69,9 +69,8 @@ class Report(NamedTuple):
 
 
 def _wrapped(sentences: Sequence[str]) -> list[str]:
-    return [
-        line for text in sentences for line in textwrap.wrap(text, WIDTH, break_on_hyphens=False)
-    ]
+    wrapper = textwrap.TextWrapper(WIDTH, break_on_hyphens=False)
+    return [line for sentence in sentences for line in wrapper.wrap(sentence)]
 
 
 def _shortened(line: str) -> str:
@@ -79,7 +78,10 @@ def _shortened(line: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    """JupyterLab typesets between dollar signs wherever they are, but not across tags."""
+    """Escapes text for HTML, and keeps it from being typeset as mathematics.
+
+    JupyterLab typesets between dollar signs wherever they are, but not across tags.
+    """
     return html.escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 
@@ -98,6 +100,7 @@ def _html_table(rows: Table) -> str:
 
 
 def report(outcome: Outcome, shortlist: Shortlist) -> Report:
+    """Gathers all that the printout of a result says."""
     pick = outcome.pick().fit
     return Report(
         outcome.target,
@@ -111,25 +114,22 @@ def report(outcome: Outcome, shortlist: Shortlist) -> Report:
 
 
 def _facts(pick: Fit, linear: tuple[float, float] | None) -> Iterator[str]:
+    """Yields the sentences below the pick: its definitions, its accuracy and its standard name."""
     yield from (f"where {definition}" for definition in definitions_in(pick.tree))
-    statistics = pick.statistics
-    fact = (
-        f"{'Weighted ' * bool(statistics and statistics.is_weighted)}R² {_near_one(pick.r2 or 0)}"
-    )
-    fact += f", RMSE {pick.statistics.rmse:.3g}." if pick.statistics else "."
-    yield fact + (
-        f" A linear regression has R² {_near_one(linear[0])}, RMSE {linear[1]:.3g}."
-        if linear
-        else ""
-    )
-    if linear and statistics and statistics.loss.name != "squared" and linear[0] > (pick.r2 or 0):
+    statistics, r2 = pick.statistics, pick.r2 or 0
+    fact = "Weighted R²" if statistics and statistics.is_weighted else "R²"
+    fact += f" {_near_one(r2)}, RMSE {statistics.rmse:.3g}." if statistics else f" {_near_one(r2)}."
+    if linear:
+        fact += f" A linear regression has R² {_near_one(linear[0])}, RMSE {linear[1]:.3g}."
+    yield fact
+    if linear and statistics and statistics.loss.name != "squared" and linear[0] > r2:
         yield "R² counts squared errors, which are not what this loss minimises."
     if pick.written_curve:
         yield f"It is the standard curve {pick.written_curve}: {pick.text_with_names()}"
 
 
 def _near_one(r2: float) -> str:
-    """With two digits of what it lacks of 1."""
+    """Writes an R² with two digits of what it lacks of 1."""
     return f"{r2:.{int(np.clip(1 - np.floor(np.log10(max(1 - r2, 1e-15))), 3, 8))}f}"
 
 
@@ -138,7 +138,10 @@ def _share(weight: float) -> str:
 
 
 def _short_line(candidate: Candidate) -> str:
-    """Only its parts, if it has any. A column far from zero, such as a date, needs more digits."""
+    """Writes a formula with few digits, or only its parts if it has any.
+
+    A column far from zero, such as a date, needs more digits.
+    """
     ranges = candidate.fit.ranges.value.values()
     ratios = (abs(low) / ((high - low) or abs(low) or 1) for low, high in ranges)
     digits = min(4 + int(np.log10(max(ratios, default=1) + 1)), 17)
@@ -146,11 +149,12 @@ def _short_line(candidate: Candidate) -> str:
 
 
 def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
+    """Lists a few formulas of the front on each side of the pick, and then the guesses."""
     front, best = outcome.front, outcome.pick()
     first = min(outcome.rivals or front, key=lambda candidate: candidate.nats)
-    place = next(i for i, candidate in enumerate(front) if candidate is best)
-    before = np.unique(np.linspace(0, place, BEFORE + 1).round().astype(int)).tolist()
-    shown = [front[i] for i in before] + list(front[place + 1 : place + 1 + BEYOND])
+    index = next(i for i, candidate in enumerate(front) if candidate is best)
+    before = np.unique(np.linspace(0, index, BEFORE + 1).round().astype(int)).tolist()
+    shown = [front[i] for i in before] + list(front[index + 1 : index + 1 + BEYOND])
     # Enough decimals for the formulas to differ.
     closest = min((b.fit.score - a.fit.score for a, b in pairwise(shown)), default=1)
     decimals = int(np.clip(np.ceil(-np.log10(closest)), 3, 10))
@@ -163,15 +167,16 @@ def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
         return [mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, weight, _short_line(candidate)]
 
     rows = [["", "size", "R²", "RMSE", "weight", "formula"]]
-    rows += [row("*" * (candidate is best), candidate) for candidate in shown]
+    rows += [row("*" if candidate is best else "", candidate) for candidate in shown]
     rows += [row(f"g{number}", guess) for number, guess in enumerate(outcome.guesses)]
-    part = f"{len(shown)} of the {len(front)} in " * (len(shown) < len(front))
-    marks = f"* is the pick{f' by {outcome.select}' * (outcome.select != 'mdl')}"
-    marks += ", g a guess" * bool(outcome.guesses)
+    part = f"{len(shown)} of the {len(front)} in " if len(shown) < len(front) else ""
+    marks = "* is the pick" if outcome.select == "mdl" else f"* is the pick by {outcome.select}"
+    marks += ", g a guess" if outcome.guesses else ""
     return Listing(f"The best of each size, {part}result.front ({marks}):", rows)
 
 
 def _rivals(outcome: Outcome, shortlist: Shortlist) -> Iterator[Listing]:
+    """Yields the list of the likeliest rivals, if the pick has any."""
     if (count := len(shortlist.fits)) > 1:
         rows, own = [["", "weight", "formula"]], {c.fit: c for c in outcome.front + outcome.rivals}
         for fit, weight in zip(shortlist.fits[:RIVALS], shortlist.weights, strict=False):
@@ -181,22 +186,19 @@ def _rivals(outcome: Outcome, shortlist: Shortlist) -> Iterator[Listing]:
 
 
 def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:
-    """Where the pick should not be taken at its word."""
+    """Yields the reasons why the pick should not be taken at its word."""
     rows, is_constant = outcome.rows, pick.size == 2
     if worth < 0.5:
         yield f"Neighbouring rows err alike, so the {rows:,} rows count as {worth * rows:,.0f}."
     if rows - len(pick.free) < FEWEST_SPARE_ROWS and not (is_constant and pick.score == 1):
-        yield (
-            f"{rows} rows are too few to tell a formula from chance. Add rows"
-            + ", or fit a formula that you expect with tirc.fit" * (not outcome.guesses)
-            + "."
-        )
+        instead = "" if outcome.guesses else ", or fit a formula that you expect with tirc.fit"
+        yield f"{rows} rows are too few to tell a formula from chance. Add rows{instead}."
     elif is_constant and pick.score < 1 and outcome.stop_reason in ("max_time", "interrupted"):
         yield "The search was cut short before any formula beat the noise. Give it more time."
     elif is_constant and pick.score < 1:
-        is_plain = (
-            pick.statistics and pick.statistics.loss.name == "squared" and not outcome.remarks
-        )
-        tries = ['loss="huber" if a few rows are far off'] * bool(is_plain)
-        tries += ["guesses"] * (not (outcome.guesses or outcome.pick().parts))
-        yield f"No formula beat the noise. Try {', or '.join(['more rows', *tries])}."
+        tries = "more rows"
+        if pick.statistics and pick.statistics.loss.name == "squared" and not outcome.remarks:
+            tries += ', or loss="huber" if a few rows are far off'
+        if not (outcome.guesses or outcome.pick().parts):
+            tries += ", or guesses"
+        yield f"No formula beat the noise. Try {tries}."

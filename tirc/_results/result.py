@@ -18,12 +18,14 @@ from .plots import plot_front
 from .points import points_of
 from .report import Report, report
 from .rows import new_rows, observed_rows, warn_of_far_rows
-from .selection import RULES, Outcome, Progress
+from .selection import RULES, Outcome, Progress, columns_of
 from .shortlist import Shortlist
 from .storage import FilePath
 
 
 class Rival(NamedTuple):
+    """A formula of the shortlist, with its weight."""
+
     formula: Formula
     weight: float
 
@@ -109,7 +111,7 @@ class Result:
         """
         pick = self._outcome.pick().fit
         fits = self._shortlist.fits if average else (pick,)
-        rows = new_rows(pick, X, frozenset().union(*(fit.columns for fit in fits)), groups=groups)
+        rows = new_rows(pick, X, columns_of(fits), groups=groups)
         warn_of_far_rows(fits, rows)
         values = self._shortlist.consensus(rows) if average else pick.predict(rows)
         warn_of_undefined(values)
@@ -138,9 +140,8 @@ class Result:
         low, high : ndarray
         """
         check_band(level, kind)
-        columns = frozenset().union(*(fit.columns for fit in self._shortlist.fits))
         options = {"groups": groups, "sigma": sigma, "exposure": exposure, "trials": trials}
-        rows = new_rows(self._outcome.pick().fit, X, columns, **options)
+        rows = new_rows(self._outcome.pick().fit, X, columns_of(self._shortlist.fits), **options)
         warn_of_undefined(self._shortlist.fits[0].predict(rows))
         return self._shortlist.band(rows, level, kind)
 
@@ -174,14 +175,9 @@ class Result:
         if X is None or y is None or rule is not None:
             raise ValueError("select takes either a rule, or both X and y")
         fits = [candidate.fit for candidate in self._outcome.front]
-        columns = frozenset().union(*(fit.columns for fit in fits))
-        options = {
-            "sample_weight": sample_weight,
-            "groups": groups,
-            "exposure": exposure,
-            "trials": trials,
-        }
-        data = observed_rows(fits[0], X, y, columns, **options)
+        options = {"groups": groups, "exposure": exposure, "trials": trials}
+        columns = columns_of(fits)
+        data = observed_rows(fits[0], X, y, columns, sample_weight=sample_weight, **options)
         if not data.variation:
             raise ValueError("y is constant on the held-out rows, so they cannot rank the models")
         loss = fits[0].statistics.loss if fits[0].statistics else SQUARED

@@ -14,10 +14,11 @@ from .._data.dataset import Dataset
 from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS, UNKNOWN, read_data
 from .._fitting.assumptions import CONSTRAINTS, Assumptions, read_assumptions
 from .._fitting.fit import Fit
+from .selection import columns_of
 
 
 def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Dataset:
-    """To predict. The `options` are their groups, sigma, exposure or trials."""
+    """Reads rows to predict. The `options` are their groups, sigma, exposure or trials."""
     for name in (name for name in ("sigma", *SIZE_OPTIONS) if options.get(name) is not None):
         if name != (suited := fit.statistics_for("interval").loss.size_option or "sigma"):
             raise ValueError(f"this formula's new rows take {suited}, not {name}")
@@ -26,15 +27,17 @@ def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Data
 
 
 class Far(NamedTuple):
+    """The rows that lie far from the fit's in one column."""
+
     column: int
     rows: Flags
     ends: tuple[float, float]  # of the fit's rows
 
 
 def far_rows(fits: Sequence[Fit], rows: Dataset) -> list[Far]:
-    """Those outside a column's range by more than its width, and outside any `domain`."""
+    """Finds the rows outside a column's range by more than its width, and outside any `domain`."""
     ranges, found = {name: ends for fit in fits for name, ends in fit.ranges.value.items()}, []
-    for column in sorted(frozenset().union(*(fit.columns for fit in fits))) if len(rows.X) else ():
+    for column in sorted(columns_of(fits)) if len(rows.X) else ():
         if (name := fits[0].schema.columns[column]) in ranges:
             (low, high), x = ranges[name], rows.X[:, column]
             first, last = fits[0].options.get("domain", {}).get(name, (low, high))
@@ -45,6 +48,7 @@ def far_rows(fits: Sequence[Fit], rows: Dataset) -> list[Far]:
 
 
 def warn_of_far_rows(fits: Sequence[Fit], rows: Dataset) -> None:
+    """Warns once if any rows are far, and names the first in each column."""
     causes = [
         f"{fits[0].schema.names[column]!r} in {is_far.sum():,} of {len(is_far):,} rows (row "
         f"{is_far.argmax()} has {rows.X[is_far.argmax(), column]:.8g}, and the fit had {low:.8g} "
@@ -56,7 +60,7 @@ def warn_of_far_rows(fits: Sequence[Fit], rows: Dataset) -> None:
 
 
 def observed_rows(fit: Fit, X: Any, y: Any, columns: Collection[int], **options: Any) -> Dataset:
-    """To set beside the predictions. Counts are rates, as those are."""
+    """Reads rows with their y, to set beside the predictions. Counts become rates, as those are."""
     options = _with_groups(fit, options)
     size_option = fit.statistics.loss.size_option if fit.statistics else None
     for name in SIZE_OPTIONS:
@@ -74,10 +78,8 @@ def observed_rows(fit: Fit, X: Any, y: Any, columns: Collection[int], **options:
 def refitted_rows(
     fit: Fit, X: Any, y: Any, options: Mapping[str, Any]
 ) -> tuple[Dataset, Assumptions]:
-    """A refit keeps what the fit was told, but for each row's own values."""
-    options = dict(options)
-    if fit.groups:
-        options = _with_groups(fit, options)
+    """Reads the rows of a refit, which keeps the fit's options but for each row's own values."""
+    options = _with_groups(fit, options) if fit.groups else dict(options)
     if options["loss"] is None and fit.statistics:
         is_replaced = fit.statistics.loss.name == "relative" and options["sigma"] is not None
         options["loss"] = None if is_replaced else fit.statistics.loss.name
@@ -99,10 +101,11 @@ def refitted_rows(
 
 
 def _kept_options(fit: Fit, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The fit's own where the call gives none, and None for a constraint that the call empties."""
+    """Returns the fit's options that the call lacks, and None for a constraint that it empties."""
     names = [*CONSTRAINTS, "bounds", "intercept"]
     takes_sigma = given["sample_weight"] is None and given["loss"] in (None, "squared", "huber")
-    names += ["sigma"] * (takes_sigma and isinstance(fit.options.get("sigma"), float))
+    if takes_sigma and isinstance(fit.options.get("sigma"), float):
+        names.append("sigma")
     kept = {name: fit.options[name] for name in names if name in fit.options}
     emptied = [name for name in kept if name in CONSTRAINTS and _is_empty(given[name])]
     return {name: kept[name] for name in kept if given[name] is None} | dict.fromkeys(emptied)
@@ -115,7 +118,7 @@ def _is_empty(constraint: Any) -> bool:
 def fitted_rows(
     fit: Fit, X: Any, y: Any, given: Mapping[str, Any], columns: Collection[int] = ()
 ) -> tuple[Dataset, Assumptions]:
-    """The rows of the fit, read again under its options."""
+    """Reads the rows of the fit again under its options, and refuses any other rows."""
     statistics = fit.statistics_for("profile")
     if unknown := sorted(given.keys() - {"groups", *ROW_OPTIONS}):
         raise TypeError(f"profile takes no option {unknown[0]!r}")
@@ -143,12 +146,13 @@ def fitted_rows(
 
 
 def _lacking_sizes(fit: Fit, options: Mapping[str, Any]) -> str | None:
-    """The option that said what the fit's counts were out of, if it is not given now."""
+    """Names the option that said what the fit's counts were out of, if it is not given now."""
     had = (name for name in SIZE_OPTIONS if fit.options.get(name, 1) != 1)
     return next((name for name in had if options.get(name) is None), None)
 
 
 def _with_groups(fit: Fit, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the options with the groups' labels: those given, or else the fit's own column."""
     groups = options.get("groups")
     if groups is not None and not fit.groups:
         raise ValueError("this formula was not fitted to groups")

@@ -1,7 +1,10 @@
-"""Candidates, their front, and the rules that pick one of it."""
+"""What a search hands over: its candidates, their front, and the rules that pick one of it.
+
+The *front* has the most accurate formula of each size that beats all smaller ones.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -60,28 +63,27 @@ class Outcome(NamedTuple):
     remarks: tuple[str, ...] = ()  # sentences for the printout, which needed the rows
 
     @property
-    def columns(self) -> frozenset[int]:
-        """Those that any of its formulas uses."""
-        every = filter(None, (*self.front, *self.rivals, *self.guesses))
-        return frozenset().union(*(candidate.fit.columns for candidate in every))
+    def candidates(self) -> list[Candidate]:
+        """Those of the front, the rivals and the fitted guesses."""
+        return [*self.front, *self.rivals, *filter(None, self.guesses)]
 
     def without_rows(self) -> "Outcome":
-        """As `Fit.without_rows`."""
-        columns = self.columns
+        """Drops what tells of single rows, and keeps the labels that any of its formulas uses."""
+        columns = columns_of(candidate.fit for candidate in self.candidates)
         return self.with_fits(lambda fit: fit.without_rows(columns))
 
     def with_fits(self, change: Callable[[Fit], Fit]) -> "Outcome":
-        """A formula that is both on the front and a rival stays one."""
-        every = filter(None, (*self.front, *self.rivals, *self.guesses))
+        """Changes each formula. One that is both on the front and a rival stays one candidate."""
         changed = {
             id(c): Candidate(change(c.fit), c.residuals, c.description, c.worth, c.charge, c.parts)
-            for c in every
+            for c in self.candidates
         }
         front, rivals = (tuple(changed[id(c)] for c in each) for each in (self.front, self.rivals))
         guesses = tuple(guess and changed[id(guess)] for guess in self.guesses)
         return self._replace(front=front, rivals=rivals, guesses=guesses)
 
     def pick(self, rule: str | None = None) -> Candidate:
+        """Returns the candidate of the front that this rule picks, or else the search's own."""
         if (rule := rule or self.select) in CRITERIA:
             return min(self.front, key=lambda candidate: CRITERIA[rule](candidate, self.rows))
         best = self.front[-1].fit.score
@@ -89,13 +91,18 @@ class Outcome(NamedTuple):
         return next(candidate for candidate in self.front if candidate.fit.score >= bar)
 
 
+def columns_of(fits: Iterable[Fit]) -> frozenset[int]:
+    """Returns the columns that any of these formulas uses."""
+    return frozenset(column for fit in fits for column in fit.columns)
+
+
 def error_nats(score: float, rows: int) -> float:
-    """Of the residuals as Gaussian noise, beside those of a constant."""
+    """Returns the cost of the residuals as Gaussian noise, less that of a constant's."""
     return rows / 2 * math.log(max(1 - score, RESOLUTION))
 
 
 def _information(candidate: Candidate, rows: int, nats_per_constant: float) -> float:
-    """Counts know their noise, so for them it is no matter of shares."""
+    """Returns an information criterion in nats. Counts know their noise, so they use deviance."""
     fit, statistics = candidate.fit, candidate.fit.statistics
     is_counted = statistics and statistics.loss.is_counted
     misfit = statistics.sse / 2 if statistics and is_counted else error_nats(fit.score, rows)
@@ -111,7 +118,7 @@ RULES: tuple[str, ...] = ("accuracy", "within95", *CRITERIA)
 
 
 def _is_roundabout(candidate: Candidate, rival: Candidate, rows: int) -> bool:
-    """Like tan(u) for a tiny u, beside u."""
+    """Tells whether a candidate is a dearer way to write its rival, as tan(u) is for a tiny u."""
     gain = error_nats(rival.fit.score, rows) - error_nats(candidate.fit.score, rows)
     return gain < TIED_NATS and candidate.nats + gain > rival.nats + 1
 
@@ -119,7 +126,7 @@ def _is_roundabout(candidate: Candidate, rival: Candidate, rows: int) -> bool:
 def pareto_front(
     candidates: Sequence[Scored], penalty: float, rows: int | None = None
 ) -> tuple[Scored, ...]:
-    """Those whose size and penalised score both rise strictly.
+    """Returns the candidates whose size and penalised score both rise strictly.
 
     Given the `rows`, no candidate displaces the one with the shortest description, nor a plainer
     one of its size that fits as well.

@@ -35,10 +35,12 @@ class Shortlist(NamedTuple):
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Shortlist":
+        """Weighs a search's rivals, or its front if it has none."""
         return cls.among(outcome.rivals or outcome.front)
 
     @classmethod
     def among(cls, rivals: Iterable[Candidate]) -> "Shortlist":
+        """Weighs the rivals by their scores, and leaves out those that are ruled out."""
         ranked = sorted(rivals, key=lambda rival: rival.nats)[:MOST_RIVALS]
         behind = np.array([rival.nats - ranked[0].nats for rival in ranked]) / TEMPERATURE
         weights = np.exp(-behind[behind < RULED_OUT])
@@ -46,27 +48,28 @@ class Shortlist(NamedTuple):
         return cls(fits, (*(weights / weights.sum()).tolist(),), ranked[0].worth)
 
     def weight_of(self, candidate: Candidate, first: Candidate) -> float:
-        """What it has as a rival, or would have; `first` is the likeliest."""
+        """Returns the weight that a candidate has as a rival, or would have beside the `first`."""
         return self.weights[0] * math.exp(min((first.nats - candidate.nats) / TEMPERATURE, 0))
 
     @property
     def used(self) -> frozenset[int]:
+        """The user's columns that any of the formulas needs."""
         return frozenset().union(*(fit.used for fit in self.fits))
 
     def within(self, columns: frozenset[int]) -> "Shortlist":
-        """Those that need no other column."""
+        """Keeps the formulas that need no other column."""
         kept = [fit.used <= columns for fit in self.fits]
         fits, weights = itertools.compress(self.fits, kept), itertools.compress(self.weights, kept)
         return Shortlist((*fits,), (*weights,), self.worth)
 
     @quietly
     def consensus(self, rows: Dataset) -> Floats:
-        """The weighted mean of the middle half of their values, which no wild one can move."""
+        """Returns the weighted mean of the middle half of the values, which no wild one moves."""
         return _middle(*self._values(rows))[0]
 
     @quietly
     def band(self, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
-        """The quantiles of the weighted mixture of the rivals' own distributions.
+        """Returns the quantiles of the weighted mixture of the rivals' own distributions.
 
         Rivals of several columns often agree by chance on what a column does far from the rows. So
         there, unless they fit closely, the band also holds all that it does among them.
@@ -74,24 +77,24 @@ class Shortlist(NamedTuple):
         low, high = self._mixed_band(rows, level, kind)
         far, share = far_rows(self.fits, rows), 1 - closeness(1 - (self.fits[0].r2 or 0))
         if far and len(self.used) > 1:
-            places = np.flatnonzero(np.any([each.rows for each in far], axis=0))
+            indices = np.flatnonzero(np.any([each.rows for each in far], axis=0))
             for end in (0, 1):
-                inside = rows.take(places)
+                inside = rows.take(indices)
                 for column, is_far, ends in far:
-                    inside.X[is_far[places], column] = ends[end]
+                    inside.X[is_far[indices], column] = ends[end]
                 least, most = self._mixed_band(inside, level, kind)
-                low[places] -= share * np.fmax(low[places] - least, 0)
-                high[places] += share * np.fmax(most - high[places], 0)
+                low[indices] -= share * np.fmax(low[indices] - least, 0)
+                high[indices] += share * np.fmax(most - high[indices], 0)
         return low, high
 
     def _mixed_band(self, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
+        """Returns the mixture's quantiles, with each rival's error and distance capped."""
         statistics = [fit.statistics_for("interval") for fit in self.fits]
         first, (values, weights) = statistics[0], self._values(rows)
         errors = np.array([fit.curve_errors(rows) for fit in self.fits]) / np.sqrt(self.worth)
         spread = first.rmse / np.sqrt(max(1 - (self.fits[0].r2 or 0), 1e-300))
-        errors = np.fmin(
-            errors, np.maximum(WIDEST * spread, np.nan_to_num(errors[0], posinf=np.inf))
-        )
+        largest = np.maximum(WIDEST * spread, np.nan_to_num(errors[0], posinf=np.inf))
+        errors = np.fmin(errors, largest)
         centre, deviation = _middle(values, weights)
         farthest = WIDEST * spread + STRAY * deviation
         values = np.clip(values, centre - farthest, centre + farthest)
@@ -109,14 +112,14 @@ class Shortlist(NamedTuple):
         return np.where(is_open, least, low), np.where(is_open, np.inf, high)
 
     def _values(self, rows: Dataset) -> tuple[Floats, Floats]:
-        """And each one's weight on each row, which is 0 where it has no value."""
+        """Returns each formula's values, and its weight on each row: 0 where it has no value."""
         values = np.array([fit.predict(rows) for fit in self.fits])
         weights = np.isfinite(values) * np.array(self.weights)[:, None]
         return np.where(weights > 0, values, 0), weights / weights.sum(axis=0)
 
 
 def _middle(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The mean and the standard deviation of the middle half of the weight."""
+    """Returns the mean and the standard deviation of the middle half of the weight."""
     order = np.argsort(values, axis=0, kind="stable")
     values, weights = (np.take_along_axis(each, order, 0) for each in (values, weights))
     shares = np.diff(np.clip(weights.cumsum(axis=0), 0.25, 0.75), axis=0, prepend=0.25)

@@ -18,7 +18,10 @@ Content = TypeVar("Content")
 
 
 def write(path: FilePath, kind: str, content: Document) -> None:
-    """A reader finds the old file or the new one, whenever the writer dies."""
+    """Writes a document of this kind, so that a reader finds the old file or the new one.
+
+    That holds whenever the writer dies, since a finished draft is renamed into place.
+    """
     path = Path(path).resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
@@ -48,7 +51,7 @@ def write(path: FilePath, kind: str, content: Document) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    """So that the new name survives a power cut, where the system can do that."""
+    """Makes a new name in this folder survive a power cut, where the system can do that."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -21,7 +21,6 @@ from .._expr.printing import (
 )
 from .._fitting.fit import Fit
 from .._fitting.parameters import Parameter
-from .._fitting.statistics import Statistics
 
 STRONG_CORRELATION = 0.9
 MOST_CORRELATIONS = 5
@@ -34,9 +33,8 @@ SHRUNK = (
 
 class _Parts(NamedTuple):
     formula: str
-    constants: dict[
-        Parameter, tuple[str, str, int]
-    ]  # digits of value and error, and a power of ten
+    # The digits of each value and of its error, and their power of ten.
+    constants: dict[Parameter, tuple[str, str, int]]
     units: Mapping[str, str]
     table: list[list[str]]
     notes: list[str]
@@ -55,12 +53,11 @@ class Summary(str):
         return Summary, (str(self), self._parts)
 
     def to_latex(self, symbols: Mapping[str, str] | None = None) -> str:
-        """The constants with their errors, as an array for maths mode."""
+        """Writes the constants with their errors, as an array for maths mode."""
         lines = []
         for (name, label, *_), (value, error, exponent) in self._parts.constants.items():
-            text = _latex_number(value) + (
-                rf" \pm {_latex_number(error)}" if error not in ("", "0") else ""
-            )
+            text = _latex_number(value)
+            text += rf" \pm {_latex_number(error)}" if error not in ("", "0") else ""
             text = rf"\left({text}\right) \cdot 10^{{{exponent}}}" if exponent else text
             text += rf"\;{latex_unit(unit)}" if (unit := self._parts.units.get(name)) else ""
             symbol = chosen_symbol(name, symbols or {})
@@ -78,20 +75,16 @@ class Summary(str):
             return f'<td colspan="{span}" style="text-align:left">{html.escape(text)}</td>'
 
         width = max(map(len, self._parts.table), default=2)
-        rows = ["".join(map(cell, row)) for row in self._parts.table]
-        rows = [
-            cell(self._parts.formula, width),
-            *rows,
-            *(cell(note, width) for note in self._parts.notes),
-        ]
+        rows = [cell(self._parts.formula, width)]
+        rows += ("".join(map(cell, row)) for row in self._parts.table)
+        rows += (cell(note, width) for note in self._parts.notes)
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
 
 def summarise(fit: Fit) -> Summary:
     """Lists a fit's constants with their errors and units, and then its notes."""
-    member = fit.members[0]
-    inferred = constant_units(member, fit.schema.units) if fit.schema.units else {}
+    inferred = constant_units(fit.members[0], fit.schema.units) if fit.schema.units else {}
     first = folded(fit.tree, fit.schema.group_codes).indices[0]
     units = {fit.parameters[first[index]].name: unit for index, unit in inferred.items()}
     errors = fit.for_all(fit.statistics.errors).tolist() if fit.statistics else repeat(None)
@@ -99,15 +92,12 @@ def summarise(fit: Fit) -> Summary:
     digits = {each: _digits(each.value, error if each.vary else None) for each, error in pairs}
 
     def text(each: Parameter) -> str:
-        remark = each.held or {each.low: "at its lower bound", each.high: "at its upper bound"}.get(
-            each.value
-        )
+        bounds = {each.low: "at its lower bound", each.high: "at its upper bound"}
+        remark = each.held or bounds.get(each.value)
         return _text(*digits[each], units.get(each.name)) + (f" ({remark})" if remark else "")
 
     own = {fit.slots[node]: node.children[1:] for node in fit.tables_of(fit.schema.group_codes)}
-    table = [
-        [printable(each.full_name), text(each)] for each in fit.parameters if each.name not in own
-    ]
+    table = [[printable(p.full_name), text(p)] for p in fit.parameters if p.name not in own]
     width = max((len(name) for name, _ in table), default=0)
     lines = [f"  {name:{width}} = {cell}" for name, cell in table]
     if own:
@@ -135,7 +125,8 @@ def _notes(fit: Fit) -> Iterator[str]:
     """Yields the strong correlations, and what the fit's statistics say of its quality."""
     statistics, r2, names = fit.statistics, fit.r2, fit.names
     if statistics is None:
-        yield from [] if r2 is None else [f"R² {r2:.6g}"]
+        if r2 is not None:
+            yield f"R² {r2:.6g}"
         yield "The errors are not known; refit(X, y) gives them."
         return
     plain = np.flatnonzero([each.label is None for each in fit.free] & ~statistics.undetermined)
@@ -147,18 +138,18 @@ def _notes(fit: Fit) -> Iterator[str]:
         if abs(correlations[i, j]) > STRONG_CORRELATION
     ]:
         yield f"Strong correlations: {', '.join(strong)}"
-    weighted, degrees = "weighted " * statistics.is_weighted, statistics.degrees_of_freedom
-    yield (
-        f"{statistics.rows:,} rows, {weighted}RMSE {statistics.rmse:.4g}, "
-        f"{weighted}R² {r2 or 0:.6g}"
-        + ("" if statistics.loss.name == "squared" else f", loss {statistics.loss.name}")
-    )
-    yield from _chi_squared_notes(statistics)
+    weighted = "weighted " if statistics.is_weighted else ""
+    quality = f"{weighted}RMSE {statistics.rmse:.4g}, {weighted}R² {r2 or 0:.6g}"
+    loss = "" if statistics.loss.name == "squared" else f", loss {statistics.loss.name}"
+    yield f"{statistics.rows:,} rows, {quality}{loss}"
+    degrees, dispersion = statistics.degrees_of_freedom, statistics.noise.dispersion
+    if statistics.chi_squared is not None:
+        yield _chi_squared_note(statistics.chi_squared, degrees)
     if statistics.loss.is_counted:
         yield f"Deviance {statistics.sse:.4g} on {degrees:,} degrees of freedom"
-        if statistics.noise.dispersion > 1:
+        if dispersion > 1:
             yield (
-                f"The counts are overdispersed: their variance is {statistics.noise.dispersion:.3g} "
+                f"The counts are overdispersed: their variance is {dispersion:.3g} "
                 "times that of chance alone, and the errors are widened to match."
             )
     yield "± is one standard error, if the formula's structure is right."
@@ -169,25 +160,23 @@ def _latex_number(text: str) -> str:
     return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else text.replace("inf", r"\infty")
 
 
-def _chi_squared_notes(statistics: Statistics) -> list[str]:
+def _chi_squared_note(chi_squared: float, degrees: int) -> str:
+    """States χ², and says so if noise of the size of the error bars would hardly reach it."""
     from scipy.special import chdtrc
 
-    if statistics.chi_squared is None:
-        return []
-    degrees = statistics.degrees_of_freedom
-    note = f"χ² {statistics.chi_squared:.4g} on {degrees:,} degrees of freedom"
-    is_unlikely = degrees > 0 and chdtrc(degrees, statistics.chi_squared) < UNLIKELY
-    return [note + ": the formula misses, or the error bars are too small" * bool(is_unlikely)]
+    note = f"χ² {chi_squared:.4g} on {degrees:,} degrees of freedom"
+    is_unlikely = degrees > 0 and chdtrc(degrees, chi_squared) < UNLIKELY
+    return f"{note}: the formula misses, or the error bars are too small" if is_unlikely else note
 
 
 def _digits(value: float, error: float | None) -> tuple[str, str, int]:
-    """The error gets two significant digits, and the value as many decimals."""
+    """Writes an error with two significant digits, and its value with as many decimals.
+
+    With them comes the power of ten that was taken out of both.
+    """
     if not error or error == math.inf or error < 1e-12 * abs(value):
-        return (
-            f"{value:.12g}" if error != math.inf else f"{value:.6g}",
-            "" if error is None else f"{error:.2g}",
-            0,
-        )
+        digits = 6 if error == math.inf else 12
+        return f"{value:.{digits}g}", "" if error is None else f"{error:.2g}", 0
     magnitude = math.floor(math.log10(max(abs(value), error)))
     exponent = 0 if -4 <= magnitude <= 5 and error < 1000 else max(magnitude, -300)
     value, error = value / 10.0**exponent, error / 10.0**exponent
