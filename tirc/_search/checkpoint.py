@@ -1,4 +1,8 @@
-"""A file from which a killed search goes on."""
+"""A checkpoint is a file from which a killed search goes on.
+
+It holds a snapshot, and an identity made of the data and the user's choices, so that no other
+search takes it for its own.
+"""
 
 import contextlib
 import hashlib
@@ -14,9 +18,9 @@ from .._results import fields as f
 from .._results import storage
 from .._results.encoding import encode_tree
 from .._results.migrations import Document, earlier_checkpoints
-from .._search.problem import Problem
 from .evolution import Snapshot
-from .presets import OWN_PRESETS
+from .presets import OWN_PRESETS, WIDE_PRESETS
+from .problem import Problem
 from .snapshots import decode_snapshot, encode_snapshot, encode_structure
 
 SHORTEST_INTERVAL = 1.0  # seconds
@@ -24,6 +28,8 @@ WORK_PER_WRITE = 20  # so writing takes at most a twentieth of the time
 
 
 class Checkpoint:
+    """Writes one search's snapshots to a path, and reads the latest back."""
+
     def __init__(self, path: Path, problem: Problem) -> None:
         self.path, self.problem = path, problem
         self.identity = _identity(problem, problem.choices["preset"])
@@ -33,6 +39,7 @@ class Checkpoint:
         return time.monotonic() >= self.due
 
     def write(self, snapshot: Snapshot) -> None:
+        """Saves the snapshot and schedules the next write. Only the first may raise."""
         started = time.monotonic()
         has_codes = any(each.sources for each in self.problem.data.schema.coded.values())
         content = {"identity": self.identity, "has_codes": has_codes, **encode_snapshot(snapshot)}
@@ -46,7 +53,10 @@ class Checkpoint:
         self.due = now + max(SHORTEST_INTERVAL, WORK_PER_WRITE * (now - started))
 
     def read(self, seed: int | None) -> Snapshot | None:
-        """None if there is no file yet. Without a `seed`, any seed matches."""
+        """Returns the saved snapshot, or None if there is no file yet.
+
+        The file of another search raises a ValueError. Without a `seed`, any seed matches.
+        """
         if not self.path.exists():
             return None
         differences, snapshot = storage.read(
@@ -60,7 +70,7 @@ class Checkpoint:
         return snapshot
 
     def _decode(self, seed: int | None, document: Document) -> tuple[list[str], Snapshot | None]:
-        """Returns the ways in which the file's search differs from this one, or else its snapshot."""
+        """Returns how the file's search differs from this one, or else its snapshot."""
         saved, expected = f.mapping("identity", document["identity"]), self.identity
         if saved.get("preset") in OWN_PRESETS and self.problem.settings.wide:  # it has their forms
             expected = _identity(self.problem, saved["preset"])
@@ -69,20 +79,19 @@ class Checkpoint:
             differences.append("seed")
         if len(document["history"]) - 1 > self.problem.settings.generations:
             differences.append("generations")
-        is_wide = saved.get("preset") in ("default", "wide")
-        return differences, None if differences else decode_snapshot(
-            document, self.problem, is_wide
-        )
+        if differences:
+            return differences, None
+        return [], decode_snapshot(document, self.problem, saved.get("preset") in WIDE_PRESETS)
 
 
 def has_factors(path: Path) -> bool:
-    """Whether a search that is to go on from this path has its categories as 0/1 factors."""
+    """Tells whether the search saved at this path has its categories as 0/1 factors."""
     readers = {"tirc.checkpoint": lambda document: not document["has_codes"]}
     return any(storage.read(p, readers) for p in (path, *earlier_checkpoints(path)) if p.exists())
 
 
 def path_beside(path: Path, problem: Problem, seed: int | None) -> Path:
-    """For one of several searches, such as the folds of a cross-validation."""
+    """Returns the path for one of several searches, such as the folds of a cross-validation."""
     for earlier in earlier_checkpoints(path):
         with contextlib.suppress(ValueError):
             Checkpoint(earlier, problem).read(seed)
@@ -93,9 +102,10 @@ def path_beside(path: Path, problem: Problem, seed: int | None) -> Path:
 
 
 def _identity(problem: Problem, preset: str) -> dict[str, str]:
-    """The user's own choices, not the preset's values, which a later release may improve.
+    """Returns what a saved search must share with this one: data, guesses and the user's choices.
 
-    A later call may run longer, or pick differently.
+    The preset's values are left out, since a later release may improve them. So are `generations`
+    and `select`, since a later call may run longer, or pick differently.
     """
     choices = {k: v for k, v in problem.choices.items() if k not in ("generations", "select")}
     data, X = problem.data, problem.data.X[:, : problem.data.features]
@@ -105,7 +115,7 @@ def _identity(problem: Problem, preset: str) -> dict[str, str]:
             digest.update(np.ascontiguousarray(np.asarray(values)[rows], "<f8").data)
     guesses = [
         encode_structure(guess.tir.structure)
-        if guess.tir and (guess.is_model or preset not in ("default", "wide"))
+        if guess.tir and (guess.is_model or preset not in WIDE_PRESETS)
         else encode_tree(guess.fit.expression.tree)
         for guess in problem.guesses
     ]

@@ -1,4 +1,8 @@
-"""The rows as the engine sees them, and what it knows of their variables and dimensions."""
+"""Prepares a sample for the compiled engine, which sees *variables* in place of columns.
+
+A variable is a column, perhaps less an origin. With the rows go the boxes in which a formula must
+be defined, the user's constraints, and the products of variables whose units suit a formula.
+"""
 
 import itertools
 import math
@@ -27,7 +31,7 @@ HIGHEST_POWER = 6
 
 
 class Variable(NamedTuple):
-    """A column, less an origin. A category's codes are seen as a level of y for each label."""
+    """A column less an origin. For a category, each label is replaced by its level of y."""
 
     column: int
     origin: float = 0.0
@@ -35,13 +39,15 @@ class Variable(NamedTuple):
 
 
 class Dimensions(NamedTuple):
+    """The units of the variables, and the products of them that a formula may use."""
+
     exponents: Floats  # of the base units, in a row for each variable and then one for y
     pure_numbers: list[Factors]  # products without a dimension, the smallest first
     like_y: list[Factors]  # products with y's
 
 
 class EngineRows(NamedTuple):
-    """As in `Data` of `_engine/problem.pxd`."""
+    """What the engine knows of the data. `Data` in `_engine/problem.pxd` explains the fields."""
 
     X: Floats
     y: Floats
@@ -63,37 +69,36 @@ class EngineRows(NamedTuple):
 
 
 def search_variables(columns: Sequence[int], box: Floats, wide: bool) -> list[Variable]:
+    """Returns a variable for each column, and then a shifted one for each that is far from zero."""
     variables = [Variable(column) for column in columns]
     lows, highs = box[columns].T
     distance = FAR if wide else FAR_FOR_POWERS
     is_far = np.minimum(np.abs(lows), np.abs(highs)) / distance > highs - lows
-    for place in np.flatnonzero(is_far & (highs > lows))[:MOST_ORIGINS]:
-        low, high = float(lows[place]), float(highs[place])
+    for index in np.flatnonzero(is_far & (highs > lows))[:MOST_ORIGINS]:
+        low, high = float(lows[index]), float(highs[index])
         origin, digits = (low, 1) if wide else (low / 2 + high / 2, 2)
         origin = round(origin, digits - math.ceil(math.log10(high - low)))
-        variables.append(Variable(columns[place], origin))
+        variables.append(Variable(columns[index], origin))
     return variables
 
 
 def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
+    """Returns the sample, its boxes and the constraints in terms of these variables."""
     settings, requirements = problem.settings, _linked(problem.assumptions)
     columns, origins = [v.column for v in variables], [v.origin for v in variables]
     X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
     box = problem.data.box[columns]
     domain = requirements.domain[columns] if requirements else box.copy()
-    for place, (_, _, levels) in enumerate(variables):
+    for index, (_, _, levels) in enumerate(variables):
         if levels:
-            X[:, place] = np.take(levels, X[:, place].astype(np.intp))
-            box[place] = domain[place] = min(levels), max(levels)
+            X[:, index] = np.take(levels, X[:, index].astype(np.intp))
+            box[index] = domain[index] = min(levels), max(levels)
     wide_box = widened(box, X)
     if any(origins):
         X, box, wide_box = X - origins, (box.T - origins).T, (wide_box.T - origins).T
     held_out = rows // 10 if settings.holdout and rows >= FEWEST_ROWS_TO_SPLIT else 0
-    scored, mean_logs, gaps = sample.take(slice(held_out, None)), *np.zeros((2, len(columns)))
-    if settings.wide:
-        mean_logs = np.log(
-            np.where(X == 0, np.abs(box).max(axis=1) + ~box.any(axis=1), np.abs(X))
-        ).mean(axis=0)
+    scored = sample.take(slice(held_out, None))
+    magnitudes = np.where(X == 0, np.abs(box).max(axis=1) + ~box.any(axis=1), np.abs(X))
     if requirements:
         domain = (domain.T - origins).T
         requirements = requirements._replace(domain=domain, slopes=requirements.slopes[columns])
@@ -105,8 +110,8 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
         box=box,
         wide_box=wide_box,
         probes=_probes(wide_box, X),
-        mean_logs=mean_logs,
-        gaps=_gaps(X, box) if settings.charge_risks else gaps,
+        mean_logs=np.log(magnitudes).mean(axis=0) if settings.wide else np.zeros(len(columns)),
+        gaps=_gaps(X, box) if settings.charge_risks else np.zeros(len(columns)),
         plain_features=plain,
         held_out=held_out,
         spread=math.sqrt(scored.variation) * scored.unit,
@@ -123,7 +128,10 @@ def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]
 
 
 def _root_weights(sample: Dataset, is_exact: bool) -> Floats:
-    """To 24 bits, so that scaled weights, which round otherwise, lead the search the same way."""
+    """Returns the square roots of the weights, rounded to 24 bits unless `is_exact`.
+
+    Scaled weights differ in their last bits, and should still lead the search the same way.
+    """
     if sample.root_weights is None:
         return np.ones(len(sample.y))
     digits, exponents = np.frexp(sample.root_weights)
@@ -131,7 +139,7 @@ def _root_weights(sample: Dataset, is_exact: bool) -> Floats:
 
 
 def _linked(assumptions: Assumptions) -> Requirements | None:
-    """The user's own, on the scale that is searched."""
+    """Returns the user's constraints, if there are any, with y's range on the link's scale."""
     requirements = assumptions.requirements
     if not (requirements and requirements.text):
         return None
@@ -141,14 +149,16 @@ def _linked(assumptions: Assumptions) -> Requirements | None:
 
 
 def _probes(wide_box: Floats, X: Floats) -> Floats:
-    """Rows in which each column is at one end of the wide box, or as in some row of X."""
+    """Makes up rows in which each column is at an end of the wide box, or as in a row of X."""
     ends = np.random.default_rng(0).integers(3, size=(PROBE_ROWS, X.shape[1]))
-    probes: Floats = np.choose(ends, [*wide_box.T, X[np.arange(PROBE_ROWS) % len(X)]])
-    return probes
+    return np.asarray(np.choose(ends, [*wide_box.T, X[np.arange(PROBE_ROWS) % len(X)]]))
 
 
 def _headroom(sample: Dataset) -> float:
-    """Where y spans decades, it grows by a ratio as far again as its upper tail is long."""
+    """Returns the factor by which a prediction may exceed the largest y.
+
+    It is 1 unless y spans decades. Then y may grow again by the ratio that its upper tail spans.
+    """
     if not sample.spans_decades:
         return 1.0
     inner, largest = np.quantile(np.abs(sample.y), [1 - TAIL, 1]).tolist()
@@ -156,7 +166,7 @@ def _headroom(sample: Dataset) -> float:
 
 
 def _noise(sample: Dataset) -> float:
-    """The 1 − R² that a known noise amounts to."""
+    """Returns the 1 − R² that a known noise amounts to, or 0 if the noise is unknown."""
     if not sample.is_absolute:
         return 0.0
     squares = len(sample.y) * min(sample.sigma / sample.unit, 1e100) ** 2
@@ -164,15 +174,17 @@ def _noise(sample: Dataset) -> float:
 
 
 def _gaps(X: Floats, box: Floats) -> Floats:
-    """Half the least magnitude of a variable with both signs, if its values crowd against that."""
+    """Returns the half-width of the gap that each variable leaves around zero, or 0.
+
+    A variable has a gap if it takes both signs, and its values crowd against their least magnitude.
+    """
     least, tenth = np.quantile(np.abs(X), [0, 0.1], axis=0)
     has_both = (box[:, 0] < 0) & (box[:, 1] > 0) & (len(X) > 50)
-    gaps: Floats = least / 2 * (has_both & (tenth > least) & (least > GAP_RATIO * tenth))
-    return gaps
+    return np.where(has_both & (tenth > least) & (least > GAP_RATIO * tenth), least / 2, 0)
 
 
 def dimensions_of(exponents: Floats, columns: Sequence[int], plain: int) -> Dimensions:
-    """For the engine's variables, of which only the first `plain` enter products."""
+    """Finds the products of the first `plain` variables that have no dimension, or have y's."""
     selected = exponents[[*columns, -1]]
     pure_numbers, like_y = [], []
     for subset, powers in _circuits(selected[[*range(plain), -1]]):
@@ -189,19 +201,15 @@ def dimensions_of(exponents: Floats, columns: Sequence[int], plain: int) -> Dime
 
 
 def _circuits(exponents: Floats) -> Iterator[tuple[tuple[int, ...], list[int]]]:
-    """Sets of rows that cancel, with whole powers, while no smaller set of them does."""
+    """Yields the minimal sets of rows whose units cancel, each with its whole powers."""
     count, rank = len(exponents), np.linalg.matrix_rank(exponents)
-    subsets = itertools.chain(
-        *(itertools.combinations(range(count), k + 1) for k in range(rank + 1))
-    )
-    for subset in itertools.islice(subsets, MOST_SUBSETS):
+    by_size = (itertools.combinations(range(count), k + 1) for k in range(rank + 1))
+    for subset in itertools.islice(itertools.chain(*by_size), MOST_SUBSETS):
         vectors, singular, _ = np.linalg.svd(exponents[list(subset)])
-        if (
-            len(subset) - np.count_nonzero(singular > 1e-9) != 1
-            or np.abs(vectors[:, -1]).min() < 1e-9
-        ):
+        null = vectors[:, -1]
+        if len(subset) - np.count_nonzero(singular > 1e-9) != 1 or np.abs(null).min() < 1e-9:
             continue
-        ratios = vectors[:, -1] / np.abs(vectors[:, -1]).min() * math.copysign(1, vectors[0, -1])
+        ratios = null / np.abs(null).min() * math.copysign(1, null[0])
         for powers in (ratios * multiple for multiple in (1, 2, 3)):
             if np.allclose(powers, np.rint(powers)) and np.abs(powers).max() < HIGHEST_POWER + 0.5:
                 yield subset, np.rint(powers).astype(int).tolist()

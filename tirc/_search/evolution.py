@@ -1,4 +1,9 @@
-"""One search's state, advanced a generation at a time."""
+"""An `Evolution` is one search, which is advanced a generation at a time.
+
+Its islands breed on a *sample* of the rows, through a *view* that weights the sample for the user's
+loss. Now and then both are *adjusted* to the best model so far; see `sampling.py`. At any
+generation, `outcome` finishes the front into a result, and the search can still go on.
+"""
 
 import math
 import threading
@@ -31,14 +36,14 @@ from .sampling import Adjustments, label_levels, readjusted, search_view, with_e
 
 EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
-ADJUSTING_GENERATIONS = (4, 12, 30, 70, 150, 300)
-LEVELLINGS = 3  # the first so many also give the categories' labels new levels
+LEVELLING_GENERATIONS = (4, 12, 30)  # in which the categories' labels get new levels
+ADJUSTING_GENERATIONS = (*LEVELLING_GENERATIONS, 70, 150, 300)
 # A formula with more constants can come within `exact_error` of a law that it is not.
 TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
 
 
 class Snapshot(NamedTuple):
-    """With the problem, all that is needed to go on exactly as the search would have."""
+    """All that is needed, with the problem, to go on exactly as the search would have."""
 
     seed: int
     history: list[Progress]
@@ -47,7 +52,14 @@ class Snapshot(NamedTuple):
     order: list[int] | None  # in which the engine has the columns, if not in the user's
 
 
+def merit(progress: Progress) -> tuple[float, int]:
+    """Returns a key that is larger for the more accurate model, and then for the smaller."""
+    return progress.r2, -progress.size
+
+
 class Evolution:
+    """tirc's own search. `PaperEvolution` and `Turns` replace some of its steps."""
+
     def __init__(
         self,
         problem: Problem,
@@ -55,7 +67,7 @@ class Evolution:
         start: int | Snapshot,
         deadline: float = math.inf,
     ) -> None:
-        """From a seed, or from a snapshot."""
+        """Draws the sample, and starts from a seed or goes on from a snapshot."""
         self.whole, problem = problem, with_few_groups(problem)
         data = problem.data
         if isinstance(start, Snapshot) and start.state:  # whose preset may have had more members
@@ -93,15 +105,17 @@ class Evolution:
 
     @cached_property
     def regressions(self) -> list[Proposal]:
+        """Returns the regressions that seed the first population and compete in the finish."""
         return regressions(self._first_finish.draft)
 
     @cached_property
     def _first_finish(self) -> Finish:
+        """Returns the finish on the sample as it was drawn, before any adjustment."""
         view = search_view(self._drawn, self.problem.assumptions.loss, Adjustments())
         return Finish(self.problem, self._drawn, view)
 
     def advance(self, deadline: float = math.inf) -> bool:
-        """False, with nothing changed, if the deadline came first."""
+        """Breeds one generation. Returns False and changes nothing if the deadline came first."""
         with self._lock:
             following, islands = self.generation + 1, self.islands
             if islands and not islands.advance(self._stream, following, deadline):
@@ -112,6 +126,7 @@ class Evolution:
             return True
 
     def admit(self, guesses: Sequence[Guess]) -> None:
+        """Lets the guesses compete with the members of each population."""
         with self._lock:
             if self.islands:
                 self.islands.admit(guesses)
@@ -125,6 +140,7 @@ class Evolution:
         return [replace(fit, schema=self.whole.data.schema) for fit in fits]
 
     def stop_reason(self) -> str | None:
+        """Returns why the search should stop now, or None if it should go on."""
         settings, islands = self.problem.settings, self.islands
         if not islands:
             return "constant"
@@ -135,13 +151,13 @@ class Evolution:
         return "converged" if islands.has_converged(self.generation) else None
 
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
-        """After the deadline, no further formula is begun, and none is refitted on all rows."""
+        """Finishes the front so far into a result.
+
+        After the deadline, no further formula is begun, and none is refitted on all rows.
+        """
         with self._lock:
-            finisher, history, contest = (
-                self._finisher(),
-                tuple(self.history),
-                self.contest(deadline),
-            )
+            finisher, history = self._finisher(), tuple(self.history)
+            contest = self.contest(deadline)
         if self.whole.data is not self.problem.data:  # half of the time is left for all groups
             contest.deadline = (time.time() + deadline) / 2
         found = finisher(contest)
@@ -174,14 +190,14 @@ class Evolution:
         return merged(weighed(candidates, problem, drift, MadeUpRows(sample)), problem)
 
     def _column_order(self) -> list[int] | None:
+        """Returns the order of the engine's columns, so that the user's order changes nothing."""
         return canonical_columns(self.problem.data)
 
     def _is_exact(self) -> bool:
         """Tells whether a fit that is exact on all rows has stopped shrinking."""
         islands = self.islands
-        if not (
-            islands and self.generation - islands.last_gain >= EXACT_PATIENCE and islands.is_exact()
-        ):
+        is_settled = islands and self.generation - islands.last_gain >= EXACT_PATIENCE
+        if not (islands and is_settled and islands.is_exact()):
             return False
         if not self._exactness or self._exactness[0] != islands.last_gain:
             with self._lock:
@@ -194,6 +210,7 @@ class Evolution:
         return lambda contest: ranked(*gather(members, regressions, contest), contest)
 
     def _first_adjustments(self) -> Adjustments:
+        """Gives a constant sample some rows that differ, and categories a first guide."""
         adjustments, data = Adjustments(), self.problem.data
         if data.variation and not self._drawn.variation:
             level = Expression(number(self._drawn.mean), ())
@@ -205,9 +222,11 @@ class Evolution:
         return adjustments
 
     def _most_accurate(self) -> tuple[float, int]:
+        """Returns the 1 − R² and the size of the most accurate model so far."""
         return self.islands.most_accurate() if self.islands else (1.0, 2)
 
     def _adjust(self, adjustments: Adjustments, state: State | None) -> None:
+        """Builds the sample, its view and the islands, and restores their members from `state`."""
         problem, islands = self.problem, None
         sample = with_extra_rows(self._drawn, problem.data, adjustments)
         view = search_view(sample, problem.assumptions.loss, adjustments)
@@ -220,16 +239,18 @@ class Evolution:
         self.sample, self._view = sample, view
 
     def _is_time_to_readjust(self, generation: int) -> bool:
+        """Tells whether the sample and its view should now follow the best model."""
         problem, islands = self.problem, cast(Islands, self.islands)
         is_sampled = len(problem.data.y) > len(self._drawn.y)
         is_settled = generation - islands.last_gain == EXACT_PATIENCE - 1
-        if generation in ADJUSTING_GENERATIONS[:LEVELLINGS] and self.sample.varying_codes:
+        if generation in LEVELLING_GENERATIONS and self.sample.varying_codes:
             return True
         return (is_sampled or problem.assumptions.loss.search_follows_fit) and (
             generation in ADJUSTING_GENERATIONS or (is_settled and islands.is_exact())
         )
 
     def _readjust(self, state: State) -> None:
+        """Adjusts the sample and its view to the best model, if that changes them."""
         if not (best := self._best_on_sample()):
             return
         data, loss = self.problem.data, self.problem.assumptions.loss
@@ -238,13 +259,14 @@ class Evolution:
             self._adjust(adjustments, state)
 
     def _record(self) -> None:
+        """Appends the best model up to this generation to the history."""
         error, size = self._most_accurate()
         latest = Progress(len(self.history), 1 - error, size)
-        if self.history and (self.history[-1].r2, -self.history[-1].size) > (latest.r2, -size):
-            latest = self.history[-1]._replace(generation=latest.generation)
-        self.history.append(latest)
+        best = max([latest, *self.history[-1:]], key=merit)
+        self.history.append(best._replace(generation=latest.generation))
 
     def _holds_on_all_rows(self) -> bool:
+        """Tells whether the best model is exact on all rows, and not only on the sample."""
         data, best = self.problem.data, self._best_on_sample()
         if best is None:
             return False

@@ -44,8 +44,10 @@ class Trial(NamedTuple):
 
 
 class Filler:
+    """Fits, shares and scores the fillings of one form on one sample."""
+
     def __init__(self, form: Form, finish: Finish, guide: Filling | None) -> None:
-        """The rows are weighted as the loss asks where the `guide` predicts them."""
+        """Weights the rows as the loss asks at the predictions of the `guide`, if there is one."""
         self.form, self.finish, self.view = form, finish, finish.draft.first_view
         if guide:
             predictions, loss = self.values(form.tree, guide)[0], finish.loss
@@ -55,7 +57,7 @@ class Filler:
 
     @quietly
     def first_trials(self) -> list[Trial]:
-        """With constant parts, linear ones, exponentials of those, and products of powers."""
+        """Fits the form with parts that are constant, linear, exponential or power laws."""
         form, found = self.form, []
         own = (0.0,) * len(form.names)
         for shapes in zip(*(_first_shapes(len(call.children)) for call in form.calls), strict=True):
@@ -74,7 +76,7 @@ class Filler:
     def values(
         self, node: Node, filling: Filling, probed: int | None = None
     ) -> tuple[Floats, Floats]:
-        """Evaluates a filled node, with a row of slopes for each constant and one for the probe."""
+        """Returns a filled node's values, and its gradient by each constant and then the probe."""
         matrix = np.pad(self._matrix(filling), [(0, 0), (0, 1)])
         tree, is_own = self.form.filled(node, filling, probed), np.ptp(matrix, axis=0) > 0
         fold = Folded(tree, self.view.schema.group_codes, is_own, np.zeros(0, np.intp), matrix)
@@ -86,11 +88,15 @@ class Filler:
         return np.resize(matrix, (len(self.view.schema.groups) or 1, matrix.shape[1]))
 
     @quietly
-    def part_rows(self, filling: Filling, place: int) -> Dataset:
-        """If the form F has the slope F′ by the part f: targets f + (y − F)/F′, and weights F′²."""
-        call = self.form.calls[place]
+    def part_rows(self, filling: Filling, index: int) -> Dataset:
+        """Returns the least-squares problem that the form, linearised, sets for one part.
+
+        If the form F has the slope F′ by the part f, the targets are f + (y − F)/F′, and the
+        weights F′².
+        """
+        call = self.form.calls[index]
         *X, part = (self.values(node, filling)[0] for node in (*call.children, call))
-        predictions, slopes = self.values(self.form.tree, filling, place)
+        predictions, slopes = self.values(self.form.tree, filling, index)
         unit = np.abs(slopes[-1]).max() or 1.0
         squares = np.square(slope := slopes[-1] / unit)
         squares += DAMPING * np.average(squares, weights=self.view.weights) or 1.0
@@ -104,41 +110,34 @@ class Filler:
         """Fits all constants of the filled form together, by least squares."""
         form, view, matrix = self.form, self.view, self._matrix(filling)
         tree, taken = form.filled(form.tree, filling), {*form.names, *view.schema.names}
-        free, order = (
-            (f"c{i}" for i in count() if f"c{i}" not in taken),
-            trees.indices(tree, "constant"),
-        )
+        free = (f"c{i}" for i in count() if f"c{i}" not in taken)
+        order = trees.indices(tree, "constant")
         names = dict(enumerate(form.names)) | {i: next(free) for i in order if i >= len(form.names)}
-        fit = Fit.unfitted(
-            Expression(tree, (*matrix[0],)),
-            view.schema,
-            [names.get(i, "") for i in range(matrix.shape[1])],
-        )
-        fit = by_groups(
-            fit, {*names.values()} - {*compress(form.names, np.logical_not(filling.is_shared))}
-        )
+        listed = [names.get(i, "") for i in range(matrix.shape[1])]
+        unshared = {*compress(form.names, np.logical_not(filling.is_shared))}
+        fit = Fit.unfitted(Expression(tree, (*matrix[0],)), view.schema, listed)
+        fit = by_groups(fit, {*names.values()} - unshared)
         fold = folded(fit.expression.tree, view.schema.group_codes)
         start = Expression(fit.expression.tree, (*fold.values(matrix[: len(fold.indices), order]),))
         solution = with_located_jumps(refined(start, view, self.finish.draft.boxes))
         matrix[:, order], own = fold.matrix(solution.values), int(fold.is_own.sum())
         nats = nats_lost(solution.error, 1, view) + sum(filling.prices)
         nats += constants_nats(len(order) - own if own else solution.rank, own, view)
-        return Trial(
-            form.with_matrix(filling, matrix), fit.with_values(solution.values), solution, nats
-        )
+        filling = form.with_matrix(filling, matrix)
+        return Trial(filling, fit.with_values(solution.values), solution, nats)
 
     def reshared(self, trial: Trial) -> Trial:
-        """Each of the form's own constants is shared by the groups or not, whichever is cheaper."""
-        for place in range(len(self.form.names) if self.view.schema.groups else 0):
+        """Shares each of the form's own constants among the groups or not, whichever is cheaper."""
+        for index in range(len(self.form.names) if self.view.schema.groups else 0):
             matrix, flags = self._matrix(trial.filling), [*trial.filling.is_shared]
-            matrix[:, place], flags[place] = np.median(matrix[:, place]), not flags[place]
+            matrix[:, index], flags[index] = np.median(matrix[:, index]), not flags[index]
             other = self.form.with_matrix(trial.filling._replace(is_shared=(*flags,)), matrix)
             trial = min(trial, self.fitted(other), key=lambda each: each.nats)
         return trial
 
     @quietly
     def without_repeats(self, trial: Trial) -> Trial:
-        """A part's constant that only repeats others is held: at 0 if it is added, or else at 1."""
+        """Holds each constant of a part that only repeats others: at 0 if it is added, or at ±1."""
         while trial.nats < math.inf and trial.solution.independence < CLEARLY_INDEPENDENT:
             for other in map(self.fitted, self._with_one_held(trial.filling)):
                 if nats_lost(other.solution.error, trial.solution.error, self.view) < TIED_NATS:
@@ -154,9 +153,8 @@ class Filler:
         form, (filling, fit, solution, _), schema = self.form, trial, self.view.schema
         order = trees.indices(form.filled(form.tree, filling), "constant")
         first = folded(fit.tree, schema.group_codes).indices[0]
-        leaves = dict(
-            zip(order, (constant(int(i)) for i in first if fit.parameters[i].vary), strict=True)
-        )
+        varied = (constant(int(i)) for i in first if fit.parameters[i].vary)
+        leaves = dict(zip(order, varied, strict=True))
         parts = [
             (to_text(call, schema.columns, form.names), trees.replaced(tree, "constant", leaves))
             for call in form.calls
@@ -170,36 +168,41 @@ class Filler:
         return found, form.with_matrix(filling, matrix)
 
     def _with_one_held(self, filling: Filling) -> Iterator[Filling]:
-        """The other constants move so that the predictions stay, if they can."""
+        """Yields the filling with each of its parts' constants held in turn.
+
+        The other constants move so that the predictions stay, if they can.
+        """
         form, matrix = self.form, self._matrix(filling)
         slopes = self.values(form.tree, filling)[1][:-1]
         by_ratio = slopes * matrix[self.view.group_codes].T
         for plain in (0, 1, -1):
-            for place, (tree, values) in reversed([*enumerate(filling.parts)]):
+            for part, (tree, values) in reversed([*enumerate(filling.parts)]):
                 added = [t.index for t in trees.parts(tree, "sum") if t.kind == "constant"]
                 for index in range(len(values)) if plain else added:
-                    at = form.starts(filling)[place] + index
+                    at = form.starts(filling)[part] + index
                     if plain:
                         powers, ratio = _shares(by_ratio, at), plain / (values[index] or plain)
                         moved = matrix * abs(ratio) ** -powers * np.sign(ratio) ** np.rint(powers)
                     else:
                         moved = matrix + _shares(slopes, at) * values[index]
                     other = form.with_matrix(filling, moved)
-                    held = _held(other.parts[place], index, plain)
-                    yield other.with_part(place, held, filling.prices[place])
+                    held = _held(other.parts[part], index, plain)
+                    yield other.with_part(part, held, filling.prices[part])
 
 
 def best_trials(trials: Iterable[Trial], most: int) -> list[Trial]:
-    """The likeliest, and then those that no smaller one is as accurate as."""
+    """Returns the `most` likeliest trials, and then the others' Pareto front of size and error."""
     finite = sorted((t for t in trials if t.nats < math.inf), key=lambda trial: trial.nats)
     front, least = [], math.inf
     for trial in sorted(finite[most:], key=lambda each: (each.fit.size, each.solution.error)):
-        front += [trial] * (trial.solution.error < least)
-        least = min(least, trial.solution.error)
+        if trial.solution.error < least:
+            front.append(trial)
+            least = trial.solution.error
     return finite[:most] + front
 
 
 def _first_shapes(arguments: int) -> list[Expression]:
+    """Returns a constant, a linear, an exponential and a power law of so many arguments."""
     slopes = [trees.product([constant(i + 1), column(i)]) for i in range(arguments)]
     powers = [trees.power(column(i), constant(i + 1)) for i in range(arguments)]
     shapes = [
@@ -207,21 +210,20 @@ def _first_shapes(arguments: int) -> list[Expression]:
         trees.product([constant(0), trees.call("exp", trees.total(slopes))]),
         trees.product([constant(0), *powers]),
     ]
-    return [
-        Expression(constant(0), (1.0,)),
-        *(Expression(s, (0.7,) * (arguments + 1)) for s in shapes),
-    ]
+    values = (0.7,) * (arguments + 1)
+    return [Expression(constant(0), (1.0,)), *(Expression(shape, values) for shape in shapes)]
 
 
-def _shares(slopes: Floats, place: int) -> Floats:
-    """How much of each other row of slopes makes up this one."""
+def _shares(slopes: Floats, index: int) -> Floats:
+    """Returns the coefficients with which the other rows of a gradient make up this one."""
     others, sizes = np.nan_to_num(unit_rows(slopes), posinf=0, neginf=0), np.abs(slopes).max(axis=1)
-    own, others[place] = others[place].copy(), 0
+    own, others[index] = others[index].copy(), 0
     shares = np.linalg.lstsq(others.T, own, rcond=1e-9)[0]
-    return np.where(np.abs(shares) > 1e-9, shares * sizes[place] / sizes, 0)
+    return np.where(np.abs(shares) > 1e-9, shares * sizes[index] / sizes, 0)
 
 
 def _held(part: Expression, index: int, plain: float) -> Expression:
+    """Returns the part with one constant replaced by a plain number."""
     tree = trees.replaced(part.tree, "constant", {index: trees.number(plain)})
     kept = (term for term in trees.parts(tree, "sum") if term != trees.ZERO)
     return in_reading_order(Expression(trees.total(kept), part.values))[0]

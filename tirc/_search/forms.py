@@ -1,5 +1,9 @@
-"""A *form*, which is a formula with unknown parts, and a *filling*: a formula for each part."""
+"""A *form* is a formula with unknown parts, and a *filling* is a formula for each part.
 
+The user writes the form, such as "A*exp(-t*f(T))", and the search looks for its filling.
+"""
+
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,34 +16,32 @@ from .._expr.definitions import Part, name_of, with_parts
 from .._expr.parsing import Parsed
 from .._expr.printing import to_text
 from .._expr.size import tree_size
-from .._expr.tree import (
-    Expression,
-    Node,
-    constant,
-    contains,
-    nodes,
-    replaced,
-    total,
-)
+from .._expr.tree import Expression, Node, constant, contains, nodes, replaced, total
 from .._fitting.fit import Fit
 from .._fitting.tables import with_baselines
 
 
 class Filling(NamedTuple):
+    """A formula for each part of a form, with the values of the form's own constants."""
+
     values: tuple[float, ...]  # of the form's own constants: once, or for each group in turn
     is_shared: tuple[bool, ...]  # with groups, for each of those; the parts' always are
     parts: tuple[Expression, ...]  # whose columns are their arguments
     prices: tuple[float, ...]  # of the parts' structures, in nats
 
-    def with_part(self, place: int, part: Expression, price: float) -> "Filling":
+    def with_part(self, index: int, part: Expression, price: float) -> "Filling":
+        """Returns the filling with one part and its price replaced."""
         return self._replace(
-            parts=(*self.parts[:place], part, *self.parts[place + 1 :]),
-            prices=(*self.prices[:place], price, *self.prices[place + 1 :]),
+            parts=(*self.parts[:index], part, *self.parts[index + 1 :]),
+            prices=(*self.prices[:index], price, *self.prices[index + 1 :]),
         )
 
 
 class Form(NamedTuple):
-    """In a filled tree, the form's own constants come first, and then those of each part."""
+    """A formula with unknown parts.
+
+    In a filled tree, the form's own constants come first, and then those of each part.
+    """
 
     tree: Node
     names: tuple[str, ...]  # of its own constants
@@ -47,31 +49,37 @@ class Form(NamedTuple):
 
     @property
     def least_size(self) -> int:
+        """Returns the size of the form when each part is a constant."""
         return tree_size(with_parts(self.tree, lambda *_: constant(0)))
 
     def filled(self, node: Node, filling: Filling, probed: int | None = None) -> Node:
-        """The `probed` part gets one more constant added, whose slope is the part's own."""
+        """Returns the node with each part replaced by its formula.
+
+        The `probed` part gets one more constant added, so that the slope by that constant is the
+        slope by the part.
+        """
         starts, kinds = self.starts(filling), [call.kind for call in self.calls]
 
         def fill(kind: Part, arguments: list[Node]) -> Node:
-            tree, values = filling.parts[place := kinds.index(kind)]
-            moved = {i: constant(starts[place] + i) for i in range(len(values))}
+            tree, values = filling.parts[index := kinds.index(kind)]
+            moved = {i: constant(starts[index] + i) for i in range(len(values))}
             tree = replaced(replaced(tree, "constant", moved), "column", dict(enumerate(arguments)))
-            return total([tree, constant(starts[-1])]) if place == probed else tree
+            return total([tree, constant(starts[-1])]) if index == probed else tree
 
         return with_parts(node, fill)
 
     def starts(self, filling: Filling) -> list[int]:
-        """The number of each part's first constant, and then the count of all."""
+        """Returns the index of each part's first constant, and then the count of all."""
         return [*accumulate((len(part.values) for part in filling.parts), initial=len(self.names))]
 
     def matrix(self, filling: Filling) -> Floats:
-        """All the constants, in a row for each group."""
+        """Returns all the constants, in a row for each group."""
         own = np.reshape(filling.values, (-1 if self.names else 1, len(self.names)))
         rest = [value for part in filling.parts for value in part.values]
         return np.hstack([own, np.tile(rest, (len(own), 1))])
 
     def with_matrix(self, filling: Filling, matrix: Floats) -> Filling:
+        """Returns the filling with the constants of such a matrix."""
         starts, first = self.starts(filling), matrix[0].tolist()
         parts = zip(filling.parts, starts, starts[1:], strict=False)
         return filling._replace(
@@ -81,8 +89,9 @@ class Form(NamedTuple):
 
 
 def read_form(parsed: Parsed, schema: Schema) -> Form:
+    """Makes a form of parsed text, and refuses parts that cannot be searched."""
     tree, names = parsed
-    calls = [*{node: None for node in nodes(tree) if isinstance(node.kind, Part)}]
+    calls = _calls_in(tree)
     if not calls:
         raise ValueError(
             'the form has no part to search for, such as the f of "A*exp(-t*f(T))"; to fit a whole '
@@ -93,12 +102,15 @@ def read_form(parsed: Parsed, schema: Schema) -> Form:
     for call in calls:
         _check_part(call, calls, schema, names)
     fit = with_baselines(Fit.unfitted(Expression(tree, (0.0,) * len(names)), schema, names))
-    tree = fit.expression.tree
-    calls = [*{node: None for node in nodes(tree) if isinstance(node.kind, Part)}]
-    return Form(tree, (*fit.names,), (*calls,))
+    return Form(fit.expression.tree, (*fit.names,), _calls_in(fit.expression.tree))
 
 
-def _check_part(call: Node, calls: list[Node], schema: Schema, names: tuple[str, ...]) -> None:
+def _calls_in(tree: Node) -> tuple[Node, ...]:
+    """Returns the distinct calls of parts, in reading order."""
+    return tuple(dict.fromkeys(node for node in nodes(tree) if isinstance(node.kind, Part)))
+
+
+def _check_part(call: Node, calls: Sequence[Node], schema: Schema, names: Sequence[str]) -> None:
     name = name_of(call.kind)
     if sum(other.kind == call.kind for other in calls) > 1:
         raise ValueError(f"the part {name} must have the same arguments wherever it stands")

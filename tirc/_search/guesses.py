@@ -1,4 +1,4 @@
-"""The user's guesses, put on the data's own columns, or an error that says why they cannot be."""
+"""Puts the user's guesses on the data's own columns, or says why one cannot be used."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -30,6 +30,8 @@ FITTED_ROWS = 2000  # on which a guess gets its first constants
 
 
 class Guess(NamedTuple):
+    """A formula from which the user wants the search to start."""
+
     fit: Fit  # as it was given, with its first constants
     tir: Tir | None  # the same formula, if it is of that form
     is_model: bool  # it was given as one
@@ -38,23 +40,23 @@ class Guess(NamedTuple):
 def read_guesses(
     guesses: Sequence[Formula | str], data: Dataset, settings: Settings, loss: Loss
 ) -> tuple[Guess, ...]:
+    """Reads each guess, or raises an error that names the invalid one."""
     found = []
-    for place, guess in enumerate(guesses):
+    for index, guess in enumerate(guesses):
         try:
             found.append(_read(guess, data, settings, loss))
             _check_size(found[-1].fit.size, settings)
         except ValueError as error:
-            raise ValueError(
-                f"guess {place}, {guess!s:.200}, is invalid on this data: {error}"
-            ) from None
+            message = f"guess {index}, {guess!s:.200}, is invalid on this data: {error}"
+            raise ValueError(message) from None
     return tuple(found)
 
 
 def _read(guess: Formula | str, data: Dataset, settings: Settings, loss: Loss) -> Guess:
+    """Puts one guess on the data's columns, and fits its first constants."""
     columns, rows = data.schema.columns, loss.first_view(data.thinned(FITTED_ROWS))
-    if (
-        isinstance(guess, str) or fit_of(guess).columns & fit_of(guess).schema.coded.keys()
-    ):  # whose labels may be others here
+    # A formula with a category is read from its text, since the labels may be others here.
+    if isinstance(guess, str) or fit_of(guess).columns & fit_of(guess).schema.coded.keys():
         known = {} if isinstance(guess, str) else guess.constants
         text = guess if isinstance(guess, str) else fit_of(guess).write(fit_of(guess).common_tree)
         defined = [*settings.definitions]
@@ -67,15 +69,14 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, loss: Loss) -
             tree = with_conversions(tree, data.schema.units, columns, names)
     else:
         given = pooled(fit_of(guess), fit_of(guess).tables_of(fit_of(guess).schema.group_codes))
-        places = _match_columns(given, columns)
-        _check_categories(places.values(), data.schema)
+        moved = _match_columns(given, columns)
+        _check_categories(moved.values(), data.schema)
         if given.tir and not loss.is_counted:
-            tir = _checked(Tir.blank(renumbered(given.tir.structure, places)), data, settings)
+            tir = _checked(Tir.blank(renumbered(given.tir.structure, moved)), data, settings)
             return Guess(Fit.unfitted(started(tir, rows, True).expression, data.schema), tir, True)
-        tree = replaced(given.tree, "column", {old: column(new) for old, new in places.items()})
+        tree = replaced(given.tree, "column", {old: column(new) for old, new in moved.items()})
         names, known = (*given.slots.values(),), {p.name: p.value for p in given.parameters}
-    # Constants that differ, so that no two terms cancel.
-    form = as_tir(Expression(tree, tuple(1 + 1 / (i + math.pi) for i in range(len(names)))))
+    form = as_tir(Expression(tree, generic_values(len(names))))
     if not (settings.wide or loss.is_counted):
         if form is None:
             raise ValueError('it is not of the TIR form, so it needs the default preset, or "wide"')
@@ -87,13 +88,20 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, loss: Loss) -
     return Guess(fit, None if loss.is_counted else form, False)
 
 
+def generic_values(count: int) -> tuple[float, ...]:
+    """Returns constants that all differ, so that no two terms cancel."""
+    return tuple(1 + 1 / (i + math.pi) for i in range(count))
+
+
 def _check_categories(used: Collection[int], schema: Schema) -> None:
+    """Refuses a guess that uses a category's codes as numbers."""
     for name, sources, labels, is_coded in schema.categories:
         if {*sources} & {*used}:
             factors = f"write its 0/1 factors, such as {text_symbol(f'{name}[{labels[-1]}]')}"
-            remedy = f"give each label a constant, as in a[{text_symbol(name)}], or " * is_coded
+            table = f"give each label a constant, as in a[{text_symbol(name)}], or "
+            remedy = table + factors if is_coded else factors
             raise ValueError(
-                f"it uses the category {name!r} as a number; {remedy}{factors}, "
+                f"it uses the category {name!r} as a number; {remedy}, "
                 "or give the column as numbers"
             )
 
@@ -104,6 +112,7 @@ def _check_size(size: int, settings: Settings) -> None:
 
 
 def _checked(guess: Tir, data: Dataset, settings: Settings) -> Tir:
+    """Returns a guess of the TIR form, or raises if the search could not hold it."""
     _check_size(guess.size, settings)
     if max(len(guess.p), len(guess.q)) > settings.max_terms:
         raise ValueError(f"it has more terms than max_terms, which is {settings.max_terms}")
@@ -124,7 +133,11 @@ def _checked(guess: Tir, data: Dataset, settings: Settings) -> Tir:
 
 
 def _match_columns(guess: Fit, names: tuple[str, ...]) -> dict[int, int]:
-    """By name where the data has the guess's names, or both have real ones; else by position."""
+    """Maps the guess's columns to the data's.
+
+    They match by name where the data has the guess's names, or both have real ones, and otherwise
+    by position.
+    """
     used, given = indices(guess.tree, "column"), guess.schema.columns
     if guess.tir:  # a column may cancel in the tree
         used = used_columns(guess.tir.p + guess.tir.q)

@@ -25,7 +25,7 @@ MOST_DEMANDED = 0.05  # of the error, where `least_gain` would be more
 
 
 class State(NamedTuple):
-    """Each list has an entry for each population."""
+    """What a snapshot keeps of the islands. Each list has an entry for each population."""
 
     members: list[list[Structure]]
     champions: list[list[Structure]]
@@ -40,32 +40,31 @@ class State(NamedTuple):
 
 
 class Islands:
+    """Advances several populations in step, and notes when any of them last gained."""
+
     def __init__(self, populations: list[Population], problem: Problem, migrates: bool) -> None:
         self.populations, self.migrates = populations, migrates and len(populations) > 1
         self.settings, self.box = problem.settings, problem.data.box
         self.losses, self.last_gain = [math.inf] * len(populations), 0
 
     def start(self, seed: int, regressions: Sequence[Proposal], deadline: float) -> bool:
-        """False if the deadline left some of the first population unscored."""
+        """Breeds the first generation. Returns False if the deadline left some of it unscored."""
         is_whole = True
-        for place, population in enumerate(self.populations):
-            is_whole &= population.breed_and_score(seed + place, 0, deadline)
+        for index, population in enumerate(self.populations):
+            is_whole &= population.breed_and_score(seed + index, 0, deadline)
             population.survive()
             population.seed(regressions)
         return is_whole
 
     def advance(self, seed: int, generation: int, deadline: float) -> bool:
-        """False, with nothing changed, if the deadline came first."""
-        for place, population in enumerate(self.populations):
-            if not population.breed_and_score(seed + place, generation, deadline):
+        """Breeds one generation. Returns False and changes nothing if the deadline came first."""
+        for index, population in enumerate(self.populations):
+            if not population.breed_and_score(seed + index, generation, deadline):
                 return False
         for population in self.populations:
             population.survive()
         if self.migrates and generation % MIGRATION_INTERVAL == 0:
-            fronts = [
-                [found[0] for found in population.engine.front(1)]
-                for population in self.populations
-            ]
+            fronts = [[found[0] for found in each.engine.front(1)] for each in self.populations]
             for population, front in zip(self.populations, [*fronts[1:], fronts[0]], strict=True):
                 population.admit_structures(front)
         self._note_gains(generation)
@@ -79,24 +78,28 @@ class Islands:
         return [member for population in self.populations for member in population.members()]
 
     def front(self) -> list[Member]:
-        """That of each population, the lowest losses first."""
+        """Returns the fronts of all populations, with the lowest loss first."""
         found = (member for population in self.populations for member in population.front())
         return sorted(found, key=lambda member: member.loss)
 
     def best(self) -> list[Member]:
-        """The one of lowest loss, if there is any, by relative errors where those count too."""
+        """Returns the member of lowest loss in a list, which is empty if there is none.
+
+        It is the last population's, which goes by relative errors where those count too.
+        """
         return self.populations[-1].front()[:1]
 
     def has_converged(self, generation: int) -> bool:
-        """A search that gained late may gain again after a longer pause."""
+        """Tells whether gains have stopped. A search that gained late is given longer."""
         patience, late = self.settings.patience, int(self.settings.late_patience * self.last_gain)
         return patience is not None and generation - self.last_gain >= max(patience, late)
 
     def most_accurate(self) -> tuple[float, int]:
-        """The error and the size, under the user's weights."""
+        """Returns the most accurate member's 1 − R² and size, under the user's weights."""
         return self.populations[0].engine.most_accurate()
 
     def is_exact(self) -> bool:
+        """Tells whether a member fits the last population's rows exactly."""
         population = self.populations[-1]
         return population.engine.most_accurate()[0] <= 2 * population.sample.exact_error
 
@@ -111,30 +114,32 @@ class Islands:
         )
 
     def restore(self, state: State) -> None:
-        """Its search may have had another number of populations, or the TIR form alone."""
+        """Gives the populations the members of a saved state.
+
+        The saved search may have had another number of populations, or the TIR form alone.
+        """
         is_widened = self.settings.wide and not state.is_wide
-        for place, population in enumerate(self.populations):
-            source = min(place, len(state.members) - 1)
+        for index, population in enumerate(self.populations):
+            source = min(index, len(state.members) - 1)
             members, champions = (
                 [population.from_tir_search(s, self.box) if is_widened else s for s in each[source]]
                 for each in (state.members, state.champions)
             )
             population.restore(members, champions)
-            if place < len(state.advances):
-                population.advances = state.advances[place]
+            if index < len(state.advances):
+                population.advances = state.advances[index]
         self.last_gain = state.last_gain
         if len(state.losses) == len(self.populations) and not is_widened:
             self.losses = list(state.losses)
 
     def _note_gains(self, generation: int) -> None:
-        for place, population in enumerate(self.populations):
-            loss, rows = (
-                population.engine.lowest_loss(),
-                min(len(population.sample.y), ROWS_PER_NAT),
-            )
+        """Makes this generation the last gain, if a population's lowest loss has clearly fallen."""
+        for index, population in enumerate(self.populations):
+            loss = population.engine.lowest_loss()
+            rows = min(len(population.sample.y), ROWS_PER_NAT)
             least = max(2 / rows, min(self.settings.least_gain / loss, MOST_DEMANDED))
-            if loss < self.losses[place] * math.exp(-least):
-                self.losses[place], self.last_gain = loss, generation
+            if loss < self.losses[index] * math.exp(-least):
+                self.losses[index], self.last_gain = loss, generation
 
 
 def islands_on(
@@ -144,7 +149,7 @@ def islands_on(
     threads: int | None,
     levels: Mapping[int, tuple[float, ...]],
 ) -> Islands:
-    """`view` is the sample, weighted for the user's loss."""
+    """Builds the populations on `view`, which is the sample weighted for the user's loss."""
     settings, views = problem.settings, [view]
     if view.schema.groups:
         every = view.split(view.schema.group_codes)
@@ -155,7 +160,7 @@ def islands_on(
         views.append(relative_view(view))
     views = views[: max(settings.population // FEWEST_MEMBERS, 1)]
     populations = [
-        Population(rows, problem, first_equal, threads, place, len(views), levels)
-        for place, rows in enumerate(views)
+        Population(rows, problem, first_equal, threads, index, len(views), levels)
+        for index, rows in enumerate(views)
     ]
     return Islands(populations, problem, migrates=True)

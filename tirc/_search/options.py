@@ -22,6 +22,7 @@ from .._results.formula import Formula
 from .._results.selection import RULES
 from .presets import PRESETS
 
+# What the user knows about the data. The paper's presets take none of it.
 KNOWLEDGE = (
     "loss",
     "sigma",
@@ -42,6 +43,7 @@ def draw_seed() -> int:
 
 
 def _seed(name: str, seed: object) -> int:
+    """Returns a whole number as it is, or draws one from a NumPy generator."""
     if isinstance(seed, np.random.Generator):
         return int(seed.integers(2**32))
     if isinstance(seed, np.random.RandomState):
@@ -49,17 +51,22 @@ def _seed(name: str, seed: object) -> int:
     return whole_number("seed, unless a NumPy Generator or RandomState,", seed, 0, limits.SEED)
 
 
+def _listed(given: object) -> list[Any]:
+    """Returns the items of a collection, or a single item in a list."""
+    return [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def _names(name: str, names: object, allowed: Collection[str]) -> tuple[str, ...]:
-    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    chosen = {one_of(f"name in {name}:", item, allowed) for item in listed}
+    """Returns the given name or names, each once and in the order of `allowed`."""
+    chosen = {one_of(f"name in {name}:", item, allowed) for item in _listed(names)}
     if not chosen:
         raise ValueError(f"{name} is empty; allowed: {', '.join(allowed)}")
     return tuple(item for item in allowed if item in chosen)
 
 
 def read_functions(name: str, given: object) -> tuple[str, ...]:
-    """The built-in names, and then the definitions."""
-    listed = [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    """Returns the names of the built-in functions, followed by the user's definitions."""
+    listed = _listed(given)
     texts = [item for item in listed if _defines(item)]
     names = [item for item in listed if not _defines(item)]
     built_in = _names(name, names, WIDE_FUNCTIONS) if names or not texts else ()
@@ -67,6 +74,7 @@ def read_functions(name: str, given: object) -> tuple[str, ...]:
 
 
 def _defines(item: object) -> bool:
+    """Tells whether an item of `functions` is a definition rather than a name."""
     return isinstance(item, str) and ("(" in item or "=" in item)
 
 
@@ -86,7 +94,8 @@ def _seconds(name: str, seconds: object) -> float:
 
 
 def read_formulas(name: str, given: object) -> tuple[Formula | str, ...]:
-    found = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    """Returns one formula or several as a tuple, and refuses anything else."""
+    found = tuple(_listed(given))
     if not all(isinstance(formula, Formula | str) for formula in found):
         raise TypeError(f"{name} must be a list of tirc.Model, tirc.Formula or text")
     return found
@@ -124,7 +133,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
 
 
 def check_options(options: Mapping[str, Any], allowed: Collection[str] = CHECKS) -> dict[str, Any]:
-    """The options that are not None, in their plain forms."""
+    """Checks the options that are not None, and returns them in their plain forms."""
     if unknown := [name for name in options if name not in allowed]:
         raise TypeError(f"unknown option {unknown[0]!r}; allowed: {', '.join(allowed)}")
     return {name: CHECKS[name](name, value) for name, value in options.items() if value is not None}

@@ -32,14 +32,17 @@ BATCH = 100  # formulas whose columns are held at once
 
 
 def _tirmoo(rows: int, penalised: bool = False, select: str = "accuracy") -> Settings:
-    return Settings(max(5, min(15, rows // 10)), penalty=0.01 * penalised, select=select)
+    """Returns the settings of TIRMOO, whose budget of terms grows with the rows."""
+    return Settings(max(5, min(15, rows // 10)), penalty=0.01 if penalised else 0.0, select=select)
 
 
 def _tir(rows: int, penalised: bool = False) -> Settings:
+    """Returns the settings of TIR, in which children replace their parents."""
     return replace(_tirmoo(rows, penalised), generational=True)
 
 
 def _few_points(rows: int, features: int) -> bool:
+    """Tells whether the data is small by the paper's rule of points."""
     return rows * features <= 1000
 
 
@@ -60,7 +63,7 @@ PAPER_PRESETS: dict[str, Callable[[int, int], Settings]] = {
 
 
 class PaperEvolution(Evolution):
-    """It runs all its generations on one sample, with the columns in the user's order."""
+    """Runs all its generations on one sample, with the columns in the user's order."""
 
     @staticmethod
     def merged(
@@ -105,11 +108,8 @@ def _outcome(survivors: list[Tir], contest: Contest) -> Outcome:
 def _regressed(tirs: Sequence[Tir], data: Dataset, problem: Problem) -> list[Proposal]:
     """Proposes each structure with the coefficients of the paper's regression on these rows."""
     batches = (tirs[start : start + BATCH] for start in range(0, len(tirs), BATCH))
-    fits = (
-        Fit.unfitted(tir.tidied(), data.schema)
-        for batch in batches
-        for tir in regressed(batch, data)
-    )
+    solved = (tir for batch in batches for tir in regressed(batch, data))
+    fits = (Fit.unfitted(tir.tidied(), data.schema) for tir in solved)
     return [
         Proposal(fit, price_of(from_expression(fit.expression), problem), rows=data) for fit in fits
     ]

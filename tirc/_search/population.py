@@ -1,4 +1,8 @@
-"""The compiled population, seen in the user's columns."""
+"""Wraps one compiled population, and translates between its structures and the user's columns.
+
+The engine holds a formula as a *structure* over its own variables (see `engine_rows.py`), and the
+rest of tirc holds it as a sum of `Product`s over the columns.
+"""
 
 import math
 import statistics
@@ -16,7 +20,7 @@ from .._expr.products import Call, Power, Product, Value, from_expression, to_ex
 from .._expr.tir import Structure, Tir, as_tir, renumbered, used_columns
 from .._fitting.regression import SLIGHT
 from .engine_rows import Variable, engine_rows, search_variables
-from .guesses import Guess
+from .guesses import Guess, generic_values
 from .problem import Problem
 from .proposal import Proposal
 from .threads import default_threads, score_children
@@ -36,16 +40,17 @@ class Member:
 
     @property
     def rows(self) -> Dataset:
-        """The rows of its population."""
+        """Returns the rows of its population."""
         return self.population.sample
 
     @property
     def tir(self) -> Tir:
-        """Its structure without weights, if its search is held to the TIR form."""
+        """Returns its structure without weights. Its search must be held to the TIR form."""
         return Tir.blank(renumbered(self.structure, dict(enumerate(self.population.columns))))
 
     @cached_property
     def terms(self) -> list[Product]:
+        """Returns its formula as a sum of products."""
         variables, defined = self.population.variables, self.population.settings.definitions
         terms = to_products(self.structure, self.coefficients, variables, defined)
         # Read again, what it made of a category's level joins its coefficients.
@@ -54,30 +59,32 @@ class Member:
 
 
 class Population:
+    """One compiled engine, with the rows and the variables that it searches."""
+
     def __init__(
         self,
         sample: Dataset,
         problem: Problem,
         first_equal: dict[int, int],
         threads: int | None,
-        place: int,
+        index: int,
         count: int,
         levels: Mapping[int, tuple[float, ...]],
     ) -> None:
-        """It has this `place` among so many that share the search's members.
+        """Builds the population at `index` among the `count` that share the search's members.
 
         `first_equal` maps each column that may be used to the one that is searched for it, in the
         engine's order.
         """
-        size = len(range(place, problem.settings.population, count)) or 1
+        size = len(range(index, problem.settings.population, count)) or 1
         self.settings, self.sample = replace(problem.settings, population=size), sample
         self.is_linked = problem.assumptions.loss.is_counted
         self.columns = [column for column, first in first_equal.items() if column == first]
         self.variables = search_variables(self.columns, problem.data.box, self.settings.wide)
         self.variables = [v._replace(levels=levels.get(v.column, ())) for v in self.variables]
         self.variables = self.variables[: None if self.settings.origins else len(self.columns)]
-        places = {column: place for place, column in enumerate(self.columns)}
-        self.to_engine = {column: places[first] for column, first in first_equal.items()}
+        indices = {column: index for index, column in enumerate(self.columns)}
+        self.to_engine = {column: indices[first] for column, first in first_equal.items()}
         self.advances = [1.0, 1.0]  # of the front lately, by varied and by tuned children
         self.engine = Engine(
             engine_rows(sample, problem, self.variables),
@@ -88,40 +95,44 @@ class Population:
 
     @property
     def tuned_share(self) -> float:
-        """Tuned children are dear, so they get the share that they have lately earned."""
+        """Returns the share of children to tune. They are dear, so they must earn it."""
         (varied, tuned), (least, most) = self.advances, self.settings.tuned_shares
         return min(max(tuned / (varied + tuned + 1), least), most)
 
     def breed_and_score(self, seed: int, generation: int, deadline: float) -> bool:
-        """False if the deadline came first. The members change only in `survive`."""
+        """Breeds and scores the children, and returns False if the deadline came first.
+
+        The members change only in `survive`.
+        """
         self.engine.begin_generation(seed, generation, self.tuned_share)
         return score_children(self.engine, deadline)
 
     def survive(self) -> None:
+        """Selects the next members, and notes which kind of child advanced the front."""
         self.engine.survive(replace=self.settings.generational)
         latest = zip(self.advances, self.engine.advances(), strict=True)
         self.advances = [MEMORY * former + new for former, new in latest]
 
     def admit(self, guesses: Sequence[Guess]) -> None:
-        """Lets them compete with the members, unless those are on the scale of a link."""
+        """Lets the guesses compete with the members, unless those are on the scale of a link."""
         structures = [] if self.is_linked else map(self._structure_of, guesses)
         self.admit_structures([structure for structure in structures if structure])
 
     def seed(self, regressions: Sequence[Proposal]) -> None:
-        """Those that are no longer than its members may be."""
+        """Admits the regressions that have no more terms than a member may."""
         structures = (to_structure(each.terms or [], self.to_engine) for each in regressions)
+        most = self.settings.max_terms
         if self.settings.wide:
-            self.admit_structures(
-                [s for s in structures if s and len(s[1]) <= self.settings.max_terms]
-            )
+            self.admit_structures([s for s in structures if s and len(s[1]) <= most])
 
     def admit_structures(self, structures: list[Structure]) -> None:
+        """Scores the structures, a population's worth at a time, and lets them compete."""
         for start in range(0, len(structures), self.settings.population):
             self._score(structures[start : start + self.settings.population])
             self.engine.survive(replace=False)
 
     def restore(self, members: list[Structure], champions: list[Structure]) -> None:
-        """From what the engine's `members` and `champions` returned."""
+        """Restores what the engine's `members` and `champions` returned."""
         self._score(champions)
         self.engine.survive(replace=True)
         self._score(members[: self.settings.population])
@@ -133,24 +144,22 @@ class Population:
 
     def front(self) -> list[Member]:
         """Returns the front and the members of lowest loss, with the lowest loss first."""
-        found = (
-            Member(self, each[0], each[-1], each[3])
-            for each in self.engine.front(self.settings.rivals)
-        )
+        entries = self.engine.front(self.settings.rivals)
+        found = (Member(self, each[0], each[-1], each[3]) for each in entries)
         return sorted(found, key=lambda member: member.loss)
 
     def from_tir_search(self, structure: Structure, box: Floats) -> Structure:
-        """A member of a search that was held to the TIR form, which has other origins."""
+        """Translates a member of a search in the TIR form, whose variables have other origins."""
         variables = search_variables(self.columns, box, wide=False)
-        if max(used_columns(structure[1] + structure[2]), default=0) not in range(
-            len(self.columns), len(variables)
-        ):
+        terms = structure[1] + structure[2]
+        if not len(self.columns) <= max(used_columns(terms), default=0) < len(variables):
             return structure
-        generic = [1 + 1 / (i + math.pi) for i in range(len(structure[1] + structure[2]) + 2)]
+        generic = generic_values(len(terms) + 2)
         tir = as_tir(to_expression(to_products(structure, generic, variables))[0])
         return renumbered(tir.structure, self.to_engine) if tir else structure
 
     def _structure_of(self, guess: Guess) -> Structure | None:
+        """Returns a guess as the engine holds it, or None if the engine cannot."""
         if guess.tir and (guess.is_model or not self.settings.wide):
             return renumbered(guess.tir.structure, self.to_engine)
         terms = from_expression(guess.fit.expression)
@@ -167,7 +176,10 @@ def to_products(
     variables: Sequence[Variable],
     defined: Sequence[Definition] = (),
 ) -> list[Product]:
-    """The coefficients are the weights, the intercept and the denominator's constant."""
+    """Translates a structure of the engine into a sum of products over the user's columns.
+
+    The coefficients are the weights, the intercept and the denominator's constant.
+    """
     g, p, q = structure
     *weights, intercept, constant = coefficients
     divisor = constant if abs(constant) > SLIGHT or not any(weights[len(p) :]) else weights[-1] or 1
@@ -175,7 +187,9 @@ def to_products(
         Product(Value(weight / divisor, True), _powers(term, variables, defined))
         for term, weight in zip(p + q, weights, strict=True)
     ]
-    above = terms[: len(p)] + [Product(Value(intercept / divisor, True))] * bool(intercept)
+    above = terms[: len(p)]
+    if intercept:
+        above.append(Product(Value(intercept / divisor, True)))
     if q:
         below = [*terms[len(p) :], Product(Value(constant / divisor, True))]
         below[-1 if divisor == constant else -2].coefficient = Value()
@@ -184,11 +198,14 @@ def to_products(
 
 
 def to_structure(
-    terms: Sequence[Product], places: Mapping[int, int], defined: Sequence[Definition] = ()
+    terms: Sequence[Product], indices: Mapping[int, int], defined: Sequence[Definition] = ()
 ) -> Structure | None:
-    """`places` maps columns to the engine's variables. None if the engine lacks something."""
+    """Translates a sum of products into a structure, or returns None if the engine cannot hold it.
+
+    `indices` maps columns to the engine's variables.
+    """
     try:
-        listed = (to_parts(term, places, defined) for term in terms if term.powers)
+        listed = (to_parts(term, indices, defined) for term in terms if term.powers)
         p = tuple((COMPOUND, tuple(part for part, _ in parts)) for parts in listed)
     except KeyError:
         return None
@@ -196,14 +213,12 @@ def to_structure(
 
 
 def _powers(term: Any, variables: Sequence[Variable], defined: Sequence[Definition]) -> list[Power]:
+    """Returns the factors of one term. A compound term lists each part after its parent."""
     function, parts = term
     if function != COMPOUND:
         powers = [Power(_base(variables[i]), Value(float(exponent))) for i, exponent in parts]
-        return (
-            powers
-            if NAMES[function] == "id"
-            else [_applied(NAMES[function], [Product(powers=powers)])]
-        )
+        name = NAMES[function]
+        return powers if name == "id" else [_applied(name, [Product(powers=powers)])]
     found: list[Any] = [Product()]
     for kind, parent, which, fitted, number in parts:
         if kind == PRODUCT:
@@ -216,25 +231,30 @@ def _powers(term: Any, variables: Sequence[Variable], defined: Sequence[Definiti
 
 
 def _call(code: int, defined: Sequence[Definition]) -> Call:
-    """A user's function has an empty sum for each operand."""
+    """Returns an empty call to be filled. A user's function has an empty sum for each operand."""
     if code < DEFINED:
         return Call(NAMES[code], [])
     own = defined[code - DEFINED]
     return Call(own, [Product(powers=[Power(Call("id", []))]) for _ in range(own.operands)])
 
 
-def _operand(call: Any, place: int) -> Any:
-    return (call.terms[place].powers[0].base if is_defined(call.function) else call).terms
+def _operand(call: Any, index: int) -> Any:
+    """Returns the list of terms in one operand of a call."""
+    return (call.terms[index].powers[0].base if is_defined(call.function) else call).terms
 
 
 def _applied(function: str, terms: list[Product]) -> Power:
-    return (
-        Power(Call("id", terms), Value(0.5)) if function == "sqrt" else Power(Call(function, terms))
-    )
+    """Returns the function of a sum as a factor, with a square root written as a power."""
+    if function == "sqrt":
+        return Power(Call("id", terms), Value(0.5))
+    return Power(Call(function, terms))
 
 
 def _base(variable: Variable) -> int | Call:
-    """A category is left at one level. The finish decides which coefficients go by its labels."""
+    """Returns a variable in terms of its column.
+
+    A category is left at one level, since the finish decides which coefficients go by its labels.
+    """
     if variable.levels:
         return Call("id", [Product(Value(statistics.median_high(variable.levels), True))])
     if not variable.origin:

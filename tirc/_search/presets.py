@@ -1,22 +1,23 @@
-"""tirc's own three presets, and the table of all presets. The paper's are in `paper.py`."""
+"""A preset gives the `Settings` for data of a given shape.
+
+tirc's own three are here, with the table of all presets. The paper's are in `paper.py`.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from .._expr.functions import TERM_FUNCTIONS, WIDE_FUNCTIONS
+from .._expr.functions import WIDE_FUNCTIONS
 from .paper import PAPER_PRESETS
 from .settings import Settings
 
 MANY_ROWS = 2500
 
 
-def _default(rows: int, features: int) -> Settings:
+def _own(rows: int) -> Settings:
+    """Returns what all of tirc's own presets change in the paper's settings."""
     return Settings(
         max_terms=max(5, min(rows // 5, 20), min(rows // 300, 32)),
-        population=500,
-        functions=WIDE_FUNCTIONS,
-        exponents=(-16, 16),
         tournament=4,
         crossover_rate=0.2,
         mutation_rate=0.2,
@@ -28,11 +29,21 @@ def _default(rows: int, features: int) -> Settings:
         prune_terms=True,
         charge_risks=True,
         centred_regression=True,
+        relative_view=True,
+        origins=True,
+    )
+
+
+def _default(rows: int, features: int) -> Settings:
+    """Returns the default settings, whose terms may have constants inside."""
+    return replace(
+        _own(rows),
+        population=500,
+        functions=WIDE_FUNCTIONS,
+        exponents=(-16, 16),
         rivals=24,
         structure_weight=1.0,
         constant_nats=math.log(rows) / 2,
-        relative_view=True,
-        origins=True,
         patience=80,
         wide=True,
         tuned_shares=(0.08, 0.5),
@@ -43,15 +54,17 @@ def _default(rows: int, features: int) -> Settings:
 
 
 def _wide(rows: int, features: int) -> Settings:
+    """Returns the default settings with more members, more patience and more tuned children."""
     return replace(_default(rows, features), population=1000, patience=120, tuned_shares=(0.2, 0.5))
 
 
 def _tir_plus(rows: int, features: int) -> Settings:
-    """Without constants inside its terms, it needs more of them to follow a curve."""
+    """Returns the settings of tirc's search held to the TIR form.
+
+    Without constants inside its terms, it needs more terms to follow a curve.
+    """
     return replace(
-        _default(rows, features),
-        population=1000,
-        functions=TERM_FUNCTIONS,
+        _own(rows),
         exponents=(-5, 5),
         rivals=8,
         # Chance fits abound in few rows; in many, a costly term is a step to a better model.
@@ -61,11 +74,6 @@ def _tir_plus(rows: int, features: int) -> Settings:
         patience=60,
         least_gain=0.001,
         late_patience=0.5 if rows >= MANY_ROWS else 1.0,
-        wide=False,
-        tuned_shares=(0, 0),
-        unit_bound_nats=0.0,
-        screening=False,
-        catalogue=False,
     )
 
 
@@ -75,4 +83,5 @@ OWN_PRESETS: dict[str, Callable[[int, int], Settings]] = {
     "wide": _wide,
     "tir-plus": _tir_plus,
 }
+WIDE_PRESETS = ("default", "wide")  # those whose `Settings.wide` is true
 PRESETS = OWN_PRESETS | PAPER_PRESETS

@@ -1,4 +1,4 @@
-"""The bar that shows how far a search has come."""
+"""Shows how far a search has come, on a bar of tqdm."""
 
 import sys
 import warnings
@@ -10,7 +10,7 @@ DELAY = 1.0  # seconds before a bar that nobody asked for appears
 
 @cache
 def _bar_class() -> Any:
-    """Made once, since warnings cannot be caught safely on several threads."""
+    """Returns the bar's class. It is made once, since catching warnings is unsafe on threads."""
     with warnings.catch_warnings(action="ignore"):  # of a notebook without widgets
         from tqdm.auto import tqdm
 
@@ -21,7 +21,7 @@ def _bar_class() -> Any:
 
 
 def progress_bar(wanted: bool | None, total: int, unit: str, initial: int = 0) -> Any:
-    """Without a wish, it shows only where a person is watching."""
+    """Opens a bar. If `wanted` is None, it shows only in a terminal or a notebook."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     return _bar_class()(
         total=total,
@@ -34,5 +34,6 @@ def progress_bar(wanted: bool | None, total: int, unit: str, initial: int = 0) -
 
 
 def advance_bar(bar: Any, count: int, r2: float, size: int) -> None:
+    """Moves the bar to `count`, and shows the best model's R² and size beside it."""
     bar.set_postfix_str(f"R2={r2:.6g}, size={size}", refresh=False)
     bar.update(count - bar.n)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from .._results.formula import fit_of
 from .forms import read_form
 from .guesses import read_guesses
 from .options import KNOWLEDGE
-from .presets import OWN_PRESETS, PRESETS
+from .presets import OWN_PRESETS, PRESETS, WIDE_PRESETS
 from .problem import Problem
 from .settings import Settings, on_a_link
 
@@ -35,7 +36,11 @@ SMALLEST_TERM = 6  # in size
 
 
 def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool = False) -> Problem:
-    """`options` are those that `check_options` returned. `has_factors` asks for 0/1 factors."""
+    """Reads the data, the assumptions, the settings and the guesses of one search.
+
+    `options` are those that `check_options` returned. `has_factors` asks for categories as 0/1
+    factors.
+    """
     preset = options.get("preset", "default")
     if preset not in OWN_PRESETS and (refused := [name for name in KNOWLEDGE if name in options]):
         raise ValueError(
@@ -53,9 +58,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
         if features.rows:
             totals = totals_row([*features.columns], as_vector("y", y, features.rows))
         data = read_data(features, y, {**options, "left_out": totals, "coded": coded})
-    elif texts := [
-        name for name, c in zip(features.names, features.columns, strict=True) if is_text(c)
-    ]:
+    elif texts := [*compress(features.names, map(is_text, features.columns))]:
         raise TypeError(
             f'the paper\'s presets take no text, as in column {texts[0]!r}; use "tir-plus"'
         )
@@ -79,9 +82,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
         )
     if preset not in OWN_PRESETS and len(data.schema.names) > limits.PAPER_FEATURES:
         raise ValueError(f"the paper's presets take at most {limits.PAPER_FEATURES:,} columns")
-    chosen = {
-        field.name: options[field.name] for field in fields(Settings) if field.name in options
-    }
+    chosen = {each.name: options[each.name] for each in fields(Settings) if each.name in options}
     exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
     settings = replace(PRESETS[preset](*data.X.shape), **chosen)
     settings = on_a_link(settings) if assumptions.loss.is_counted else settings
@@ -101,7 +102,8 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
 
 
 def _check_form(options: Mapping[str, Any]) -> None:
-    if options.get("preset", "default") not in ("default", "wide"):
+    """Refuses the options that do not go with `form`."""
+    if options.get("preset", "default") not in WIDE_PRESETS:
         raise ValueError('a form is not of the TIR form, so it needs the default preset, or "wide"')
     reasons = {
         "guesses": "since a guess does not say what its parts are; compare it by tirc.fit",
@@ -113,7 +115,10 @@ def _check_form(options: Mapping[str, Any]) -> None:
 
 
 def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int]:
-    """A category is one term; but not in the TIR form, or if its factors are named."""
+    """Returns the columns that are searched as one term if they are categories.
+
+    None is in the TIR form. Nor is a column whose 0/1 factors an option or a guess names.
+    """
     if options.get("preset") == "tir-plus":
         return []
     given = (options.get(name) for name in ("domain", "monotonic"))
@@ -123,7 +128,11 @@ def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int
 
 
 def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:
-    """Units that only quantities brought are no reason to refuse a search."""
+    """Returns the exponents of the base units for each column and y, if they have units.
+
+    Units that cannot be used raise an error only if an option gave them, and not if quantities
+    brought them.
+    """
     try:
         return data.schema.units and base_exponents(data.schema.units, len(data.schema.columns))
     except (ImportError, ValueError):
@@ -133,11 +142,11 @@ def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:
 
 
 def _suited(settings: Settings, data: Dataset, exponents: Floats | None) -> Settings:
+    """Narrows the settings to what the data, its units and `max_size` allow."""
     if not settings.wide and (more := sorted({*settings.functions} - {*TERM_FUNCTIONS})):
         raise ValueError(f'the functions {", ".join(more)} need the default preset, or "wide"')
-    outers = [
-        g for g in settings.outer_functions if can_reach(g, data, settings.centred_regression)
-    ]
+    is_centred = settings.centred_regression
+    outers = [g for g in settings.outer_functions if can_reach(g, data, is_centred)]
     if not outers:
         raise ValueError(
             f"y has values that none of the outer functions can reach: "
@@ -159,6 +168,7 @@ def _suited(settings: Settings, data: Dataset, exponents: Floats | None) -> Sett
 def _knowledge_choices(
     options: Mapping[str, Any], data: Dataset, assumptions: Assumptions
 ) -> dict[str, Any]:
+    """Returns what the user said about the data, as a checkpoint's identity records it."""
     units = data.schema.units
     found: dict[str, Any] = {
         "sigma": data.sigma if "sigma" in options else None,
@@ -167,13 +177,8 @@ def _knowledge_choices(
     if data.schema.groups:
         found["groups"] = hashlib.sha256(data.group_codes.astype("<i8").tobytes()).hexdigest()
     if requirements := assumptions.requirements:
-        numbers = np.concatenate(
-            [
-                requirements.domain[: data.features].ravel(),
-                requirements.y_range,
-                requirements.slopes[: data.features],
-            ]
-        )
+        domain, slopes = requirements.domain[: data.features], requirements.slopes[: data.features]
+        numbers = np.concatenate([domain.ravel(), requirements.y_range, slopes])
         found["constraints"] = hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()
     if "units" in options or "y_units" in options:
         found["units"] = units and (*units.columns, units.y)

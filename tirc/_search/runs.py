@@ -16,9 +16,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._results.selection import STOP_REASONS, Outcome, Progress
+from .._results.selection import STOP_REASONS, Outcome
 from .checkpoint import Checkpoint
-from .evolution import Evolution, Snapshot
+from .evolution import Evolution, Snapshot, merit
 from .options import draw_seed
 from .paper import PaperEvolution
 from .problem import Problem
@@ -36,7 +36,7 @@ ASKING_INTERVAL = 0.1  # seconds between two looks at Dask's stop event
 
 
 class StopRequest:
-    """A file that threads and local processes look for, or an event of Dask's scheduler."""
+    """Asks runs to stop, by a file that they look for, or by an event of Dask's scheduler."""
 
     def __init__(self, dask_client: Any = None) -> None:
         name = f"tirc-stop-{uuid.uuid4().hex}"
@@ -67,6 +67,8 @@ class StopRequest:
 
 @dataclass(frozen=True)
 class Run:
+    """How one search is to be run, as opposed to what it searches for."""
+
     seed: int | None
     threads: int | None
     deadline: float  # on the wall clock, which other machines share
@@ -81,6 +83,7 @@ Job = tuple[Problem, Run]
 
 
 def _kind_of(problem: Problem) -> type[Evolution]:
+    """Returns the class of search that suits the problem."""
     return Turns if problem.form else PaperEvolution if problem.settings.is_paper else Evolution
 
 
@@ -93,6 +96,7 @@ def evolution_of(
 
 @lasting_threads()
 def perform(problem: Problem, run: Run) -> Outcome:
+    """Runs one search until it stops, and finishes it. Ctrl-C keeps the front so far."""
     if run.share < 1:
         run = replace(run, deadline=time.time() + (run.deadline - time.time()) * run.share)
     refit_time = max(len(problem.data.y) - problem.settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
@@ -118,6 +122,7 @@ def perform(problem: Problem, run: Run) -> Outcome:
 
 
 def _loop(evolution: Evolution, run: Run, deadline: float, checkpoint: Checkpoint | None) -> str:
+    """Advances the search until something stops it, and returns the reason."""
     total = evolution.problem.settings.generations
     with progress_bar(run.progress, total, "gen", evolution.generation) as bar:
         while not (stop_reason := evolution.stop_reason()):
@@ -136,31 +141,30 @@ def _loop(evolution: Evolution, run: Run, deadline: float, checkpoint: Checkpoin
 def perform_runs(
     problems: Sequence[Problem], runs: Sequence[Run], count: int, executor: Executor | None
 ) -> list[Outcome]:
-    """`count` of them for each problem. Without a callback, several problems share the threads."""
+    """Runs `count` searches of each problem, and returns a merged outcome for each problem.
+
+    Without a callback or an executor, several problems run at once and share the threads.
+    """
     first, outcomes = runs[0], dict[int, Outcome]()
     if executor and first.callback:
         raise ValueError("a callback cannot follow searches that run on an executor")
     threads = first.threads or min(available_cores(), MOST_DEFAULT_THREADS)
     workers = 1 if first.callback else min(threads, len(problems))
-    # An executor's workers already fill the cores.
-    own = (
-        (first.threads or 1) if executor else first.threads if workers == 1 else threads // workers
-    )
+    own = first.threads if workers == 1 else threads // workers
+    if executor:  # whose workers already fill the cores
+        own = first.threads or 1
     seeds = [_common_seed(problem, run) for problem, run in zip(problems, runs, strict=True)]
-    jobs = [
-        (problem, _part(replace(run, threads=own), seed, index))
-        for index in range(count)
-        for problem, run, seed in zip(problems, runs, seeds, strict=True)
-    ]
-    waves = math.ceil(len(problems) / (len(problems) if executor else workers))
-    jobs = [
-        (p, replace(run, share=1 / max(waves - i // workers, 1))) for i, (p, run) in enumerate(jobs)
-    ]
+    waves = 1 if executor else math.ceil(len(problems) / workers)
+    jobs: list[Job] = []
+    for part in range(count):
+        for problem, run, seed in zip(problems, runs, seeds, strict=True):
+            share = 1 / max(waves - len(jobs) // workers, 1)
+            jobs.append((problem, _part(replace(run, threads=own, share=share), seed, part)))
     with progress_bar(first.progress, len(jobs), "run") as bar:
 
         def keep(index: int, outcome: Outcome) -> None:
             outcomes[index] = outcome
-            best = max((each.history[-1] for each in outcomes.values()), key=_merit)
+            best = max((each.history[-1] for each in outcomes.values()), key=merit)
             advance_bar(bar, len(outcomes), best.r2, best.size)
 
         try:
@@ -176,20 +180,22 @@ def perform_runs(
                 raise
             outcomes = {i: each._replace(stop_reason="interrupted") for i, each in outcomes.items()}
     found = []
-    for place, (problem, seed) in enumerate(zip(problems, seeds, strict=True)):
-        own_runs = [outcomes[index] for index in sorted(outcomes) if index % len(problems) == place]
+    for index, (problem, seed) in enumerate(zip(problems, seeds, strict=True)):
+        own_runs = [outcomes[i] for i in sorted(outcomes) if i % len(problems) == index]
         # One that Ctrl-C or the clock kept from starting has its first population.
-        own_runs = own_runs or [_first_population(*jobs[place], outcomes.values())]
+        own_runs = own_runs or [_first_population(*jobs[index], outcomes.values())]
         found.append(_merge(own_runs, seed, problem) if count > 1 else own_runs[0])
     return found
 
 
 def _first_population(problem: Problem, run: Run, others: Iterable[Outcome]) -> Outcome:
+    """Returns the outcome of a search that never started, from its first population."""
     reason = max((outcome.stop_reason for outcome in others), key=STOP_REASONS.index)
     return perform(problem, replace(run, deadline=0, checkpoint=None))._replace(stop_reason=reason)
 
 
 def _common_seed(problem: Problem, run: Run) -> int:
+    """Returns the seed from which a problem's runs derive theirs: given, saved or drawn."""
     if run.seed is not None:
         return run.seed
     saved = Checkpoint(run.checkpoint, problem).read(None) if run.checkpoint else None
@@ -197,7 +203,7 @@ def _common_seed(problem: Problem, run: Run) -> int:
 
 
 def _part(run: Run, seed: int, index: int) -> Run:
-    """The first part is the search that `runs=1` would be."""
+    """Gives one of several runs its seed and checkpoint. The first is the search of `runs=1`."""
     run = replace(run, seed=seed, progress=False)
     if index == 0:
         return run
@@ -207,20 +213,21 @@ def _part(run: Run, seed: int, index: int) -> Run:
 
 
 def _in_turn(jobs: Sequence[Job], keep: Callable[[int, Outcome], None]) -> None:
-    """A search that its callback or the clock has stopped gets no further run."""
+    """Runs the jobs one by one. A problem that its callback or the clock stopped gets no more."""
     stopped = set()
     for index, (problem, run) in enumerate(jobs):
         if problem not in stopped:
             keep(index, outcome := perform(problem, run))
             if outcome.stop_reason == "interrupted":
                 raise KeyboardInterrupt
-            stopped |= {problem} if outcome.stop_reason in ("max_time", "callback") else set()
+            if outcome.stop_reason in ("max_time", "callback"):
+                stopped.add(problem)
 
 
 def _on_executor(
     jobs: Sequence[Job], executor: Executor, keep: Callable[[int, Outcome], None]
 ) -> None:
-    """On Ctrl-C, the runs that have begun stop and hand in their fronts."""
+    """Runs the jobs on an executor. On Ctrl-C, those that have begun stop and keep their fronts."""
     is_dask = type(executor).__module__.startswith("distributed")
     client = getattr(executor, "_client", None) if is_dask else None
     # As a task's result, the data goes to each Dask worker once, and outlives a worker's death.
@@ -232,10 +239,8 @@ def _on_executor(
     futures: dict[Future[Outcome | None], int] = {}
     try:
         for index, (problem, run) in enumerate(jobs):
-            future = executor.submit(
-                _perform_unless_stopped, shared[problem], replace(run, stop=stop)
-            )
-            futures[future] = index
+            stoppable = replace(run, stop=stop)
+            futures[executor.submit(_perform_unless_stopped, shared[problem], stoppable)] = index
         _collect(futures, keep)
     except BaseException as failure:
         stop.make()
@@ -257,28 +262,25 @@ def _collect(
     keep: Callable[[int, Outcome], None],
     skips_failures: bool = False,
 ) -> None:
+    """Passes each outcome to `keep` as it arrives."""
     for future in as_completed(futures):
         if not (skips_failures and future.exception()) and (outcome := future.result()):
             keep(futures[future], outcome)
 
 
-def _merit(progress: Progress) -> tuple[float, int]:
-    return progress.r2, -progress.size
-
-
 def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
+    """Merges the fronts and the histories of one problem's runs."""
     histories = [outcome.history for outcome in outcomes]
     history = tuple(
-        max((h[min(i, len(h) - 1)] for h in histories), key=_merit)._replace(generation=i)
+        max((h[min(i, len(h) - 1)] for h in histories), key=merit)._replace(generation=i)
         for i in range(max(map(len, histories)))
     )
     every = [cast(Contender, c) for each in outcomes for c in each.front + each.rivals]
-    given = outcomes[0].guesses
     front, rivals = _kind_of(problem).merged(every, problem)
     worth = front[0].worth  # one result has one
     guesses = (
         g and replace(g, worth=worth, charge=g.charge + (g.worth - worth) * g.residuals)
-        for g in given
+        for g in outcomes[0].guesses
     )
     return outcomes[0]._replace(
         front=front,

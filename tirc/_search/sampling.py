@@ -22,6 +22,8 @@ FAR_WORSE = 5  # times the largest residual in the sample
 
 
 class Adjustments(NamedTuple):
+    """How the sample and its view differ from those that the search began with."""
+
     extra_rows: tuple[int, ...] = ()  # of the data, which follow the sample
     guide: Expression | None = None  # whose predictions give the rows' weights and targets
     is_due: bool = False  # they must be made anew before the search goes on
@@ -29,22 +31,17 @@ class Adjustments(NamedTuple):
 
 
 def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) -> Dataset:
-    """They weigh only as much as they do among all rows."""
+    """Appends the extra rows to the sample, with only the weight that they have among all rows."""
     if not adjustments.extra_rows:
         return sample
     extra, share = data.take(np.array(adjustments.extra_rows)), len(sample.y) / len(data.y)
-    drawn, more = sample.row_weights, extra.row_weights
-    joined = replace(
-        sample,
-        X=np.vstack([sample.X, extra.X]),
-        y=np.append(sample.y, extra.y),
-        weights=None,
-        sizes=None,
-    )
-    return joined.reweighted(np.append(drawn, more * share))
+    X, y = np.vstack([sample.X, extra.X]), np.append(sample.y, extra.y)
+    joined = replace(sample, X=X, y=y, weights=None, sizes=None)
+    return joined.reweighted(np.append(sample.row_weights, extra.row_weights * share))
 
 
 def search_view(sample: Dataset, loss: Loss, adjustments: Adjustments) -> Dataset:
+    """Returns the sample with weights and targets on which least squares follows the loss."""
     working = _working(adjustments.guide, sample, loss) or loss.working(sample, None)
     return working.applied_to(sample) if working else loss.first_view(sample)
 
@@ -53,9 +50,10 @@ def search_view(sample: Dataset, loss: Loss, adjustments: Adjustments) -> Datase
 def label_levels(
     sample: Dataset, view: Dataset, loss: Loss, guide: Expression | None
 ) -> dict[int, tuple[float, ...]]:
-    """For each category, y's level at each label with all else equal, on the searched scale.
+    """Returns y's level at each label of each category, all else equal, on the searched scale.
 
-    That is the guide's mean with all rows given the label, and what it misses on the label's rows.
+    A level is the guide's mean with all rows given the label, plus what it misses on the label's
+    rows.
     """
     found, few = {}, sample.thinned(LEVELLED_ROWS)
     weights = view.row_weights
@@ -70,14 +68,10 @@ def label_levels(
         labels, misses = sample.X[:, codes].astype(np.intp), view.y - linked(sample.X)
         levels = linked(X).reshape(-1, count).mean(axis=0) + np.average(misses, weights=weights)
         misses -= np.average(misses, weights=weights)
-        levels += np.nan_to_num(
-            np.bincount(labels, misses * weights, count) / np.bincount(labels, weights, count)
-        )
-        levels = (
-            levels / np.abs(levels).max()
-            if 0 < np.ptp(levels) < np.inf
-            else np.arange(1.0, count + 1)
-        )
+        totals = np.bincount(labels, misses * weights, count)
+        levels += np.nan_to_num(totals / np.bincount(labels, weights, count))
+        is_usable = 0 < np.ptp(levels) < np.inf
+        levels = levels / np.abs(levels).max() if is_usable else np.arange(1.0, count + 1)
         found[codes] = tuple(levels.tolist())
     return found
 
@@ -85,7 +79,10 @@ def label_levels(
 def readjusted(
     former: Adjustments, best: Expression, drawn: Dataset, data: Dataset, loss: Loss
 ) -> Adjustments:
-    """`drawn` is the sample without its extra rows."""
+    """Makes the best model the guide, or adds to the sample the rows that it misses.
+
+    `drawn` is the sample without its extra rows.
+    """
     extra, sample = former.extra_rows, with_extra_rows(drawn, data, former)
     if loss.search_follows_fit:
         # Rows that a guide misses by far get targets that would lead the next one further astray.
@@ -106,12 +103,14 @@ def readjusted(
 
 @quietly
 def _misses(best: Expression, data: Dataset) -> Floats:
+    """Returns the size of each row's residual, which is infinite where the model has no value."""
     blocks = (data.take(rows) for rows in row_blocks(len(data.y)))
     found = [np.abs(block.residuals(evaluate(best, block.X))) * block.unit for block in blocks]
     return np.nan_to_num(np.concatenate(found), nan=np.inf, posinf=np.inf)
 
 
 def _working(guide: Expression | None, sample: Dataset, loss: Loss) -> Working | None:
+    """Returns the working weights and targets at the guide, or None unless all are finite."""
     working = guide and loss.working(sample, evaluate(guide, sample.X))
     if not working or not all(np.isfinite(part).all() for part in working if part is not None):
         return None

@@ -1,4 +1,7 @@
-"""The settings of the one engine. `presets.py` and `paper.py` give them their values."""
+"""One engine serves every preset, and `Settings` tells it what to do.
+
+`presets.py` and `paper.py` give the settings their values, and the user's options replace some.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -9,7 +12,7 @@ from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
 
 
 class Moves(NamedTuple):
-    """What happens to a child; see `_engine/widening.pyx`."""
+    """The odds of each thing that may happen to a tuned child; see `_engine/widening.pyx`."""
 
     edit_term: int = 42
     add_new_term: int = 14
@@ -20,7 +23,7 @@ class Moves(NamedTuple):
 
 
 class Edits(NamedTuple):
-    """How one term changes; see `_engine/edits.pyx`."""
+    """The odds of each way in which one term may change; see `_engine/edits.pyx`."""
 
     add_factor: int = 16
     replace_by_factor: int = 12
@@ -33,7 +36,7 @@ class Edits(NamedTuple):
 
 
 class Shapes(NamedTuple):
-    """What a new factor looks like; see `_engine/factors.pyx`."""
+    """The odds of each shape that a new factor may have; see `_engine/factors.pyx`."""
 
     decay: int = 26
     power: int = 24
@@ -87,8 +90,9 @@ class Settings:
     patience: int | None = None  # generations without a gain, after which the search stops
     least_gain: float = 0.0  # in R²
     late_patience: float = 0.5  # or this share of those before the last gain, if that is more
-    # What it adds unless it is held to the TIR form.
-    wide: bool = False  # terms may have fitted constants inside
+    # What it adds unless it is held to the TIR form. `wide` means "wider than the TIR form": terms
+    # may have fitted constants inside. It is true of the default preset as well as of "wide".
+    wide: bool = False
     tuned_shares: tuple[float, float] = (0, 0)  # of the children: the least and the most
     unit_bound_nats: float = 0.0  # in the loss, for each held coefficient that suits only one unit
     screening: bool = False  # a child is fitted in full only if a cheap regression is promising
@@ -99,5 +103,5 @@ class Settings:
 
 
 def on_a_link(settings: Settings) -> Settings:
-    """For counts and for parts: a link or a form takes the place of g."""
+    """Returns the settings for counts or for a part, where a link or a form replaces g."""
     return replace(settings, outer_functions=("id",), relative_view=False, price_share=1)

@@ -1,4 +1,4 @@
-"""A search's `Snapshot` as JSON; docs/formats.md describes the fields."""
+"""Writes a search's `Snapshot` as JSON and reads it back; docs/formats.md describes the fields."""
 
 import itertools
 import math
@@ -26,15 +26,17 @@ _PARTS = f.each(f.row(_CODE, _CODE, _CODE, f.flag, f.number))
 def encode_snapshot(snapshot: Snapshot) -> Document:
     seed, history, state, (rows, guide, is_due, filling), order = snapshot
     focus = {"extra_rows": rows, "is_due": is_due, "guide": guide and _encode_expression(guide)}
-    focus["filling"] = filling and filling._asdict() | {
-        "parts": [*map(_encode_expression, filling.parts)]
-    }
+    parts = filling and [*map(_encode_expression, filling.parts)]
+    focus["filling"] = filling and filling._asdict() | {"parts": parts}
     found = {"seed": seed, "history": history, "order": order, "focus": focus}
     return found | {"state": state and _encode_state(state)}
 
 
 def decode_snapshot(document: Document, problem: Problem, is_wide: bool) -> Snapshot:
-    """Checks all against the problem. `is_wide` is false if the file's search had the TIR form."""
+    """Reads a snapshot, and checks each field against the problem.
+
+    `is_wide` is false if the file's search was held to the TIR form.
+    """
     data, history = problem.data, HISTORY("history", document["history"])
     if not history or [each.generation for each in history] != [*range(len(history))]:
         raise ValueError("the history must list each generation")
@@ -61,12 +63,12 @@ def decode_snapshot(document: Document, problem: Problem, is_wide: bool) -> Snap
     seed, found, adjustments, order = f.decoded(document, table).values()
     if order is not None and sorted(order) != [*range(data.features)]:
         raise ValueError("order must list each column once")
-    return Snapshot(
-        seed, [*history], found and _checked(found, problem), adjustments, order and [*order]
-    )
+    found = found and _checked(found, problem)
+    return Snapshot(seed, [*history], found, adjustments, order and [*order])
 
 
 def _checked(state: State, problem: Problem) -> State:
+    """Returns the state, or raises if the problem's search could not have reached it."""
     if not 0 < len(state.members) == len(state.champions) or max(map(len, state.champions)) > 1:
         raise ValueError("each population needs its members, and at most one champion")
     members = itertools.chain(*state.members, *state.champions)
@@ -103,25 +105,25 @@ def _decode_filling(saved: Document, form: Form) -> Filling:
         "values": f.each(f.number),
         "is_shared": f.row(*[f.flag] * len(form.names)),
         "parts": parts,
+        "prices": f.row(*[f.number] * len(form.calls)),
     }
-    filling = Filling(**f.decoded(saved, table | {"prices": f.row(*[f.number] * len(form.calls))}))
+    filling = Filling(**f.decoded(saved, table))
     if not len(form.matrix(filling)):
         raise ValueError("the filling does not match the form")
     return filling
 
 
 def encode_structure(structure: Structure) -> list[Any]:
+    """Returns the outer function's name, the numerator's terms and the denominator's."""
     g, *sides = structure
     return [NAMES[g], *([[NAMES.get(code, "compound"), parts] for code, parts in s] for s in sides)]
 
 
 def _decode_structure(name: str, entry: Any) -> Any:
     def term(function: str, parts: Any) -> Any:
-        return (
-            (COMPOUND, _PARTS(name, parts))
-            if function == "compound"
-            else read_shape(function, dict(parts))
-        )
+        if function == "compound":
+            return COMPOUND, _PARTS(name, parts)
+        return read_shape(function, dict(parts))
 
     side = f.each(f.row(f.text, f.array, make=term))
     g, p, q = f.row(f.choice(OUTER_FUNCTIONS), side, side)(name, entry)

@@ -28,7 +28,7 @@ _inboxes: ContextVar[list[Inbox] | None] = ContextVar("inboxes", default=None)
 
 
 def available_cores() -> int:
-    """Those it may run on, or fewer under the quota of its cgroup or of one above that."""
+    """Counts the cores that this process may run on, within the quota of its cgroups."""
     import proclimits
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -36,6 +36,7 @@ def available_cores() -> int:
 
 
 def default_threads(rows: int, settings: Settings) -> int:
+    """Returns as many threads as the work of a generation is worth."""
     work = rows * min(settings.population, 1000) // 1000 * (2 if settings.wide else 1)
     worthwhile = 1 + (work >= ROWS_FOR_TWO_THREADS) + work // ROWS_PER_THREAD
     return min(available_cores(), MOST_DEFAULT_THREADS, worthwhile) if worthwhile > 1 else 1
@@ -43,7 +44,7 @@ def default_threads(rows: int, settings: Settings) -> int:
 
 @contextmanager
 def lasting_threads() -> Iterator[list[Inbox]]:
-    """Helpers that are started inside it wait for more work, until it ends."""
+    """Keeps the helper threads that start inside the block waiting for work, until it ends."""
     token = _inboxes.set(inboxes := list[Inbox]())
     try:
         yield inboxes
@@ -54,7 +55,10 @@ def lasting_threads() -> Iterator[list[Inbox]]:
 
 
 def score_children(engine: Engine, deadline: float) -> bool:
-    """Breeds them too, unless they were adopted. False if the deadline came first."""
+    """Scores the engine's children, and returns False if the deadline came first.
+
+    It breeds them too, unless they were adopted.
+    """
     threads = engine.threads
     parts = threads * PARTS_PER_THREAD if threads > 1 else 1
     owners: dict[int, int] = {}
@@ -62,7 +66,7 @@ def score_children(engine: Engine, deadline: float) -> bool:
     failures: list[BaseException] = []
 
     def work(thread: int) -> None:
-        """Its own parts, and then any that are left, as all are in the child of a fork."""
+        """Scores this thread's parts, and then any that are left, as after a fork."""
         for part in dict.fromkeys([*range(thread, parts, threads), *reversed(range(parts))]):
             if failures or owners.setdefault(part, thread) != thread:
                 continue
@@ -87,27 +91,30 @@ def mapped(
     fewest: int,
 ) -> list[Made]:
     """Applies the function to the `fewest` first items, and to the others until the deadline."""
-    places, found = itertools.count(), {}
+    indices, found = itertools.count(), {}
     failures: list[BaseException] = []
 
     def work(thread: int) -> None:
-        while (place := next(places)) < len(items):
-            if failures or (place >= fewest and time.time() > deadline):
+        while (index := next(indices)) < len(items):
+            if failures or (index >= fewest and time.time() > deadline):
                 return
-            found[place] = function(items[place])
+            found[index] = function(items[index])
 
     _on_threads(work, threads, failures)
-    return [found[place] for place in sorted(found)]
+    return [found[index] for index in sorted(found)]
 
 
 def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseException]) -> None:
-    """Bare threads and locks, since a Ctrl-C inside `threading`'s Python code can break it."""
+    """Runs `work` here and on the helper threads, and raises the first failure.
+
+    It uses bare threads and locks, since a Ctrl-C inside `threading`'s Python code can break that.
+    """
     running: list[_thread.LockType] = []
     has_ended: list[bool] = []
     gate = _thread.allocate_lock()
 
     def assist(thread: int) -> None:
-        """A helper enrols itself, so that one which starts late can do no work unseen."""
+        """Enrols this helper and works. One that starts after the end does nothing."""
         with (lock := _thread.allocate_lock()):
             with gate:
                 if has_ended:
@@ -119,16 +126,16 @@ def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseEx
                 failures.append(failure)
 
     def join() -> None:
+        """Lets no more helpers enrol, and waits for those that have."""
         with gate:
             has_ended.append(True)
         for lock in running:
             with lock:
                 pass
 
+    kept = _inboxes.get()
     try:
-        with (
-            lasting_threads() if (kept := _inboxes.get()) is None else nullcontext(kept) as inboxes
-        ):
+        with lasting_threads() if kept is None else nullcontext(kept) as inboxes:
             for thread in range(1, threads):
                 if thread > len(inboxes):
                     inboxes.append(SimpleQueue())
@@ -144,5 +151,6 @@ def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseEx
 
 
 def _serve(inbox: Inbox) -> None:
+    """Runs the jobs of one helper thread, until None arrives."""
     for job in iter(inbox.get, None):
         job()
