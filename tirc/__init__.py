@@ -66,6 +66,7 @@ def get_include() -> str:
 
 
 def __getattr__(name: str) -> object:
+    """Imports the estimators on first use, since only they need scikit-learn."""
     if name in ("TIRClassifier", "TIRRegressor"):
         from . import estimator
 

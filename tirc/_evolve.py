@@ -1,4 +1,7 @@
-"""`evolve`, the one call that most users need, and `Search`, which its caller steps."""
+"""The two ways to search: `evolve` runs to the end, and `Search` is stepped by its caller.
+
+Both check the options, read the data into a `Problem`, and leave the work to `_search`.
+"""
 
 import math
 import time
@@ -100,6 +103,7 @@ class Search:
 
 
 def _search_of(evolution: Evolution) -> Search:
+    """Wraps an evolution that already exists in a `Search`."""
     search = Search.__new__(Search)
     vars(search)["_evolution"] = evolution
     return search
@@ -291,7 +295,10 @@ def evolve(
 
 
 def _reason_for_a_constant(outcome: Outcome, options: Mapping[str, Any]) -> str | None:
-    """One that the user may have missed; the printed result tells of the others."""
+    """Returns why the pick is a constant, if the user may have missed the reason.
+
+    The printed result tells of the other reasons.
+    """
     pick = outcome.pick().fit
     if pick.size > 2 or pick.r2 == 1 or outcome.stop_reason == "interrupted":
         return None
@@ -305,7 +312,10 @@ def _reason_for_a_constant(outcome: Outcome, options: Mapping[str, Any]) -> str 
 def run_searches(
     X: Any, outputs: Mapping[Any, Any], options: Mapping[str, Any], shares_path: bool = False
 ) -> list[Outcome]:
-    """A single y goes by None. Searches that share the checkpoint's path get files beside it."""
+    """Runs a search for each of the `outputs`, and returns their outcomes.
+
+    A single y has the key None. Searches that share the checkpoint's path get files beside it.
+    """
     started, options = time.time(), check_options(options)
     callback, path, seed = (options.get(name) for name in ("callback", "checkpoint", "seed"))
     X = X if None in outputs else find_features(X)
@@ -338,6 +348,7 @@ def run_searches(
 
 
 def _read_output(X: Any, name: Any, y: Any, options: Mapping[str, Any]) -> Problem:
+    """Reads the problem for one column of y, and names that column in any error."""
     try:
         problem, path = read_problem(X, y, options), options.get("checkpoint")
     except (TypeError, ValueError) as error:

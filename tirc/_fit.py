@@ -1,4 +1,4 @@
-"""`fit`: the constants of a formula that the user wrote."""
+"""`fit` finds the constants of a formula that the user wrote, and searches for no other."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

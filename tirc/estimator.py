@@ -1,4 +1,4 @@
-"""tirc as a scikit-learn regressor and classifier."""
+"""The estimators offer `evolve` as a scikit-learn regressor and classifier."""
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
@@ -48,7 +48,7 @@ _LEAST_CHANCE = 1e-15
 
 
 class _Searcher(BaseEstimator):  # type: ignore[misc]
-    """What the estimators share: the options of `evolve`, and scikit-learn's ways with data."""
+    """Holds what the estimators share: the options of `evolve`, and the checks of data."""
 
     def __init__(
         self,
@@ -95,7 +95,10 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
                 setattr(self, name, value)
 
     def _validated(self, X: Any, y: Any, per_row: Mapping[str, Any]) -> tuple[Any, Any]:
-        """An array of numbers gets scikit-learn's checks. A table is left for tirc to read."""
+        """Forgets any earlier fit, and returns X and y as the search takes them.
+
+        An array of numbers gets scikit-learn's checks. A table is left for tirc to read.
+        """
         for name in [name for name in vars(self) if name.endswith("_")]:  # of an earlier fit
             delattr(self, name)
         is_table = self._is_table(X)
@@ -123,7 +126,10 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         return X, y
 
     def _new_rows(self, X: Any) -> Any:
-        """The formula knows each column's kind, and reads only those that it uses."""
+        """Checks the rows to predict against the columns of the fit.
+
+        A table's values are left to the formula, which reads only the columns that it uses.
+        """
         check_is_fitted(self)
         if not (
             self._is_table(X) or ((array := np.asarray(X)).ndim == 2 and array.dtype == object)
@@ -134,6 +140,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         return find_features(X, self._columns)
 
     def _is_table(self, X: Any) -> bool:
+        """Tells whether X may hold names, units, labels or gaps, which tirc must read itself."""
         if frame_columns(X) is not None or unit_of(X) is not None:
             return True
         if hasattr(X, "nnz") or (array := as_array("X", X)).ndim != 2 or not array.size:
@@ -142,7 +149,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         return has_text or self.missing == "drop" or isinstance(self.groups, str)
 
     def _search(self, X: Any, y: Any, **given: Any) -> list[Result]:
-        """One for each column of y."""
+        """Runs a search for each column of y. The `given` options replace the estimator's."""
         outputs = outputs_of(y) or {None: y}
         options = self.get_params(deep=False)
         options |= {name: values for name, values in given.items() if values is not None}
@@ -172,7 +179,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __sklearn_clone__(self) -> Self:
-        """The copy shares the executor, which cannot be copied."""
+        """Returns an unfitted copy. It shares the executor, which cannot be copied."""
         given = self.get_params(deep=False)
         twin = type(self)(
             **{n: v if n == "executor" else clone(v, safe=False) for n, v in given.items()}
@@ -184,7 +191,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the executor, which never changes a result."""
+        """Returns the state to pickle, without the executor, which never changes a result."""
         return {**super().__getstate__(), "executor": None}
 
 
@@ -462,6 +469,7 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
 
 
 def _refuse_alike(classes: Iterable[object], spelling: Callable[[str], str]) -> None:
+    """Raises an error if two classes have the same `spelling`, which is likely a typo."""
     firsts: dict[str, object] = {}
     for label in classes:
         if (first := firsts.setdefault(spelling(str(label)), label)) != label:
@@ -472,7 +480,10 @@ def _refuse_alike(classes: Iterable[object], spelling: Callable[[str], str]) -> 
 
 
 def _repeated(X: Any, outputs: dict[Any, Any], sample_weight: Any) -> tuple[Any, Any, Any]:
-    """As scikit-learn expects, whole weights are repeated rows. Still only their ratios count."""
+    """Turns weights in the ratios of small whole numbers into repeated rows.
+
+    scikit-learn expects the two to give the same fit. Other weights are returned as they are.
+    """
     rows = X.rows if isinstance(X, Features) else len(X)
     weights = read_weights(sample_weight, rows)
     ratios = np.ones(rows) if weights is None else weights / weights[weights > 0].min()
@@ -489,7 +500,10 @@ def _is_per_row(option: Any) -> bool:
 
 
 def _unmasked(name: str, values: Any) -> Any:
-    """scikit-learn would drop a mask, and read the values that it hides."""
+    """Returns the values without their mask, and refuses any that are masked.
+
+    scikit-learn would drop the mask, and read the values that it hides.
+    """
     if not (hasattr(values, "mask") and isinstance(values, np.ndarray)):
         return values
     array = as_array(name, values)
@@ -499,6 +513,7 @@ def _unmasked(name: str, values: Any) -> Any:
 
 
 def _threads(n_jobs: int | None) -> int:
+    """Converts scikit-learn's `n_jobs` to a number of threads."""
     jobs = 1 if n_jobs is None else limits.whole_number("n_jobs", n_jobs, -(2**16), 2**16)
     if jobs == 0:
         raise ValueError("n_jobs must be None, positive, or negative to count back from all cores")

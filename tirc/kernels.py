@@ -299,6 +299,7 @@ def nsga2_select(F: ArrayLike, k: int) -> NDArray[np.intp]:
 
 
 def _array(name: str, values: Any, dimensions: int, order: Literal["C", "F"]) -> Floats:
+    """Checks an argument, and returns it as aligned float64 in this memory order."""
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
@@ -326,6 +327,7 @@ def _objectives(F: ArrayLike) -> Floats:
 
 
 def _check_fit(rows: int, columns: int, sample_weight: ArrayLike | None) -> Floats | None:
+    """Checks the shape of a fit against the limits, and returns its weights."""
     if rows == 0:
         raise ValueError("there are no rows to fit")
     if columns > limits.FIT_COLUMNS:

@@ -1,1 +1,1 @@
-"""Users' data: reading it, the `Dataset` of its rows, and the limits."""
+"""This package reads users' data into a `Dataset`, and refuses what is beyond the limits."""

@@ -1,4 +1,4 @@
-"""The type of tirc's arrays, and the means of computing with long or unruly ones."""
+"""tirc computes on float64 arrays. Here are their type and small numerical tools for them."""
 
 import math
 import sys
@@ -19,11 +19,15 @@ TINY = sys.float_info.min
 
 
 def row_blocks(rows: int) -> Iterator[slice]:
+    """Splits the rows into slices that are short enough to keep temporary arrays small."""
     return (slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS))
 
 
 def quietly(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Without floating-point warnings. NumPy 1's own decorator leaks between threads."""
+    """Makes a function run without floating-point warnings.
+
+    NumPy 1's own decorator leaks between threads.
+    """
 
     @wraps(function)
     def quiet(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
@@ -34,7 +38,7 @@ def quietly(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
 
 
 def grid_over(low: float, high: float, count: int) -> Floats:
-    """Even steps, and for a positive range even ratios too."""
+    """Returns sorted points in even steps, and for a positive range in even ratios too."""
     ratios = np.geomspace(low, high, count) if low > 0 else np.zeros(0)
     return np.union1d(np.linspace(low, high, count), ratios)
 
@@ -42,7 +46,7 @@ def grid_over(low: float, high: float, count: int) -> Floats:
 def bisected(
     function: Callable[[Floats], Floats], first: Floats, second: Floats, halvings: int
 ) -> Floats:
-    """For each pair of ends, where the function changes its sign between them. NaN stays NaN."""
+    """Finds where the function changes its sign between each pair of ends. NaN stays NaN."""
     is_open, sign = np.isnan(first + second), np.sign(function(first))
     for _ in range(halvings):
         middle = first / 2 + second / 2
@@ -52,13 +56,19 @@ def bisected(
 
 
 def rounded_outward(low: float, high: float, share: float) -> tuple[float, float]:
-    """By about this share of their distance, since the ends of a range are single rows' values."""
+    """Rounds a range outward, by about this share of its length.
+
+    The ends of a range are single rows' values, which should not be shown.
+    """
     step = share * (min(high - low, 1e308) or abs(low) or 1.0)
     return _floored(low, step), 0.0 - _floored(-high, step)
 
 
 def _floored(value: float, step: float) -> float:
-    """To a multiple of the power of ten nearest to the step. A positive value stays positive."""
+    """Rounds down to a multiple of the power of ten nearest to the step.
+
+    A positive value stays positive.
+    """
     exponent = round(math.log10(max(step, 1e-300)))
     if value > 0:
         exponent = min(exponent, math.floor(math.log10(value)))

@@ -29,7 +29,7 @@ _DATE = re.compile(
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:
-    """Without units, but with any mask."""
+    """Converts values to an array. It drops their units, but keeps any mask."""
     if hasattr(values, "nnz"):
         raise TypeError(f"{name} is sparse; pass a dense array, such as {name}.toarray()")
     values = magnitude_of(values)
@@ -56,12 +56,12 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
 
 
 def _has_rounded_integers(array: NDArray[Any]) -> bool:
-    """Beside a NaN, those of a list become floats."""
+    """Tells whether a NaN may have turned a list's large integers into inexact floats."""
     return array.dtype.kind == "f" and np.isnan(array).any() and bool((np.abs(array) > 2**53).any())
 
 
 def as_series(values: Any) -> Any:
-    """As narwhals sees a column of pandas, polars or pyarrow; None for anything else."""
+    """Wraps a column of pandas, polars or pyarrow for narwhals. Anything else gives None."""
     library = type(values).__module__.partition(".")[0]
     if library not in ("pandas", "polars", "pyarrow"):
         return None
@@ -76,7 +76,7 @@ def as_series(values: Any) -> Any:
 
 
 def is_categorical(values: Any) -> bool:
-    """Whether its type says that it holds labels."""
+    """Tells whether a column's type says that it holds labels."""
     if (series := as_series(values)) is None:
         return False
     import narwhals
@@ -98,12 +98,14 @@ def _is_missing(value: Any) -> bool:
 
 
 def missing_in(column: NDArray[Any]) -> Flags:
+    """Flags the cells that are masked, None, NaN, NA or NaT."""
     plain, kind = np.asarray(column), column.dtype.kind
     found: Flags = np.ma.getmaskarray(column) | (np.isnan(plain) if kind in "fmM" else False)
     return found | np.array([*map(_is_missing, plain)], bool) if kind == "O" else found
 
 
 def as_vector(name: str, values: Any, rows: int) -> NDArray[Any]:
+    """Converts values to a 1-D array, and checks that it has one for each row."""
     array = as_array(name, values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -115,17 +117,19 @@ def as_vector(name: str, values: Any, rows: int) -> NDArray[Any]:
 
 
 def one_or_each(name: str, values: Any, rows: int) -> NDArray[Any]:
-    """A vector, from one value for all rows or from one for each."""
+    """Returns a vector, from one value for all rows or from one for each."""
     array = as_array(name, values)
     return as_vector(name, array.repeat(rows) if array.ndim == 0 else array, rows)
 
 
 def read_vector(name: str, values: Any, rows: int, kept: Flags | None = None) -> Floats:
+    """Returns the `kept` rows of a vector, as finite and contiguous float64."""
     column = read_column(name, as_vector(name, values, rows), kept)
     return np.require(column, requirements=["C", "ALIGNED"])
 
 
 def read_positive(name: str, values: Any, rows: int, kept: Flags | None = None) -> Floats:
+    """Returns a positive number for each `kept` row, from one for all or one for each."""
     found = read_column(name, one_or_each(name, values, rows), kept)
     if len(found) and found.min() <= 0:
         raise ValueError(f"{name} must be positive, but is {found.min()} in row {found.argmin()}")
@@ -133,6 +137,7 @@ def read_positive(name: str, values: Any, rows: int, kept: Flags | None = None) 
 
 
 def read_weights(sample_weight: Any, rows: int, kept: Flags | None = None) -> Floats | None:
+    """Returns the `kept` rows' weights, of which none is negative and some are positive."""
     if sample_weight is None:
         return None
     weights = read_vector("sample_weight", sample_weight, rows, kept)
@@ -145,7 +150,10 @@ def read_weights(sample_weight: Any, rows: int, kept: Flags | None = None) -> Fl
 
 
 def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> Floats:
-    """Only the `kept` rows. An error names its row by its place among all of them."""
+    """Returns the `kept` rows of a column as finite float64.
+
+    An error names its row by its index among all rows.
+    """
 
     def row(place: Any) -> int:
         return int(place if kept is None else np.flatnonzero(kept)[place])
@@ -180,7 +188,7 @@ def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> 
 
 
 def _remedy(value: object) -> str:
-    """For a cell that is no number."""
+    """Returns the advice that ends the error about a cell that is no number."""
     as_labels = "; if they are labels, give the column a categorical type"
     elapsed = "the time since a start, such as (t - t.min()).dt.days"
     if isinstance(value, np.timedelta64 | datetime.timedelta):

@@ -1,4 +1,4 @@
-"""`Dataset`, the rows that have been read, and `Schema`, what their columns stand for.
+"""A `Dataset` holds the rows that have been read, and its `Schema` says what the columns mean.
 
 From them a search gets its sample, its distinct columns and the box where new rows may fall.
 """
@@ -29,7 +29,7 @@ SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be as
 
 
 class Schema(NamedTuple):
-    """What the columns of a formula and of a dataset stand for."""
+    """Says what the columns of a formula and of a dataset stand for."""
 
     names: tuple[str, ...] = ()  # of the user's columns
     units: Units | None = None
@@ -39,12 +39,12 @@ class Schema(NamedTuple):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The user's names, and then those of the columns that the categories add."""
+        """Lists the user's names, and then those of the columns that the categories add."""
         return self.names + added_names(self.categories)
 
     @property
     def added_columns(self) -> list[tuple[Category, range]]:
-        """Each category, with the numbers of its own columns."""
+        """Pairs each category with the indices of its own columns."""
         if not self.categories:
             return []
         counts = (category.width for category in self.categories)
@@ -55,12 +55,12 @@ class Schema(NamedTuple):
 
     @property
     def coded(self) -> dict[int, Category]:
-        """The columns that hold a category's codes."""
+        """Maps each column that holds a category's codes to that category."""
         return {places.start: each for each, places in self.added_columns if each.is_coded}
 
     @property
     def groups(self) -> tuple[Label, ...]:
-        """The groups' labels, or none."""
+        """Returns the groups' labels, which are empty without groups."""
         return (
             self.categories[-1].labels
             if self.categories and not self.categories[-1].sources
@@ -69,7 +69,7 @@ class Schema(NamedTuple):
 
     @property
     def group_codes(self) -> int | None:
-        """The column that holds the groups' codes, which is the last."""
+        """Returns the index of the column that holds the groups' codes, which is the last."""
         return self.added_columns[-1][1].start if self.groups else None
 
     def with_groups(self, labels: tuple[Label, ...], column: str | None) -> "Schema":
@@ -79,12 +79,12 @@ class Schema(NamedTuple):
         return self._replace(categories=(*kept, *groups), group_column=column)
 
     def sources(self, columns: Collection[int]) -> frozenset[int]:
-        """The user's columns that these come from."""
+        """Returns the user's columns from which these columns come."""
         found = (c.sources for c, added in self.added_columns if any(i in added for i in columns))
         return frozenset(i for i in columns if i < len(self.names)).union(*found)
 
     def showing(self, columns: Collection[int]) -> "Schema":
-        """Without the labels that none of these columns stands for."""
+        """Returns the schema with the labels hidden that none of these columns stands for."""
         shown = (
             category.showing({i - places.start for i in columns if i in places})
             for category, places in self.added_columns
@@ -94,9 +94,10 @@ class Schema(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite rows. Weights are positive and at most 1, or None where all are equal.
+    """Holds finite rows.
 
-    Among new rows, one with a label that the fit did not see has NaN in that category's columns.
+    Weights are positive and at most 1, or None where all are equal. Among new rows, one with a
+    label that the fit did not see has NaN in that category's columns.
     """
 
     X: Floats
@@ -110,10 +111,11 @@ class Dataset:
 
     @classmethod
     def of_new_rows(cls, X: Floats) -> "Dataset":
-        """Whose y is not known."""
+        """Makes a dataset of rows whose y is not known."""
         return cls(X, np.broadcast_to(np.nan, len(X)))
 
     def take(self, rows: slice | NDArray[Any]) -> "Dataset":
+        """Returns a dataset of these rows. It does not keep the `given` options."""
         weights, sizes = (
             None if each is None else each[rows] for each in (self.weights, self.sizes)
         )
@@ -121,7 +123,7 @@ class Dataset:
         return Dataset(X, y, weights, self.sigma, self.is_absolute, sizes, self.schema)
 
     def reweighted(self, factors: Floats) -> "Dataset":
-        """With each weight multiplied by a positive factor."""
+        """Returns the dataset with each weight multiplied by a positive factor."""
         weights = factors if self.weights is None else factors * self.weights
         largest = float(weights.max())
         weights = np.maximum(weights / largest, np.finfo(float).tiny)
@@ -130,12 +132,12 @@ class Dataset:
         )
 
     def with_deviations(self, deviations: Floats) -> "Dataset":
-        """For rows whose noise is larger by these positive factors."""
+        """Returns the dataset with each row's noise multiplied by a positive factor."""
         least = float(deviations.min())
         return replace(self, sigma=self.sigma * least).reweighted(np.square(least / deviations))
 
     def thinned(self, most_rows: int) -> "Dataset":
-        """Up to so many rows, drawn at random, since a wave could share any rhythm."""
+        """Returns up to so many rows. They are random, as a wave could alias with even steps."""
         if len(self.y) <= most_rows:
             return self
         rows = np.random.default_rng(0).choice(len(self.y), most_rows, replace=False, shuffle=False)
@@ -149,22 +151,22 @@ class Dataset:
 
     @property
     def group_codes(self) -> Codes:
-        """The number of each row's group, which is 0 without groups."""
+        """Returns the index of each row's group, which is 0 without groups."""
         return self.codes(self.schema.group_codes)
 
     @property
     def features(self) -> int:
-        """The number of columns, without that of the groups."""
+        """Counts the columns, without that of the groups."""
         return len(self.X.T) - bool(self.schema.groups)
 
     @property
     def varying_columns(self) -> list[int]:
-        """The columns that have several values, without that of the groups."""
+        """Lists the columns that have several values, without that of the groups."""
         return [i for i in np.flatnonzero(np.less(*self.box.T)).tolist() if i < self.features]
 
     @property
     def varying_codes(self) -> dict[int, int]:
-        """The categories among those, each with its number of labels."""
+        """Maps each column of codes that has several values to its number of labels."""
         varying = self.varying_columns
         return {i: len(each.labels) for i, each in self.schema.coded.items() if i in varying}
 
@@ -179,22 +181,25 @@ class Dataset:
 
     @property
     def row_weights(self) -> Floats:
-        """Each row's weight, also where all are equal."""
+        """Returns each row's weight, also where all are equal."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
     @property
     def row_sizes(self) -> Floats:
-        """Each row's exposure or trials, which is 1 where none were given."""
+        """Returns each row's exposure or trials, which is 1 where none were given."""
         return np.ones(len(self.y)) if self.sizes is None else self.sizes
 
     @property
     def deviations(self) -> Floats | float:
-        """Each row's error bar, if those are known."""
+        """Returns each row's error bar, which is only relative unless `is_absolute`."""
         return self.sigma if self.root_weights is None else self.sigma / self.root_weights
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of y and the weights, in any order. Weights count to seven digits, as they are ratios."""
+        """Hashes y and the weights, whatever the order of the rows.
+
+        Weights count to seven digits, as they are ratios.
+        """
         keys = _bits(self.y)
         if self.weights is not None:
             bits = self.weights.astype(np.float32).view(np.uint32)
@@ -203,28 +208,32 @@ class Dataset:
 
     @cached_property
     def box(self) -> Floats:
-        """The lowest and the highest value of each column."""
+        """Returns the lowest and the highest value of each column."""
         return np.column_stack([self.X.min(axis=0), self.X.max(axis=0)])
 
     @cached_property
     def unit(self) -> float:
-        """A power of two near y's magnitude. Errors are in this unit, so no square overflows."""
+        """Returns a power of two near y's magnitude.
+
+        Errors are in this unit, so that no square overflows.
+        """
         return float(np.ldexp(0.5, np.frexp(np.abs(self.y).max())[1]))
 
     @cached_property
     def mean(self) -> float:
+        """Returns the weighted mean of y."""
         first = self.y[0] / self.unit  # so that a constant y is its own mean, to the last bit
         shift = np.average(self.y / self.unit - first, weights=self.weights)
         return float((first + shift) * self.unit)
 
     @cached_property
     def variation(self) -> float:
-        """The squared error of the mean."""
+        """Returns the total sum of squares, which is the squared error of the mean."""
         return self.squared_error(self.mean)
 
     @cached_property
     def decile_ratio(self) -> float:
-        """Of |y|'s ninth decile to its first, or 1 if that is zero."""
+        """Returns the ratio of |y|'s ninth decile to its first, or 1 if the first is zero."""
         low, high = np.quantile(np.abs(self.y), [0.1, 0.9]).tolist()
         return float(high / low) if low else 1.0
 
@@ -234,12 +243,12 @@ class Dataset:
 
     @cached_property
     def rounding(self) -> float:
-        """The squared error that the rounding of y itself amounts to."""
+        """Returns the squared error that the rounding of y itself amounts to."""
         return self.squared_error(0.0) * EPSILON**2
 
     @cached_property
     def exact_error(self) -> float:
-        """A value of 1 − R² below which only rounding is left."""
+        """Returns the value of 1 − R² below which only rounding is left."""
         return max(16 * self.rounding / self.variation if self.variation else 0, EXACT)
 
     @quietly
@@ -257,25 +266,29 @@ class Dataset:
         return math.sqrt(squared_error / self.row_weights.sum()) * self.unit
 
     def residuals(self, predictions: Floats) -> Floats:
-        """Weighted, and in the data's unit."""
+        """Returns the weighted residuals, in the data's `unit`."""
         residuals = self.y / self.unit - predictions / self.unit
         return residuals if self.root_weights is None else residuals * self.root_weights
 
     def chi_squared(self, squared_error: float) -> float:
-        """The squared error in y's units, under the user's own weights."""
+        """Converts a squared error to y's units, under the user's own weights."""
         root = squared_error**0.5 * self.unit / self.sigma
         return min(root * root, 1e300)
 
     def is_exact(self, squared_error: float) -> bool:
+        """Tells whether a squared error is no more than rounding explains."""
         return self.relative_error(squared_error) <= self.exact_error
 
     def relative_error(self, squared_error: float) -> float:
-        """1 − R². Where y is constant, any miss counts as R² = 0."""
+        """Converts a squared error to 1 − R². Where y is constant, any miss counts as R² = 0."""
         return squared_error / self.variation if self.variation else float(squared_error > 0)
 
 
 def relative_view(data: Dataset) -> Dataset:
-    """With weights that make errors relative to y, down to a floor for a y that crosses zero."""
+    """Reweights the rows so that errors are relative to y.
+
+    A floor under |y| keeps the weights finite where y crosses zero.
+    """
     sizes = np.abs(data.y) / data.unit
     sizes += max(np.quantile(sizes[sizes > 0], TAIL), SMALLEST_SHARE)
     return replace(data.with_deviations(sizes), is_absolute=False)
@@ -284,14 +297,17 @@ def relative_view(data: Dataset) -> Dataset:
 def draw_sample(
     data: Dataset, max_rows: int, rng: np.random.Generator, columns: Sequence[int] | None = None
 ) -> Dataset:
-    """Up to `max_rows` shuffled rows. If that is all rows, their given order has no effect."""
+    """Draws up to `max_rows` shuffled rows. If that is all, their given order has no effect."""
     if len(data.y) > max_rows:
         return data.take(rng.choice(len(data.y), max_rows, replace=False))
     return data.take(rng.permutation(canonical_order(data, columns)))
 
 
 def canonical_order(data: Dataset, columns: Sequence[int] | None = None) -> NDArray[np.intp]:
-    """Of the rows, by their content alone, with the `columns` in that order."""
+    """Returns an order of the rows that follows from their content alone.
+
+    It compares the `columns` in the order given.
+    """
     order = np.lexsort(
         [keys for keys in (data.group_codes, data.weights, data.y) if keys is not None]
     )
@@ -301,7 +317,10 @@ def canonical_order(data: Dataset, columns: Sequence[int] | None = None) -> NDAr
 
 
 def canonical_columns(data: Dataset) -> list[int]:
-    """Their numbers in an order that follows from how they go with y, whatever their units."""
+    """Orders the columns by a hash of how their ranks go with y's.
+
+    So the order is the same whatever their names, positions and units.
+    """
     rows = data.thinned(KEYED_ROWS)
     ranks = np.unique(rows.y, return_inverse=True)[1].astype(np.uint64)
 
@@ -313,23 +332,25 @@ def canonical_columns(data: Dataset) -> list[int]:
 
 
 def _bits(values: Floats) -> NDArray[np.uint64]:
+    """Returns the bit pattern of each value, with −0 taken as 0."""
     return (values + 0.0).view(np.uint64)
 
 
 def _hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Scrambles each key by shifts and multiplications, as SplitMix64 does."""
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         keys = (keys ^ keys >> np.uint64(30)) * np.uint64(factor)
     return keys
 
 
 def is_binary(box: Floats, X: Floats) -> NDArray[np.bool_]:
-    """For each column, whether it takes no values but its two ends."""
+    """Tells for each column whether it takes no values but its two ends."""
     return np.asarray(((box[:, 0] == X) | (box[:, 1] == X)).all(axis=0))
 
 
 @quietly
 def widened(box: Floats, X: Floats) -> Floats:
-    """Where new rows may fall: each end moves out as far again as its tail of X is long.
+    """Returns the box where new rows may fall: each end moves out by the length of its tail.
 
     A column that keeps its sign keeps it, and nears zero by a ratio rather than by a step. In
     rounded numbers, though, a rare value next to zero suggests that zero may come too.
@@ -347,7 +368,7 @@ def widened(box: Floats, X: Floats) -> Floats:
 
 
 def _may_round_to_zero(column: Floats) -> bool:
-    """If values repeat, and the least of them is no farther from zero than from the next few."""
+    """Tells whether values repeat, and the least is as near to zero as to the next few."""
     sizes = np.unique(np.abs(column))
     return len(sizes) < ROUNDED * len(column) and 2 * sizes[0] <= sizes[:5][-1]
 

@@ -14,7 +14,7 @@ from .units import unit_of
 
 
 class Features(NamedTuple):
-    """X, whose values have not been checked yet."""
+    """Holds the columns of X, whose values have not been checked yet."""
 
     columns: NDArray[Any] | list[NDArray[Any]]  # an array has a row for each
     names: tuple[str, ...]
@@ -30,7 +30,10 @@ class Features(NamedTuple):
         return self._replace(columns=[column[rows] for column in self.columns], index=None)
 
     def matrix(self, used: Collection[int], kept: Flags | None = None) -> Floats:
-        """Of the `kept` rows. Columns not `used` may be 0. A float64 array is not copied."""
+        """Reads the `kept` rows as finite float64.
+
+        Columns that are not `used` may be 0. A float64 array is not copied.
+        """
         array = self.columns
         if (
             isinstance(array, np.ndarray)
@@ -53,7 +56,7 @@ def default_names(count: int) -> tuple[str, ...]:
 
 
 def are_placeholders(names: Sequence[str]) -> bool:
-    """Whether nobody chose the names: they are tirc's, pandas's or polars's own."""
+    """Tells whether nobody chose the names: they are tirc's, pandas's or polars's own."""
     return any(
         all(name == f"{prefix}{i}" for i, name in enumerate(names))
         for prefix in ("x", "", "column_")
@@ -61,6 +64,7 @@ def are_placeholders(names: Sequence[str]) -> bool:
 
 
 def read_names(names: Iterable[object]) -> tuple[str, ...]:
+    """Turns names into text, and refuses duplicates."""
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise TypeError(f"feature_names must be a list of names, not {names!r}")
     texts = tuple(map(str, names))
@@ -72,7 +76,10 @@ def read_names(names: Iterable[object]) -> tuple[str, ...]:
 def find_features(
     X: Any, wanted: Sequence[str] | None = None, needed: Collection[str] | None = None
 ) -> Features:
-    """From a frame, takes the `wanted` columns by name. Those not `needed` may be absent."""
+    """Splits X into its columns.
+
+    From a frame it takes the `wanted` columns by name. Those not `needed` may be absent.
+    """
     if isinstance(X, Features):
         return X
     if hasattr(type(X), "coords") and (getattr(X, "ndim", 2) == 2 or hasattr(X, "data_vars")):
@@ -92,6 +99,7 @@ def find_features(
 
 
 def renamed(features: Features, names: Iterable[object] | None) -> Features:
+    """Returns the features under the user's `feature_names`, if any were given."""
     chosen = features.names if names is None else read_names(names)
     if len(chosen) != len(features.names):
         raise ValueError(f"there are {len(chosen)} feature_names for {len(features.names)} columns")
@@ -99,6 +107,7 @@ def renamed(features: Features, names: Iterable[object] | None) -> Features:
 
 
 def frame_columns(X: Any) -> Mapping[Any, Any] | None:
+    """Returns the columns of any kind of frame by name, or None if X is no frame."""
     if isinstance(X, np.ndarray | list | tuple):
         fields = X.dtype.names if isinstance(X, np.ndarray) else None
         return None if fields is None else {name: X[name] for name in fields}
@@ -121,7 +130,7 @@ def frame_columns(X: Any) -> Mapping[Any, Any] | None:
 
 
 def outputs_of(y: Any) -> dict[Any, Any] | None:
-    """The columns of a y that has several, by their names or places."""
+    """Returns the columns of a y that has several, by name or by index; otherwise None."""
     if (columns := frame_columns(y)) is None:
         array = y if hasattr(y, "shape") else as_array("y", y)
         if len(array.shape) != 2 or min(array.shape) < 2:
@@ -137,6 +146,7 @@ def outputs_of(y: Any) -> dict[Any, Any] | None:
 def _from_frame(
     frame: Mapping[str, Any], wanted: Sequence[str] | None, needed: Collection[str] | None
 ) -> Features:
+    """Takes the `wanted` columns by name, or by position if either side has no real names."""
     names = tuple(frame)
     if wanted is not None:
         missing = [name for name in (wanted if needed is None else needed) if name not in frame]
@@ -162,7 +172,10 @@ def _from_frame(
 
 
 def common_index(**given: Any) -> Any:
-    """That of the first pandas object. Rows go by position, so none may be shuffled against it."""
+    """Returns the index of the first pandas object among the arguments, or None.
+
+    Rows are matched by position, so it refuses another index that has the same labels elsewhere.
+    """
     found = {name: getattr(values, "index", None) for name, values in given.items()}
     indexes: dict[str, Any] = {name: i for name, i in found.items() if hasattr(i, "equals")}
     first = next(iter(indexes), "")
@@ -187,7 +200,7 @@ def common_index(**given: Any) -> Any:
 
 
 def _is_default(index: Any) -> bool:
-    """0 to n − 1 only counts the rows, as after reset_index."""
+    """Tells whether an index only counts the rows from 0, as after reset_index."""
     is_rising = index.dtype.kind in "iu" and index.is_monotonic_increasing and index.is_unique
     return bool(is_rising and index[0] == 0 and index[-1] == len(index) - 1)
 
@@ -203,7 +216,7 @@ def _check_shape(rows: int, features: int) -> None:
 
 
 def by_column(option: str, given: Any, names: Sequence[str]) -> dict[int, Any]:
-    """An option's values by column number, from a mapping whose keys are names or numbers."""
+    """Returns an option's values by column index, from a mapping by name or by index."""
     if not isinstance(given, Mapping):
         raise TypeError(f"{option} must map columns, by name or by index, to their values")
     found: dict[int, Any] = {}

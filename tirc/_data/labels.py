@@ -1,4 +1,7 @@
-"""Labels of groups and of categories, and the columns that stand for categories."""
+"""A column of labels becomes a `Category`, which adds columns of numbers to the data.
+
+Each row's label is kept as a *code*, which is its index among the sorted labels.
+"""
 
 import re
 from collections import Counter
@@ -19,7 +22,7 @@ HIDDEN = ""  # in place of each label of a category that is not used
 
 
 class Category(NamedTuple):
-    """A label for each row. It adds its own columns after all of the user's."""
+    """Describes a column of labels. It adds its own columns after all of the user's."""
 
     name: str
     sources: tuple[int, ...]  # the user's column that holds the labels; none for the groups
@@ -28,6 +31,7 @@ class Category(NamedTuple):
 
     @property
     def width(self) -> int:
+        """Counts the columns that it adds."""
         return 1 if self.is_coded else len(self.labels)
 
     def showing(self, used: Container[int]) -> "Category":
@@ -54,7 +58,7 @@ class Category(NamedTuple):
 def read_labels(
     name: str, column: NDArray[Any], kept: Flags | None = None, is_categorical: bool = False
 ) -> tuple[tuple[Label, ...], Codes]:
-    """The distinct labels in order, and each row's place among them. Outer spaces do not count."""
+    """Returns the distinct labels in order, and each row's code. Outer spaces do not count."""
     spellings, codes = _distinct(name, column, kept)
     each = [tidy(label) if isinstance(label, str) else label for label in spellings]
     labels = tuple(sorted(set(each), key=lambda label: (isinstance(label, str), label)))
@@ -74,7 +78,7 @@ def read_labels(
 def places_among(
     known: Sequence[Label], name: str, column: NDArray[Any], kept: Flags | None = None
 ) -> tuple[Codes, list[Label]]:
-    """Each row's place among the `known` labels or else −1, and the labels that are new."""
+    """Returns each row's index among the `known` labels or else −1, and the new labels."""
     labels, codes = _distinct(name, column, kept)
     places = places_of(labels, known)
     if -2 in places:
@@ -85,6 +89,7 @@ def places_among(
 
 
 def _distinct(name: str, column: NDArray[Any], kept: Flags | None) -> tuple[list[Label], Codes]:
+    """Returns the labels as they are spelt, and each row's index among them."""
     if (missing := missing_in(column) & (True if kept is None else kept)).any():
         raise ValueError(f"{name} has a missing label in row {np.argmax(missing)}{DROP_HINT}")
     values = np.asarray(column if kept is None else column[kept])
@@ -102,7 +107,7 @@ def _distinct(name: str, column: NDArray[Any], kept: Flags | None) -> tuple[list
 def find_categories(
     features: Features, columns: Collection[int], kept: Flags | None, coded: Container[int] = ()
 ) -> tuple[Category, ...]:
-    """Among these columns, those of text or of a categorical type."""
+    """Reads a category from each of these columns that has text or a categorical type."""
     return tuple(
         read_category(features, i, kept, i in coded)
         for i in sorted(columns)
@@ -124,7 +129,10 @@ def read_category(features: Features, column: int, kept: Flags | None, is_coded:
 
 
 def is_text(column: NDArray[Any]) -> bool:
-    """Numbers and dates that were read as text are no labels, but a mistake to report."""
+    """Tells whether a column holds labels in text.
+
+    Numbers and dates that were read as text are no labels, but a mistake to report.
+    """
     if column.dtype.kind != "O":
         return False
     values = np.asarray(column)[~missing_in(column)]

@@ -1,4 +1,4 @@
-"""What tirc refuses to exceed, and the checks of single values."""
+"""Every limit on a user's input stands here, with the checks of single values."""
 
 import math
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""How labels are spelt and matched. `to_python` copies this file, so it stands alone."""
+"""Labels match despite small differences of spelling. `to_python` copies this file whole."""
 
 import datetime
 import hashlib
@@ -10,7 +10,10 @@ import numpy as np
 
 
 def as_label(value: object) -> str | int | float:
-    """1 and 1.0 are one label, a date is one in any unit, and all else but numbers is text."""
+    """Converts a cell to its label, which is a number or text.
+
+    1 and 1.0 are one label, and so is a date in any unit.
+    """
     if isinstance(value, datetime.datetime) and value.tzinfo:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
     if isinstance(value, np.datetime64 | datetime.date):
@@ -28,21 +31,25 @@ def as_label(value: object) -> str | int | float:
 
 
 def tidy(text: str) -> str:
+    """Strips the outer spaces, and composes accents in one way."""
     return unicodedata.normalize("NFC", text.strip())
 
 
 def loose(label: object) -> str:
-    """Labels that differ only in their case or in the spaces around them agree in this."""
+    """Returns a key that labels share if they differ only in case or in outer spaces."""
     return _plain_time(tidy(str(label))).casefold()
 
 
 def digest(text: str) -> str:
-    """It stands for a label that must be recognised, but not shown."""
+    """Returns a hash that stands for a label that must be recognised, but not shown."""
     return "#" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def places_of(labels: Iterable[object], known: Sequence[object]) -> list[int]:
-    """Each one's place among the `known` labels or digests; −1 if it is new, −2 if unclear."""
+    """Returns each label's index among the `known` labels or digests.
+
+    The index is −1 for a new label, and −2 for one that matches several.
+    """
     exact = {str(label): place for place, label in enumerate(known)}
     alike: dict[str, int] = {}
     for place, label in enumerate(known):
@@ -58,7 +65,7 @@ def places_of(labels: Iterable[object], known: Sequence[object]) -> list[int]:
 
 
 def _plain_time(text: str) -> str:
-    """Without the zeros that end a time of day."""
+    """Spells a date in one way, without the zeros that end its time of day."""
     if match := re.fullmatch(r"(\d{4}-\d\d-\d\d)[ T](\d\d(?::\d\d){0,2})(\.\d+)?", text):
         time = (match[2] + ":00:00")[:8] + (match[3] or "").rstrip("0").rstrip(".")
         return match[1] if time == "00:00:00" else f"{match[1]}T{time}"

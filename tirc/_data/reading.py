@@ -1,4 +1,4 @@
-"""The one door for rows: X, y and every per-row option, for a new fit or for a formula's use."""
+"""All rows enter by `read_data`: X, y and every per-row option, for a fit or a prediction."""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -39,14 +39,13 @@ def read_data(
     columns: Collection[int] | None = None,
     takes_new_labels: bool = False,
 ) -> Dataset:
-    """Takes the ROW_OPTIONS, units, y_units, groups, missing and a row that is `left_out`.
+    """Reads X, y and the per-row options into a `Dataset`.
 
-    Groups become the last category. They must be the schema's own, unless it `regroups`.
-
-    Rows of weight 0 are not read.
-
-    A formula's `schema` fixes the columns' names, kinds and units, and only its `columns` are read.
-    Without one, text becomes categories, which have codes if their columns are among the `coded`.
+    Of the options it takes the ROW_OPTIONS, units, y_units, groups, missing and a row that is
+    `left_out`. Rows of weight 0 are not read. Groups become the last category, and must be the
+    schema's own, unless the option `regroups` is set. A formula's `schema` fixes the columns'
+    names, kinds and units, and only its `columns` are read. Without one, text becomes categories,
+    which have codes if their columns are among the option `coded`.
     """
     given = {name: options[name] for name in ROW_OPTIONS if options.get(name) is not None}
     if "sample_weight" in given and "sigma" in given:
@@ -110,7 +109,10 @@ def kept_rows(
     rows: int,
     warns: bool = False,
 ) -> Flags | None:
-    """Those of positive weight, and under missing="drop" without a gap. None if that is all."""
+    """Flags the rows of positive weight, and under missing="drop" only those without a gap.
+
+    It returns None if all rows are kept.
+    """
     kept, rule = np.ones(rows, bool), options.get("missing") or "refuse"
     if limits.one_of("missing", rule, MISSING_RULES) == "drop":
         given = [name for name in ROW_OPTIONS if options.get(name) is not None]
@@ -134,7 +136,7 @@ def kept_rows(
 def _features(
     X: Any, schema: Schema | None, used: Collection[int] | None, group_name: str | None
 ) -> Features:
-    """With the columns in the schema's order."""
+    """Finds the columns of X, in the schema's order if there is a schema."""
     if not schema:
         return find_features(X)
     names = schema.names
@@ -147,7 +149,7 @@ def _features(
 
 
 def _group_labels(X: Any, features: Features, groups: Any) -> tuple[NDArray[Any] | None, bool]:
-    """Each row's, and whether their type is categorical."""
+    """Returns each row's group label, and whether their type is categorical."""
     if groups is None:
         return None, False
     if not isinstance(groups, str):
@@ -164,7 +166,10 @@ def _group_labels(X: Any, features: Features, groups: Any) -> tuple[NDArray[Any]
 def _matrix(
     features: Features, schema: Schema, columns: Collection[int], kept: Flags | None, refuses: bool
 ) -> Floats:
-    """Of these among the schema's columns. It `refuses` new labels, or else warns of them."""
+    """Builds the matrix of the schema's columns, and fills in only these `columns`.
+
+    It `refuses` new labels, or else warns of them.
+    """
     count = len(schema.names)
     numeric = {i for i in columns if i < count}
     for i in numeric:
@@ -208,7 +213,10 @@ def _matrix(
 
 
 def _weighted(data: Dataset, given: Mapping[str, Any], rows: int, kept: Flags | None) -> Dataset:
-    """Counts are divided by their exposure or trials, which join the weights."""
+    """Applies the per-row options to the data.
+
+    Counts are divided by their exposure or trials, which join the weights.
+    """
     read = {name: read_positive(name, values, rows, kept) for name, values in given.items()}
     if not len(data.y):
         return data
@@ -228,7 +236,7 @@ def _weighted(data: Dataset, given: Mapping[str, Any], rows: int, kept: Flags | 
 
 
 def _remembered(name: str, values: Floats, kept: Flags | None) -> float | list[float | None] | None:
-    """A per-row option as a fit keeps it in memory: None if it has too many values."""
+    """Returns a per-row option as a fit keeps it, or None if it has too many values."""
     if values.min() == values.max() and (kept is None or name != "sample_weight"):
         return float(values[0])
     if len(values) > limits.KEPT_ROWS:
@@ -239,6 +247,7 @@ def _remembered(name: str, values: Floats, kept: Flags | None) -> float | list[f
 
 
 def _in_units(matrix: Floats, features: Features, targets: Sequence[str | None]) -> Floats:
+    """Converts each column from the unit that it carries to its target, in a copy."""
     pairs = enumerate(zip(features.units, targets, strict=False))
     changed = [i for i, (unit, target) in pairs if None not in (unit, target) and unit != target]
     matrix = matrix.copy() if changed else matrix
@@ -251,7 +260,10 @@ def _in_units(matrix: Floats, features: Features, targets: Sequence[str | None])
 def chosen_units(
     features: Features, y_unit: str | None, options: Mapping[str, Any], remembered: Units | None
 ) -> Units | None:
-    """The options come first, then what a formula remembers, and then what quantities bring."""
+    """Returns the units of the columns and of y, or None if none is known.
+
+    The options come first, then what a formula remembers, and then what quantities bring.
+    """
     units, y_units = options.get("units"), options.get("y_units")
     given = {} if units is None else by_column("units", units, features.names)
     for text in [*given.values(), *([] if y_units is None else [y_units])]:

@@ -15,7 +15,10 @@ FAR = 3  # times any other row's value; the last of a doubling series is about t
 
 @quietly
 def totals_row(columns: Sequence[NDArray[Any]], y: NDArray[Any]) -> int | None:
-    """It is the sum of the others in y, and in at least half of the columns of numbers."""
+    """Returns the index of a row of totals, or None.
+
+    Such a row is the sum of the others in y, and in at least half of the columns of numbers.
+    """
     values = _numbers(y)
     for row in np.flatnonzero(np.abs(2 * values - values.sum()) < ROUNDING * np.abs(values))[:2]:
         table = np.column_stack([values, *(x for x in map(_numbers, columns) if np.ptp(x))])
@@ -28,7 +31,7 @@ def totals_row(columns: Sequence[NDArray[Any]], y: NDArray[Any]) -> int | None:
 
 
 def _numbers(column: NDArray[Any]) -> Floats:
-    """As a spreadsheet adds them: gaps and text count as 0."""
+    """Reads a column as a spreadsheet adds it up: gaps and text count as 0."""
     try:
         return np.where(missing_in(column), 0, column).astype(
             float, casting="same_kind" if column.dtype.kind != "O" else "unsafe"

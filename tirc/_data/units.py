@@ -17,6 +17,7 @@ from .arrays import Floats
 
 @cache
 def registry() -> Any:
+    """Returns pint's registry of units. pint is optional, so it is imported on first use."""
     try:
         import pint
     except ImportError as error:
@@ -25,6 +26,7 @@ def registry() -> Any:
 
 
 def is_foreign(text: str) -> bool:
+    """Tells whether a unit stands in braces, because pint cannot read it."""
     return text.startswith("{")
 
 
@@ -50,6 +52,7 @@ def magnitude_of(values: Any) -> Any:
 
 
 def unit_of(values: Any) -> str | None:
+    """Returns the text of a pint or astropy quantity's unit, or None for plain values."""
     if (quantity := _pint_quantity(values)) is not None:
         return pint_text(quantity.units)
     is_astropy = hasattr(type(values), "unit") and hasattr(values.unit, "is_equivalent")
@@ -57,7 +60,7 @@ def unit_of(values: Any) -> str | None:
 
 
 def pint_text(unit: Any) -> str:
-    """By its symbols, unless they read as another unit, as "kt" does for kilotonnes."""
+    """Writes a unit by its symbols, unless they read as another, as "kt" for kilotonnes does."""
     for text in (f"{unit:~C}", f"{unit:C}"):
         with contextlib.suppress(ValueError):
             if f"{parse_unit(text):C}" == f"{unit:C}":
@@ -67,7 +70,7 @@ def pint_text(unit: Any) -> str:
 
 
 def in_known_units(text: str) -> tuple[float, str]:
-    """A factor and a unit, which for a user's own unit are those of its definition."""
+    """Returns a factor and a unit, which for a user's own unit are those of its definition."""
     if not (is_foreign(text) and " = " in text):
         return 1.0, text
     factor, _, unit = text[:-1].partition(" = ")[2].partition(" ")
@@ -76,6 +79,7 @@ def in_known_units(text: str) -> tuple[float, str]:
 
 @cache
 def _astropy_text(unit: Any) -> str:
+    """Writes an astropy unit as pint reads it, or else in braces."""
     if getattr(unit, "scale", None) == 1 and not hasattr(unit, "physical_unit"):
         names = [_pint_name(base) for base in unit.bases]
         if all(names):
@@ -87,7 +91,7 @@ def _astropy_text(unit: Any) -> str:
 
 
 def _pint_name(base: Any) -> str | None:
-    """One of an astropy unit's names under which pint has the same unit."""
+    """Returns one of an astropy unit's names under which pint has the same unit, or None."""
     if base.name == "deg_C":
         return "degC"
     for name in dict.fromkeys([base.name, *base.names, *map(str.lower, base.names)]):
@@ -109,14 +113,14 @@ def to_astropy(text: str) -> Any:
 
 
 class Units(NamedTuple):
-    """None stands for a unit that is not known."""
+    """Holds the units of the columns and of y. None stands for one that is not known."""
 
     columns: tuple[str | None, ...]
     y: str | None
 
 
 def converted(values: Floats, source: str | None, target: str | None, name: str) -> Floats:
-    """Plain numbers are taken to be in the `target` unit already."""
+    """Converts values between units. Plain numbers are taken to be in the `target` unit."""
     if source is None or target is None or source == target:
         return values
     try:
@@ -135,7 +139,7 @@ def converted(values: Floats, source: str | None, target: str | None, name: str)
 def converted_differences(
     values: Floats, source: str | None, target: str | None, name: str
 ) -> Floats:
-    """As `converted`, but without the offset of a temperature's scale."""
+    """Converts differences between units, so without the offset of a temperature's scale."""
     if source is None or target is None:
         return values
     source, target = (text.replace("delta_", "").replace("Δ", "") for text in (source, target))
@@ -144,7 +148,10 @@ def converted_differences(
 
 
 def base_exponents(units: Units, columns: int) -> Floats:
-    """A row for each column, and one for y. One without a unit counts as a pure number."""
+    """Returns the powers of the base dimensions, in a row for each column and one for y.
+
+    A column without a unit counts as a pure number.
+    """
     texts = [*units.columns, *[None] * (columns - len(units.columns)), units.y]
     found = [parse_unit(text or "").dimensionality for text in texts]
     bases = sorted({base for dimension in found for base in dimension})

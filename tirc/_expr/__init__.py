@@ -1,1 +1,1 @@
-"""Formulas as expressions, without data: their parts, and how they are read and written."""
+"""This package holds formulas as expressions, without data, and reads and writes them."""

@@ -1,10 +1,13 @@
-"""The catalogue of standard curves."""
+"""The standard curves are formulas in x that a user can call by name, and a search tries."""
 
 from typing import NamedTuple
 
 
 class Mirror(NamedTuple):
-    """Other constants that draw the same curve. A fit reports those that make `positive` so."""
+    """Gives other constants that draw the same curve.
+
+    A fit reports the set for which the expression `positive` is positive.
+    """
 
     positive: str
     constants: str
@@ -12,6 +15,8 @@ class Mirror(NamedTuple):
 
 
 class Curve(NamedTuple):
+    """Describes a standard curve, and what a search knows about it."""
+
     text: str  # in x, with the usual names of its constants
     positive: str = ""  # the constants without whose sign it would not be this curve
     uses: int = 0  # for how many measured curves it is the accepted law; see benchmarks/measured

@@ -16,7 +16,7 @@ _EXAMPLE = '"softplus(u) = log(1 + exp(u))"'
 
 
 def read_definitions(texts: Iterable[object]) -> tuple[Definition, ...]:
-    """One may call those before it."""
+    """Reads texts such as "mm(u) = u/(K + u)". Each may call those before it."""
     found: list[Definition] = []
     for text in texts:
         if len(found) == limits.DEFINITIONS:
@@ -29,6 +29,7 @@ def read_definitions(texts: Iterable[object]) -> tuple[Definition, ...]:
 
 
 def _read(text: object, earlier: Sequence[Definition]) -> Definition:
+    """Reads and checks one definition. Calls of the `earlier` ones are written out."""
     head = _HEAD.fullmatch(text) if isinstance(text, str) and len(text) < 10_000 else None
     if not head:
         raise ValueError(f"it must be like {_EXAMPLE}")

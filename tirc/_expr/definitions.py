@@ -1,4 +1,7 @@
-"""The user's own functions and a form's unknown parts, as they stand in a tree."""
+"""A call of a user's function, or of a form's unknown part, is a node whose kind is text.
+
+That text is a subclass of `str`, so the tree itself holds all that the call needs.
+"""
 
 from collections.abc import Callable
 
@@ -7,7 +10,7 @@ from .tree import Node, nodes, rebuilt, replaced, total
 
 
 class Definition(str):
-    """Text such as "mm(u) = u/(K + u)". It is the kind of a call's node, so a tree holds it all."""
+    """Is text such as "mm(u) = u/(K + u)", and the kind of the node that calls it."""
 
     arguments: int
     constants: tuple[str, ...]  # a call's operands are the arguments, and then these
@@ -19,11 +22,11 @@ class Definition(str):
 
 
 class Part(str):
-    """Text such as "f()". It is the kind of the node that calls an unknown part of a form."""
+    """Is text such as "f()", and the kind of the node that calls an unknown part of a form."""
 
 
 def with_parts(tree: Node, fill: Callable[[Part, list[Node]], Node]) -> Node:
-    """With what `fill` makes of each part and its arguments."""
+    """Replaces each part by what `fill` makes of it and its arguments."""
     if not tree.children:
         return tree
     children = [with_parts(child, fill) for child in tree.children]
@@ -33,7 +36,7 @@ def with_parts(tree: Node, fill: Callable[[Part, list[Node]], Node]) -> Node:
 
 
 def without_parts(tree: Node) -> Node:
-    """Some function of its arguments stands in for each, so that the tree has values."""
+    """Replaces each part by some function of its arguments, so that the tree has values."""
     return with_parts(tree, lambda _, arguments: Node("asinh", (total(arguments),)))
 
 
@@ -42,21 +45,25 @@ def is_defined(kind: str) -> bool:
 
 
 def name_of(kind: str) -> str:
-    """Of any function, as it is called."""
+    """Returns the name by which a function is called, whether built in or defined."""
     return kind.partition("(")[0]
 
 
 def definitions_in(tree: Node) -> list[Definition]:
+    """Lists the distinct functions of the user's that the tree calls."""
     return [*{node.kind: None for node in nodes(tree) if isinstance(node.kind, Definition)}]
 
 
 def expanded(tree: Node) -> Node:
-    """With each call of a user's function written out."""
+    """Returns the tree with each call of a user's function written out."""
     return _expanded(tree)[0]
 
 
 def _expanded(node: Node) -> tuple[Node, int, int]:
-    """With bounds on its count of nodes and on its depth, which calls within calls multiply."""
+    """Returns the expanded node, with bounds on its count of nodes and on its depth.
+
+    Calls within calls multiply both, so it refuses a tree that grows too large.
+    """
     if not node.children:
         return node, 1, 1
     children, sizes, depths = zip(*map(_expanded, node.children), strict=True)

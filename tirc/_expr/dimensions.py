@@ -1,4 +1,4 @@
-"""Dimensional analysis of a formula: its constants' units, and the conversions that it needs."""
+"""Dimensional analysis gives a formula's constants their units, and inserts conversions."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,10 @@ OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max", "table")  # their operand
 
 
 def constant_units(expression: Expression, units: Units) -> dict[int, str]:
-    """By index, for those that follow. A column without a unit counts as a pure number."""
+    """Returns the unit of each constant for which one follows, by the constant's index.
+
+    A column without a unit counts as a pure number.
+    """
     inference = _Inference(expression := expression._replace(tree=expanded(expression.tree)), units)
     for _ in range(len(expression.values) + 1):
         known = len(inference.found)
@@ -25,7 +28,7 @@ def constant_units(expression: Expression, units: Units) -> dict[int, str]:
 
 
 def factors_of(node: Node, values: tuple[float, ...]) -> list[tuple[Node, float]]:
-    """With their powers. A function of a pure number has none."""
+    """Returns a node's factors with their powers. A function of a pure number has none."""
     if node.kind == "power" and not contains(node.children[1], "column"):
         return [(node.children[0], round(value_of(Expression(node.children[1], values)), 4))]
     powers = {"product": [1.0] * len(node.children), "quotient": [1.0, -1.0], "sqrt": [0.5]}
@@ -33,18 +36,20 @@ def factors_of(node: Node, values: tuple[float, ...]) -> list[tuple[Node, float]
 
 
 def _operands(node: Node) -> list[Node]:
-    """Of a table, only its constants tell of its unit."""
+    """Returns the children that share a node's unit. Of a table, those are its constants."""
     return [child for child in node.children if node.kind != "table" or child.kind == "constant"]
 
 
 def _exponents(unit: Any) -> Any:
-    """A mapping from the name of each unit in it to that one's power."""
+    """Maps the name of each unit in a compound unit to its power."""
     from pint.util import to_units_container
 
     return to_units_container(unit)
 
 
 class _Inference:
+    """Finds the constants' units by passing known units up the tree, and wanted ones down."""
+
     def __init__(self, expression: Expression, units: Units) -> None:
         self.expression, self.pure = expression, parse_unit("")
         self.foreign: set[str] = set()
@@ -53,7 +58,7 @@ class _Inference:
         self.open: list[int] = []  # constants that share a unit, which none of them fixes
 
     def read(self, text: str) -> Any:
-        """A unit that pint lacks is a symbol that it multiplies, and never looks up."""
+        """Reads a unit. One that pint lacks becomes a symbol, which it never looks up."""
         if not is_foreign(text):
             return parse_unit(text)
         self.foreign.add(name := text[1:-1] if text[1:-1].isidentifier() else f"({text[1:-1]})")
@@ -68,11 +73,12 @@ class _Inference:
         return "*".join(name + power for name, power in zip(names, powers, strict=True))
 
     def is_alike(self, a: Any, b: Any) -> bool:
+        """Tells whether two units are known to have the same dimension."""
         is_known = self.foreign.isdisjoint([*_exponents(a), *_exponents(b)])
         return bool(a.dimensionality == b.dimensionality) if is_known else False
 
     def unit(self, node: Node) -> Any:
-        """None while it is not known."""
+        """Returns a node's unit, or None while it is not known."""
         if not node.children:
             unit = self.columns.get(node.index, self.pure) if node.kind == "column" else self.pure
             return self.found.get(node.index) if node.kind == "constant" else unit
@@ -86,6 +92,7 @@ class _Inference:
         return result
 
     def require(self, node: Node, wanted: Any) -> None:
+        """Records the constants' units that follow if the node has the `wanted` unit."""
         if node.kind == "constant" and wanted is not None:
             self.found.setdefault(node.index, wanted)
         elif node.kind in OF_ONE_UNIT:
@@ -102,6 +109,7 @@ class _Inference:
                 self.require(child, None if node.kind == "step" else self.pure)
 
     def choose_pure_number(self) -> bool:
+        """Makes one of the `open` constants a pure number, and tells whether there was one."""
         waiting = [index for index in self.open if index not in self.found]
         if waiting:
             self.found[waiting[-1]] = self.pure
@@ -127,13 +135,18 @@ class _Measure(NamedTuple):
 def with_conversions(
     tree: Node, units: Units, columns: Sequence[str], constants: Sequence[str]
 ) -> Node:
+    """Inserts the factors that convert between units of one dimension, such as km and m.
+
+    It raises an error where the dimensions plainly disagree.
+    """
+
     def read(text: str | None) -> Any:
         return None if text is None or is_foreign(text) else parse_unit(text)
 
     known, pure = {i: read(text) for i, text in enumerate(units.columns)}, parse_unit("")
 
     def measure(node: Node) -> _Measure | None:
-        """None where a constant or a column leaves the unit open."""
+        """Returns a node's unit, or None where a constant or a column leaves it open."""
         if node.kind == "number":
             return _Measure(pure, node.value)
         if not node.children or node.kind == "table" or isinstance(node.kind, Definition | Part):
@@ -152,7 +165,7 @@ def with_conversions(
         return result
 
     def convert(node: Node, wanted: Any, is_strict: bool) -> Node:
-        """Unless it `is_strict`, another dimension than the wanted one is let pass."""
+        """Converts a node to the `wanted` unit. Another dimension passes unless `is_strict`."""
         if node.kind == "table":
             return node
         measured = measure(node) if contains(node, "column") else None
@@ -177,6 +190,7 @@ def with_conversions(
         return node if is_done else product([number(float(f"{factor:.15g}")), node])
 
     def check(node: Node, measured: _Measure, wanted: Any, is_strict: bool) -> bool:
+        """Tells whether the dimensions agree. If `is_strict`, a plain conflict is an error."""
         if wanted is None or measured.unit.dimensionality == wanted.dimensionality:
             return True
         if is_strict and measured.number == 1 and measured.unit != pure:
@@ -190,4 +204,5 @@ def with_conversions(
 
 
 def _size(unit: Any) -> float:
+    """Returns how many base units make up one of this unit."""
     return float(registry().get_root_units(unit, check_nonmult=False)[0])

@@ -22,6 +22,7 @@ def compile_tree(tree: Node, constants: int) -> Program:
 
 
 def steps_of(tree: Node) -> list[Step]:
+    """Flattens a tree into a program's steps: an operation, two operands and a number each."""
     steps: list[Step] = []
 
     def step(operation: str, a: int = 0, b: int = 0, value: float = 0.0) -> int:
@@ -62,7 +63,7 @@ def evaluate(expression: Expression, X: Floats) -> Floats:
 
 
 def value_of(expression: Expression) -> float:
-    """Of one without columns."""
+    """Returns the value of an expression that has no columns."""
     tree, values = expression
     if tree.children:
         return float(evaluate(expression, np.zeros((1, 1)))[0])
@@ -70,7 +71,10 @@ def value_of(expression: Expression) -> float:
 
 
 def evaluate_with_gradient(expression: Expression, X: Floats) -> tuple[Floats, Floats]:
-    """The values, and a row of derivatives for each constant. An undefined derivative is 0."""
+    """Returns the values, and a row of derivatives for each constant.
+
+    An undefined derivative is 0.
+    """
     tree, values = expression
     gradient = np.empty((len(values), len(X)))
     found = compile_tree(tree, len(values)).evaluate(X, np.array(values, float), gradient)
@@ -80,7 +84,7 @@ def evaluate_with_gradient(expression: Expression, X: Floats) -> tuple[Floats, F
 
 @lru_cache(maxsize=256)
 def linear_constants(tree: Node) -> int:
-    """A bit for each of the constants in which, all together, the formula is linear."""
+    """Returns a bit mask of constants in which, all together, the formula is linear."""
     nonlinear = 0
     products: list[list[int]] = []
 
@@ -104,5 +108,6 @@ def linear_constants(tree: Node) -> int:
 
 
 def _whole_exponent(node: Node) -> int | None:
+    """Returns the node's value, if it is a small whole number other than 0."""
     value = number_in(node)
     return int(value) if value and value % 1 == 0 and abs(value) <= limits.EXPONENT else None

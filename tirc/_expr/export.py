@@ -1,4 +1,4 @@
-"""A formula as Python, C or SymPy. Names and labels never become code."""
+"""Exports a formula as Python, C or SymPy. Names and labels never become code."""
 
 import inspect
 import json
@@ -65,6 +65,8 @@ def _averaged(formula, places, counts):
 
 
 class _Code(Notation):
+    """Writes what Python and C have in common: safe identifiers, and numbers in full."""
+
     def __init__(self, schema: Schema, tree: Node) -> None:
         columns = [_identifier(column, name) for column, name in enumerate(schema.columns)]
         super().__init__(columns, (), {n: f"table{i}" for i, n in enumerate(tables(tree))})
@@ -92,13 +94,16 @@ class _C(_Code):
 
 
 def _identifier(column: int, name: str) -> str:
-    """The index in front keeps it apart from other names, keywords and macros."""
+    """Makes a name safe in code. Its index keeps it apart from other names and keywords."""
     readable = re.sub("[^A-Za-z0-9]+", "_", name).strip("_")[:40]
     return f"x{column}" if readable in ("", f"x{column}") else f"x{column}_{readable}"
 
 
 def to_python(expression: Expression, schema: Schema) -> str:
-    """It reads X as `predict` does: by name, with the same matching of labels."""
+    """Writes a module with a function `predict`, which needs only NumPy.
+
+    It reads X as `Formula.predict` does: by name, with the same matching of labels.
+    """
     tree = with_numbers(expanded(expression.tree), expression.values)
     notation, used = _Python(schema, tree), sorted(indices(tree, "column"))
     symbols, is_named = notation.symbols["column"], not are_placeholders(schema.names)
@@ -146,7 +151,7 @@ def to_python(expression: Expression, schema: Schema) -> str:
 
 
 def to_c(expression: Expression, schema: Schema) -> str:
-    """A category's column, and the argument `group`, hold the label's number."""
+    """Writes a C function `predict`. A category's column, and `group`, hold a label's index."""
     tree = with_numbers(expanded(expression.tree), expression.values)
     notation, lines = _C(schema, tree), []
     sources = {
@@ -177,11 +182,15 @@ def _indented(lines: Sequence[str]) -> str:
 
 
 def _c_comment(name: str) -> str:
-    """On one line, and with nothing that ends a comment, opens one or forms a trigraph."""
+    """Quotes a name for a C comment.
+
+    The text has one line, and nothing that ends a comment, opens one or forms a trigraph.
+    """
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", r"\\", json.dumps(name))
 
 
 def to_sympy(expression: Expression, schema: Schema) -> Any:
+    """Builds a SymPy expression that keeps the formula's own arrangement."""
     try:
         import sympy
     except ImportError as error:

@@ -1,7 +1,7 @@
-"""A formula with tables of one category is one plain formula, with other constants for each label.
+"""A formula with tables of one category is a plain formula with constants for each label.
 
-*Folding* shows it that way: each table becomes one constant, and the values become a matrix with
-a row for each label. That serves all that goes label by label, in time that is linear in the labels.
+*Folding* shows it that way: each table becomes one constant, and the values become a matrix with a
+row for each label. That serves all that goes label by label, in time that is linear in the labels.
 """
 
 from functools import lru_cache
@@ -28,6 +28,8 @@ from .tree import (
 
 
 class Folded(NamedTuple):
+    """Holds the plain formula, and where each label's constants stand among all the values."""
+
     tree: Node  # with its constants in reading order
     codes: int | None  # the category's column
     is_own: Flags  # for each constant, whether it has a value for each label, or else is shared

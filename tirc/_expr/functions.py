@@ -1,4 +1,4 @@
-"""The functions that a formula may hold, and their names in each language."""
+"""One table lists the functions that a formula may hold, and their names in each language."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from .._kernels.functions import CODES as CODES
 
 
 class Function(NamedTuple):
-    """Each has the arguments in place of #, but for SymPy's name."""
+    """Spells a function in each language. # stands for the arguments; SymPy's is a name."""
 
     numpy: str
     c: str
@@ -16,6 +16,7 @@ class Function(NamedTuple):
 
 
 def _usual(name: str, latex: str | None = None) -> Function:
+    """Spells a function whose name is the same everywhere, but for "arc" in place of "a"."""
     long = name.replace("a", "arc", 1) if name.startswith("a") else name
     operator = latex or f"\\{long}"
     return Function(f"np.{long}(#)", f"{name}(#)", rf"{operator}\left(#\right)", name)

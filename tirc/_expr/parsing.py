@@ -76,7 +76,10 @@ def parse(
     defined: Sequence[Definition] = (),
     takes_parts: bool = False,
 ) -> Parsed:
-    """A name that is none of the columns' is a constant. Unless `declared`, it may be a slip."""
+    """Parses a formula, in which a name that is no column's is a constant.
+
+    A name that looks like a slip is refused, unless it is `declared`.
+    """
     _check_text(text)
     schema = columns if isinstance(columns, Schema) else Schema((*columns,))
     # Labels such as 1 and 1.0 are equal as keys, but not as names.
@@ -100,7 +103,7 @@ def _parse(
 
 
 def indexing_columns(text: str, names: Sequence[str]) -> list[int]:
-    """Those by whose labels a constant is indexed, as site is in a[site]."""
+    """Lists the columns by whose labels a constant is indexed, as site is in a[site]."""
     _check_text(text)
     words = (token.text for token in _plain_tokens(text) if token.kind == "table")
     found = {_category_in(word, names) for word in words if word not in names}
@@ -108,13 +111,14 @@ def indexing_columns(text: str, names: Sequence[str]) -> list[int]:
 
 
 def _category_in(word: str, names: Sequence[str]) -> int | None:
+    """Returns the index of the column in the brackets of a word such as a[site], or None."""
     inner = word.partition("[")[2][:-1].strip()
     spellings = ((name, text_symbol(name), f"`{name}`") for name in names)
     return next((place for place, each in enumerate(spellings) if inner in each), None)
 
 
 def calls_the_column_x(text: str, columns: Sequence[str], declared: Container[str] = ()) -> bool:
-    """Whether x stands for the one column, which has no name. Then x0 is a constant."""
+    """Tells whether x stands for the one column, which has no name. Then x0 is a constant."""
     _check_text(text)
     is_bare = len(columns) == 1 and are_placeholders(columns) and "x" not in declared
     return is_bare and any(token.text == "x" for token in _plain_tokens(text))
@@ -128,6 +132,7 @@ def _check_text(text: str) -> None:
 
 
 def parse_quietly(text: str, columns: Sequence[str], defined: Sequence[Definition] = ()) -> Parsed:
+    """Parses a formula without looking for slips."""
     _check_text(text)
     reader = _Reader(text, Schema(tuple(columns)), (), defined, False)
     return Parsed(reader.read(), tuple(reader.constants))
@@ -135,11 +140,12 @@ def parse_quietly(text: str, columns: Sequence[str], defined: Sequence[Definitio
 
 @cache
 def parse_curve(name: str) -> Parsed:
-    """A standard curve, of column 0."""
+    """Parses a standard curve, as a formula of column 0."""
     return parse_quietly(CURVES[name].text, ["x"])
 
 
 def free_name(name: str, taken: Sequence[str]) -> str:
+    """Appends underscores to a name until it is not `taken`."""
     while name in taken:
         name += "_"
     return name
@@ -151,6 +157,8 @@ def _constants_of_curves() -> frozenset[str]:
 
 
 class _Reader:
+    """Reads one formula: from text to tokens, to an outline that Python parses, to a tree."""
+
     def __init__(
         self,
         text: str,
@@ -193,7 +201,10 @@ class _Reader:
         return self._convert(body, 0)
 
     def refuse_unquoted_columns(self) -> None:
-        """Air.Flow would be a puzzling error, and Air-Flow two constants."""
+        """Refuses an odd column name that lacks its backticks.
+
+        Otherwise Air.Flow would be a puzzling error, and Air-Flow two constants.
+        """
         starts = {token.place: i for i, token in enumerate(self.tokens)}
         for name in (n for n in self.names if n and not n.isidentifier() and n in self.text):
             for match in re.finditer(rf"{re.escape(name)}(?!\w)", self.text):
@@ -203,6 +214,7 @@ class _Reader:
                     self._fail(inside[0], f"put this name in backticks: {text_symbol(name):.80}")
 
     def refuse_slips(self, tree: Node) -> None:
+        """Refuses a constant whose name was likely meant as a column, as e or as pi."""
         for i, has_column in self.bases.items():
             # The e of e^n + x^n is a constant, and E^x may be an efficiency.
             is_mixed = self.words[i] in self.typed
@@ -223,11 +235,13 @@ class _Reader:
         )
 
     def _is_unknown(self, i: int) -> bool:
+        """Tells whether token i is not yet known as a column, a constant, a function or a sign."""
         kind, word, _ = self.tokens[i]
         is_known = word in self.columns or word in self.declared or word.lower() in SPELLINGS
         return kind in ("other", "table") or (kind == "name" and not is_known)
 
     def _outline(self, i: int) -> str:
+        """Returns what Python sees of token i: its sign, or "v" for any value or name."""
         token = self.tokens[i]
         if token.kind == "other":
             self._fail(
@@ -241,6 +255,7 @@ class _Reader:
         return "v" if token.kind != "sign" else token.text.replace("^", "**")
 
     def _convert(self, part: ast.expr, depth: int) -> Node:
+        """Converts a part of the outline's syntax tree to a node."""
         if depth > limits.DEPTH:
             self._fail(part.col_offset // 3, f"a formula is at most {limits.DEPTH} levels deep")
         match part:
@@ -272,12 +287,14 @@ class _Reader:
         return is_free or self.tokens[i].kind == "euler"
 
     def _exponential(self, i: int, part: ast.expr, depth: int) -> Node:
+        """Reads e^u as exp(u), and notes the e for `refuse_slips`."""
         exponent = self._convert(part, depth + 1)
         if self.tokens[i].kind == "name":
             self.bases[i] = trees.contains(exponent, "column")
         return trees.call("exp", exponent)
 
     def _call(self, i: int, arguments: list[Node]) -> Node:
+        """Builds the call of the function, definition, curve or part that token i names."""
         name = self.words[i]
         function = SPELLINGS.get(name.lower())
         if own := self.defined.get(name):
@@ -299,12 +316,15 @@ class _Reader:
         return trees.call(function, *arguments) if function else self._curve(i, arguments[0])
 
     def _own_constants(self, word: str) -> Sequence[str]:
-        """Those that a curve or a defined function brings."""
+        """Returns the names of the constants that a curve or a defined function brings."""
         own = self.defined.get(word) or (parse_curve(word) if word in CURVES else None)
         return own.constants if own else ()
 
     def _brought(self, i: int) -> dict[int, Node]:
-        """A constant whose name stands elsewhere in the text too gets a number."""
+        """Adds the constants that the call at token i brings, and returns them by index.
+
+        A constant whose name stands elsewhere in the text too gets a number.
+        """
         leaves = {}
         for place, name in enumerate(self._own_constants(self.words[i])):
             if self.uses[name] > 1 or (name in self.words and name not in self.columns):
@@ -323,7 +343,10 @@ class _Reader:
         return tree
 
     def _chain(self, part: ast.expr, signs: tuple[type, ...], depth: int) -> list[Node]:
-        """A long sum or product leans left, and is read without recursion."""
+        """Returns the operands of a sum or a product.
+
+        A long one leans left, and is read without recursion.
+        """
         links = []
         while isinstance(part, ast.BinOp) and isinstance(part.op, signs):
             links.append(part)
@@ -358,6 +381,7 @@ class _Reader:
         return self._constant(i, name)
 
     def _table(self, i: int) -> Node:
+        """Reads a token such as a[site], which has a constant for each label."""
         name, names = self.words[i].partition("[")[0], self.schema.names
         place = _category_in(self.words[i], names)
         codes = next(
@@ -384,6 +408,7 @@ class _Reader:
         return self.tables[name]
 
     def _constant(self, i: int, name: str, label: object = None) -> Node:
+        """Returns the constant of this name and label, which is added if it is new."""
         place = self.leaves.setdefault((name, label), len(self.leaves))
         self.constants[place:] = self.constants[place:] or [name]
         if len({*self.constants}) > limits.CONSTANTS:
@@ -393,6 +418,7 @@ class _Reader:
         return trees.constant(place)
 
     def _fail(self, token: int, cause: str) -> NoReturn:
+        """Raises an error that shows the text, with a caret under the token."""
         place = self.tokens[token].place if token < len(self.tokens) else len(self.text.rstrip())
         start = max(place - _CONTEXT, 0)
         shown = "".join(c if c.isprintable() else " " for c in self.text[start : place + _CONTEXT])
@@ -403,6 +429,7 @@ class _Reader:
 
 
 def _plain(message: str) -> str:
+    """Rewords a syntax error of Python's for a formula."""
     if "nested" in message:
         return f"a formula is at most {limits.DEPTH} levels deep"
     return message if "(" in message or ")" in message else "a value is missing"
@@ -415,7 +442,10 @@ class Token(NamedTuple):
 
 
 def tokenise(text: str, columns: Container[str]) -> list[Token]:
-    """Without a left side, such as "y =", "y ~" or "f(x) =", and without a comment."""
+    """Splits a formula into tokens.
+
+    It leaves out a comment, and a left side such as "y =", "y ~" or "f(x) =".
+    """
     left = _LEFT_SIDE.match(text)
     if left and left[2] and left[1].lower() in _TRANSFORMS:
         side = left[1] + left[2]
@@ -432,6 +462,7 @@ def _plain_tokens(text: str) -> tuple[Token, ...]:
 
 
 def _tokens(text: str, place: int, columns: Container[str]) -> Iterator[Token]:
+    """Yields the tokens from a position on. It splits a word at a typeset sign, as in a×b."""
     while match := _TOKEN.search(text, place):
         kind = match.lastgroup or "other"
         word, start, place = match[kind], match.start(kind), match.end()
@@ -449,6 +480,7 @@ def _tokens(text: str, place: int, columns: Container[str]) -> Iterator[Token]:
 
 
 def _typeset(sign: str, place: int) -> Iterator[Token]:
+    """Yields the plain tokens for a typeset sign or a superscript."""
     yield Token("sign", _SIGNS.get(sign, "^"), place)
     if sign.startswith("⁻"):
         yield Token("sign", "-", place)

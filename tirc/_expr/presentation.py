@@ -1,5 +1,7 @@
-"""Rewrites a simplified sum of products, in place, so that its constants are those a scientist
-names: a centre, a width, a half-way point, a positive amplitude. Their number stays the same.
+"""Rewrites a sum of products so that its constants are those that a scientist names.
+
+They are a centre, a width, a half-way point, a positive amplitude. Each rule works in place on a
+simplified sum, and keeps the number of constants.
 """
 
 import math
@@ -38,7 +40,7 @@ def name_constants(terms: list[Product]) -> None:
 
 
 def _halve_period(term: Product, baseline: Product | None) -> None:
-    """On a fitted baseline, the square of a fitted wave is a plain wave of half its period."""
+    """Turns the square of a fitted wave on a fitted baseline into a wave of half the period."""
     call = term.powers[0].base if len(term.powers) == 1 else None
     if not (isinstance(call, Call) and call.function in ("sin", "cos") and baseline):
         return
@@ -54,13 +56,14 @@ def _halve_period(term: Product, baseline: Product | None) -> None:
 
 
 def _as_sine(call: Call) -> None:
+    """Turns a cosine with a fitted phase into a sine."""
     if call.function == "cos" and (phase := constant_term(call.terms)) and phase.coefficient.fitted:
         call.function = "sin"
         phase.coefficient.number += math.pi / 2
 
 
 def _upright(product: Product, power: Power, call: Call) -> None:
-    """An odd or even function gets a positive rate; a wave with a phase, a positive amplitude."""
+    """Makes an odd or even function's rate positive, and the amplitude of a wave with a phase."""
     if (
         call.function not in ("sin", "cos", "tanh", "atan")
         or power.exponent.fitted
@@ -83,7 +86,7 @@ def _upright(product: Product, power: Power, call: Call) -> None:
 
 
 def _one_plus(product: Product, power: Power, call: Call) -> None:
-    """a/(b + exp(u)) and a/(b + 1/x) get a 1 in place of b."""
+    """Rescales a/(b + exp(u)) and a/(b + 1/x) to have a 1 in place of b."""
     constant, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
     if not (
         call.function == "id" and power.exponent == Value(-1) and constant and len(moving) == 1
@@ -98,7 +101,7 @@ def _one_plus(product: Product, power: Power, call: Call) -> None:
 
 
 def _saturation(product: Product, power: Power, call: Call) -> None:
-    """a·x/(1 + b·x) and a/(1 + b/x) become V·x/(K + x). In the second, K may hold a sum."""
+    """Turns a·x/(1 + b·x) and a/(1 + b/x) into V·x/(K + x). In the second, K may hold a sum."""
     one, other = Product(), call.terms[-1] if call.terms else Product()
     if not (call.function == "id" and power.exponent == Value(-1) and call.terms == [one, other]):
         return
@@ -119,7 +122,7 @@ def _saturation(product: Product, power: Power, call: Call) -> None:
 
 
 def _centre(product: Product, power: Power, call: Call) -> None:
-    """a·(b·x − 1)² becomes c·(x − centre)²."""
+    """Turns a·(b·x − 1)² into c·(x − centre)²."""
     constant, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
     if not (call.function == "id" and power.exponent == Value(2) and constant and len(moving) == 1):
         return
@@ -128,7 +131,7 @@ def _centre(product: Product, power: Power, call: Call) -> None:
 
 
 def _midpoint(term: Product) -> None:
-    """Beside a 1, c·exp(k·x + d) becomes exp(k·(x − midpoint))."""
+    """Turns c·exp(k·x + d), which stands beside a 1, into exp(k·(x − midpoint))."""
     call = term.powers[0].base if len(term.powers) == 1 else None
     if not (isinstance(call, Call) and call.function == "exp" and term.coefficient.number > 0):
         return
@@ -148,7 +151,7 @@ def _midpoint(term: Product) -> None:
 
 
 def _width(term: Product, is_gaussian: bool) -> None:
-    """c·u^k becomes ±(u/width)^k, for a peak's square or for a fitted k."""
+    """Turns c·u^k into ±(u/width)^k, for a peak's square or for a fitted k."""
     if len(term.powers) != 1 or not term.coefficient.fitted or not term.coefficient.number:
         return
     (power,), size = term.powers, abs(term.coefficient.number)

@@ -47,7 +47,7 @@ _GREEK = {
 
 
 class Notation:
-    """Plain text, as a person would write it. Subclasses respell the parts."""
+    """Writes a tree in plain text, as a person would. Subclasses respell the parts."""
 
     pi = "pi"
 
@@ -63,7 +63,7 @@ class Notation:
         return self.tables[node]
 
     def number(self, value: float) -> str:
-        """With as few digits as give that very value."""
+        """Writes a number with as few digits as give that very value."""
         if value == math.pi and not any(self.pi in names for names in self.symbols.values()):
             return self.pi
         digits = len(Decimal(repr(value)).normalize().as_tuple().digits)
@@ -95,7 +95,7 @@ class Notation:
         return self.write(node, (*_PRODUCTS, "power"))
 
     def write(self, node: Node, grouped: Sequence[str] = ()) -> str:
-        """In brackets, if it is of one of the `grouped` kinds."""
+        """Writes a node, in brackets if it is of one of the `grouped` kinds."""
         if node.kind in grouped:
             return self.group(self.write(node))
         match node.kind:
@@ -121,6 +121,7 @@ class Notation:
 
 
 def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -> str:
+    """Writes a tree as text that the parser reads back."""
     named = table_names(tree, columns, constants).items()
     spelled = {node: f"{name}[{text_symbol(category)}]" for node, (name, category) in named}
     return Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)], spelled).write(
@@ -131,7 +132,7 @@ def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -
 def table_names(
     tree: Node, columns: Sequence[str], constants: Sequence[str]
 ) -> dict[Node, tuple[str, str]]:
-    """Each table's own name, and its category's."""
+    """Maps each table to its own name and its category's."""
     return {
         node: (
             constants[indices(node, "constant")[0]],
@@ -142,7 +143,7 @@ def table_names(
 
 
 def text_symbol(name: str) -> str:
-    """Backticks keep a name such as "a + b" from reading as mathematics."""
+    """Puts an odd name in backticks, so that "a + b" does not read as mathematics."""
     if name.isidentifier():
         return name
     escaped = "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in name)
@@ -150,11 +151,12 @@ def text_symbol(name: str) -> str:
 
 
 def printable(label: object) -> str:
+    """Returns a label's text, quoted and escaped if it has unprintable characters."""
     return str(label) if str(label).isprintable() else text_symbol(str(label))
 
 
 def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
-    """A line for each row, whose cells stand to the right but for those in the `left` places."""
+    """Lays out a table as lines. Cells are flush right, except in the `left` columns."""
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     pads = [str.ljust if place in left else str.rjust for place in range(len(widths))]
     return [
@@ -166,7 +168,7 @@ def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[
 
 
 def broken(text: str, width: int) -> list[str]:
-    """A formula's lines, each further one indented and begun by an operator.
+    """Breaks a formula into lines, each further one indented and begun by an operator.
 
     A break comes within as few brackets as fill a third of a line, and at a sum if it can.
     """
@@ -186,7 +188,7 @@ def broken(text: str, width: int) -> list[str]:
 
 
 def has_factor_of(text: str, category: str) -> bool:
-    """Whether a formula's text has a 0/1 factor of this column, as it is typed or printed."""
+    """Tells whether a formula's text has a 0/1 factor of this column, typed or printed."""
     return "[" in text and (f"{category}[" in text or text_symbol(f"{category}[")[:-1] in text)
 
 
@@ -223,7 +225,7 @@ class _Latex(Notation):
 def to_latex(
     tree: Node, columns: Sequence[str], constants: Sequence[str], symbols: Mapping[str, str]
 ) -> str:
-    """`symbols` has the user's own LaTeX for some of the names."""
+    """Writes a tree as LaTeX. `symbols` has the user's own LaTeX for some of the names."""
     if tuple(columns) == default_names(len(columns)):
         symbols = {name: f"x_{{{i}}}" for i, name in enumerate(columns)} | dict(symbols)
     first, second = ([chosen_symbol(n, symbols) for n in names] for names in (columns, constants))
@@ -235,7 +237,7 @@ def to_latex(
 
 
 def latex_lines(tree: Node, columns: Sequence[str], constants: Sequence[str], width: int) -> str:
-    """For an aligned environment. A sum is broken where its text would be wider than this."""
+    """Writes LaTeX for an aligned environment, breaking a sum whose text exceeds the width."""
     lines, used = [""], 0
     for place, term in enumerate(parts(tree, "sum")):
         minus, plain = unsigned(term)
@@ -250,10 +252,12 @@ def latex_lines(tree: Node, columns: Sequence[str], constants: Sequence[str], wi
 
 
 def chosen_symbol(name: str, symbols: Mapping[str, str]) -> str:
+    """Returns the user's own LaTeX for a name, or else the usual one."""
     return symbols.get(name, "").strip("$ ") or latex_symbol(name)
 
 
 def latex_symbol(name: str) -> str:
+    """Writes a name as LaTeX: one letter in italics, and anything else upright."""
     if len(name) == 1 and name.isascii() and name.isalpha():
         return name
     text = rf"\mathrm{{{''.join(map(_character, name))}}}"
@@ -262,6 +266,7 @@ def latex_symbol(name: str) -> str:
 
 
 def _character(sign: str) -> str:
+    """Writes one character of a name for LaTeX's mathematical mode."""
     if not sign.isprintable():
         return _ESCAPES[" "]
     if sign.isascii():
@@ -286,7 +291,7 @@ def _character(sign: str) -> str:
 
 
 def latex_unit(unit: str) -> str:
-    """From text such as "kg*m/s^2"."""
+    """Writes a unit such as "kg*m/s^2" as LaTeX."""
     parts = re.split(r"\^([-\d.]+)", unit)
     plain = (
         "".join(r"\," if sign == "*" else _character(sign) for sign in part) for part in parts[::2]

@@ -1,4 +1,4 @@
-"""Tells which constants of a formula only repeat others, from its slopes on random rows."""
+"""Tells which constants of a formula only repeat others, from its gradient on random rows."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,7 @@
-"""A formula as a sum of products of powers, as the wide search finds and tidies it.
+"""The wide search finds and tidies a formula as a sum of products of powers.
 
-It converts to and from a tree, and to the engine's parts.
+Unlike a tree, that form is mutable, and marks each number as fitted or held. It converts to and
+from a tree, and to the engine's parts.
 """
 
 import math
@@ -20,16 +21,19 @@ Part = tuple[int, int, int, bool, float]
 
 @dataclass
 class Value:
+    """Holds a coefficient or an exponent, and whether it is fitted or held."""
+
     number: float = 1.0
     fitted: bool = False
 
 
 @dataclass
 class Call:
-    """A function of a sum. With "id" it is the sum; "min" and "max" choose among its terms.
+    """Applies a function to a sum.
 
-    The terms of a "table" are a column of codes, and then each label's value. Those of a user's
-    function are its operands.
+    With "id" it is the sum itself, and "min" and "max" choose among its terms. The terms of a
+    "table" are a column of codes, and then each label's value. Those of a user's function are its
+    operands.
     """
 
     function: str
@@ -50,7 +54,7 @@ class Product:
 
 
 def copied(terms: Sequence[Product]) -> list[Product]:
-    """As `deepcopy` would, at a tenth of its time."""
+    """Returns a deep copy of the terms, in a tenth of the time that `deepcopy` takes."""
 
     def copy(value: Value) -> Value:
         return Value(value.number, value.fitted)
@@ -64,7 +68,7 @@ def copied(terms: Sequence[Product]) -> list[Product]:
 
 
 def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
-    """Each function with its power and the product around it, the innermost first."""
+    """Yields each function with its power and the product around it, the innermost first."""
     for product in list(terms):
         for power in list(product.powers):
             if isinstance(power.base, Call):
@@ -73,31 +77,37 @@ def calls(terms: Sequence[Product]) -> Iterator[tuple[Product, Power, Call]]:
 
 
 def is_list(function: str) -> bool:
-    """Whether its terms are not added up."""
+    """Tells whether a function takes its terms one by one, and does not add them up."""
     return function in (*CHOICES, "table") or is_defined(function)
 
 
 def sums(terms: list[Product]) -> list[list[Product]]:
+    """Lists every sum in the formula, the outermost last."""
     return [*(call.terms for _, _, call in calls(terms) if not is_list(call.function)), terms]
 
 
 def column_exponents(terms: list[Product]) -> set[float]:
+    """Returns the exponents to which columns are raised, at any depth."""
     powers = (power for term in terms for power in term.powers)
     inner = (p for _, _, call in calls(terms) for term in call.terms for p in term.powers)
     return {power.exponent.number for power in (*powers, *inner) if isinstance(power.base, int)}
 
 
 def table_power(codes: int, values: Iterable[Value]) -> Power:
+    """Builds the factor that looks up these values by a column of codes."""
     return Power(Call("table", [Product(powers=[Power(codes)]), *map(Product, values)]))
 
 
 def tables_of(term: Product) -> list[Call]:
-    """Those among its factors."""
+    """Lists the tables among a term's factors."""
     return [k.base for k in term.powers if isinstance(k.base, Call) and k.base.function == "table"]
 
 
 def add_table(terms: list[Product], codes: int, count: int) -> None:
-    """Gives a regression an offset for each label: in place of its intercept, or with a baseline."""
+    """Gives a regression an offset for each label, in place.
+
+    The offsets replace its intercept. If it has none, the first label's offset is held at 0.
+    """
     offsets = [Value(0, label > 0 or not terms[0].powers) for label in range(count)]
     terms.append(Product(powers=[table_power(codes, offsets)]))
     if not terms[0].powers:
@@ -114,13 +124,14 @@ def drop_tables(terms: list[Product], codes: Container[int | None]) -> None:
 
 
 def constant_term(terms: Sequence[Product]) -> Product | None:
+    """Returns the first term that has no factors, or None."""
     return next((term for term in terms if not term.powers), None)
 
 
 def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Expression, list[Value]]:
-    """And the `Value` behind each of its constants. With `roots`, a power of ½ is a sqrt.
+    """Converts terms to an expression, and returns the `Value` behind each constant too.
 
-    Equal switches become one, with one threshold.
+    With `roots`, a power of ½ is a sqrt. Equal switches become one, with one threshold.
     """
     fitted: list[Value] = []
     switches: list[tuple[Call, Node]] = []
@@ -192,7 +203,7 @@ def _table_exponent(call: Call) -> tuple[Call, Power] | None:
 
 
 def from_expression(expression: Expression) -> list[Product]:
-    """A constant that is used twice becomes two."""
+    """Converts an expression to terms. A constant that is used twice becomes two."""
 
     def value(node: Node) -> Value:
         return Value(value_of(Expression(node, expression.values)), contains(node, "constant"))
@@ -245,7 +256,10 @@ def _reciprocal(number: float) -> float:
 def to_parts(
     term: Product, places: Mapping[int, int] | None = None, defined: Sequence[str] = ()
 ) -> list[tuple[Part, Value]]:
-    """As the engine's compounds list them, each with its `Value`. `places` renumbers columns."""
+    """Lists a term's parts as the engine's compounds do, each with its `Value`.
+
+    `places` renumbers the columns.
+    """
     found: list[tuple[Part, Value]] = []
     codes = CODES | {text: DEFINED + place for place, text in enumerate(defined)}
 

@@ -1,4 +1,8 @@
-"""Rewrites a sum of products, in place and without changing its value, so that no part is idle."""
+"""Rewrites a sum of products, in place and without changing its value, so that no part is idle.
+
+Each rule takes one call, with the power and the product around it and the outermost sum, and tells
+whether it changed anything. `simplify` applies the rules until none does.
+"""
 
 import math
 import operator
@@ -29,7 +33,10 @@ SATURATED = 8  # the argument beyond which a sigmoid is level
 
 
 def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
-    """With `keeps_tir`, a formula of the TIR form stays one."""
+    """Applies the rules, and sorts the terms for reading.
+
+    With `keeps_tir`, a formula of the TIR form stays one.
+    """
     beyond_tir = (
         () if keeps_tir else (_unfold_exponential, _complete_square, _out_of_root, _join_switches)
     )
@@ -48,10 +55,10 @@ def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
 
 
 def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool = False) -> bool:
-    """A power of a product goes to its factors where that is plainer, as sqrt(x⁴) is x².
+    """Moves a product's power to its factors where that is plainer, and tells whether it did.
 
-    Over `positive` columns also sqrt(x²) is x, and but for the TIR form, sqrt(x^1.2) is x^0.6.
-    False if there was none to take.
+    So sqrt(x⁴) is x². Over `positive` columns also sqrt(x²) is x, and outside the TIR form,
+    sqrt(x^1.2) is x^0.6.
     """
 
     def takes(factor: Power, exponent: Value, is_alone: bool) -> bool:
@@ -78,9 +85,9 @@ def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool =
 
 
 def sharpen(terms: list[Product], X: Floats) -> bool:
-    """A tanh or a logistic becomes a step, if it rises over two rows at most, as any jump may.
+    """Turns each steep tanh or logistic into a step, and tells whether there was one.
 
-    False if there is none.
+    It is steep if it rises over two rows at most, as any jump may.
     """
     is_sharpened = False
     for product, power, call in list(calls(terms)):
@@ -114,7 +121,7 @@ def sharpen(terms: list[Product], X: Floats) -> bool:
 
 
 def take_thresholds(terms: list[Product], positive: Container[int]) -> None:
-    """A switch along one column shows its threshold: step(1 − 4/x²) is step(x − 2)."""
+    """Makes a switch along one column show its threshold: step(1 − 4/x²) is step(x − 2)."""
     for _, _, call in calls(terms):
         level, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
         if call.function != "step" or not level or [len(term.powers) for term in moving] != [1]:
@@ -129,7 +136,7 @@ def take_thresholds(terms: list[Product], positive: Container[int]) -> None:
 
 
 def straighten(terms: list[Product], switches: Collection[int]) -> None:
-    """Any function or power of one of these 0/1 columns alone becomes the line that it is."""
+    """Turns any function or power of one of these 0/1 columns into the line that it equals."""
     for term in (term for addends in (sums(terms) if switches else ()) for term in addends):
         for power in term.powers:
             is_line = power.exponent == Value(1) and (
@@ -154,16 +161,18 @@ def straighten(terms: list[Product], switches: Collection[int]) -> None:
 
 
 def _are_bare(terms: list[Product]) -> bool:
+    """Tells whether all factors of the terms are columns to the first power."""
     return all(isinstance(k.base, int) and k.exponent == Value(1) for t in terms for k in t.powers)
 
 
 def multiply(product: Product, factor: Value) -> None:
+    """Multiplies a product's coefficient in place. It is fitted if either value was."""
     product.coefficient.number *= factor.number
     product.coefficient.fitted |= factor.fitted
 
 
 def rescale(product: Product, power: Power, call: Call, held: Product) -> bool:
-    """Divides a plain sum so that one coefficient is held at ±1. False if that cannot be done."""
+    """Divides a plain sum so that one coefficient is held at ±1, and tells whether it could."""
     is_whole = not power.exponent.fitted and power.exponent.number % 1 == 0
     scale = held.coefficient.number if is_whole else abs(held.coefficient.number)
     if not scale or abs(power.exponent.number * math.log(abs(scale))) > LARGEST_EXPONENT:
@@ -233,7 +242,7 @@ def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]
 
 
 def _out_of_root(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
-    """sqrt(c·x) is c·sqrt(x)."""
+    """Takes a fitted coefficient out of a root: sqrt(c·x) becomes C·sqrt(x)."""
     if call.function != "id" or len(call.terms) != 1 or abs(power.exponent.number) != 0.5:
         return False
     (only,) = call.terms
@@ -245,7 +254,7 @@ def _out_of_root(product: Product, power: Power, call: Call, outermost: list[Pro
 
 
 def _distribute(product: Product, power: Power, only: Product) -> None:
-    """The power of a sum whose `only` term this is goes to that term's factors."""
+    """Moves the power of a sum to the factors of its `only` term."""
     exponent = power.exponent.number
     multiply(product, Value(only.coefficient.number**exponent, only.coefficient.fitted))
     for inner in only.powers:
@@ -255,10 +264,10 @@ def _distribute(product: Product, power: Power, only: Product) -> None:
 
 
 def _multiply_in(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
-    """2/(a²·(1 + 1/a²)) is 2/(a² + 1).
+    """Moves a power of a column into a sum: 2/(a²·(1 + 1/a²)) becomes 2/(a² + 1).
 
-    A power of a column moves into a sum, or into it and one more, if the column then stands fewer
-    times or with fewer negative powers in those sums, and is no worse in the other count.
+    It moves into one sum or two, if the column then stands fewer times or with fewer negative
+    powers in those sums, and is no worse in the other count.
     """
     if not _is_whole_power_of_sum(power):
         return False
@@ -279,8 +288,10 @@ def _is_whole_power_of_sum(power: Power) -> bool:
 
 
 def _shift_column(column: int, product: Product, moved: list[Power]) -> bool:
+    """Multiplies the `moved` sums by the best power of a column, and tells whether one helped."""
+
     def exponent(term: Product) -> float:
-        """NaN for a fitted one, which stays where it is."""
+        """Returns the column's exponent in a term, or NaN for a fitted one, which stays."""
         found = (k.exponent for k in term.powers if k.base == column)
         return sum(math.nan if value.fitted else value.number for value in found)
 
@@ -308,7 +319,7 @@ def _shift_column(column: int, product: Product, moved: list[Power]) -> bool:
 def _unfold_exponential(
     product: Product, power: Power, call: Call, outermost: list[Product]
 ) -> bool:
-    """exp(c + k·log x) is C·x^k. Only beside a 1, as in a logistic, does c stay inside."""
+    """Turns exp(c + k·log x) into C·x^k. Only beside a 1, as in a logistic, does c stay in."""
     if call.function != "exp":
         return False
     if power.exponent != Value(1):
@@ -341,7 +352,7 @@ def _unfold_exponential(
 
 
 def _is_small_table(term: Product) -> bool:
-    """Whether it is a table alone, whose exponential can be taken."""
+    """Tells whether a term is a table alone, whose exponential does not overflow."""
     values = [label.coefficient.number for call in tables_of(term) for label in call.terms[1:]]
     is_plain = values and term.powers[0].exponent == Value(1) and not term.coefficient.fitted
     return (
@@ -350,7 +361,7 @@ def _is_small_table(term: Product) -> bool:
 
 
 def _into_table(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
-    """A table takes in the coefficient before it, and then needs no baseline."""
+    """Moves a coefficient into the table that it multiplies, which then needs no baseline."""
     coefficient = product.coefficient
     if call.function != "table" or power.exponent != Value(1) or coefficient == Value(1):
         return False
@@ -368,6 +379,7 @@ def _into_table(product: Product, power: Power, call: Call, outermost: list[Prod
 
 
 def _as_power(terms: list[Product], exponent: Value) -> Power:
+    """Raises a sum to a power, without brackets if the sum is one bare factor."""
     is_bare = len(terms) == len(terms[0].powers) == 1 and terms[0].coefficient == Value(1)
     if is_bare and terms[0].powers[0].exponent == Value(1):
         return Power(terms[0].powers[0].base, exponent)
@@ -375,7 +387,7 @@ def _as_power(terms: list[Product], exponent: Value) -> Power:
 
 
 def _complete_square(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
-    """In a peak, a·x² + b·x becomes a·(x − centre)², which is what the constants mean."""
+    """Turns a·x² + b·x in a peak into a·(x − centre)², which is what the constants mean."""
     singles = [t for t in call.terms if len(t.powers) == 1 and t.coefficient.fitted]
     constant = constant_term(call.terms)
     for square in (term for term in singles if term.powers[0].exponent == Value(2)):
@@ -396,7 +408,7 @@ def _complete_square(product: Product, power: Power, call: Call, outermost: list
 
 
 def _fix_scale(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
-    """Of a sum's coefficients and the one before it, one is idle."""
+    """Holds one of a sum's coefficients at ±1, if the coefficient before the sum makes it idle."""
     if call.function != "id" or not product.coefficient.fitted or len(call.terms) < 2:
         return False
     if not all(term.coefficient.fitted for term in call.terms):
@@ -405,7 +417,10 @@ def _fix_scale(product: Product, power: Power, call: Call, outermost: list[Produ
 
 
 def _join_switches(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
-    """Terms that switch at one place become A·(1 − step(u)) + B·step(u), with sums for A and B."""
+    """Joins terms that switch at one threshold into A·(1 − step(u)) + B·step(u).
+
+    A and B are sums.
+    """
     if call.function != "step" or not any(term is product for term in outermost):
         return False
     here, sides = _switching_place(call, 1), {}
@@ -432,6 +447,7 @@ def _reading_order_of_column(term: Product) -> float:
 
 
 def _switching_place(base: int | Call, sign: int) -> list[str] | None:
+    """Returns a key that steps share if their arguments times `sign` are equal, or None."""
     if isinstance(base, int) or base.function != "step":
         return None
     return sorted(f"{sign * term.coefficient.number:.10g} {term.powers}" for term in base.terms)
@@ -444,19 +460,20 @@ def _first_column(power: Power) -> int:
 
 
 def _factor_order(power: Power) -> tuple[int, int]:
-    """Tables stand where a coefficient does, and switches last."""
+    """Returns a factor's sort key: tables stand where a coefficient does, and switches last."""
     place = 1 if isinstance(power.base, int) else 0 if power.base.function == "table" else 2
     is_switch = any(call.function == "step" for _, _, call in calls([Product(powers=[power])]))
     return place + is_switch, _first_column(power)
 
 
 def _reading_order(term: Product, is_outermost: bool) -> tuple[int, int, list[int]]:
-    """A baseline or a 1 comes first, and a shift or a phase last."""
+    """Returns a term's sort key: a baseline or a 1 comes first, and a shift or a phase last."""
     leads = term.coefficient.number > 0 and (is_outermost or term.coefficient == Value(1))
     place, count = 1 if term.powers else 0 if leads else 2, len(tables_of(term))
     return place, len(term.powers) - count, list(map(_first_column, term.powers[count:]))
 
 
 def _lead_with_a_plus(terms: list[Product]) -> None:
+    """Moves the first positive term to the front."""
     if first := next((i for i, term in enumerate(terms) if term.coefficient.number > 0), 0):
         terms.insert(0, terms.pop(first))

@@ -1,4 +1,4 @@
-"""The size of any tree. For a formula of the TIR form it is the paper's count of nodes."""
+"""Measures the size of any tree. For the TIR form that is the paper's count of nodes."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -18,7 +18,10 @@ def _sum_size(node: Node) -> int:
 
 @lru_cache(maxsize=1024)  # the formulas of a front share their terms
 def _term_size(term: Node) -> int:
-    """3, and 3 for each variable. A further factor costs 2, as a denominator does."""
+    """Returns a term's size, which is 3, and 3 for each variable.
+
+    A further factor costs 2, as a denominator does.
+    """
     size = variables = 0
     has_numerator = False
     for factor, is_above in _factors(term, True):
@@ -40,7 +43,7 @@ def _term_size(term: Node) -> int:
 
 
 def _coefficients(node: Node) -> int:
-    """Those inside a function or a power cost 1 each, since the TIR form has none there."""
+    """Counts the coefficients inside a function or a power, where the TIR form has none."""
     return sum(
         any(not contains(factor, "column") for factor, _ in _factors(term, True))
         for term in parts(node, "sum")
@@ -48,6 +51,7 @@ def _coefficients(node: Node) -> int:
 
 
 def _factors(node: Node, is_above: bool) -> Iterator[tuple[Node, bool]]:
+    """Yields each factor other than 1, and whether it stands in the numerator."""
     node = unsigned(node)[1]
     if node.kind in ("product", "quotient"):
         for place, child in enumerate(node.children):

@@ -20,15 +20,17 @@ USUAL = re.compile(
 
 
 class Slips:
+    """Judges the constants' names in one formula against the names of the columns."""
+
     def __init__(
         self, tree: Node, constants: Sequence[str], columns: Sequence[str], usual: Container[str]
     ) -> None:
-        """`usual` has the names that the standard curves give their constants."""
+        """Takes in `usual` the names that the standard curves give their constants."""
         self.tree, self.constants, self.columns, self.usual = tree, constants, columns, usual
         self.used = {_source(columns[index]) for index in indices(tree, "column")}
 
     def meant_by(self, name: str) -> str | None:
-        """What else this constant may stand for, as it should then be written."""
+        """Returns what else this constant may stand for, as that should be written, or None."""
         if re.fullmatch(r"x\d*", name) and len(self.columns) > 1 and are_placeholders(self.columns):
             return f"one of the columns {self.columns[0]} to {self.columns[-1]}"
         is_usual = name.rstrip("_") in self.usual or bool(USUAL.fullmatch(name))
@@ -41,6 +43,7 @@ class Slips:
         )
 
     def _misspells(self, name: str, other: str, is_usual: bool) -> bool:
+        """Tells whether a constant's name is likely a misspelling of the `other`, a column's."""
         typed, plain = _bare(name), _bare(other)
         if re.fullmatch(rf"{re.escape(other)}(\d+|_\w*)", name):  # as x0 and dose50 are
             return False
@@ -55,7 +58,7 @@ class Slips:
         return (is_alike or (is_long and plain.startswith(typed))) and self._is_idle(name)
 
     def _run_together(self, name: str, index: int) -> str | None:
-        """The product, power or call that has lost its signs, as in bx, x2 and logx."""
+        """Returns the product, power or call that has lost its signs, as in bx, x2 and logx."""
         other = self.columns[index]
         if other not in name or not (
             match := re.fullmatch(rf"(.*?){re.escape(other)}([2-9]?)", name)
@@ -72,7 +75,7 @@ class Slips:
         return f"{first}*{last}" if is_factor or re.fullmatch(r"[^\W\d_]\d*", first) else None
 
     def _stands_beside(self, name: str, index: int) -> bool:
-        """Then it is named after that column, as in bx*x and Kx + x."""
+        """Tells whether a constant stands beside the column in its name, as in bx*x and Kx + x."""
         pair = {constant(self.constants.index(name)), column(index)}
         return any(pair <= {unsigned(c)[1] for c in node.children} for node in nodes(self.tree))
 
@@ -84,9 +87,10 @@ class Slips:
 
 
 def _source(name: str) -> str:
-    """A category's name, for any of its factors."""
+    """Returns a category's name for any of its factors, and any other name as it is."""
     return name.partition("[")[0]
 
 
 def _bare(name: str) -> str:
+    """Returns a name's letters and digits, in lower case."""
     return re.sub(r"[\W_]", "", name.casefold())

@@ -1,4 +1,8 @@
-"""The TIR form g((intercept + p) / (q_intercept + q)), and how it is written as a tree and read."""
+"""The TIR form is g((intercept + p) / (q_intercept + q)), where p and q are sums of terms.
+
+A `Tir` writes itself as a tree. `as_tir` goes the other way, by putting a tree over one
+denominator.
+"""
 
 import contextlib
 import itertools
@@ -44,6 +48,8 @@ Terms: TypeAlias = Sequence[tuple[str, Mapping[int, int], float]]  # function, e
 
 @dataclass(frozen=True)
 class Tir:
+    """Holds a formula of the TIR form: its outer function, its terms and their weights."""
+
     g: str
     p: tuple[Shape, ...]
     q: tuple[Shape, ...]
@@ -53,6 +59,7 @@ class Tir:
 
     @classmethod
     def blank(cls, structure: Structure) -> "Tir":
+        """Makes a formula of this structure whose weights are all 0."""
         g, p, q = structure
         return cls(NAMES[g], p, q, (0.0,) * len(p + q))
 
@@ -62,7 +69,7 @@ class Tir:
 
     @cached_property
     def size(self) -> int:
-        """The paper's count of the nodes in the expression tree."""
+        """Returns the paper's count of the nodes in the expression tree."""
         return tree_size(Tir.blank(self.structure).expression.tree)
 
     @property
@@ -70,19 +77,19 @@ class Tir:
         return self._in_reading_order[0]
 
     def with_coefficients(self, values: Iterable[float]) -> "Tir":
-        """The weights, and then the intercept."""
+        """Returns a copy with these values: the weights, and then the intercept."""
         *weights, intercept = map(float, values)
         kept = None if self.intercept is None else intercept
         return replace(self, weights=tuple(weights), intercept=kept)
 
     def with_values(self, values: Sequence[float]) -> "Tir":
-        """Those of the constants of its expression."""
+        """Returns a copy with these values for the constants of its expression."""
         coefficients = np.array([*self.weights, self.intercept or 0.0])
         coefficients[self._in_reading_order[1]] = values
         return self.with_coefficients(coefficients)
 
     def tidied(self) -> "Tir":
-        """Without the terms that have no weight, and with the rest in reading order."""
+        """Returns a copy without the terms of weight 0, and with the rest in reading order."""
 
         def place(term: tuple[Shape, float]) -> tuple[int, Factors, str]:
             (function, factors), _ = term
@@ -98,6 +105,7 @@ class Tir:
 
     @cached_property
     def _in_reading_order(self) -> tuple[Expression, list[int]]:
+        """Returns the expression, and each constant's index among the coefficients."""
         weights = [constant(index) for index in range(len(self.weights))]
         above = list(map(term_tree, self.p, weights))
         if self.intercept is not None:
@@ -123,6 +131,7 @@ class Tir:
 
 
 def read_shape(function: str, exponents: Mapping[int, int]) -> Shape:
+    """Checks a term that a user or a file gave, and returns it as the engine has it."""
     code = CODES[limits.one_of("function", function, TERM_FUNCTIONS)]
     if not isinstance(exponents, Mapping):
         raise TypeError(f"exponents must map column indices to powers, not be {exponents!r}")
@@ -139,7 +148,7 @@ def read_shape(function: str, exponents: Mapping[int, int]) -> Shape:
 
 
 def read_tir(g: str, p: Terms, q: Terms, intercept: float | None, q_intercept: float) -> Tir:
-    """From parts that a user or a file gave."""
+    """Checks the parts that a user or a file gave, and builds a `Tir` from them."""
     if len(p) + len(q) > limits.MODEL_TERMS:
         raise ValueError(f"a model has at most {limits.MODEL_TERMS:,} terms")
     if not (limits.real_number("q_intercept", q_intercept) or q):
@@ -164,13 +173,14 @@ def term_tree(shape: Shape, weight: Node = ONE) -> Node:
 
 
 def _monomial(first: Node, factors: Factors, last: Node = ONE) -> Node:
+    """Builds the tree of a product of powers, between a `first` and a `last` factor."""
     above = (power(column(i), number(k)) for i, k in factors if k > 0)
     below = (power(column(i), number(-k)) for i, k in factors if k < 0)
     return quotient(product([first, *above, last]), product(below))
 
 
 def renumbered(structure: Structure, columns: Mapping[int, int]) -> Structure:
-    """The same terms on other column numbers. Columns without a number are left out."""
+    """Moves the terms to other column indices. Columns without a new one are left out."""
 
     def moved(shapes: Iterable[Shape]) -> Iterator[Shape]:
         for function, factors in shapes:
@@ -204,7 +214,7 @@ class _NotTirError(Exception):
 
 
 class _Piece(NamedTuple):
-    """A product of powers, times at most one function of another."""
+    """Holds a product of powers, times at most one function of another such product."""
 
     powers: Factors = ()
     function: Shape | None = None
@@ -216,7 +226,7 @@ _ONE: _Sum = {_Piece(): 1.0}
 
 @quietly
 def as_tir(expression: Expression) -> Tir | None:
-    """The same function in the TIR form, if it has one."""
+    """Returns the same function in the TIR form, or None if it has no such form."""
     tree, values = expression
     factors = parts(unsigned(tree)[1], "product")
     moving = [factor for factor in factors if contains(factor, "column")]
@@ -236,6 +246,7 @@ def as_tir(expression: Expression) -> Tir | None:
 
 
 def _normalised(g: str, above: _Sum, below: _Sum) -> Tir:
+    """Builds a `Tir` from a fraction, scaled so that the denominator has a 1."""
     pieces = [*above, *below]
     if common := next((piece.powers for piece in pieces if piece.function and piece.powers), None):
         divisor = {_Piece(_raised(common, -1)): 1.0}
@@ -257,6 +268,7 @@ def _normalised(g: str, above: _Sum, below: _Sum) -> Tir:
 
 
 def _fraction(node: Node, values: tuple[float, ...] = ()) -> tuple[_Sum, _Sum]:
+    """Multiplies a node out into a numerator and a denominator."""
     if not contains(node, "column"):
         return {_Piece(): value_of(Expression(node, values))}, _ONE
     if node.kind == "column":
@@ -280,6 +292,7 @@ def _fraction(node: Node, values: tuple[float, ...] = ()) -> tuple[_Sum, _Sum]:
 
 
 def _inverted(above: _Sum, below: _Sum) -> tuple[_Sum, _Sum]:
+    """Returns the reciprocal of a fraction. A lone product gets negative powers."""
     (piece, weight), *others = above.items()
     if others or piece.function or not weight:
         return below, above
@@ -287,6 +300,7 @@ def _inverted(above: _Sum, below: _Sum) -> tuple[_Sum, _Sum]:
 
 
 def _power(base: Node, exponent: float | None, values: tuple[float, ...]) -> tuple[_Sum, _Sum]:
+    """Returns the fraction for a whole or half power of the base."""
     if exponent is None or abs(exponent) > limits.EXPONENT or 2 * exponent % 1:
         raise _NotTirError
     if exponent % 1:
@@ -302,7 +316,7 @@ def _power(base: Node, exponent: float | None, values: tuple[float, ...]) -> tup
 
 
 def _bare_product(node: Node) -> Factors:
-    """Of whole powers, with no coefficient."""
+    """Returns the factors of a product of whole powers that has no coefficient."""
 
     def is_bare(part: Node) -> bool:
         if part.kind in ("product", "quotient"):
@@ -323,6 +337,7 @@ def _raised(powers: Factors, exponent: int) -> Factors:
 
 
 def _merged(powers: Iterable[tuple[int, int]]) -> Factors:
+    """Adds up the exponents of each column, and drops those that come to 0."""
     exponents: Counter[int] = Counter()
     for index, exponent in powers:
         exponents[index] += exponent

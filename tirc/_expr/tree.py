@@ -1,7 +1,7 @@
-"""The expression tree of a formula, and the constructors that keep it in its plain form.
+"""A formula is a tree of `Node`s, which the constructors here keep in a plain form.
 
-In that form no sum stands directly in a sum, nor a product in a product, numbers are not
-negative, a minus stands in front of its product or quotient, and a factor of 1 is left out.
+In that form no sum stands directly in a sum, nor a product in a product, numbers are not negative,
+a minus stands in front of its product or quotient, and a factor of 1 is left out.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -26,7 +26,7 @@ class Node(NamedTuple):
 
 
 class Expression(NamedTuple):
-    """A tree, and the values of its constants."""
+    """Pairs a tree with the values of its constants."""
 
     tree: Node
     values: tuple[float, ...]
@@ -53,21 +53,23 @@ def negative(node: Node) -> Node:
 
 
 def unsigned(node: Node) -> tuple[bool, Node]:
-    """Whether the node is negated, and what it is without that."""
+    """Returns whether the node is negated, and the node without its minus."""
     return (True, node.children[0]) if node.kind == "negative" else (False, node)
 
 
 def parts(node: Node, kind: str) -> tuple[Node, ...]:
-    """The terms of a sum or the factors of a product, either of which may have just one."""
+    """Returns the terms of a sum or the factors of a product. Any other node is its own part."""
     return node.children if node.kind == kind else (node,)
 
 
 def total(terms: Iterable[Node]) -> Node:
+    """Builds the sum of the terms, which is 0 if there are none."""
     flat = tuple(part for term in terms for part in parts(term, "sum"))
     return Node("sum", flat) if len(flat) > 1 else flat[0] if flat else ZERO
 
 
 def product(factors: Iterable[Node]) -> Node:
+    """Builds the product of the factors, which is 1 if there are none."""
     flat: list[Node] = []
     negated = False
     for minus, factor in map(unsigned, factors):
@@ -97,11 +99,12 @@ def table(codes: int, values: Iterable[Node]) -> Node:
 
 
 def tables(tree: Node) -> list[Node]:
-    """The distinct ones, in reading order."""
+    """Lists the distinct tables, in reading order."""
     return list({node: None for node in nodes(tree) if node.kind == "table"})
 
 
 def rebuilt(kind: str, children: Sequence[Node]) -> Node:
+    """Builds a node of any kind from its children, in the plain form."""
     match kind:
         case "sum":
             return total(children)
@@ -117,13 +120,13 @@ def rebuilt(kind: str, children: Sequence[Node]) -> Node:
 
 
 def number_in(node: Node) -> float | None:
-    """The value of a number, with its sign."""
+    """Returns the value of a number, with its sign, or None for any other node."""
     minus, node = unsigned(node)
     return None if node.kind != "number" else -node.value if minus else node.value
 
 
 def nodes(tree: Node) -> list[Node]:
-    """In reading order."""
+    """Lists all nodes of the tree, in reading order."""
     found, waiting = [], [tree]
     while waiting:
         found.append(node := waiting.pop())
@@ -142,12 +145,12 @@ def contains(tree: Node, kind: str) -> bool:
 
 
 def indices(tree: Node, kind: str) -> list[int]:
-    """Of the distinct columns or constants, in reading order."""
+    """Lists the indices of the distinct columns or constants, in reading order."""
     return list({int(node.value): None for node in nodes(tree) if node.kind == kind})
 
 
 def divisors(tree: Node) -> set[int]:
-    """The columns by which, or by a power of which, it divides."""
+    """Returns the columns by which, or by a power of which, the tree divides."""
     below = (node.children[1] for node in nodes(tree) if node.kind == "quotient")
     factors = (factor for node in below for factor in parts(node, "product"))
     bases = (factor.children[0] if factor.kind == "power" else factor for factor in factors)
@@ -155,31 +158,33 @@ def divisors(tree: Node) -> set[int]:
 
 
 def with_leaves(tree: Node, replace: Callable[[Node], Node]) -> Node:
+    """Rebuilds the tree with what `replace` makes of each leaf."""
     if not tree.children:
         return replace(tree)
     return rebuilt(tree.kind, [with_leaves(child, replace) for child in tree.children])
 
 
 def replaced(tree: Node, kind: str, replacements: Mapping[int, Node]) -> Node:
-    """With other nodes in place of some of the columns or constants."""
+    """Returns the tree with other nodes in place of some of its columns or constants."""
     return with_leaves(
         tree, lambda leaf: replacements.get(leaf.index, leaf) if leaf.kind == kind else leaf
     )
 
 
 def substituted(tree: Node, replacements: Mapping[Node, Node]) -> Node:
-    """With other nodes in place of some whole parts."""
+    """Returns the tree with other nodes in place of some whole subtrees."""
     if tree in replacements or not tree.children:
         return replacements.get(tree, tree)
     return rebuilt(tree.kind, [substituted(child, replacements) for child in tree.children])
 
 
 def with_numbers(tree: Node, values: Iterable[float]) -> Node:
+    """Returns the tree with each constant's value in its place."""
     return replaced(tree, "constant", dict(enumerate(map(number, values))))
 
 
 def without_intercept(tree: Node) -> Node:
-    """Without the constants that are added to the whole formula, or to its numerator."""
+    """Drops the constants that are added to the whole formula, or to its numerator."""
     if tree.kind == "quotient":
         return quotient(without_intercept(tree.children[0]), tree.children[1])
     kept = [
@@ -189,7 +194,10 @@ def without_intercept(tree: Node) -> Node:
 
 
 def in_reading_order(expression: Expression) -> tuple[Expression, list[int]]:
-    """With only the constants that it uses, numbered as they are read; and their former indices."""
+    """Renumbers the constants in reading order, and drops those that are not used.
+
+    It returns the new expression, and the former index of each of its constants.
+    """
     order = indices(expression.tree, "constant")
     if order == list(range(len(expression.values))):
         return expression, order
