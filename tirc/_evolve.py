@@ -264,7 +264,7 @@ def evolve(
     -------
     Result
         The front, and the pick from it. After Ctrl-C it warns, and returns the front so far. For
-        several columns of y, a dict from each one's name, or its place, to its `Result`.
+        several columns of y, a dict from each one's name, or its index, to its `Result`.
 
     Notes
     -----
@@ -284,7 +284,7 @@ def evolve(
     if any(outcome.stop_reason == "interrupted" for outcome in outcomes):
         warnings.warn("the search was interrupted; this is the front so far", stacklevel=2)
     for outcome in outcomes:
-        pick = "the pick" + f" for {outcome.target}" * bool(outputs)
+        pick = f"the pick for {outcome.target}" if outputs else "the pick"
         if reason := _reason_for_a_constant(outcome, options):
             warnings.warn(f"{pick} is a constant, since {reason}", stacklevel=2)
         elif form and outcome.pick().fit.score < -1e-9:
@@ -316,7 +316,8 @@ def run_searches(
 
     A single y has the key None. Searches that share the checkpoint's path get files beside it.
     """
-    started, options = time.time(), check_options(options)
+    started = time.time()
+    options = check_options(options)
     callback, path, seed = (options.get(name) for name in ("callback", "checkpoint", "seed"))
     X = X if None in outputs else find_features(X)
     problems = [_read_output(X, name, y, options) for name, y in outputs.items()]
@@ -350,11 +351,12 @@ def run_searches(
 def _read_output(X: Any, name: Any, y: Any, options: Mapping[str, Any]) -> Problem:
     """Reads the problem for one column of y, and names that column in any error."""
     try:
-        problem, path = read_problem(X, y, options), options.get("checkpoint")
+        problem = read_problem(X, y, options)
     except (TypeError, ValueError) as error:
         if name is not None:
             error.args = (f"for column {name!r} of y: {error}",)
         raise
+    path = options.get("checkpoint")
     if path and problem.data.varying_codes and has_factors(path):
         problem = read_problem(X, y, options, has_factors=True)
     return replace(problem, target=name) if isinstance(name, str) else problem

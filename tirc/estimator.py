@@ -1,9 +1,8 @@
 """The estimators offer `evolve` as a scikit-learn regressor and classifier."""
 
-import itertools
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,8 +16,6 @@ except ImportError as error:
     raise ImportError(
         "the estimators need scikit-learn: pip install 'scikit-learn>=1.6'"
     ) from error
-
-from typing import ClassVar
 
 from ._data import limits
 from ._data.arrays import Floats
@@ -111,18 +108,12 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
             self.n_features_in_, self._columns = len(features.names), features.names
             return features, y
         is_numeric = isinstance(self, RegressorMixin)
-        if unit_of(y) is not None or (
-            is_numeric and frame_columns(y) is not None and outputs_of(y)
-        ):
+        has_named_outputs = is_numeric and frame_columns(y) is not None and outputs_of(y)
+        if unit_of(y) is not None or has_named_outputs:
             return validate_data(self, _unmasked("X", X), dtype=np.float64), y
-        X, y = validate_data(
-            self,
-            _unmasked("X", X),
-            _unmasked("y", y),
-            dtype=np.float64,
-            y_numeric=is_numeric,
-            multi_output=is_numeric,
-        )
+        X, y = _unmasked("X", X), _unmasked("y", y)
+        checks = {"dtype": np.float64, "y_numeric": is_numeric, "multi_output": is_numeric}
+        X, y = validate_data(self, X, y, **checks)
         return X, y
 
     def _new_rows(self, X: Any) -> Any:
@@ -131,9 +122,8 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         A table's values are left to the formula, which reads only the columns that it uses.
         """
         check_is_fitted(self)
-        if not (
-            self._is_table(X) or ((array := np.asarray(X)).ndim == 2 and array.dtype == object)
-        ):
+        array = None if self._is_table(X) else np.asarray(X)
+        if array is not None and (array.ndim != 2 or array.dtype != object):
             return validate_data(self, _unmasked("X", X), dtype=np.float64, reset=False)
         if not isinstance(X, Mapping):
             validate_data(self, X, skip_check_array=True, reset=False)
@@ -258,9 +248,7 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         -------
         self
         """
-        per_row = {
-            name: values for name, values in locals().items() if name not in ("self", "X", "y")
-        }
+        per_row = {name: each for name, each in locals().items() if name not in ("self", "X", "y")}
         self.results_ = self._search(*self._validated(X, y, per_row), **per_row)
         self.models_ = [result.best for result in self.results_]
         if len(self.results_) == 1:
@@ -304,23 +292,21 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         float
             For several columns of y, the mean.
         """
-        common_index(
-            X=X, y=y, sample_weight=sample_weight, exposure=exposure, trials=trials, groups=groups
-        )
-        rows, outputs, scores = self._new_rows(X), outputs_of(y) or {None: y}, []
+        sizes = {"exposure": exposure, "trials": trials}
+        common_index(X=X, y=y, sample_weight=sample_weight, **sizes, groups=groups)
+        rows = self._new_rows(X)
+        outputs = outputs_of(y) or {None: y}
         if len(outputs) != len(self.models_):
             raise ValueError(f"y has {len(outputs)} columns, but the fit had {len(self.models_)}")
-        sizes = {  # one number that the estimator was made with holds for all rows
-            name: getattr(self, name)
-            if given is None and not _is_per_row(getattr(self, name))
-            else given
-            for name, given in (("exposure", exposure), ("trials", trials))
-        }
+        for name in SIZE_OPTIONS:  # one number that the estimator was made with holds for all rows
+            if sizes[name] is None and not _is_per_row(getattr(self, name)):
+                sizes[name] = getattr(self, name)
         options = {"sample_weight": sample_weight, "groups": groups, "missing": self.missing}
+        scores = []
         for fit, column in zip(map(fit_of, self.models_), outputs.values(), strict=True):
             data = observed_rows(fit, rows, column, fit.columns, **options, **sizes)
-            each = 1.0 if data.sizes is None else data.sizes
-            weights = (np.ones(len(data.y)) if data.weights is None else data.weights) / each
+            each = data.row_sizes
+            weights = data.row_weights / each
             scores.append(r2_score(data.y * each, fit.predict(data) * each, sample_weight=weights))
         return float(np.mean(scores))
 
@@ -398,20 +384,12 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
             raise ValueError(
                 f"y has only one class, {present.tolist()}; a classifier needs two or more"
             )
-        is_each = [
-            np.where(known, np.where(known, y, present[0]) == label, np.nan)
-            for label in self.classes_
-        ]
         self._present = np.isin(self.classes_, present)
-        searched = (
-            is_each[1:] if len(is_each) == 2 else list(itertools.compress(is_each, self._present))
-        )
-        self.results_ = [
-            self._search(X, is_class, loss="binomial", sample_weight=sample_weight, groups=groups)[
-                0
-            ]
-            for is_class in searched
-        ]
+        labels = np.where(known, y, present[0])  # a missing label cannot be compared
+        options = {"loss": "binomial", "sample_weight": sample_weight, "groups": groups}
+        searched = present[1:] if len(self.classes_) == 2 else present
+        targets = (np.where(known, labels == label, np.nan) for label in searched)
+        self.results_ = [self._search(X, is_class, **options)[0] for is_class in targets]
         self.models_ = [result.best for result in self.results_]
         return self
 
@@ -431,10 +409,10 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         rows = self._new_rows(X)
         found = np.column_stack([model.predict(rows, groups) for model in self.models_])
         found = np.clip(np.nan_to_num(found, nan=0.5), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        if len(self.classes_) == 2:
+            found = np.column_stack([1 - found, found])
         chances = np.zeros((len(found), len(self.classes_)))
-        chances[:, self._present] = (
-            np.column_stack([1 - found, found]) if len(self.classes_) == 2 else found
-        )
+        chances[:, self._present] = found
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def predict(self, X: Any, groups: Any = None) -> Any:
@@ -449,8 +427,8 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         -------
         ndarray
         """
-        places = self.predict_proba(X, groups).argmax(axis=1)
-        return self.classes_[places]
+        likeliest = self.predict_proba(X, groups).argmax(axis=1)
+        return self.classes_[likeliest]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
         """Computes the share of the rows whose class it predicts.

@@ -121,7 +121,8 @@ def fit_trees(
     if weights is not None and not weights.all() and len(target) == len(rows):
         kept = weights > 0
         rows, target, weights = np.asfortranarray(rows[kept]), target[kept], weights[kept]
-    forest, roots = _read_trees(rows, trees), None if weights is None else np.sqrt(weights)
+    forest = _read_trees(rows, trees)
+    roots = None if weights is None else np.sqrt(weights)
     fit = partial(forest.fit, target, roots, steps, bool(scale))
     if threads == 1:
         fits = fit(0, forest.count)
@@ -267,12 +268,12 @@ def crowding_distance(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
     >>> tirc.kernels.crowding_distance([[0, 4], [1, 2], [4, 0]]).tolist()
     [inf, 2.0, inf]
     """
-    fronts = None if ranks is None else np.asarray(ranks)
-    if fronts is not None and (fronts.ndim != 1 or (fronts.size and fronts.dtype.kind not in "iu")):
+    if ranks is None:
+        return _core.crowding_distance(_objectives(F), None)
+    fronts = np.asarray(ranks)
+    if fronts.ndim != 1 or (fronts.size and fronts.dtype.kind not in "iu"):
         raise ValueError("ranks must be a 1-D array of integers")
-    return _core.crowding_distance(
-        _objectives(F), None if fronts is None else np.require(fronts, np.intp, ["C", "ALIGNED"])
-    )
+    return _core.crowding_distance(_objectives(F), np.require(fronts, np.intp, ["C", "ALIGNED"]))
 
 
 def nsga2_select(F: ArrayLike, k: int) -> NDArray[np.intp]:
@@ -311,9 +312,7 @@ def _array(name: str, values: Any, dimensions: int, order: Literal["C", "F"]) ->
 def _read_trees(X: Floats, trees: Iterable[Sequence[str | float]]) -> _trees.Trees:
     listed = []
     for place, tree in enumerate(trees):
-        if not isinstance(tree, list | tuple) and (
-            isinstance(tree, str | bytes) or not isinstance(tree, Iterable)
-        ):
+        if isinstance(tree, str | bytes) or not isinstance(tree, Iterable):
             raise TypeError(f"tree {place} must be a sequence of tokens, not {tree!r:.60}")
         listed.append(tuple(tree))
     return _trees.Trees(X, listed, dict(_trees.OPERATORS))

@@ -160,16 +160,14 @@ def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> 
 
     column = column if kept is None else column[kept]
     if np.ma.is_masked(column):
-        raise ValueError(
-            f"{label} has a masked value in row {row(np.argmax(np.ma.getmask(column)))}{DROP_HINT}"
-        )
+        masked = np.argmax(np.ma.getmask(column))
+        raise ValueError(f"{label} has a masked value in row {row(masked)}{DROP_HINT}")
     if column.dtype.kind not in "biuf":
         for place, value in enumerate(column):
             if _is_missing(value):
                 raise ValueError(f"{label} has a missing value in row {row(place)}{DROP_HINT}")
-            if isinstance(value, np.timedelta64) or not isinstance(
-                value, Real | Decimal | np.bool_
-            ):
+            is_number = isinstance(value, Real | Decimal | np.bool_)
+            if not is_number or isinstance(value, np.timedelta64):
                 raise TypeError(
                     f"{label} must hold real numbers, but row {row(place)} has {value!r:.60} "
                     f"({type(value).__name__}){_remedy(value)}"

@@ -3,18 +3,17 @@
 From them a search gets its sample, its distinct columns and the box where new rows may fall.
 """
 
-import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, quietly
+from . import limits
+from .arrays import TINY, Floats, quietly
 from .labels import Category, Codes, Label, added_names
 from .units import Units
 
@@ -23,7 +22,6 @@ EXACT = 1e-22  # of 1 − R²; normal equations seldom do better
 DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for relative errors
 TAIL = 0.05  # of the rows
 ROUNDED = 0.5  # a column with fewer distinct values, as a share of its rows, counts as rounded
-FINGERPRINT_ROWS = 2000  # by which columns that may be equal are found
 KEYED_ROWS = 10_000  # by which the columns are put in order
 SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be asked
 
@@ -45,13 +43,11 @@ class Schema(NamedTuple):
     @property
     def added_columns(self) -> list[tuple[Category, range]]:
         """Pairs each category with the indices of its own columns."""
-        if not self.categories:
-            return []
-        counts = (category.width for category in self.categories)
-        ends = pairwise(itertools.accumulate(counts, initial=len(self.names)))
-        return [
-            (category, range(*pair)) for category, pair in zip(self.categories, ends, strict=True)
-        ]
+        found, start = [], len(self.names)
+        for category in self.categories:
+            found.append((category, range(start, start + category.width)))
+            start += category.width
+        return found
 
     @property
     def coded(self) -> dict[int, Category]:
@@ -61,11 +57,8 @@ class Schema(NamedTuple):
     @property
     def groups(self) -> tuple[Label, ...]:
         """Returns the groups' labels, which are empty without groups."""
-        return (
-            self.categories[-1].labels
-            if self.categories and not self.categories[-1].sources
-            else ()
-        )
+        has_groups = self.categories and not self.categories[-1].sources
+        return self.categories[-1].labels if has_groups else ()
 
     @property
     def group_codes(self) -> int | None:
@@ -116,9 +109,8 @@ class Dataset:
 
     def take(self, rows: slice | NDArray[Any]) -> "Dataset":
         """Returns a dataset of these rows. It does not keep the `given` options."""
-        weights, sizes = (
-            None if each is None else each[rows] for each in (self.weights, self.sizes)
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        sizes = None if self.sizes is None else self.sizes[rows]
         X, y = self.X[rows], self.y[rows]
         return Dataset(X, y, weights, self.sigma, self.is_absolute, sizes, self.schema)
 
@@ -126,10 +118,9 @@ class Dataset:
         """Returns the dataset with each weight multiplied by a positive factor."""
         weights = factors if self.weights is None else factors * self.weights
         largest = float(weights.max())
-        weights = np.maximum(weights / largest, np.finfo(float).tiny)
-        return replace(
-            self, weights=None if weights.min() == 1 else weights, sigma=self.sigma / largest**0.5
-        )
+        weights = np.maximum(weights / largest, TINY)
+        sigma = self.sigma / largest**0.5
+        return replace(self, weights=None if weights.min() == 1 else weights, sigma=sigma)
 
     def with_deviations(self, deviations: Floats) -> "Dataset":
         """Returns the dataset with each row's noise multiplied by a positive factor."""
@@ -145,9 +136,9 @@ class Dataset:
 
     def codes(self, column: int | None) -> Codes:
         """Returns the number of each row's label in a column of codes. Without one, all are 0."""
-        return (
-            np.zeros(len(self.y), np.intp) if column is None else self.X[:, column].astype(np.intp)
-        )
+        if column is None:
+            return np.zeros(len(self.y), np.intp)
+        return self.X[:, column].astype(np.intp)
 
     @property
     def group_codes(self) -> Codes:
@@ -200,11 +191,12 @@ class Dataset:
 
         Weights count to seven digits, as they are ratios.
         """
-        keys = _bits(self.y)
+        keys = (self.y + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
         if self.weights is not None:
             bits = self.weights.astype(np.float32).view(np.uint32)
             keys += bits.astype(np.uint64) << np.uint64(7)
-        return f"{int(_hashed(keys).sum()):016x}" + f" {self.sigma:.6g}" * self.is_absolute
+        digest = f"{int(_hashed(keys).sum()):016x}"
+        return f"{digest} {self.sigma:.6g}" if self.is_absolute else digest
 
     @cached_property
     def box(self) -> Floats:
@@ -308,9 +300,8 @@ def canonical_order(data: Dataset, columns: Sequence[int] | None = None) -> NDAr
 
     It compares the `columns` in the order given.
     """
-    order = np.lexsort(
-        [keys for keys in (data.group_codes, data.weights, data.y) if keys is not None]
-    )
+    keys = (data.group_codes, data.weights, data.y)
+    order = np.lexsort([key for key in keys if key is not None])
     X = data.X[order] if columns is None else data.X[order[:, None], columns]
     rows_as_bytes = np.ascontiguousarray(X).view(f"V{8 * X.shape[1]}")
     return order[np.argsort(rows_as_bytes[:, 0], kind="stable")]
@@ -329,11 +320,6 @@ def canonical_columns(data: Dataset) -> list[int]:
         return int(_hashed(_hashed(places + np.uint64(1)) + ranks).sum())
 
     return sorted(range(data.features), key=key)
-
-
-def _bits(values: Floats) -> NDArray[np.uint64]:
-    """Returns the bit pattern of each value, with −0 taken as 0."""
-    return (values + 0.0).view(np.uint64)
 
 
 def _hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -377,7 +363,7 @@ def distinct_columns(data: Dataset, sample: Dataset) -> dict[int, int]:
     """Maps each column that varies to the first column that equals it."""
     firsts: dict[int, int] = {}
     alike: dict[int, list[int]] = {}
-    rows = np.ascontiguousarray(sample.X[:FINGERPRINT_ROWS].T) + 0.0
+    rows = np.ascontiguousarray(sample.X[: limits.JUDGED_ROWS].T) + 0.0
     for column in data.varying_columns:
         earlier = alike.setdefault(hash(rows[column].tobytes()), [])
         equal = (i for i in earlier if np.array_equal(data.X[:, i], data.X[:, column]))

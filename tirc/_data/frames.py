@@ -35,13 +35,10 @@ class Features(NamedTuple):
         Columns that are not `used` may be 0. A float64 array is not copied.
         """
         array = self.columns
-        if (
-            isinstance(array, np.ndarray)
-            and array.dtype.kind in "biuf"
-            and not np.ma.is_masked(array)
-        ):
+        is_numeric = isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
+        if is_numeric and not np.ma.is_masked(array):
             with np.errstate(over="ignore"):
-                matrix = np.require(array.T, np.float64, ["ALIGNED", "ENSUREARRAY"])
+                matrix = np.require(np.transpose(array), np.float64, ["ALIGNED", "ENSUREARRAY"])
             matrix = matrix if kept is None else matrix[kept]
             if np.isfinite(matrix).all():
                 return matrix
@@ -94,7 +91,7 @@ def find_features(
     array = array[:, None] if array.ndim == 1 else array
     _check_shape(*array.shape)
     names = (str(series_name),) if series_name else default_names(array.shape[1])
-    categorical = frozenset([0] * is_categorical(X))
+    categorical = frozenset([0] if is_categorical(X) else [])
     return Features(array.T, names, (unit_of(X),) * len(names), categorical, common_index(X=X))
 
 
@@ -135,9 +132,8 @@ def outputs_of(y: Any) -> dict[Any, Any] | None:
         array = y if hasattr(y, "shape") else as_array("y", y)
         if len(array.shape) != 2 or min(array.shape) < 2:
             return None
-        columns = {
-            place: array[:, place] for place in range(min(array.shape[1], limits.OUTPUTS + 1))
-        }
+        count = min(array.shape[1], limits.OUTPUTS + 1)  # one too many is enough for the error
+        columns = {i: array[:, i] for i in range(count)}
     if len(columns) > limits.OUTPUTS:
         raise ValueError(f"y has at most {limits.OUTPUTS:,} columns")
     return dict(columns) if len(columns) > 1 or isinstance(y, Mapping) else None
@@ -158,11 +154,10 @@ def _from_frame(
             raise ValueError(
                 f"X is missing the columns {missing[:20]}; to go by position, pass an array"
             )
-    present = {
-        name: as_array(f"column {name!r} of X", frame[name]) for name in names if name in frame
-    }
+    present = {n: as_array(f"column {n!r} of X", frame[n]) for n in names if n in frame}
     absent = np.zeros(next((column.shape for column in present.values()), 0))
-    columns, given = [present.get(n, absent) for n in names], [frame.get(n) for n in names]
+    columns = [present.get(n, absent) for n in names]
+    given = [frame.get(n) for n in names]
     if len(shapes := {column.shape for column in columns}) > 1 or any(len(s) != 1 for s in shapes):
         raise ValueError(f"X's columns must be 1-D and of one length, but have the shapes {shapes}")
     _check_shape(len(columns[0]) if columns else 0, len(names))

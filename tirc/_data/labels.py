@@ -49,10 +49,8 @@ class Category(NamedTuple):
                 return label
             return digest(loose(label) if alike[loose(label)] == 1 else str(label))
 
-        shown = (
-            label if place in used else hidden(label) for place, label in enumerate(self.labels)
-        )
-        return self._replace(labels=(*shown,))
+        shown = (label if i in used else hidden(label) for i, label in enumerate(self.labels))
+        return self._replace(labels=tuple(shown))
 
 
 def read_labels(
@@ -96,12 +94,10 @@ def _distinct(name: str, column: NDArray[Any], kept: Flags | None) -> tuple[list
     if values.dtype.kind != "O":
         distinct, codes = np.unique(values, return_inverse=True)
         return [*map(as_label, distinct)], codes
-    places: dict[Label, int] = {}
+    indices: dict[Label, int] = {}
     labels = (value if type(value) is str else as_label(value) for value in values)
-    codes = np.fromiter(
-        (places.setdefault(label, len(places)) for label in labels), np.intp, len(values)
-    )
-    return [*places], codes
+    found = [indices.setdefault(label, len(indices)) for label in labels]
+    return list(indices), np.array(found, np.intp)
 
 
 def find_categories(

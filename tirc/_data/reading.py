@@ -56,7 +56,8 @@ def read_data(
                 f"{name} has the unit {unit}, which a formula does not keep; pass plain numbers, "
                 "in one unit for the fit and for new rows"
             )
-    groups, used = options.get("groups"), schema.sources(columns or ()) if schema else None
+    groups = options.get("groups")
+    used = schema.sources(columns or ()) if schema else None
     group_name = groups if isinstance(groups, str) else None
     features = _features(X, schema, used, group_name)
     common_index(X=features, y=y, groups=groups, **given)
@@ -73,17 +74,13 @@ def read_data(
     categories = schema.categories if schema else find_categories(features, used, kept, coded)
     found = Schema(features.names, units, categories).with_groups((), None)
     if not schema:
-        columns = used - {i for category in categories for i in category.sources} | {
-            *range(len(found.names), len(found.columns))
-        }
+        sources = {i for category in categories for i in category.sources}
+        columns = (used - sources).union(range(len(found.names), len(found.columns)))
         read_names(found.columns)
-    data = Dataset.of_new_rows(_matrix(features, found, columns or (), kept, not takes_new_labels))
-    if (
-        not schema
-        and group_name in found.names
-        and (place := found.names.index(group_name)) not in used
-    ):
-        data = replace(data, X=np.where(np.arange(data.X.shape[1]) == place, 0, data.X))
+    matrix = _matrix(features, found, columns or (), kept, not takes_new_labels)
+    if not schema and group_name in found.names:  # the groups' own column is no feature
+        matrix = np.where(np.arange(matrix.shape[1]) == found.names.index(group_name), 0, matrix)
+    data = Dataset.of_new_rows(matrix)
     if y is not UNKNOWN:
         values = read_vector("y", y, rows, kept)
         data = replace(data, y=converted(values, unit_of(y), units and units.y, "y"))
@@ -122,10 +119,8 @@ def kept_rows(
         if not kept.any():
             raise ValueError("every row has a missing value")
         if warns and not kept.all():
-            message = (
-                f"{rows - kept.sum():,} of {rows:,} rows have a missing value, and are left out"
-            )
-            warnings.warn(message, stacklevel=4)
+            count = f"{rows - kept.sum():,} of {rows:,}"
+            warnings.warn(f"{count} rows have a missing value, and are left out", stacklevel=4)
     if (row := options.get("left_out")) is not None:
         kept[row] = False
     if (weights := read_weights(options.get("sample_weight"), rows, kept)) is not None:
@@ -191,24 +186,24 @@ def _matrix(
     for i in numeric:
         whole[:, i] = matrix[:, i]
     for (_, (column,), known, is_coded), places in schema.added_columns:
-        if wanted := [i for i in columns if i in places]:
-            name = f"column {schema.names[column]!r} of X"
-            codes, new = places_among(known, name, features.columns[column], kept)
-            for i in wanted:
-                whole[:, i] = np.where(
-                    codes < 0, np.nan, codes if is_coded else codes == i - places.start
-                )
-            if new:
-                if refuses:
-                    raise ValueError(
-                        f"{name} has the labels {new[:10]}, for which the formula has no constant. "
-                        "Leave out those rows, or fit or search anew"
-                    )
-                warnings.warn(
-                    f"{name} has the labels {new[:10]}, which the fit did not see; "
-                    "those rows get the mean over the labels that it saw",
-                    stacklevel=6,
-                )
+        if not (wanted := [i for i in columns if i in places]):
+            continue
+        name = f"column {schema.names[column]!r} of X"
+        codes, new = places_among(known, name, features.columns[column], kept)
+        for i in wanted:
+            values = codes if is_coded else codes == i - places.start
+            whole[:, i] = np.where(codes < 0, np.nan, values)
+        if new and refuses:
+            raise ValueError(
+                f"{name} has the labels {new[:10]}, for which the formula has no constant. "
+                "Leave out those rows, or fit or search anew"
+            )
+        if new:
+            warnings.warn(
+                f"{name} has the labels {new[:10]}, which the fit did not see; "
+                "those rows get the mean over the labels that it saw",
+                stacklevel=6,
+            )
     return whole
 
 
@@ -223,16 +218,13 @@ def _weighted(data: Dataset, given: Mapping[str, Any], rows: int, kept: Flags | 
     if "sample_weight" in read:
         data = data.reweighted(read["sample_weight"])
     if "sigma" in read:
-        y_unit = data.schema.units and data.schema.units.y
-        read["sigma"] = converted_differences(
-            read["sigma"], unit_of(given["sigma"]), y_unit, "sigma"
-        )
+        unit, y_unit = unit_of(given["sigma"]), data.schema.units and data.schema.units.y
+        read["sigma"] = converted_differences(read["sigma"], unit, y_unit, "sigma")
         data = replace(data.with_deviations(read["sigma"]), is_absolute=True)
     if (sizes := read.get("exposure", read.get("trials"))) is not None:
         data = replace(data, y=data.y / sizes, sizes=sizes).reweighted(sizes)
-    return replace(
-        data, given={name: _remembered(name, values, kept) for name, values in read.items()}
-    )
+    remembered = {name: _remembered(name, values, kept) for name, values in read.items()}
+    return replace(data, given=remembered)
 
 
 def _remembered(name: str, values: Floats, kept: Flags | None) -> float | list[float | None] | None:
@@ -269,10 +261,8 @@ def chosen_units(
     for text in [*given.values(), *([] if y_units is None else [y_units])]:
         parse_unit(text)
     former = remembered or Units((None,) * len(features.names), None)
-    columns = tuple(
-        _first(given.get(i), old, carried)
-        for i, (old, carried) in enumerate(zip(former.columns, features.units, strict=True))
-    )
+    chosen = [given.get(i) for i in range(len(features.names))]
+    columns = tuple(map(_first, chosen, former.columns, features.units))
     found = Units(columns, _first(y_units, former.y, y_unit))
     return found if any(unit is not None for unit in (*columns, found.y)) else None
 

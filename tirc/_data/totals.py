@@ -33,8 +33,7 @@ def totals_row(columns: Sequence[NDArray[Any]], y: NDArray[Any]) -> int | None:
 def _numbers(column: NDArray[Any]) -> Floats:
     """Reads a column as a spreadsheet adds it up: gaps and text count as 0."""
     try:
-        return np.where(missing_in(column), 0, column).astype(
-            float, casting="same_kind" if column.dtype.kind != "O" else "unsafe"
-        )
+        filled = np.where(missing_in(column), 0, column)
+        return filled.astype(float, casting="unsafe" if column.dtype.kind == "O" else "same_kind")
     except (TypeError, ValueError, OverflowError):
         return np.zeros(len(column))

@@ -84,9 +84,7 @@ def _astropy_text(unit: Any) -> str:
         names = [_pint_name(base) for base in unit.bases]
         if all(names):
             powers = zip(names, unit.powers, strict=True)
-            return "*".join(
-                f"{n}" if power == 1 else f"{n}**{float(power):g}" for n, power in powers
-            )
+            return "*".join(f"{n}" if k == 1 else f"{n}**{float(k):g}" for n, k in powers)
     return f"{{{unit}}}"
 
 

@@ -30,9 +30,9 @@ def with_parts(tree: Node, fill: Callable[[Part, list[Node]], Node]) -> Node:
     if not tree.children:
         return tree
     children = [with_parts(child, fill) for child in tree.children]
-    return (
-        fill(tree.kind, children) if isinstance(tree.kind, Part) else rebuilt(tree.kind, children)
-    )
+    if isinstance(tree.kind, Part):
+        return fill(tree.kind, children)
+    return rebuilt(tree.kind, children)
 
 
 def without_parts(tree: Node) -> Node:

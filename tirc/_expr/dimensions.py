@@ -18,7 +18,8 @@ def constant_units(expression: Expression, units: Units) -> dict[int, str]:
 
     A column without a unit counts as a pure number.
     """
-    inference = _Inference(expression := expression._replace(tree=expanded(expression.tree)), units)
+    expression = expression._replace(tree=expanded(expression.tree))
+    inference = _Inference(expression, units)
     for _ in range(len(expression.values) + 1):
         known = len(inference.found)
         inference.require(expression.tree, None if units.y is None else inference.read(units.y))
@@ -69,7 +70,7 @@ class _Inference:
         if self.foreign.isdisjoint(exponents):
             return pint_text(unit).replace("**", "^")
         names = (n if n in self.foreign else pint_text(parse_unit(n)) for n in exponents)
-        powers = (f"^{power:g}" * (power != 1) for power in exponents.values())
+        powers = ("" if power == 1 else f"^{power:g}" for power in exponents.values())
         return "*".join(name + power for name, power in zip(names, powers, strict=True))
 
     def is_alike(self, a: Any, b: Any) -> bool:
@@ -170,10 +171,7 @@ def with_conversions(
             return node
         measured = measure(node) if contains(node, "column") else None
         if node.kind in OF_ONE_UNIT:
-            if measured and (
-                wanted is None or measured.unit.dimensionality != wanted.dimensionality
-            ):
-                check(node, measured, wanted, is_strict)
+            if measured and (wanted is None or not check(node, measured, wanted, is_strict)):
                 wanted, is_strict = measured.unit, measured.number == 1
             is_strict |= bool(measured and measured.number == 1)
             return rebuilt(node.kind, [convert(c, wanted, is_strict) for c in node.children])

@@ -41,10 +41,10 @@ def steps_of(tree: Node) -> list[Step]:
                 held = number_in(child)
                 add(child) if held is None else step("number", value=held)
             return step("lookup", result, len(children) - 1)
+        if kind == "negative":
+            return step("negate", result)
         if len(children) == 1:
-            return (
-                step("negate", result) if kind == "negative" else step("call", result, CODES[kind])
-            )
+            return step("call", result, CODES[kind])
         if kind == "power" and (exponent := _whole_exponent(children[1])):
             result = step("whole power", result, abs(exponent))
             return result if exponent > 0 else step("divide", step("number", value=1.0), result)

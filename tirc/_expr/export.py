@@ -13,14 +13,7 @@ from .._data.frames import are_placeholders
 from .definitions import expanded
 from .functions import FUNCTIONS
 from .printing import Notation
-from .tree import (
-    Expression,
-    Node,
-    indices,
-    nodes,
-    tables,
-    with_numbers,
-)
+from .tree import Expression, Node, contains, indices, nodes, tables, with_numbers
 
 _COLUMN = '''def _column(X, place, name, is_named):
     """A frame's by its name, and an array's by its place."""
@@ -114,21 +107,17 @@ def to_python(expression: Expression, schema: Schema) -> str:
     lines = [f"{symbols[i]} = np.asarray({read(i)}, float)" for i in used if i < len(schema.names)]
     if (name := schema.group_column) in schema.names:
         lines.append(f"groups = {read(schema.names.index(name))} if groups is None else groups")
-    value = (
-        notation.write(tree)
-        if used
-        else f"np.full(len(_column(X, 0, None, False)), {notation.write(tree)})"
-    )
+    value = notation.write(tree)
+    if not used:
+        value = f"np.full(len(_column(X, 0, None, False)), {value})"
+    helpers = [_COLUMN]
     categories = [(c, own) for c, own in schema.added_columns if {*own} & {*used} or not c.sources]
     if categories:
         lines.append(f"def formula({', '.join(f'label{k}' for k in range(len(categories)))}):")
         for k, (category, places) in enumerate(categories):
-            lines += [
-                f"    {symbols[i]} = "
-                + (f"label{k}" if category.is_coded else f"1.0 * (label{k} == {i - places.start})")
-                for i in used
-                if i in places
-            ]
+            for i in (i for i in used if i in places):
+                factor = f"1.0 * (label{k} == {i - places.start})"
+                lines.append(f"    {symbols[i]} = {f'label{k}' if category.is_coded else factor}")
         lines.append(f"    return {value}")
         labels = (
             f"_places({read(*sources) if sources else 'groups'}, {[*known]!r}, {bool(sources)})"
@@ -136,17 +125,12 @@ def to_python(expression: Expression, schema: Schema) -> str:
         )
         counts = [len(category.labels) for category, _ in categories]
         value = f"_averaged(formula, [{', '.join(labels)}], {counts})"
-    head = (
-        "import math\n" * any(node.kind == "erf" for node in nodes(tree)) + "import numpy as np\n"
-    )
-    helpers = [
-        _COLUMN,
-        *[_LABELS, inspect.getsource(matching).split("\n", 2)[2]] * bool(categories),
-    ]
-    arguments = "X" + ", groups=None" * bool(schema.groups)
+        helpers += [_LABELS, inspect.getsource(matching).split("\n", 2)[2]]
+    head = "import math\nimport numpy as np\n" if contains(tree, "erf") else "import numpy as np\n"
+    arguments = "X, groups=None" if schema.groups else "X"
     body = _indented([*lines, f"return {value}"])
     # A power of 0 may be infinite on the way to a finite value, as in a falling sigmoid.
-    quiet = '@np.errstate(divide="ignore")\n' * any(node.kind == "power" for node in nodes(tree))
+    quiet = '@np.errstate(divide="ignore")\n' if contains(tree, "power") else ""
     return "\n\n".join([head, f"{quiet}def predict({arguments}):\n{body}", *helpers])
 
 
@@ -154,13 +138,11 @@ def to_c(expression: Expression, schema: Schema) -> str:
     """Writes a C function `predict`. A category's column, and `group`, hold a label's index."""
     tree = with_numbers(expanded(expression.tree), expression.values)
     notation, lines = _C(schema, tree), []
-    sources = {
-        i: f"x[{category.sources[0]}]" + f" == {i - places.start}" * (not category.is_coded)
-        if category.sources
-        else "group"
-        for category, places in schema.added_columns
-        for i in places
-    }
+    sources = {}
+    for category, places in schema.added_columns:
+        code = f"x[{category.sources[0]}]" if category.sources else "group"
+        for i in places:
+            sources[i] = code if category.is_coded else f"{code} == {i - places.start}"
     for i in sorted(indices(tree, "column")):
         symbol, name = notation.symbols["column"][i], _c_comment(schema.columns[i])
         lines.append(f"const double {symbol} = {sources.get(i, f'x[{i}]')}; /* {name} */")
@@ -172,7 +154,7 @@ def to_c(expression: Expression, schema: Schema) -> str:
         is_known = f"{code} >= 0 && {code} < {len(numbers)}"
         lines += ["};", f"const double {name} = {is_known} ? all_{name}[(int){code}] : NAN;"]
     lines.append("(void)x, (void)group;" if schema.groups else "(void)x;")  # either may be unused
-    arguments = "const double *x" + ", int group" * bool(schema.groups)
+    arguments = "const double *x, int group" if schema.groups else "const double *x"
     body = _indented([*lines, f"return {notation.write(tree)};"])
     return f"#include <math.h>\n\ndouble predict({arguments})\n{{\n{body}}}\n"
 

@@ -38,9 +38,8 @@ class Folded(NamedTuple):
 
     def matrix(self, values: ArrayLike) -> Floats:
         """Arranges the formula's values in a row for each label."""
-        return np.ascontiguousarray(
-            np.where(self.indices < 0, self.held, np.append(values, 0)[self.indices])
-        )
+        fitted = np.append(values, 0)[self.indices]
+        return np.ascontiguousarray(np.where(self.indices < 0, self.held, fitted))
 
     def values(self, matrix: Floats) -> Floats:
         """Undoes `matrix`."""
@@ -57,14 +56,12 @@ class Folded(NamedTuple):
         if not self.is_own.any():
             return evaluate_with_gradient(Expression(self.tree, (*matrix[0],)), X)
         # Each own constant is 0 plus a column of the rows' values, so one pass serves all labels.
-        own, labels = np.flatnonzero(self.is_own), np.nan_to_num(X[:, self.codes]).astype(np.intp)
-        shifted = {
-            int(i): total([column(len(X.T) + k), constant(int(i))]) for k, i in enumerate(own)
-        }
-        tree, values = replaced(self.tree, "constant", shifted), matrix[0] * ~self.is_own
-        return evaluate_with_gradient(
-            Expression(tree, (*values,)), np.c_[X, matrix[:, own][labels]]
-        )
+        own = np.flatnonzero(self.is_own).tolist()
+        labels = np.nan_to_num(X[:, self.codes]).astype(np.intp)
+        shifted = {i: total([column(len(X.T) + k), constant(i)]) for k, i in enumerate(own)}
+        tree = replaced(self.tree, "constant", shifted)
+        expression = Expression(tree, tuple(matrix[0] * ~self.is_own))
+        return evaluate_with_gradient(expression, np.c_[X, matrix[:, own][labels]])
 
 
 @lru_cache(maxsize=64)
@@ -72,7 +69,8 @@ def folded(tree: Node, codes: int | None) -> Folded:
     """Folds the tables that go by this column. Without any there is one label."""
     own = [node for node in tables(tree) if node.children[0].index == codes]
     marked = substituted(tree, {node: constant(-1 - i) for i, node in enumerate(own)})
-    order, labels = indices(marked, "constant"), len(own[0].children) - 1 if own else 1
+    order = indices(marked, "constant")
+    labels = len(own[0].children) - 1 if own else 1
     leaves = [own[-1 - i].children[1:] if i < 0 else [constant(i)] * labels for i in order]
     found = [[k.index if k.kind == "constant" else -1 for k in each] for each in leaves]
     held = [[number_in(leaf) or 0.0 for leaf in each] for each in leaves]

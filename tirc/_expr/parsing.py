@@ -133,7 +133,6 @@ def _check_text(text: str) -> None:
 
 def parse_quietly(text: str, columns: Sequence[str], defined: Sequence[Definition] = ()) -> Parsed:
     """Parses a formula without looking for slips."""
-    _check_text(text)
     reader = _Reader(text, Schema(tuple(columns)), (), defined, False)
     return Parsed(reader.read(), tuple(reader.constants))
 
@@ -244,9 +243,8 @@ class _Reader:
         """Returns what Python sees of token i: its sign, or "v" for any value or name."""
         token = self.tokens[i]
         if token.kind == "other":
-            self._fail(
-                i, f"{token.text!r} has no meaning here; {_ADVICE.get(token.text, _BACKTICKS)}"
-            )
+            advice = _ADVICE.get(token.text, _BACKTICKS)
+            self._fail(i, f"{token.text!r} has no meaning here; {advice}")
         before = self.tokens[i - 1] if i else None
         follows_value = before and (before.kind != "sign" or before.text == ")")
         is_call = before and before.kind == "name" and token.text == "("
@@ -256,11 +254,12 @@ class _Reader:
 
     def _convert(self, part: ast.expr, depth: int) -> Node:
         """Converts a part of the outline's syntax tree to a node."""
+        i = part.col_offset // 3  # its first token
         if depth > limits.DEPTH:
-            self._fail(part.col_offset // 3, f"a formula is at most {limits.DEPTH} levels deep")
+            self._fail(i, f"a formula is at most {limits.DEPTH} levels deep")
         match part:
             case ast.Name():
-                return self._leaf(part.col_offset // 3)
+                return self._leaf(i)
             case ast.UnaryOp(op=sign):
                 operand = self._convert(part.operand, depth + 1)
                 return trees.negative(operand) if isinstance(sign, ast.USub) else operand
@@ -277,10 +276,8 @@ class _Reader:
                 arguments = [self._convert(argument, depth + 1) for argument in part.args]
                 return self._call(part.func.col_offset // 3, arguments)
             case ast.Tuple():
-                self._fail(
-                    part.col_offset // 3, "only min and max take a comma; decimals take a point"
-                )
-        return self._fail(part.col_offset // 3, "a value is missing")
+                self._fail(i, "only min and max take a comma; decimals take a point")
+        return self._fail(i, "a value is missing")
 
     def _is_e(self, i: int) -> bool:
         is_free = self.words[i] in ("e", "E") and self._is_unknown(i)
@@ -329,10 +326,9 @@ class _Reader:
         for place, name in enumerate(self._own_constants(self.words[i])):
             if self.uses[name] > 1 or (name in self.words and name not in self.columns):
                 self.numbered[name] += 1
-                name += f"{'_' * name[-1].isdigit()}{self.numbered[name]}"
-            leaves[place] = self._constant(
-                i, free_name(name, [*self.names, *self.words, *self.constants])
-            )
+                name += f"{'_' if name[-1].isdigit() else ''}{self.numbered[name]}"
+            name = free_name(name, [*self.names, *self.words, *self.constants])
+            leaves[place] = self._constant(i, name)
         return leaves
 
     def _curve(self, i: int, argument: Node) -> Node:
@@ -384,16 +380,10 @@ class _Reader:
         """Reads a token such as a[site], which has a constant for each label."""
         name, names = self.words[i].partition("[")[0], self.schema.names
         place = _category_in(self.words[i], names)
-        codes = next(
-            (
-                k
-                for k, each in self.schema.coded.items()
-                if place is not None and each.name == names[place]
-            ),
-            None,
-        )
         if place is None:
             self._fail(i, f"the brackets must hold a column of labels, among {list(names[:20])}")
+        coded = self.schema.coded.items()
+        codes = next((k for k, category in coded if category.name == names[place]), None)
         if codes is None and any(place in each.sources for each in self.schema.categories):
             self._fail(i, "in this search a category has 0/1 factors; write those")
         if codes is None:
@@ -410,7 +400,8 @@ class _Reader:
     def _constant(self, i: int, name: str, label: object = None) -> Node:
         """Returns the constant of this name and label, which is added if it is new."""
         place = self.leaves.setdefault((name, label), len(self.leaves))
-        self.constants[place:] = self.constants[place:] or [name]
+        if place == len(self.constants):
+            self.constants.append(name)
         if len({*self.constants}) > limits.CONSTANTS:
             self._fail(i, f"a formula has at most {limits.CONSTANTS} constants")
         if place >= limits.LABELLED_VALUES:

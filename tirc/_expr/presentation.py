@@ -6,8 +6,8 @@ simplified sum, and keeps the number of constants.
 
 import math
 
-from .products import Call, Power, Product, Value, calls, constant_term
-from .simplification import LARGEST_EXPONENT, multiply, rescale, simplify
+from .products import Call, Power, Product, Value, calls, constant_term, only_call, varying_terms
+from .simplification import LARGEST_EXPONENT, multiply, multiply_each, rescale, simplify
 
 
 def standardise(terms: list[Product], has_sine: bool) -> None:
@@ -29,7 +29,7 @@ def standardise(terms: list[Product], has_sine: bool) -> None:
 def name_constants(terms: list[Product]) -> None:
     """Brings out half-way points and widths, by brackets that simplifying would undo."""
     for _, power, call in list(calls(terms)):
-        if call.function == "id" and power.exponent == Value(-1):
+        if _is_denominator(power, call):
             call.terms.sort(key=lambda term: bool(term.powers) or term.coefficient.number < 0)
         has_one = Product() in call.terms and call.function == "id"
         for term in call.terms:
@@ -39,19 +39,20 @@ def name_constants(terms: list[Product]) -> None:
                 _width(term, is_gaussian=call.function == "exp")
 
 
+def _is_denominator(power: Power, call: Call) -> bool:
+    return call.function == "id" and power.exponent == Value(-1)
+
+
 def _halve_period(term: Product, baseline: Product | None) -> None:
     """Turns the square of a fitted wave on a fitted baseline into a wave of half the period."""
-    call = term.powers[0].base if len(term.powers) == 1 else None
-    if not (isinstance(call, Call) and call.function in ("sin", "cos") and baseline):
+    call = only_call(term, "sin", "cos")
+    if not (call and baseline and term.powers[0].exponent == Value(2)):
         return
-    if term.powers[0].exponent != Value(2) or not all(
-        product.coefficient.fitted for product in (term, baseline, *call.terms)
-    ):
+    if not all(product.coefficient.fitted for product in (term, baseline, *call.terms)):
         return
     baseline.coefficient.number += term.coefficient.number / 2
     multiply(term, Value(0.5 if call.function == "cos" else -0.5))
-    for inner in call.terms:
-        multiply(inner, Value(2))
+    multiply_each(call.terms, Value(2))
     call.function, term.powers[0].exponent = "cos", Value()
 
 
@@ -64,17 +65,12 @@ def _as_sine(call: Call) -> None:
 
 def _upright(product: Product, power: Power, call: Call) -> None:
     """Makes an odd or even function's rate positive, and the amplitude of a wave with a phase."""
-    if (
-        call.function not in ("sin", "cos", "tanh", "atan")
-        or power.exponent.fitted
-        or power.exponent.number % 1
-    ):
+    if call.function not in ("sin", "cos", "tanh", "atan") or not power.exponent.is_whole:
         return
     is_odd = power.exponent.number % 2 == 1
-    moving = [term for term in call.terms if term.powers]
+    moving = varying_terms(call.terms)
     if moving and moving[0].coefficient.number < 0:
-        for term in call.terms:
-            multiply(term, Value(-1))
+        multiply_each(call.terms, Value(-1))
         multiply(product, Value(-1 if call.function != "cos" and is_odd else 1))
     phase = constant_term(call.terms) if call.function in ("sin", "cos") else None
     if phase and phase.coefficient.fitted:
@@ -87,10 +83,8 @@ def _upright(product: Product, power: Power, call: Call) -> None:
 
 def _one_plus(product: Product, power: Power, call: Call) -> None:
     """Rescales a/(b + exp(u)) and a/(b + 1/x) to have a 1 in place of b."""
-    constant, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
-    if not (
-        call.function == "id" and power.exponent == Value(-1) and constant and len(moving) == 1
-    ):
+    constant, moving = constant_term(call.terms), varying_terms(call.terms)
+    if not (_is_denominator(power, call) and constant and len(moving) == 1):
         return
     if not (product.coefficient.fitted and constant.coefficient.fitted):
         return
@@ -103,7 +97,7 @@ def _one_plus(product: Product, power: Power, call: Call) -> None:
 def _saturation(product: Product, power: Power, call: Call) -> None:
     """Turns a·x/(1 + b·x) and a/(1 + b/x) into V·x/(K + x). In the second, K may hold a sum."""
     one, other = Product(), call.terms[-1] if call.terms else Product()
-    if not (call.function == "id" and power.exponent == Value(-1) and call.terms == [one, other]):
+    if not (_is_denominator(power, call) and call.terms == [one, other]):
         return
     if not (other.powers and other.coefficient.fitted and product.coefficient.fitted):
         return
@@ -112,10 +106,8 @@ def _saturation(product: Product, power: Power, call: Call) -> None:
         return
     if inner.exponent.number < 0 and all(isinstance(factor.base, Call) for factor in factors):
         rising = -inner.exponent.number
-        call.terms = [
-            Product(other.coefficient, factors),
-            Product(powers=[Power(inner.base, Value(rising))]),
-        ]
+        variable = Product(powers=[Power(inner.base, Value(rising))])
+        call.terms = [Product(other.coefficient, factors), variable]
         product.powers.append(Power(inner.base, Value(rising)))
     elif inner in product.powers and not factors:
         rescale(product, power, call, other)
@@ -123,7 +115,7 @@ def _saturation(product: Product, power: Power, call: Call) -> None:
 
 def _centre(product: Product, power: Power, call: Call) -> None:
     """Turns a·(b·x − 1)² into c·(x − centre)²."""
-    constant, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
+    constant, moving = constant_term(call.terms), varying_terms(call.terms)
     if not (call.function == "id" and power.exponent == Value(2) and constant and len(moving) == 1):
         return
     if product.coefficient.fitted and moving[0].coefficient.fitted:
@@ -132,18 +124,15 @@ def _centre(product: Product, power: Power, call: Call) -> None:
 
 def _midpoint(term: Product) -> None:
     """Turns c·exp(k·x + d), which stands beside a 1, into exp(k·(x − midpoint))."""
-    call = term.powers[0].base if len(term.powers) == 1 else None
-    if not (isinstance(call, Call) and call.function == "exp" and term.coefficient.number > 0):
+    call = only_call(term, "exp")
+    if not (call and term.coefficient.number > 0):
         return
-    moving, offset = [inner for inner in call.terms if inner.powers], constant_term(call.terms)
-    if (
-        len(moving) != 1
-        or term.coefficient.fitted == bool(offset)
-        or not moving[0].coefficient.number
-    ):
+    moving, offset = varying_terms(call.terms), constant_term(call.terms)
+    rate = moving[0].coefficient if len(moving) == 1 else Value(0)
+    if not rate.number or term.coefficient.fitted == bool(offset):
         return
     level = math.log(term.coefficient.number) + (offset.coefficient.number if offset else 0)
-    rate, shift = moving[0].coefficient, Product(Value(level / moving[0].coefficient.number, True))
+    shift = Product(Value(level / rate.number, True))
     shifted = [Product(powers=moving[0].powers), shift]
     simplify(shifted)
     shifted.sort(key=lambda inner: not inner.powers)

@@ -87,9 +87,8 @@ class Notation:
 
     def exponent(self, node: Node) -> str:
         value = number_in(node)
-        return (
-            str(int(value)) if value and value % 1 == 0 and 0 < value < 1e6 else self.operand(node)
-        )
+        is_whole = value and value % 1 == 0 and 0 < value < 1e6
+        return f"{value:.0f}" if is_whole else self.operand(node)
 
     def operand(self, node: Node) -> str:
         return self.write(node, (*_PRODUCTS, "power"))
@@ -124,22 +123,19 @@ def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -
     """Writes a tree as text that the parser reads back."""
     named = table_names(tree, columns, constants).items()
     spelled = {node: f"{name}[{text_symbol(category)}]" for node, (name, category) in named}
-    return Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)], spelled).write(
-        tree
-    )
+    notation = Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)], spelled)
+    return notation.write(tree)
 
 
 def table_names(
     tree: Node, columns: Sequence[str], constants: Sequence[str]
 ) -> dict[Node, tuple[str, str]]:
     """Maps each table to its own name and its category's."""
-    return {
-        node: (
-            constants[indices(node, "constant")[0]],
-            columns[node.children[0].index].removesuffix("[]"),
-        )
-        for node in tables(tree)
-    }
+    names = {}
+    for node in tables(tree):
+        category = columns[node.children[0].index].removesuffix("[]")
+        names[node] = constants[indices(node, "constant")[0]], category
+    return names
 
 
 def text_symbol(name: str) -> str:
@@ -159,12 +155,8 @@ def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[
     """Lays out a table as lines. Cells are flush right, except in the `left` columns."""
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     pads = [str.ljust if place in left else str.rjust for place in range(len(widths))]
-    return [
-        "  ".join(
-            pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)
-        ).rstrip()
-        for row in rows
-    ]
+    padded = ([pads[i](cell, widths[i]) for i, cell in enumerate(row)] for row in rows)
+    return ["  ".join(cells).rstrip() for cells in padded]
 
 
 def broken(text: str, width: int) -> list[str]:
@@ -184,7 +176,8 @@ def broken(text: str, width: int) -> list[str]:
         end = min(reversed(full), key=lambda each: each[1])[0]
         lines.append(text[start:end])
         start, room = end + (text[end] == " "), width - len(INDENT)
-    return [INDENT * (place > 0) + line for place, line in enumerate([*lines, text[start:]])]
+    first, *rest = [*lines, text[start:]]
+    return [first, *(INDENT + line for line in rest)]
 
 
 def has_factor_of(text: str, category: str) -> bool:
@@ -209,9 +202,8 @@ class _Latex(Notation):
 
     def product(self, factors: Sequence[Node]) -> str:
         first, *rest = (self.write(factor, ["sum"]) for factor in factors)
-        return first + "".join(
-            (r" \cdot " if text[:1].isdigit() else r" \, ") + text for text in rest
-        )
+        joined = ((r" \cdot " if text[:1].isdigit() else r" \, ") + text for text in rest)
+        return first + "".join(joined)
 
     def quotient(self, above: Node, below: Node) -> str:
         return rf"\frac{{{self.write(above)}}}{{{self.write(below)}}}"
@@ -244,7 +236,7 @@ def latex_lines(tree: Node, columns: Sequence[str], constants: Sequence[str], wi
         length = len(to_text(plain, columns, constants))
         if used and used + length > width:
             lines, used = [*lines, r"\quad"], 0
-        sign = " - " if minus else " + " * (place > 0)
+        sign = " - " if minus else " + " if place else ""
         text = to_latex(plain, columns, constants, {})
         lines[-1] += sign + (rf"\left({text}\right)" if plain.kind == "sum" else text)
         used += length
@@ -279,15 +271,12 @@ def _character(sign: str) -> str:
     kind, plain = unicodedata.decomposition(sign), unicodedata.normalize("NFKC", sign)
     letter, *marks = list(unicodedata.normalize("NFD", sign))
     if marks and all(mark in _ACCENTS for mark in marks):
-        return (
-            "".join(rf"\{_ACCENTS[mark]}{{" for mark in marks)
-            + _character(letter)
-            + "}" * len(marks)
-        )
+        accents = "".join(rf"\{_ACCENTS[mark]}{{" for mark in marks)
+        return accents + _character(letter) + "}" * len(marks)
     text = _GREEK.get(plain) or "".join(map(_character, anyascii(sign) or f"U+{ord(sign):X}"))
-    return (
-        f"{{}}_{{{text}}}" if "<sub>" in kind else f"{{}}^{{{text}}}" if "<super>" in kind else text
-    )
+    if "<sub>" in kind:
+        return f"{{}}_{{{text}}}"
+    return f"{{}}^{{{text}}}" if "<super>" in kind else text
 
 
 def latex_unit(unit: str) -> str:

@@ -26,6 +26,14 @@ class Value:
     number: float = 1.0
     fitted: bool = False
 
+    @property
+    def is_whole(self) -> bool:
+        """Tells whether it is held at a whole number."""
+        return not self.fitted and self.number % 1 == 0
+
+    def plus(self, other: "Value") -> "Value":
+        return Value(self.number + other.number, self.fitted or other.fitted)
+
 
 @dataclass
 class Call:
@@ -103,6 +111,12 @@ def tables_of(term: Product) -> list[Call]:
     return [k.base for k in term.powers if isinstance(k.base, Call) and k.base.function == "table"]
 
 
+def only_call(term: Product, *functions: str) -> Call | None:
+    """Returns a term's only factor if that calls one of these functions, and otherwise None."""
+    base = term.powers[0].base if len(term.powers) == 1 else None
+    return base if isinstance(base, Call) and base.function in functions else None
+
+
 def add_table(terms: list[Product], codes: int, count: int) -> None:
     """Gives a regression an offset for each label, in place.
 
@@ -126,6 +140,10 @@ def drop_tables(terms: list[Product], codes: Container[int | None]) -> None:
 def constant_term(terms: Sequence[Product]) -> Product | None:
     """Returns the first term that has no factors, or None."""
     return next((term for term in terms if not term.powers), None)
+
+
+def varying_terms(terms: Sequence[Product]) -> list[Product]:
+    return [term for term in terms if term.powers]
 
 
 def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Expression, list[Value]]:
@@ -162,18 +180,13 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
         if power.exponent.fitted:
             return trees.power(base, leaf(power.exponent))
         size = abs(power.exponent.number)
-        return (
-            trees.call("sqrt", base)
-            if size == 0.5 and roots
-            else trees.power(base, trees.number(size))
-        )
+        if size == 0.5 and roots:
+            return trees.call("sqrt", base)
+        return trees.power(base, trees.number(size))
 
     def write_product(product: Product) -> Node:
-        above, below = (
-            ([], [leaf(product.coefficient)])
-            if product.divides
-            else ([leaf(product.coefficient)], [])
-        )
+        coefficient = leaf(product.coefficient)
+        above, below = ([], [coefficient]) if product.divides else ([coefficient], [])
         for power in product.powers:
             is_below = power.exponent.number < 0 and not power.exponent.fitted
             (below if is_below else above).append(write_power(power))
@@ -189,16 +202,10 @@ def to_expression(terms: Sequence[Product], roots: bool = True) -> tuple[Express
 def _table_exponent(call: Call) -> tuple[Call, Power] | None:
     """Returns log(u) and the table, if the call is exp(table·log(u)), which stands for a power."""
     match call:
-        case Call(
-            "exp",
-            [
-                Product(
-                    Value(1, False),
-                    [Power(Call("table"), Value(1)) as table, Power(Call("log") as base, Value(1))],
-                )
-            ],
-        ):
-            return base, table
+        case Call("exp", [Product(Value(1, False), factors)]):
+            match factors:
+                case [Power(Call("table"), Value(1)) as table, Power(Call("log") as log, Value(1))]:
+                    return log, table
     return None
 
 
@@ -225,9 +232,8 @@ def from_expression(expression: Expression) -> list[Product]:
     def read_power(node: Node) -> Power:
         exponent = Value()
         if node.kind == "power" and contains(node.children[1], "column"):
-            node = trees.call(
-                "exp", trees.product([node.children[1], trees.call("log", node.children[0])])
-            )
+            base, raised_to = node.children
+            node = trees.call("exp", trees.product([raised_to, trees.call("log", base)]))
         elif node.kind in ("power", "sqrt"):
             exponent = value(node.children[1]) if node.kind == "power" else Value(0.5)
             node = node.children[0]
@@ -278,7 +284,9 @@ def to_parts(
                 factor = add(FACTOR, parent, code, power.exponent)
                 for operand, inner in enumerate(base.terms):
                     value = Value(1, True) if tables_of(inner) else inner.coefficient
-                    add_powers(inner, add(PRODUCT, factor, operand * (code >= DEFINED), value))
+                    add_powers(
+                        inner, add(PRODUCT, factor, operand if code >= DEFINED else 0, value)
+                    )
 
     add_powers(term, 0)
     return found

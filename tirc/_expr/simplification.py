@@ -22,9 +22,11 @@ from .products import (
     calls,
     constant_term,
     copied,
+    only_call,
     sums,
     tables_of,
     to_expression,
+    varying_terms,
 )
 from .tree import indices
 
@@ -37,10 +39,8 @@ def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
 
     With `keeps_tir`, a formula of the TIR form stays one.
     """
-    beyond_tir = (
-        () if keeps_tir else (_unfold_exponential, _complete_square, _out_of_root, _join_switches)
-    )
-    rules = (_unwrap, *beyond_tir, _multiply_in, _fix_scale, _into_table)
+    beyond_tir = (_unfold_exponential, _complete_square, _out_of_root, _join_switches)
+    rules = (_unwrap, *(() if keeps_tir else beyond_tir), _multiply_in, _fix_scale, _into_table)
     while True:
         for each in sums(terms):
             _merge_like_terms(each)
@@ -72,9 +72,9 @@ def take_roots(terms: list[Product], positive: Container[int], keeps_tir: bool =
 
     is_taken = False
     for product, power, call in list(calls(terms)):
-        only = (
-            call.terms[0] if call.function == "id" and len(call.terms) == 1 else Product(Value(0))
-        )
+        if call.function != "id" or len(call.terms) != 1:
+            continue
+        (only,) = call.terms
         size = only.coefficient.number
         if size <= 0 or abs(power.exponent.number * math.log(size)) > LARGEST_EXPONENT:
             continue
@@ -91,24 +91,20 @@ def sharpen(terms: list[Product], X: Floats) -> bool:
     """
     is_sharpened = False
     for product, power, call in list(calls(terms)):
-        exponential = (
-            call.terms[-1].powers if call.function == "id" and len(call.terms) == 2 else []
-        )
-        inner = exponential[0].base if len(exponential) == 1 else call
-        is_logistic = (
-            isinstance(inner, Call) and inner.function == "exp" and power.exponent == Value(-1)
-        )
-        if not (isinstance(inner, Call) and (call.function == "tanh" or is_logistic)):
+        is_pair = call.function == "id" and len(call.terms) == 2
+        exponential = only_call(call.terms[-1], "exp") if is_pair else None
+        inner = exponential or call
+        is_logistic = inner.function == "exp" and power.exponent == Value(-1)
+        if not (call.function == "tanh" or is_logistic):
             continue
         argument = evaluate(to_expression(inner.terms)[0], X)
         rising = (np.abs(argument) < SATURATED).sum()
         if not (rising <= 2 and argument.min() < 0 < argument.max()):
             continue
-        addends = next((each for each in sums(terms) if any(t is product for t in each)), None)
+        addends = _sum_around(product, terms)
         is_factor = power.exponent == Value() and not product.divides
         if is_logistic and call.terms[0] == Product():
-            for term in inner.terms:
-                term.coefficient.number *= -1
+            multiply_each(inner.terms, Value(-1))
             power.base, power.exponent, is_sharpened = Call("step", inner.terms), Value(), True
         elif call.function == "tanh" and is_factor and addends:
             product.powers.remove(power)  # tanh is 2·step − 1 there
@@ -123,7 +119,7 @@ def sharpen(terms: list[Product], X: Floats) -> bool:
 def take_thresholds(terms: list[Product], positive: Container[int]) -> None:
     """Makes a switch along one column show its threshold: step(1 − 4/x²) is step(x − 2)."""
     for _, _, call in calls(terms):
-        level, moving = constant_term(call.terms), [term for term in call.terms if term.powers]
+        level, moving = constant_term(call.terms), varying_terms(call.terms)
         if call.function != "step" or not level or [len(term.powers) for term in moving] != [1]:
             continue
         (power,), slope = moving[0].powers, moving[0].coefficient.number
@@ -139,30 +135,32 @@ def straighten(terms: list[Product], switches: Collection[int]) -> None:
     """Turns any function or power of one of these 0/1 columns into the line that it equals."""
     for term in (term for addends in (sums(terms) if switches else ()) for term in addends):
         for power in term.powers:
-            is_line = power.exponent == Value(1) and (
-                isinstance(power.base, int)
-                or (power.base.function == "id" and _are_bare(power.base.terms))
-            )
-            used = (
-                []
-                if is_line
-                else indices((alone := to_expression([Product(powers=[power])])[0]).tree, "column")
-            )
+            is_bare = isinstance(power.base, int) or _is_bare_sum(power.base)
+            if is_bare and power.exponent == Value(1):
+                continue
+            alone = to_expression([Product(powers=[power])])[0]
+            used = indices(alone.tree, "column")
             if len(used) != 1 or used[0] not in switches:
                 continue
             off, on = evaluate(alone, np.tile([[0.0], [1.0]], used[0] + 1)).tolist()
-            line = [Product(Value(off, True))] * bool(off) + [
-                Product(Value(on - off, True), [Power(used[0])])
-            ]
+            slope = Product(Value(on - off, True), [Power(used[0])])
+            line = [Product(Value(off, True)), slope] if off else [slope]
             if off == 0 and on == 1:
                 power.base, power.exponent = used[0], Value()
             elif math.isfinite(on - off):
                 power.base, power.exponent = Call("id", line), Value()
 
 
-def _are_bare(terms: list[Product]) -> bool:
-    """Tells whether all factors of the terms are columns to the first power."""
-    return all(isinstance(k.base, int) and k.exponent == Value(1) for t in terms for k in t.powers)
+def _is_bare_sum(call: Call) -> bool:
+    """Tells whether a call is a plain sum whose factors are all columns to the first power."""
+    factors = (power for term in call.terms for power in term.powers)
+    is_bare = (isinstance(k.base, int) and k.exponent == Value(1) for k in factors)
+    return call.function == "id" and all(is_bare)
+
+
+def _sum_around(product: Product, outermost: list[Product]) -> list[Product] | None:
+    """Returns the sum of which this very product is a term, or None if it is in no sum."""
+    return next((each for each in sums(outermost) if any(t is product for t in each)), None)
 
 
 def multiply(product: Product, factor: Value) -> None:
@@ -171,15 +169,18 @@ def multiply(product: Product, factor: Value) -> None:
     product.coefficient.fitted |= factor.fitted
 
 
+def multiply_each(terms: list[Product], factor: Value) -> None:
+    for term in terms:
+        multiply(term, factor)
+
+
 def rescale(product: Product, power: Power, call: Call, held: Product) -> bool:
     """Divides a plain sum so that one coefficient is held at ±1, and tells whether it could."""
-    is_whole = not power.exponent.fitted and power.exponent.number % 1 == 0
-    scale = held.coefficient.number if is_whole else abs(held.coefficient.number)
+    scale = held.coefficient.number if power.exponent.is_whole else abs(held.coefficient.number)
     if not scale or abs(power.exponent.number * math.log(abs(scale))) > LARGEST_EXPONENT:
         return False
     multiply(product, Value(scale**power.exponent.number, True))
-    for term in call.terms:
-        multiply(term, Value(1 / scale, True))
+    multiply_each(call.terms, Value(1 / scale, True))
     held.coefficient = Value(math.copysign(1, held.coefficient.number))
     return True
 
@@ -189,8 +190,7 @@ def _merge_like_terms(terms: list[Product]) -> None:
     for term in terms:
         _merge_like_powers(term)
         if like := next((other for other in kept if other.powers == term.powers), None):
-            a, b = like.coefficient, term.coefficient
-            like.coefficient = Value(a.number + b.number, a.fitted or b.fitted)
+            like.coefficient = like.coefficient.plus(term.coefficient)
         else:
             kept.append(term)
     terms[:] = (term for term in kept if term.coefficient != Value(0))
@@ -200,8 +200,7 @@ def _merge_like_powers(product: Product) -> None:
     kept: list[Power] = []
     for power in product.powers:
         if like := next((other for other in kept if other.base == power.base), None):
-            a, b = like.exponent, power.exponent
-            like.exponent = Value(a.number + b.number, a.fitted or b.fitted)
+            like.exponent = like.exponent.plus(power.exponent)
         else:
             kept.append(power)
     product.powers = [power for power in kept if power.exponent != Value(0)]
@@ -216,9 +215,8 @@ def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]
         return False
     if len(call.terms) == 1:
         (only,), exponent = call.terms, power.exponent
-        is_whole = not exponent.fitted and exponent.number % 1 == 0
         size = abs(only.coefficient.number)
-        if not (is_whole or (not only.powers and only.coefficient.number > 0)):
+        if not (exponent.is_whole or (not only.powers and only.coefficient.number > 0)):
             return False
         if not size or abs(exponent.number * math.log(size)) > LARGEST_EXPONENT:
             return False
@@ -231,7 +229,7 @@ def _unwrap(product: Product, power: Power, call: Call, outermost: list[Product]
         return False
     if product.coefficient.fitted and sum(not term.coefficient.fitted for term in call.terms) > 1:
         return False  # that would take more constants
-    around = next((each for each in sums(outermost) if any(t is product for t in each)), None)
+    around = _sum_around(product, outermost)
     if around is None:  # it is one of the choices of a min or a max
         return False
     for term in call.terms:
@@ -284,7 +282,7 @@ def _multiply_in(product: Product, power: Power, call: Call, outermost: list[Pro
 
 def _is_whole_power_of_sum(power: Power) -> bool:
     is_sum = isinstance(power.base, Call) and power.base.function == "id"
-    return is_sum and not power.exponent.fitted and power.exponent.number % 1 == 0
+    return is_sum and power.exponent.is_whole
 
 
 def _shift_column(column: int, product: Product, moved: list[Power]) -> bool:
@@ -323,27 +321,20 @@ def _unfold_exponential(
     if call.function != "exp":
         return False
     if power.exponent != Value(1):
-        for term in call.terms:
-            multiply(term, power.exponent)
+        multiply_each(call.terms, power.exponent)
         power.exponent = Value()
         return True
     may_scale = product.coefficient.fitted or any(term is product for term in outermost)
     for term in call.terms:
-        inner = term.powers[0].base if len(term.powers) == 1 else None
+        table, log = only_call(term, "table"), only_call(term, "log")
         if not term.powers and may_scale and abs(term.coefficient.number) < LARGEST_EXPONENT:
             multiply(product, Value(math.exp(term.coefficient.number), term.coefficient.fitted))
-        elif isinstance(inner, Call) and may_scale and _is_small_table(term):
-            for label in inner.terms[1:]:
-                label.coefficient.number = math.exp(
-                    label.coefficient.number * term.coefficient.number
-                )
+        elif table and may_scale and _is_small_table(term, table):
+            for value in (label.coefficient for label in table.terms[1:]):
+                value.number = math.exp(value.number * term.coefficient.number)
             product.powers.append(term.powers[0])
-        elif (
-            isinstance(inner, Call)
-            and inner.function == "log"
-            and term.powers[0].exponent == Value(1)
-        ):
-            product.powers.append(_as_power(inner.terms, term.coefficient))
+        elif log and term.powers[0].exponent == Value(1):
+            product.powers.append(_as_power(log.terms, term.coefficient))
         else:
             continue
         call.terms = [other for other in call.terms if other is not term]
@@ -351,13 +342,11 @@ def _unfold_exponential(
     return False
 
 
-def _is_small_table(term: Product) -> bool:
-    """Tells whether a term is a table alone, whose exponential does not overflow."""
-    values = [label.coefficient.number for call in tables_of(term) for label in call.terms[1:]]
-    is_plain = values and term.powers[0].exponent == Value(1) and not term.coefficient.fitted
-    return (
-        bool(is_plain) and max(map(abs, values)) * abs(term.coefficient.number) < LARGEST_EXPONENT
-    )
+def _is_small_table(term: Product, table: Call) -> bool:
+    """Tells whether a term is a held multiple of the table, whose exponential is finite."""
+    largest = max(abs(label.coefficient.number) for label in table.terms[1:])
+    is_plain = term.powers[0].exponent == Value(1) and not term.coefficient.fitted
+    return is_plain and largest * abs(term.coefficient.number) < LARGEST_EXPONENT
 
 
 def _into_table(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
@@ -367,9 +356,8 @@ def _into_table(product: Product, power: Power, call: Call, outermost: list[Prod
         return False
     labels = [label.coefficient for label in call.terms[1:]]
     is_free = all(value.fitted for value in labels)
-    if not is_free and any(
-        all(t.coefficient.fitted for t in k.terms[1:]) for k in tables_of(product)
-    ):
+    are_free = (all(t.coefficient.fitted for t in k.terms[1:]) for k in tables_of(product))
+    if not is_free and any(are_free):
         return False  # another one will
     for value in labels:
         value.number *= coefficient.number
@@ -438,7 +426,8 @@ def _join_switches(product: Product, power: Power, call: Call, outermost: list[P
         for term, own in side:
             term.powers = [other for other in term.powers if other is not own]
         law = Power(Call("id", [term for term, _ in side]))
-        outermost += [Product(powers=[law, Power(switch)])] * bool(side)
+        if side:
+            outermost.append(Product(powers=[law, Power(switch)]))
     return True
 
 
@@ -461,16 +450,17 @@ def _first_column(power: Power) -> int:
 
 def _factor_order(power: Power) -> tuple[int, int]:
     """Returns a factor's sort key: tables stand where a coefficient does, and switches last."""
-    place = 1 if isinstance(power.base, int) else 0 if power.base.function == "table" else 2
+    rank = 1 if isinstance(power.base, int) else 0 if power.base.function == "table" else 2
     is_switch = any(call.function == "step" for _, _, call in calls([Product(powers=[power])]))
-    return place + is_switch, _first_column(power)
+    return rank + is_switch, _first_column(power)
 
 
 def _reading_order(term: Product, is_outermost: bool) -> tuple[int, int, list[int]]:
     """Returns a term's sort key: a baseline or a 1 comes first, and a shift or a phase last."""
     leads = term.coefficient.number > 0 and (is_outermost or term.coefficient == Value(1))
-    place, count = 1 if term.powers else 0 if leads else 2, len(tables_of(term))
-    return place, len(term.powers) - count, list(map(_first_column, term.powers[count:]))
+    rank = 1 if term.powers else 0 if leads else 2
+    count = len(tables_of(term))
+    return rank, len(term.powers) - count, list(map(_first_column, term.powers[count:]))
 
 
 def _lead_with_a_plus(terms: list[Product]) -> None:

@@ -37,10 +37,8 @@ class Slips:
         products = (self._run_together(name, index) for index in range(len(self.columns)))
         if not is_usual and (product := next(filter(None, products), None)):
             return product
-        return next(
-            (text_symbol(each) for each in self.columns if self._misspells(name, each, is_usual)),
-            None,
-        )
+        misspelt = (each for each in self.columns if self._misspells(name, each, is_usual))
+        return next(map(text_symbol, misspelt), None)
 
     def _misspells(self, name: str, other: str, is_usual: bool) -> bool:
         """Tells whether a constant's name is likely a misspelling of the `other`, a column's."""
@@ -60,9 +58,8 @@ class Slips:
     def _run_together(self, name: str, index: int) -> str | None:
         """Returns the product, power or call that has lost its signs, as in bx, x2 and logx."""
         other = self.columns[index]
-        if other not in name or not (
-            match := re.fullmatch(rf"(.*?){re.escape(other)}([2-9]?)", name)
-        ):
+        match = other in name and re.fullmatch(rf"(.*?){re.escape(other)}([2-9]?)", name)
+        if not match:
             return None
         first, last = match[1], other + (f"^{match[2]}" if match[2] else "")
         if not other.isidentifier() or self._stands_beside(name, index):

@@ -91,15 +91,13 @@ class Tir:
     def tidied(self) -> "Tir":
         """Returns a copy without the terms of weight 0, and with the rest in reading order."""
 
-        def place(term: tuple[Shape, float]) -> tuple[int, Factors, str]:
+        def reading_order(term: tuple[Shape, float]) -> tuple[int, Factors, str]:
             (function, factors), _ = term
             return len(factors), factors, NAMES[function]
 
-        terms, count = list(zip(self.p + self.q, self.weights, strict=True)), len(self.p)
-        p, q = (
-            dict(sorted((term for term in side if term[1]), key=place))
-            for side in (terms[:count], terms[count:])
-        )
+        terms = list(zip(self.p + self.q, self.weights, strict=True))
+        p = dict(sorted((term for term in terms[: len(self.p)] if term[1]), key=reading_order))
+        q = dict(sorted((term for term in terms[len(self.p) :] if term[1]), key=reading_order))
         intercept = self.intercept or (None if p or self.intercept is None else 0.0)
         return Tir(self.g, (*p,), (*q,), (*p.values(), *q.values()), intercept, self.q_intercept)
 
@@ -234,11 +232,12 @@ def as_tir(expression: Expression) -> Tir | None:
     if tree.kind in OUTER_FUNCTIONS:
         readings.append((tree.kind, tree.children[0]))
     elif len(moving) == 1 and moving[0].kind in ("exp", "sqrt"):  # they take in a coefficient
-        (g, (inner,), _), scale = moving[0], product(f for f in factors if f is not moving[0])
-        logarithm = call("log", call("abs", scale))
-        readings.append(
-            (g, total([inner, logarithm]) if g == "exp" else product([scale] * 2 + [inner]))
-        )
+        g, (inner,), _ = moving[0]
+        scale = product(factor for factor in factors if factor is not moving[0])
+        if g == "exp":
+            readings.append((g, total([inner, call("log", call("abs", scale))])))
+        else:
+            readings.append((g, product([scale, scale, inner])))
     for g, ratio in readings:
         with contextlib.suppress(_NotTirError):
             return _normalised(g, *_fraction(ratio, values))
@@ -254,14 +253,12 @@ def _normalised(g: str, above: _Sum, below: _Sum) -> Tir:
     if any(piece.function and piece.powers for piece in [*above, *below]):
         raise _NotTirError
     scale = np.float64(below.get(_Piece()) or next(filter(None, below.values()), 1))
-    p, q = (
-        {
-            piece.function or (CODES["id"], piece.powers): float(weight / scale)
-            for piece, weight in side.items()
-            if any(piece)
-        }
-        for side in (above, below)
-    )
+
+    def weights_of(side: _Sum) -> dict[Shape, float]:
+        terms = ((piece, weight) for piece, weight in side.items() if any(piece))
+        return {k.function or (CODES["id"], k.powers): float(w / scale) for k, w in terms}
+
+    p, q = weights_of(above), weights_of(below)
     intercept = float(above[_Piece()] / scale) if _Piece() in above else None
     q_intercept = float(bool(below.get(_Piece())) or not q)
     return Tir(g, (*p,), (*q,), (*p.values(), *q.values()), intercept, q_intercept)

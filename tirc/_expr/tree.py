@@ -166,9 +166,11 @@ def with_leaves(tree: Node, replace: Callable[[Node], Node]) -> Node:
 
 def replaced(tree: Node, kind: str, replacements: Mapping[int, Node]) -> Node:
     """Returns the tree with other nodes in place of some of its columns or constants."""
-    return with_leaves(
-        tree, lambda leaf: replacements.get(leaf.index, leaf) if leaf.kind == kind else leaf
-    )
+
+    def replace(leaf: Node) -> Node:
+        return replacements.get(leaf.index, leaf) if leaf.kind == kind else leaf
+
+    return with_leaves(tree, replace)
 
 
 def substituted(tree: Node, replacements: Mapping[Node, Node]) -> Node:
@@ -187,9 +189,8 @@ def without_intercept(tree: Node) -> Node:
     """Drops the constants that are added to the whole formula, or to its numerator."""
     if tree.kind == "quotient":
         return quotient(without_intercept(tree.children[0]), tree.children[1])
-    kept = [
-        term for term in parts(tree, "sum") if contains(term, "column") and term.kind != "table"
-    ]
+    terms = parts(tree, "sum")
+    kept = [term for term in terms if contains(term, "column") and term.kind != "table"]
     return total(kept) if kept else tree
 
 
