@@ -467,9 +467,9 @@ def _repeated(X: Any, outputs: dict[Any, Any], sample_weight: Any) -> tuple[Any,
     ratios = np.ones(rows) if weights is None else weights / weights[weights > 0].min()
     for counts in (ratios * least for least in range(1, _MOST_LEAST_COUNT + 1)):
         if counts.sum() < _MOST_REPEATS + 0.5 and np.allclose(counts, np.rint(counts), 1e-12):
-            places = np.repeat(np.arange(rows), np.rint(counts).astype(int))
-            taken = X.take(places) if isinstance(X, Features) else X[places]
-            return taken, {k: as_vector("y", y, rows)[places] for k, y in outputs.items()}, None
+            repeated = np.repeat(np.arange(rows), np.rint(counts).astype(int))
+            taken = X.take(repeated) if isinstance(X, Features) else X[repeated]
+            return taken, {k: as_vector("y", y, rows)[repeated] for k, y in outputs.items()}, None
     return X, outputs, sample_weight
 
 

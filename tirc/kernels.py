@@ -311,9 +311,9 @@ def _array(name: str, values: Any, dimensions: int, order: Literal["C", "F"]) ->
 
 def _read_trees(X: Floats, trees: Iterable[Sequence[str | float]]) -> _trees.Trees:
     listed = []
-    for place, tree in enumerate(trees):
+    for index, tree in enumerate(trees):
         if isinstance(tree, str | bytes) or not isinstance(tree, Iterable):
-            raise TypeError(f"tree {place} must be a sequence of tokens, not {tree!r:.60}")
+            raise TypeError(f"tree {index} must be a sequence of tokens, not {tree!r:.60}")
         listed.append(tuple(tree))
     return _trees.Trees(X, listed, dict(_trees.OPERATORS))
 

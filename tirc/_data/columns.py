@@ -155,21 +155,21 @@ def read_column(label: str, column: NDArray[Any], kept: Flags | None = None) -> 
     An error names its row by its index among all rows.
     """
 
-    def row(place: Any) -> int:
-        return int(place if kept is None else np.flatnonzero(kept)[place])
+    def row(index: Any) -> int:
+        return int(index if kept is None else np.flatnonzero(kept)[index])
 
     column = column if kept is None else column[kept]
     if np.ma.is_masked(column):
         masked = np.argmax(np.ma.getmask(column))
         raise ValueError(f"{label} has a masked value in row {row(masked)}{DROP_HINT}")
     if column.dtype.kind not in "biuf":
-        for place, value in enumerate(column):
+        for index, value in enumerate(column):
             if _is_missing(value):
-                raise ValueError(f"{label} has a missing value in row {row(place)}{DROP_HINT}")
+                raise ValueError(f"{label} has a missing value in row {row(index)}{DROP_HINT}")
             is_number = isinstance(value, Real | Decimal | np.bool_)
             if not is_number or isinstance(value, np.timedelta64):
                 raise TypeError(
-                    f"{label} must hold real numbers, but row {row(place)} has {value!r:.60} "
+                    f"{label} must hold real numbers, but row {row(index)} has {value!r:.60} "
                     f"({type(value).__name__}){_remedy(value)}"
                 )
     try:

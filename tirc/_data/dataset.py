@@ -52,7 +52,7 @@ class Schema(NamedTuple):
     @property
     def coded(self) -> dict[int, Category]:
         """Maps each column that holds a category's codes to that category."""
-        return {places.start: each for each, places in self.added_columns if each.is_coded}
+        return {added.start: each for each, added in self.added_columns if each.is_coded}
 
     @property
     def groups(self) -> tuple[Label, ...]:
@@ -79,8 +79,8 @@ class Schema(NamedTuple):
     def showing(self, columns: Collection[int]) -> "Schema":
         """Returns the schema with the labels hidden that none of these columns stands for."""
         shown = (
-            category.showing({i - places.start for i in columns if i in places})
-            for category, places in self.added_columns
+            category.showing({i - added.start for i in columns if i in added})
+            for category, added in self.added_columns
         )
         return self._replace(categories=(*shown,))
 
@@ -316,8 +316,8 @@ def canonical_columns(data: Dataset) -> list[int]:
     ranks = np.unique(rows.y, return_inverse=True)[1].astype(np.uint64)
 
     def key(column: int) -> int:
-        places = np.unique(rows.X[:, column], return_inverse=True)[1].astype(np.uint64)
-        return int(_hashed(_hashed(places + np.uint64(1)) + ranks).sum())
+        own_ranks = np.unique(rows.X[:, column], return_inverse=True)[1].astype(np.uint64)
+        return int(_hashed(_hashed(own_ranks + np.uint64(1)) + ranks).sum())
 
     return sorted(range(data.features), key=key)
 

@@ -38,7 +38,7 @@ class Category(NamedTuple):
         """Hides the labels that are not `used`. A digest still tells each from a new one."""
         if not self.sources:
             return self
-        if not any(place in used for place in range(len(self.labels))):
+        if not any(index in used for index in range(len(self.labels))):
             return self._replace(labels=(HIDDEN,) * len(self.labels))
         if self.is_coded:
             return self
@@ -69,21 +69,21 @@ def read_labels(
                 f"{name} has the labels {first!r} and {label!r}. If they are one, spell them "
                 "alike, as by .str.lower(); if they differ, give the column a categorical type"
             )
-    places = {label: place for place, label in enumerate(labels)}
-    return labels, np.array([places[label] for label in each], np.intp)[codes]
+    indices = {label: index for index, label in enumerate(labels)}
+    return labels, np.array([indices[label] for label in each], np.intp)[codes]
 
 
-def places_among(
+def codes_among(
     known: Sequence[Label], name: str, column: NDArray[Any], kept: Flags | None = None
 ) -> tuple[Codes, list[Label]]:
     """Returns each row's index among the `known` labels or else −1, and the new labels."""
     labels, codes = _distinct(name, column, kept)
-    places = places_of(labels, known)
-    if -2 in places:
-        unclear = labels[places.index(-2)]
+    indices = places_of(labels, known)
+    if -2 in indices:
+        unclear = labels[indices.index(-2)]
         raise ValueError(f"{name} has the label {unclear!r}, which could be several of the fit's")
-    new = [label for label, place in zip(labels, places, strict=True) if place < 0]
-    return np.array(places, np.intp)[codes], new
+    new = [label for label, index in zip(labels, indices, strict=True) if index < 0]
+    return np.array(indices, np.intp)[codes], new
 
 
 def _distinct(name: str, column: NDArray[Any], kept: Flags | None) -> tuple[list[Label], Codes]:

@@ -50,18 +50,18 @@ def places_of(labels: Iterable[object], known: Sequence[object]) -> list[int]:
 
     The index is −1 for a new label, and −2 for one that matches several.
     """
-    exact = {str(label): place for place, label in enumerate(known)}
+    exact = {str(label): index for index, label in enumerate(known)}
     alike: dict[str, int] = {}
-    for place, label in enumerate(known):
-        alike[loose(label)] = -2 if loose(label) in alike else place
+    for index, label in enumerate(known):
+        alike[loose(label)] = -2 if loose(label) in alike else index
 
-    def place_of(text: str) -> int:
+    def index_of(text: str) -> int:
         for key in (text, digest(text), tidy(text), digest(tidy(text))):
             if key in exact:
                 return exact[key]
         return alike.get(loose(text), alike.get(digest(loose(text)), -1))
 
-    return [place_of(str(as_label(label))) for label in labels]
+    return [index_of(str(as_label(label))) for label in labels]
 
 
 def _plain_time(text: str) -> str:

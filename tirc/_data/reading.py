@@ -22,7 +22,7 @@ from .columns import (
 )
 from .dataset import Dataset, Schema
 from .frames import Features, by_column, common_index, find_features, read_names
-from .labels import find_categories, is_text, places_among, read_labels
+from .labels import codes_among, find_categories, is_text, read_labels
 from .units import Units, converted, converted_differences, parse_unit, unit_of
 
 SIZE_OPTIONS = ("exposure", "trials")
@@ -89,7 +89,7 @@ def read_data(
         return data
     names = schema.groups if schema else ()
     if names and not options.get("regroups"):
-        codes, new = places_among(names, "groups", labels, kept)
+        codes, new = codes_among(names, "groups", labels, kept)
         if new:
             raise ValueError(f"the fit did not see the groups {new[:20]}; it has {[*names[:20]]}")
     else:
@@ -154,8 +154,8 @@ def _group_labels(X: Any, features: Features, groups: Any) -> tuple[NDArray[Any]
         raise ValueError(
             f"groups names the column {groups!r}, but they are {list(features.names[:20])}"
         )
-    place = features.names.index(groups)
-    return features.columns[place], place in features.categorical
+    index = features.names.index(groups)
+    return features.columns[index], index in features.categorical
 
 
 def _matrix(
@@ -185,13 +185,13 @@ def _matrix(
     whole = np.zeros((len(matrix), len(schema.columns)), order="F")
     for i in numeric:
         whole[:, i] = matrix[:, i]
-    for (_, (column,), known, is_coded), places in schema.added_columns:
-        if not (wanted := [i for i in columns if i in places]):
+    for (_, (column,), known, is_coded), added in schema.added_columns:
+        if not (wanted := [i for i in columns if i in added]):
             continue
         name = f"column {schema.names[column]!r} of X"
-        codes, new = places_among(known, name, features.columns[column], kept)
+        codes, new = codes_among(known, name, features.columns[column], kept)
         for i in wanted:
-            values = codes if is_coded else codes == i - places.start
+            values = codes if is_coded else codes == i - added.start
             whole[:, i] = np.where(codes < 0, np.nan, values)
         if new and refuses:
             raise ValueError(

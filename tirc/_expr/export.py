@@ -114,9 +114,9 @@ def to_python(expression: Expression, schema: Schema) -> str:
     categories = [(c, own) for c, own in schema.added_columns if {*own} & {*used} or not c.sources]
     if categories:
         lines.append(f"def formula({', '.join(f'label{k}' for k in range(len(categories)))}):")
-        for k, (category, places) in enumerate(categories):
-            for i in (i for i in used if i in places):
-                factor = f"1.0 * (label{k} == {i - places.start})"
+        for k, (category, added) in enumerate(categories):
+            for i in (i for i in used if i in added):
+                factor = f"1.0 * (label{k} == {i - added.start})"
                 lines.append(f"    {symbols[i]} = {f'label{k}' if category.is_coded else factor}")
         lines.append(f"    return {value}")
         labels = (
@@ -139,10 +139,10 @@ def to_c(expression: Expression, schema: Schema) -> str:
     tree = with_numbers(expanded(expression.tree), expression.values)
     notation, lines = _C(schema, tree), []
     sources = {}
-    for category, places in schema.added_columns:
+    for category, added in schema.added_columns:
         code = f"x[{category.sources[0]}]" if category.sources else "group"
-        for i in places:
-            sources[i] = code if category.is_coded else f"{code} == {i - places.start}"
+        for i in added:
+            sources[i] = code if category.is_coded else f"{code} == {i - added.start}"
     for i in sorted(indices(tree, "column")):
         symbol, name = notation.symbols["column"][i], _c_comment(schema.columns[i])
         lines.append(f"const double {symbol} = {sources.get(i, f'x[{i}]')}; /* {name} */")

@@ -107,14 +107,14 @@ def indexing_columns(text: str, names: Sequence[str]) -> list[int]:
     _check_text(text)
     words = (token.text for token in _plain_tokens(text) if token.kind == "table")
     found = {_category_in(word, names) for word in words if word not in names}
-    return sorted(place for place in found if place is not None)
+    return sorted(index for index in found if index is not None)
 
 
 def _category_in(word: str, names: Sequence[str]) -> int | None:
     """Returns the index of the column in the brackets of a word such as a[site], or None."""
     inner = word.partition("[")[2][:-1].strip()
     spellings = ((name, text_symbol(name), f"`{name}`") for name in names)
-    return next((place for place, each in enumerate(spellings) if inner in each), None)
+    return next((index for index, each in enumerate(spellings) if inner in each), None)
 
 
 def calls_the_column_x(text: str, columns: Sequence[str], declared: Container[str] = ()) -> bool:
@@ -204,10 +204,12 @@ class _Reader:
 
         Otherwise Air.Flow would be a puzzling error, and Air-Flow two constants.
         """
-        starts = {token.place: i for i, token in enumerate(self.tokens)}
+        starts = {token.position: i for i, token in enumerate(self.tokens)}
         for name in (n for n in self.names if n and not n.isidentifier() and n in self.text):
             for match in re.finditer(rf"{re.escape(name)}(?!\w)", self.text):
-                inside = [starts[place] for place in range(*match.span()) if place in starts]
+                inside = [
+                    starts[position] for position in range(*match.span()) if position in starts
+                ]
                 is_quoted = match.start() not in starts or self.words[inside[0]].startswith("`")
                 if not is_quoted and any(map(self._is_unknown, inside)):
                     self._fail(inside[0], f"put this name in backticks: {text_symbol(name):.80}")
@@ -323,12 +325,12 @@ class _Reader:
         A constant whose name stands elsewhere in the text too gets a number.
         """
         leaves = {}
-        for place, name in enumerate(self._own_constants(self.words[i])):
+        for index, name in enumerate(self._own_constants(self.words[i])):
             if self.uses[name] > 1 or (name in self.words and name not in self.columns):
                 self.numbered[name] += 1
                 name += f"{'_' if name[-1].isdigit() else ''}{self.numbered[name]}"
             name = free_name(name, [*self.names, *self.words, *self.constants])
-            leaves[place] = self._constant(i, name)
+            leaves[index] = self._constant(i, name)
         return leaves
 
     def _curve(self, i: int, argument: Node) -> Node:
@@ -379,15 +381,15 @@ class _Reader:
     def _table(self, i: int) -> Node:
         """Reads a token such as a[site], which has a constant for each label."""
         name, names = self.words[i].partition("[")[0], self.schema.names
-        place = _category_in(self.words[i], names)
-        if place is None:
+        index = _category_in(self.words[i], names)
+        if index is None:
             self._fail(i, f"the brackets must hold a column of labels, among {list(names[:20])}")
         coded = self.schema.coded.items()
-        codes = next((k for k, category in coded if category.name == names[place]), None)
-        if codes is None and any(place in each.sources for each in self.schema.categories):
+        codes = next((k for k, category in coded if category.name == names[index]), None)
+        if codes is None and any(index in each.sources for each in self.schema.categories):
             self._fail(i, "in this search a category has 0/1 factors; write those")
         if codes is None:
-            self._fail(i, f"{names[place]!r:.60} is no category here; give it a categorical type")
+            self._fail(i, f"{names[index]!r:.60} is no category here; give it a categorical type")
         if name in self.columns or name in self.words:
             self._fail(i, f"{name} is also a column or a plain constant; give this another name")
         if name not in self.tables:
@@ -399,23 +401,27 @@ class _Reader:
 
     def _constant(self, i: int, name: str, label: object = None) -> Node:
         """Returns the constant of this name and label, which is added if it is new."""
-        place = self.leaves.setdefault((name, label), len(self.leaves))
-        if place == len(self.constants):
+        index = self.leaves.setdefault((name, label), len(self.leaves))
+        if index == len(self.constants):
             self.constants.append(name)
         if len({*self.constants}) > limits.CONSTANTS:
             self._fail(i, f"a formula has at most {limits.CONSTANTS} constants")
-        if place >= limits.LABELLED_VALUES:
+        if index >= limits.LABELLED_VALUES:
             self._fail(i, f"a formula's constants have at most {limits.LABELLED_VALUES:,} values")
-        return trees.constant(place)
+        return trees.constant(index)
 
     def _fail(self, token: int, cause: str) -> NoReturn:
         """Raises an error that shows the text, with a caret under the token."""
-        place = self.tokens[token].place if token < len(self.tokens) else len(self.text.rstrip())
-        start = max(place - _CONTEXT, 0)
-        shown = "".join(c if c.isprintable() else " " for c in self.text[start : place + _CONTEXT])
+        position = (
+            self.tokens[token].position if token < len(self.tokens) else len(self.text.rstrip())
+        )
+        start = max(position - _CONTEXT, 0)
+        shown = "".join(
+            c if c.isprintable() else " " for c in self.text[start : position + _CONTEXT]
+        )
         raise ValueError(
-            f"cannot read the formula at character {place + 1}: {cause}\n"
-            f"  {shown}\n  {' ' * (place - start)}^"
+            f"cannot read the formula at character {position + 1}: {cause}\n"
+            f"  {shown}\n  {' ' * (position - start)}^"
         ) from None
 
 
@@ -429,7 +435,7 @@ def _plain(message: str) -> str:
 class Token(NamedTuple):
     kind: str  # number, euler, table, name, sign or other
     text: str
-    place: int
+    position: int
 
 
 def tokenise(text: str, columns: Container[str]) -> list[Token]:
@@ -452,11 +458,11 @@ def _plain_tokens(text: str) -> tuple[Token, ...]:
     return (*tokenise(text, ()),)
 
 
-def _tokens(text: str, place: int, columns: Container[str]) -> Iterator[Token]:
+def _tokens(text: str, position: int, columns: Container[str]) -> Iterator[Token]:
     """Yields the tokens from a position on. It splits a word at a typeset sign, as in a×b."""
-    while match := _TOKEN.search(text, place):
+    while match := _TOKEN.search(text, position):
         kind = match.lastgroup or "other"
-        word, start, place = match[kind], match.start(kind), match.end()
+        word, start, position = match[kind], match.start(kind), match.end()
         if kind == "comment":
             continue
         is_whole = kind != "name" or word in columns or word.startswith("`")
@@ -464,16 +470,16 @@ def _tokens(text: str, place: int, columns: Container[str]) -> Iterator[Token]:
             yield Token(kind, word, start)
         elif sign.start():
             yield Token(kind, word[: sign.start()], start)
-            place = start + sign.start()
+            position = start + sign.start()
         else:
             yield from _typeset(sign[0], start)
-            place = start + sign.end()
+            position = start + sign.end()
 
 
-def _typeset(sign: str, place: int) -> Iterator[Token]:
+def _typeset(sign: str, position: int) -> Iterator[Token]:
     """Yields the plain tokens for a typeset sign or a superscript."""
-    yield Token("sign", _SIGNS.get(sign, "^"), place)
+    yield Token("sign", _SIGNS.get(sign, "^"), position)
     if sign.startswith("⁻"):
-        yield Token("sign", "-", place)
+        yield Token("sign", "-", position)
     if sign not in _SIGNS:
-        yield Token("number", unicodedata.normalize("NFKC", sign.lstrip("⁻")), place)
+        yield Token("number", unicodedata.normalize("NFKC", sign.lstrip("⁻")), position)

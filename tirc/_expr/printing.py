@@ -154,7 +154,7 @@ def printable(label: object) -> str:
 def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
     """Lays out a table as lines. Cells are flush right, except in the `left` columns."""
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    pads = [str.ljust if place in left else str.rjust for place in range(len(widths))]
+    pads = [str.ljust if index in left else str.rjust for index in range(len(widths))]
     padded = ([pads[i](cell, widths[i]) for i, cell in enumerate(row)] for row in rows)
     return ["  ".join(cells).rstrip() for cells in padded]
 
@@ -231,12 +231,12 @@ def to_latex(
 def latex_lines(tree: Node, columns: Sequence[str], constants: Sequence[str], width: int) -> str:
     """Writes LaTeX for an aligned environment, breaking a sum whose text exceeds the width."""
     lines, used = [""], 0
-    for place, term in enumerate(parts(tree, "sum")):
+    for index, term in enumerate(parts(tree, "sum")):
         minus, plain = unsigned(term)
         length = len(to_text(plain, columns, constants))
         if used and used + length > width:
             lines, used = [*lines, r"\quad"], 0
-        sign = " - " if minus else " + " if place else ""
+        sign = " - " if minus else " + " if index else ""
         text = to_latex(plain, columns, constants, {})
         lines[-1] += sign + (rf"\left({text}\right)" if plain.kind == "sum" else text)
         used += length

@@ -21,7 +21,7 @@ def probed(tree: Node, order: Sequence[int]) -> tuple[set[int], set[int]]:
         X[:, used.index(node.children[0].index)] = rng.integers(len(node.children) - 1, size=len(X))
     tree = replaced(tree, "column", {old: column(new) for new, old in enumerate(used)})
     values = tuple(rng.uniform(0.5, 1.5, max(order, default=0) + 1).tolist())
-    slopes = evaluate_with_gradient(Expression(tree, values), X)[1][[*order]]
-    slopes /= np.maximum(np.abs(slopes).max(axis=1, keepdims=True), 1e-300) * PROBED_ROWS
-    orthonormalise(basis := slopes.copy(), len(basis))
-    return {*np.compress(slopes.any(axis=1), order)}, {*np.compress(basis.any(axis=1), order)}
+    gradient = evaluate_with_gradient(Expression(tree, values), X)[1][[*order]]
+    gradient /= np.maximum(np.abs(gradient).max(axis=1, keepdims=True), 1e-300) * PROBED_ROWS
+    orthonormalise(basis := gradient.copy(), len(basis))
+    return {*np.compress(gradient.any(axis=1), order)}, {*np.compress(basis.any(axis=1), order)}

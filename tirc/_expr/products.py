@@ -222,8 +222,8 @@ def from_expression(expression: Expression) -> list[Product]:
             product.coefficient.fitted |= factor.fitted
         elif node.kind in ("product", "quotient", "negative"):
             product.coefficient.number *= -1 if node.kind == "negative" else 1
-            for place, child in enumerate(node.children):
-                multiply(product, child, -sign if node.kind == "quotient" and place else sign)
+            for index, child in enumerate(node.children):
+                multiply(product, child, -sign if node.kind == "quotient" and index else sign)
         else:
             power = read_power(node)
             power.exponent.number *= sign
@@ -260,14 +260,14 @@ def _reciprocal(number: float) -> float:
 
 
 def to_parts(
-    term: Product, places: Mapping[int, int] | None = None, defined: Sequence[str] = ()
+    term: Product, new_columns: Mapping[int, int] | None = None, defined: Sequence[str] = ()
 ) -> list[tuple[Part, Value]]:
     """Lists a term's parts as the engine's compounds do, each with its `Value`.
 
-    `places` renumbers the columns.
+    `new_columns` renumbers the columns.
     """
     found: list[tuple[Part, Value]] = []
-    codes = CODES | {text: DEFINED + place for place, text in enumerate(defined)}
+    codes = CODES | {text: DEFINED + index for index, text in enumerate(defined)}
 
     def add(kind: int, parent: int, which: int, value: Value) -> int:
         found.append(((kind, parent, which, value.fitted, value.number), value))
@@ -276,11 +276,20 @@ def to_parts(
     def add_powers(product: Product, parent: int) -> None:
         for power in product.powers:
             if isinstance(base := power.base, int):
-                add(VARIABLE, parent, base if places is None else places[base], power.exponent)
+                add(
+                    VARIABLE,
+                    parent,
+                    base if new_columns is None else new_columns[base],
+                    power.exponent,
+                )
             elif base.function == "table":
                 add_powers(base.terms[0], parent)
             else:
-                code = codes.get(base.function, DEFINED) if places is None else codes[base.function]
+                code = (
+                    codes.get(base.function, DEFINED)
+                    if new_columns is None
+                    else codes[base.function]
+                )
                 factor = add(FACTOR, parent, code, power.exponent)
                 for operand, inner in enumerate(base.terms):
                     value = Value(1, True) if tables_of(inner) else inner.coefficient

@@ -411,10 +411,10 @@ def _join_switches(product: Product, power: Power, call: Call, outermost: list[P
     """
     if call.function != "step" or not any(term is product for term in outermost):
         return False
-    here, sides = _switching_place(call, 1), {}
+    here, sides = _threshold_key(call, 1), {}
     for sign in (1, -1):
         found = ((term, k) for term in outermost for k in term.powers if k.exponent == Value(1))
-        sides[sign] = [(term, k) for term, k in found if _switching_place(k.base, sign) == here]
+        sides[sign] = [(term, k) for term, k in found if _threshold_key(k.base, sign) == here]
     terms = [term for side in sides.values() for term, _ in side]
     if len(terms) < 2 or len({*map(id, terms)}) < len(terms):
         return False
@@ -435,7 +435,7 @@ def _reading_order_of_column(term: Product) -> float:
     return min(map(_first_column, term.powers), default=math.inf)
 
 
-def _switching_place(base: int | Call, sign: int) -> list[str] | None:
+def _threshold_key(base: int | Call, sign: int) -> list[str] | None:
     """Returns a key that steps share if their arguments times `sign` are equal, or None."""
     if isinstance(base, int) or base.function != "step":
         return None

@@ -54,7 +54,7 @@ def _factors(node: Node, is_above: bool) -> Iterator[tuple[Node, bool]]:
     """Yields each factor other than 1, and whether it stands in the numerator."""
     node = unsigned(node)[1]
     if node.kind in ("product", "quotient"):
-        for place, child in enumerate(node.children):
-            yield from _factors(child, is_above != (node.kind == "quotient" and place == 1))
+        for index, child in enumerate(node.children):
+            yield from _factors(child, is_above != (node.kind == "quotient" and index == 1))
     elif number_in(node) != 1:
         yield node, is_above

@@ -197,13 +197,13 @@ def term_columns(shapes: Iterable[Shape], X: Floats) -> dict[Shape, Floats]:
     """Evaluates each distinct term once."""
     if not (distinct := list(dict.fromkeys(shapes))):
         return {}
-    places = {index: place for place, index in enumerate(used_columns(distinct))}
-    exponents = np.zeros((len(distinct), len(places)), np.intc)
+    positions = {index: position for position, index in enumerate(used_columns(distinct))}
+    exponents = np.zeros((len(distinct), len(positions)), np.intc)
     for row, (_, factors) in zip(exponents, distinct, strict=True):
         for index, exponent in factors:
-            row[places[index]] = exponent
+            row[positions[index]] = exponent
     functions = np.array([function for function, _ in distinct], np.intc)
-    values = _core.evaluate_terms(np.asfortranarray(X[:, list(places)]), exponents, functions)
+    values = _core.evaluate_terms(np.asfortranarray(X[:, list(positions)]), exponents, functions)
     return dict(zip(distinct, values.T, strict=True))
 
 

@@ -202,6 +202,6 @@ def in_reading_order(expression: Expression) -> tuple[Expression, list[int]]:
     order = indices(expression.tree, "constant")
     if order == list(range(len(expression.values))):
         return expression, order
-    places = {former: constant(place) for place, former in enumerate(order)}
+    renumbering = {former: constant(index) for index, former in enumerate(order)}
     values = tuple(expression.values[former] for former in order)
-    return Expression(replaced(expression.tree, "constant", places), values), order
+    return Expression(replaced(expression.tree, "constant", renumbering), values), order
