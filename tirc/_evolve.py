@@ -264,7 +264,7 @@ def evolve(
     -------
     Result
         The front, and the pick from it. After Ctrl-C it warns, and returns the front so far. For
-        several columns of y, a dict from each one's name, or its index, to its `Result`.
+        several columns of y, a dict from each one's name, or its place, to its `Result`.
 
     Notes
     -----
