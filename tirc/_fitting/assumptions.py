@@ -47,7 +47,10 @@ class Assumptions:
 
 
 def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset, Assumptions]:
-    """And the data as the likelihood needs them. Options that are None count as not given."""
+    """Reads the loss and the constraints, and returns them with the data as the loss needs it.
+
+    Options that are None count as not given.
+    """
     loss = read_loss(_given(options, "loss", "squared"))
     for name in SIZE_OPTIONS:
         if options.get(name) is not None and name != loss.size_option:
@@ -69,7 +72,7 @@ def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset
 
 
 def _plain_constraints(given: Mapping[str, Any], columns: Sequence[str]) -> dict[str, Any]:
-    """As JSON holds them."""
+    """Returns the constraints as plain values that JSON can hold."""
     plain: dict[str, Any] = {"y_range": plain_ends(given["y_range"])} if "y_range" in given else {}
     for name, convert in (("domain", plain_ends), ("monotonic", int)):
         if name in given:
@@ -79,6 +82,7 @@ def _plain_constraints(given: Mapping[str, Any], columns: Sequence[str]) -> dict
 
 
 def plain_ends(pair: Any) -> list[float | None]:
+    """Returns the two ends of a range, with None for an open one."""
     return [end if math.isfinite(end) else None for end in read_ends("", pair)]
 
 
@@ -87,12 +91,13 @@ def _given(options: Mapping[str, Any], name: str, default: object) -> Any:
 
 
 def _requirements(given: Mapping[str, Any], data: Dataset, loss: Loss) -> Requirements:
+    """Checks the given constraints against the data, and adds the range of the loss's mean."""
     names = data.schema.columns
     domain, slopes = data.box.copy(), np.zeros(len(names), np.int8)
     labelled = [i for category in data.schema.categories for i in category.sources]
-    for option, place in itertools.product(("domain", "monotonic"), labelled):
-        if place in by_column(option, given.get(option, {}), names) and not data.X[:, place].any():
-            raise ValueError(f"{option} names {names[place]!r}, whose labels have no order")
+    for option, index in itertools.product(("domain", "monotonic"), labelled):
+        if index in by_column(option, given.get(option, {}), names) and not data.X[:, index].any():
+            raise ValueError(f"{option} names {names[index]!r}, whose labels have no order")
     for index, ends in by_column("domain", given.get("domain", {}), names).items():
         label = f"domain[{names[index]!r}]"
         domain[index] = read_ends(label, ends)
@@ -101,11 +106,8 @@ def _requirements(given: Mapping[str, Any], data: Dataset, loss: Loss) -> Requir
     for index, sign in by_column("monotonic", given.get("monotonic", {}), names).items():
         slopes[index] = limits.whole_number(f"monotonic[{names[index]!r}]", sign, -1, 1)
     low, high = read_ends("y_range", given.get("y_range", (None, None)))
-    if (
-        (low > data.y.max() or high < data.y.min())
-        and (domain[:, 0] <= data.box[:, 0]).all()
-        and (domain[:, 1] >= data.box[:, 1]).all()
-    ):
+    covers_rows = (domain[:, 0] <= data.box[:, 0]).all() and (domain[:, 1] >= data.box[:, 1]).all()
+    if covers_rows and (low > data.y.max() or high < data.y.min()):
         raise ValueError(
             f"y_range={given['y_range']!r} contradicts the data, where y runs from "
             f"{data.y.min():g} to {data.y.max():g}"
@@ -118,6 +120,7 @@ def _requirements(given: Mapping[str, Any], data: Dataset, loss: Loss) -> Requir
 
 
 def read_ends(label: str, pair: Any) -> tuple[float, float]:
+    """Checks a (low, high) pair, and returns it with infinities for its open ends."""
     ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
     if len(ends) != 2:
         raise TypeError(f"{label} must be (low, high), not {pair!r}")

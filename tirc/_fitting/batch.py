@@ -14,16 +14,15 @@ from .solver import AnyValues, Solver
 
 
 class Batch:
-    """It works on matrices with a row of constants for each label; see `folding.py`."""
+    """Fits all labels' constants, as a matrix with a row for each label; see `folding.py`."""
 
     def __init__(self, solver: Solver, codes: int | None) -> None:
         self.fold, self.data = folded(solver.tree, codes), solver.data
         self.bounds = np.stack([self.fold.matrix(ends) for ends in solver.ends.T], axis=2)
         labels, width = self.fold.indices.shape
         self.blank = Expression(self.fold.tree, (0.0,) * width)
-        self.is_linear = np.array(
-            [linear_constants(self.fold.tree) >> i & 1 for i in range(width)], bool
-        )
+        linear = linear_constants(self.fold.tree)
+        self.is_linear = np.array([linear >> i & 1 for i in range(width)], bool)
         rows = self.data.take(np.argsort(self.data.codes(codes), kind="stable"))
         own, largest = rows.codes(codes), np.zeros(labels)
         # Each label has its own unit, so that a small one is fitted as closely as a large one.
@@ -31,14 +30,8 @@ class Batch:
         self.units = np.ldexp(0.5, np.frexp(largest)[1])
         squares = np.square(rows.y / self.units[own] * EPSILON) * rows.row_weights
         edges = np.searchsorted(own, np.arange(labels + 1))
-        self._rows = (
-            rows.X,
-            rows.y,
-            rows.root_weights,
-            edges,
-            self.units,
-            np.bincount(own, squares, labels).astype(float),
-        )
+        roundings = np.bincount(own, squares, labels).astype(float)
+        self._rows = rows.X, rows.y, rows.root_weights, edges, self.units, roundings
 
     @quietly
     def refine(
@@ -56,12 +49,11 @@ class Batch:
         (labels, width), flags = matrix.shape, np.zeros(matrix.shape, np.uint8)
         roots, program = np.zeros((labels, width, width + 1)), compile_tree(self.fold.tree, width)
         errors = refine_groups(program, flags, *self._rows, self.bounds, matrix.copy(), 0, 0, roots)
-        return errors * np.square(self.units / self.data.unit), np.where(
-            np.isfinite(roots), roots, 0
-        )
+        roots[~np.isfinite(roots)] = 0
+        return errors * np.square(self.units / self.data.unit), roots
 
     def parts(self, values: AnyValues | None = None) -> Iterator[tuple[int, Solver]]:
-        """Yields a solver for each label that has rows. It holds the shared ones of any `values`."""
+        """Yields a solver for each label that has rows, with the shared `values` held if given."""
         bounds = self.bounds if values is None else self._holding_shared(self.fold.matrix(values))
         for label, rows in enumerate(self.data.split(self.fold.codes)):
             if len(rows.y):

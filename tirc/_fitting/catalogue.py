@@ -19,9 +19,9 @@ from .conventions import conventional
 from .optimum import QUICK, find_optimum
 from .solver import Solution, Solver
 
-POINTS = 60
+CURVE_POINTS = 60  # at which a formula and a curve are compared
 CANCELLING = 20  # times a standard curve's largest value, for one of its terms
-SAME = 1e-14  # of 1 − R², between a formula and the curve fitted to its values
+SAME_CURVE = 1e-14  # of 1 − R², between a formula and the curve fitted to its values
 NUDGE = 0.1  # of y's spread, by which each constant moves the formula
 
 
@@ -29,14 +29,17 @@ NUDGE = 0.1  # of y's spread, by which each constant moves the formula
 def curve_name(
     expression: Expression, names: Sequence[str], span: tuple[float, float] | None
 ) -> str | None:
-    """A curve with as many constants that can take all the values which the formula can."""
+    """Returns the name of the standard curve that the formula is, however it is written.
+
+    That curve has as many constants, and can take all the values which the formula can.
+    """
     if len(used := indices(expression.tree, "column")) != 1 or contains(expression.tree, "table"):
         return None
     tree, values = replaced(expression.tree, "column", {used[0]: column(0)}), expression.values
     alike = [name for name in CURVES if len(parse_curve(name).constants) == len(values)]
     if written := written_name(tree, names):
         return written
-    X = grid_over(*(span or (0.5, 2.0)), POINTS)[:, None]
+    X = grid_over(*(span or (0.5, 2.0)), CURVE_POINTS)[:, None]
     y, gradient = evaluate_with_gradient(Expression(tree, values), X)
     # Its own constants may be special ones, such as an exponent of 1.
     slopes = np.abs(gradient).max(axis=1, initial=0)
@@ -49,12 +52,15 @@ def curve_name(
     for name in (name for name in alike if not CURVES[name].same_as):
         solver = Solver(Expression(parse_curve(name).tree, values), data)
         solution = conventional(find_optimum(solver, {}, effort=QUICK), parse_curve(name).constants)
-        if data.relative_error(solution.error) < SAME and has_its_signs(name, solution.values):
+        if data.relative_error(solution.error) < SAME_CURVE and has_its_signs(
+            name, solution.values
+        ):
             return name
     return None
 
 
 def written_name(tree: Node, names: Sequence[str]) -> str | None:
+    """Returns the name of the standard curve that has this very tree, if there is one."""
     if len(used := indices(tree, "column")) != 1:
         return None
     tree = replaced(tree, "column", {used[0]: column(0)})

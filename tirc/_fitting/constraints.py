@@ -29,20 +29,23 @@ from .._expr.tree import (
 from .._programs import Constraints
 from .assumptions import Requirements
 from .jacobian import Root
+from .optimum import ROUGH_ROWS
 from .solver import Solver, Values
 
 WATCHED = 60  # of the conditions, those nearest to failing
 MARGINS = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2)  # of y's spread, or of that over the domain's width
-EXCHANGES = 3
-OPTIMISED_ROWS = 5000
-BOXES = 20_000
-POINTS = 2000
+EXCHANGES = 3  # times that the conditions which still fail join the watched ones
+BOXES = 20_000  # into which a proof may split the domain
+POINTS = 2000  # of the domain, at which the optimiser holds the constraints
 NUDGE = 1e-5  # of the domain's width, over which a slope is measured
 
 
 @quietly
 def constrained(solver: Solver, values: Values, requirements: Requirements) -> Values | None:
-    """From the best values without constraints. None if no such constants were found."""
+    """Moves the best values without constraints to the best that provably obey them.
+
+    Returns None if no such values were found.
+    """
     problem = _Problem(solver, values, requirements)
     step = np.zeros(problem.directions.shape[1])
     if not (len(step) and np.isfinite(problem.conditions(step)).all()):
@@ -60,11 +63,15 @@ def constrained(solver: Solver, values: Values, requirements: Requirements) -> V
 
 
 class _Problem:
-    """In coordinates where the error is near its least value plus the step's squared length."""
+    """Least squares under the constraints, as inequalities at many points of the domain.
+
+    Its variable is a step from the free optimum, in whitened coordinates: the error is about its
+    least value plus the step's squared length.
+    """
 
     def __init__(self, solver: Solver, values: Values, requirements: Requirements) -> None:
         data = solver.data
-        self.program, self.data = solver.program, data.thinned(OPTIMISED_ROWS)
+        self.program, self.data = solver.program, data.thinned(ROUGH_ROWS)
         self.origin = np.array(values)
         self.bounds = solver.ends
         is_free = self.bounds[:, 0] < self.bounds[:, 1]
@@ -94,10 +101,12 @@ class _Problem:
         )
 
     def constants(self, step: Floats) -> Floats:
+        """Returns the formula's constants after the step."""
         moved: Floats = self.origin + (self.directions * step).sum(axis=1)
         return moved
 
     def conditions(self, step: Floats, which: slice | np.ndarray = slice(None)) -> Floats:
+        """Returns by how much each condition holds. One that fails is negative."""
         constants = self.constants(step)
         a, b = (self.program.evaluate(X[which], constants) for X in (self.first, self.second))
         values: Floats = a * self.first_sign[which] + b * self.second_sign[which]
@@ -105,12 +114,16 @@ class _Problem:
         return values
 
     def slopes(self, step: Floats, which: np.ndarray) -> Floats:
-        """A row of derivatives for each of those conditions."""
+        """Returns the gradient of each of those conditions, in a row for each."""
         a, b = (self._evaluate(step, X[which])[1] for X in (self.first, self.second))
         slopes: Floats = a * self.first_sign[which] + b * self.second_sign[which]
         return slopes.T
 
     def solve(self, step: Floats, margin: float) -> Floats:
+        """Returns the step with the least error at which the conditions hold by the margin.
+
+        The optimiser watches only some of the conditions, and those that then fail are added.
+        """
         from scipy.optimize import LinearConstraint, minimize
 
         watched, lengths = np.zeros(0, int), np.hypot.reduce(self.directions, axis=1)
@@ -133,34 +146,32 @@ class _Problem:
                 "jac": lambda trial, which=watched: self.slopes(trial, which),
             }
             options = {"maxiter": 40, "ftol": 1e-13}
-            step = minimize(
-                self._error,
-                step,
-                jac=True,
-                method="SLSQP",
-                constraints=[held, *within],
-                options=options,
-            ).x  # type: ignore[call-overload]
+            settings = {"method": "SLSQP", "constraints": [held, *within], "options": options}
+            step = minimize(self._error, step, jac=True, **settings).x  # type: ignore[call-overload]
         return step
 
     def _error(self, step: Floats) -> tuple[float, Floats]:
+        """Returns the squared error after the step, and its gradient."""
         values, slopes = self._evaluate(step, self.data.X)
-        weights = self.share * (1 if self.data.weights is None else self.data.weights)
+        weights = self.share * self.data.row_weights
         residuals = (values - self.data.y) / self.scale
         error = float((weights * residuals**2).sum())
         gradient = 2 * (slopes / self.scale * weights * residuals).sum(axis=1)
         return (error, gradient) if math.isfinite(error) else (1e30, np.zeros(len(step)))
 
     def _evaluate(self, step: Floats, X: Floats) -> tuple[Floats, Floats]:
+        """Returns the predictions after the step, and their derivatives by it."""
         gradient = np.empty((len(self.origin), len(X)))
         values = self.program.evaluate(X, self.constants(step), gradient)
-        return values, np.einsum(
-            "ij,ik->jk", self.directions, np.where(np.isfinite(gradient), gradient, 0)
-        )
+        gradient[~np.isfinite(gradient)] = 0
+        return values, np.einsum("ij,ik->jk", self.directions, gradient)
 
 
 def is_proved(expression: Expression, requirements: Requirements) -> bool:
-    """Values are bounded as `predict` computes them. Slopes are those of the exact function."""
+    """Tells whether interval arithmetic proves the constraints, for every label.
+
+    Values are bounded as `predict` computes them. Slopes are those of the exact function.
+    """
     if (codes := largest_category(expression.tree)) is not None:
         members = folded(expression.tree, codes).members(expression.values)
         return all(_is_proved(member, requirements) for member in members)
@@ -179,7 +190,10 @@ def _is_proved(expression: Expression, requirements: Requirements) -> bool:
 
 @quietly
 def seems_to_obey(expression: Expression, requirements: Requirements) -> bool:
-    """Whether it is proved finite, which no sample can show, and no sample breaks the rest."""
+    """Tells whether the formula obeys the constraints on a dense sample of the domain.
+
+    It must still be proved finite, which no sample can show.
+    """
     domain, (low, high), slopes, _ = requirements
     if not _holds(expression, Constraints(domain)):
         return False
@@ -194,20 +208,20 @@ def seems_to_obey(expression: Expression, requirements: Requirements) -> bool:
 
 
 def domain_points(domain: Floats, used: list[int], count: int = POINTS) -> Floats:
-    """Many of them at or near the ends, where constraints most often bind."""
+    """Returns random points of the domain, many near its ends, where constraints often bind."""
     rng = np.random.default_rng(0)
     shares = rng.random((count, len(used)))
-    shares = np.choose(
-        rng.integers(6, size=shares.shape), [0, 1, shares**6, 1 - shares**6, shares, shares]
-    )
+    kinds = rng.integers(6, size=shares.shape)
+    shares = np.choose(kinds, [0, 1, shares**6, 1 - shares**6, shares, shares])
     points = np.tile(domain[:, 0], (count, 1))
     points[:, used] = domain[used, 0] * (1 - shares) + domain[used, 1] * shares
     return points
 
 
 def nudged(points: Floats, column: int, domain: Floats) -> tuple[Floats, Floats]:
-    """Pairs of points that are a nudge apart in one column."""
-    (low, high), before, after = domain[column], points.copy(), points.copy()
+    """Returns pairs of points of the domain that are a small step apart in one column."""
+    low, high = domain[column]
+    before, after = points.copy(), points.copy()
     before[:, column] = np.minimum(points[:, column], high - NUDGE * (high - low))
     after[:, column] = np.minimum(before[:, column] + NUDGE * (high - low), high)
     return before, after
@@ -219,26 +233,28 @@ def _holds(expression: Expression, constraints: Constraints) -> bool:
 
 
 def with_single_uses(node: Node) -> Node:
-    """(a·u + b)/(c·u + d) becomes a/c + (b − a·d/c)/(c·u + d). The tree has no constants.
+    """Rewrites (a·u + b)/(c·u + d) as a/c + (b − a·d/c)/(c·u + d), in a tree without constants.
 
-    Bounds take the two u's as unrelated, so they never show that u/(1 + u) rises to its limit.
+    Interval arithmetic takes two uses of u as unrelated, so it would never show that u/(1 + u)
+    rises to its limit.
     """
     if not node.children:
         return node
     node = rebuilt(node.kind, [with_single_uses(child) for child in node.children])
     if node.kind != "quotient" or not (below := _line(node.children[1])):
         return node
-    (u, c, d), factors = below, parts(node.children[0], "product")
-    for place, factor in enumerate(factors):
+    u, c, d = below
+    factors = parts(node.children[0], "product")
+    for index, factor in enumerate(factors):
         if c and (above := _line(factor)) and above[0] == u:
             _, a, b = above
             ratio = total([number(a / c), quotient(number(b - a * d / c), node.children[1])])
-            return product([*factors[:place], *factors[place + 1 :], ratio])
+            return product([*factors[:index], *factors[index + 1 :], ratio])
     return node
 
 
 def _line(node: Node) -> tuple[Node, float, float] | None:
-    """u, a and b, if the node is a·u + b."""
+    """Returns u, a and b if the node is a·u + b, and otherwise None."""
     moving = [term for term in parts(node, "sum") if contains(term, "column")]
     if len(moving) != 1:
         return None

@@ -23,7 +23,7 @@ from .._expr.tree import Expression, Node, column, replaced
 from .batch import Batch
 from .solver import Solution, Values
 
-SAME = 1e-9  # of the largest prediction
+SAME_PREDICTION = 1e-9  # of the largest prediction
 MOST_READINGS = 200  # of one mirror, among numbered constants
 MIRRORS = (
     *dict.fromkeys(mirror for curve in CURVES.values() for mirror in curve.mirrors),
@@ -46,7 +46,7 @@ class _Rule(NamedTuple):
 def conventional(
     solution: Solution, names: Sequence[str], start: Mapping[int, float] | None = None
 ) -> Solution:
-    """Mirrors a solution to its usual form, within its bounds and unless its `start` breaks that."""
+    """Mirrors a solution to its usual form, unless its bounds or its `start` say otherwise."""
     solver, twin, start = solution.solver, solution.twin, start or {}
     if not (twin or _rules((*dict.fromkeys(names),))):
         return solution
@@ -73,7 +73,7 @@ def conventional(
 
 
 def aligned(batch: Batch, matrix: Floats, names: Sequence[str], start: Floats) -> Floats:
-    """Mirrors each label's own fit, so that a constant means the same in all before it is shared."""
+    """Mirrors each label's own fit, so that a constant means the same in all labels."""
 
     def sizes(matrix: Floats) -> Floats:
         return np.sqrt(batch.linearised(matrix)[0]) + math.sqrt(batch.data.variation)
@@ -83,7 +83,7 @@ def aligned(batch: Batch, matrix: Floats, names: Sequence[str], start: Floats) -
 
 @quietly
 def turned(names: Sequence[str], matrix: Floats) -> set[str]:
-    """The constants of direction against which some groups run, by a swapped top and bottom."""
+    """Returns the constants of direction that some groups defy by swapping top and bottom."""
     signs = ((name, _value(rule.positive, matrix) < 0) for name, rule in _turns(names))
     return {name for name, is_wrong in signs if is_wrong.any() and not is_wrong.all()}
 
@@ -98,7 +98,7 @@ def facing_alike(names: Sequence[str], matrix: Floats, is_own: Flags) -> Iterato
 
 
 def _turns(names: Sequence[str]) -> Iterator[tuple[str, _Rule]]:
-    """Each constant of direction, with the mirror that changes its sign."""
+    """Yields each constant of direction, with the mirror that changes its sign."""
     for curve in (curve for curve in CURVES.values() if curve.direction in names):
         for mirror in curve.mirrors:
             yield from ((curve.direction, rule) for rule in _readings(mirror, names))
@@ -155,17 +155,14 @@ def _mirrored(
         if not is_wrong.any():
             continue
         image = _image(rule, matrix)
-        is_allowed = (
-            np.isfinite(image) & (bounds[..., 0] <= image) & (image <= bounds[..., 1])
-        ).all(axis=1)
+        is_within = (bounds[..., 0] <= image) & (image <= bounds[..., 1])
+        is_allowed = (np.isfinite(image) & is_within).all(axis=1)
         if not is_shared[[*rule.images]].any():
             image = np.where((is_wrong & is_allowed)[:, None], image, matrix)
         elif is_wrong.mean() <= 0.5 or not is_allowed.all() or np.ptp(image[:, is_shared], 0).any():
             continue  # the labels can only turn together
-        if (
-            np.abs(outcome(image) - (before := outcome(matrix))).max()
-            <= SAME * np.abs(before).max()
-        ):
+        before = outcome(matrix)
+        if np.abs(outcome(image) - before).max() <= SAME_PREDICTION * np.abs(before).max():
             matrix = image
     return matrix
 
@@ -187,16 +184,19 @@ def _rules(names: tuple[str, ...]) -> list[_Rule]:
 
 
 def _readings(mirror: Mirror, names: Sequence[str]) -> Iterator[_Rule]:
-    """A curve's constants are numbered, or gain an underscore, where their names are taken."""
+    """Yields a rule for each way in which the mirror's constants are among these names.
+
+    A curve's constants are numbered, or gain an underscore, where their names are taken.
+    """
     usual = mirror.constants.split()
     choices = [
         [i for i, name in enumerate(names) if re.fullmatch(rf"{each}(_?\d+)?_*", name)]
         for each in usual
     ]
-    for places in islice(product(*choices), MOST_READINGS):
-        columns = dict(enumerate(map(column, places)))
+    for chosen in islice(product(*choices), MOST_READINGS):
+        columns = dict(enumerate(map(column, chosen)))
         positive, *images = (
             replaced(parse_quietly(text, usual).tree, "column", columns)
             for text in (mirror.positive, *mirror.images.split(","))
         )
-        yield _Rule(positive, dict(zip(places, images, strict=True)))
+        yield _Rule(positive, dict(zip(chosen, images, strict=True)))

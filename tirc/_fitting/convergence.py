@@ -6,8 +6,7 @@ from .._data.arrays import Floats, quietly
 from .._data.columns import Flags
 from .._data.dataset import Dataset
 from .loss import Loss
-from .optimum import CONVERGED
-from .solver import MOST_STEPS, TOLERANCE, Solution
+from .solver import MOST_STEPS, NEGLIGIBLE, ROUGH_TOLERANCE, TOLERANCE, Solution
 from .statistics import Statistics
 
 VAGUE = 2  # an error of so many times its constant calls for a closer look
@@ -20,16 +19,13 @@ NEARLY_ONE = 0.99  # two constants with this correlation move as one
 def unsettled(solution: Solution, statistics: Statistics) -> tuple[int, ...]:
     """Returns the constants that have not reached an optimum, or whose optimum is at infinity."""
     view, errors = solution.solver.data, statistics.errors
-    if (
-        view.is_exact(solution.error)
-        or statistics.degrees_of_freedom <= 0
-        or np.isinf(errors).any()
-    ):
+    has_noise = not view.is_exact(solution.error) and statistics.degrees_of_freedom > 0
+    if not has_noise or np.isinf(errors).any():
         return ()
     if running := _running_off(solution, statistics):
         is_carried = np.abs(statistics.root.correlations(running)).max(axis=0) > NEARLY_ONE
         return tuple(np.flatnonzero(is_carried).tolist())
-    if solution.remaining_gain <= max(CONVERGED, 0.1 / len(view.y)):
+    if solution.remaining_gain <= max(NEGLIGIBLE, 0.1 / len(view.y)):
         return ()
     is_vague = errors > VAGUE * np.abs(solution.values)
     return tuple(np.flatnonzero(is_vague | ~is_vague.any()).tolist())
@@ -47,13 +43,12 @@ def _running_off(solution: Solution, statistics: Statistics) -> list[int]:
         rise = solver.holding(moved, [index]).refine(moved, steps, tolerance).error - solution.error
         return rise / (statistics.noise.scale / solver.data.unit) ** 2 / 2
 
-    suspects = [
-        i
-        for i in solver.nonlinear
-        if solution.root.has_slope[i]
-        and errors[i] > VAGUE * abs(values[i])
-        and not all(EXPECTED_NATS[0] < nats(i, s, 30, 1e-6) < EXPECTED_NATS[1] for s in (-2, 2))
-    ]
+    def is_as_expected(index: int) -> bool:
+        least, most = EXPECTED_NATS
+        return all(least < nats(index, reach, 30, ROUGH_TOLERANCE) < most for reach in (-2, 2))
+
+    is_vague = solution.root.has_slope & (errors > VAGUE * np.abs(values))
+    suspects = [i for i in solver.nonlinear if is_vague[i] and not is_as_expected(i)]
     # At a true optimum, however skewed, doubling or halving a constant costs something.
     reaches = ((i, share * values[i] / errors[i]) for i in suspects for share in (1, -0.5))
     is_free = any(nats(i, r, MOST_STEPS, TOLERANCE) < FLAT * r * r / 2 + 1e-7 for i, r in reaches)

@@ -87,10 +87,8 @@ class Counts(Family):
         leverages = refitted(residuals, slopes.times(view.root_weights))[1]
         # Left out, a row's deviance rises by this much. Near separation that is overstated.
         deviance = self.error(data, predictions)
-        rises = np.minimum(
-            residuals**2 * leverages / (1 - leverages),
-            math.log(len(data.y)) * max(deviance / len(data.y), 1),
-        )
+        most = math.log(len(data.y)) * max(deviance / len(data.y), 1)
+        rises = np.minimum(residuals**2 * leverages / (1 - leverages), most)
         deviance += 2 * float(rises.sum())
         return bounded_nats(deviance, len(data.y)) if self.may_scatter(data) else deviance / 2
 

@@ -20,7 +20,8 @@ from .loss import Loss, Working
 from .row_losses import RowLoss
 from .solver import Solution, Solver
 
-MOST_STEPS, MOST_HALVINGS = 80, 10
+MOST_ROUNDS = 80  # of a loop that calls least squares in each
+MOST_HALVINGS = 10  # of one step
 SHRINKING = 0.25  # of the width, in each stage
 DAMPING = 0.01  # of the mean Hessian at the first width; it is all that rows off a kink have
 SETTLED = 0.01  # of the width
@@ -43,7 +44,7 @@ def descend(
     A step is halved until it does not raise its objective.
     """
     predictions = solver.predict(values, data)
-    for _ in range(MOST_STEPS):
+    for _ in range(MOST_ROUNDS):
         if not (step := propose(values, predictions)):
             break
         target = step.target
@@ -79,9 +80,8 @@ def under_loss(
     def propose(values: Floats, before: Floats) -> Step | None:
         near = solver.on(view := loss.view(data, before))
         guard = None if obey else near.pole_guard(values, data.box)
-        if not (
-            trial := obey(near.refine(values)) if obey else near.refine(values, 2, 1e-15, guard)
-        ):
+        trial = obey(near.refine(values)) if obey else near.refine(values, 2, 1e-15, guard)
+        if not trial:
             return None
         target, least = np.array(trial.values), precision**2 * trial.error / len(data.y)
 
@@ -128,7 +128,8 @@ def _through_widths(
         path.append(descend(solver, onward(SHRINKING), data, newton))
         before, after = predict(path[-2]), predict(path[-1])
         moved = np.linalg.norm((after - before) / loss.widths(data, after))
-        calm, widths = 0 if moved >= precision else calm + 1, widths * SHRINKING
+        calm = 0 if moved >= precision else calm + 1
+        widths = widths * SHRINKING
     return min(*path, onward(SHRINKING / (1 - SHRINKING)), key=error)
 
 

@@ -20,17 +20,16 @@ from .optimum import CLEAR_NATS, POOR, is_wild
 from .profiles import Profiler
 from .residuals import agreement
 from .schur import solver_for
-from .solver import CLEARLY_INDEPENDENT, Solution, nats_lost
+from .solver import CLEARLY_INDEPENDENT, MOST_PROBED, Solution, nats_lost
 from .statistics import Statistics
 
 CHANCE = 1e-3  # a poor fit that noise would match more often has found nothing
 LOOSE = 0.3  # of their values; two constants with such errors may be nearly one
 UNEVEN = 1.8  # the ratio of a constant's reach on one side to that on the other, or to its ±
-MOST_PROBED = 12  # constants
 
 
 def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions) -> Iterator[str]:
-    """What `fit` and `refit` warn of."""
+    """Yields the text of each warning that `fit` and `refit` give about this fit."""
     names, free = [p.full_name for p in fit.free], len(fit.tables_of(fit.schema.group_codes))
     groups = zip(fit.groups, np.bincount(data.group_codes), strict=False)
     if small := [label for label, rows in groups if rows < free]:
@@ -62,9 +61,8 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
         yield "the fitted formula may have a pole between the rows, or a wave faster than they are"
     if solver.bounds is not None:
         low, high = solver.bounds.T
-        if pressed := _named(
-            names, np.flatnonzero((solution.values == low) | (solution.values == high))
-        ):
+        is_pressed = (solution.values == low) | (solution.values == high)
+        if pressed := _named(names, np.flatnonzero(is_pressed)):
             yield (
                 f"{pressed} ended on a bound; the errors leave the bounds out, "
                 "and profile(X, y) gives limits within them"
@@ -76,12 +74,13 @@ def _listed(names: Sequence[str], values: Sequence[float]) -> str:
     return ", ".join(f"{name} = {value:.4g}" for name, value in zip(names, values, strict=True))
 
 
-def _named(names: Sequence[str], places: Iterable[int]) -> str:
-    return ", ".join(list(dict.fromkeys(names[place] for place in places))[:20])
+def _named(names: Sequence[str], chosen: Iterable[int]) -> str:
+    return ", ".join(list(dict.fromkeys(names[index] for index in chosen))[:20])
 
 
 @quietly
 def _unsoundness(fit: Fit, solution: Solution, data: Dataset, names: Sequence[str]) -> str | None:
+    """Returns the gravest reason why the data do not determine the fit, if there is one."""
     solver, view, statistics = solution.solver, solution.solver.data, fit.statistics_for("fit")
     if solution.unsettled:
         return (
@@ -115,25 +114,26 @@ def _unsoundness(fit: Fit, solution: Solution, data: Dataset, names: Sequence[st
 def _of_constraints(
     fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
 ) -> Iterator[str]:
+    """Yields a warning if the constraints were not proved, or if the data contradict them."""
     if not (assumptions.requirements and (text := assumptions.requirements.text)):
         return
     if not solution.is_proved:
         yield f"the formula obeys {text} on a dense sample, but that could not be proved"
     if solution.unconstrained:
-        view, unconstrained = (
-            solution.solver.data,
-            solution.solver.predict(solution.unconstrained, data),
-        )
+        view = solution.solver.data
+        unconstrained = solution.solver.predict(solution.unconstrained, data)
         held, free = map(view.squared_error, (solution.predict(data), unconstrained))
         r2 = 1 - data.relative_error(data.squared_error(unconstrained))
         if nats_lost(held, free, view) > CLEAR_NATS or (fit.r2 or 0) < r2 - POOR:
-            yield (
-                f"the data contradict {text}: R² is {fit.r2:.4g} with that, and {r2:.4g} without"
-            )
+            yield f"the data contradict {text}: R² is {fit.r2:.4g} with that, and {r2:.4g} without"
 
 
 def with_cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> Fit:
-    """For its summary. They are judged on a copy of the rows, or of a sample of very many."""
+    """Gives a fit the cautions of its summary.
+
+    They are judged when first wanted, on a copy of the rows or of a sample of very many. A large
+    copy is not kept, so its cautions are judged at once.
+    """
     rows = data.thinned(limits.KEPT_ROWS)
     judge = partial(_cautions, fit, replace(rows, X=rows.X.copy(), y=rows.y.copy()), assumptions)
     is_small = rows.X.size < 100 * limits.KEPT_ROWS
@@ -141,7 +141,7 @@ def with_cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> Fit:
 
 
 def _cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> list[str]:
-    """With groups, only the residuals are judged."""
+    """Returns the cautions about residuals and errors; with groups, only about residuals."""
     expression, names = fit.expression, [each.full_name for each in fit.free]
     statistics = fit.statistics_for("summary")
     solver = solver_for(expression, data, fit.bounds)
@@ -162,13 +162,16 @@ def _cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> list[str]:
 def _of_residuals(
     used: list[int], view: Dataset, predictions: Floats, statistics: Statistics
 ) -> Iterator[str]:
+    """Yields a caution if neighbouring residuals correlate, or an F test finds lack of fit."""
     from scipy.special import fdtrc, ndtri
 
     residuals = view.residuals(predictions)
     X, rows = view.X[:, used], len(residuals)
     groups = view.group_codes
     # Along each column, and along the prediction; a group's rows follow each other.
-    axes = [*X.T[:MOST_PROBED], *[predictions] * (len(used) > 1)]
+    axes = [*X.T[:MOST_PROBED]]
+    if len(used) > 1:
+        axes.append(predictions)
     for axis in axes:
         ranks = np.unique(np.column_stack([groups, axis]), axis=0, return_inverse=True)[1]
         found = agreement(ranks.ravel().astype(float), residuals)
@@ -178,13 +181,12 @@ def _of_residuals(
                 "formula is missing something, or the rows are not independent."
             )
             break
-    places = np.unique(np.column_stack([groups, X]), axis=0, return_inverse=True)[1].ravel()
+    points = np.unique(np.column_stack([groups, X]), axis=0, return_inverse=True)[1].ravel()
     roots = np.ones(rows) if view.root_weights is None else view.root_weights
-    between = float(
-        (np.bincount(places, residuals * roots) ** 2 / np.bincount(places, roots**2)).sum()
-    )
-    within, replicates = float(residuals @ residuals) - between, rows - places.max() - 1
-    spare = places.max() + 1 - statistics.spent
+    sums = np.bincount(points, residuals * roots)
+    between = float((sums**2 / np.bincount(points, roots**2)).sum())
+    within, replicates = float(residuals @ residuals) - between, rows - points.max() - 1
+    spare = points.max() + 1 - statistics.spent
     if min(spare, replicates) > 0 and within > 1e-12 * between:
         ratio = between / spare / (within / replicates)
         if (chance := fdtrc(spare, replicates, ratio)) < 2 * FALSE_ALARMS:
@@ -195,10 +197,9 @@ def _of_residuals(
 
 
 def _of_pairs(solution: Solution, statistics: Statistics, names: Sequence[str]) -> Iterator[str]:
-    correlations, is_loose = (
-        statistics.root.correlations(),
-        statistics.errors > LOOSE * np.abs(solution.values),
-    )
+    """Yields a caution if two loosely determined constants are almost perfectly correlated."""
+    correlations = statistics.root.correlations()
+    is_loose = statistics.errors > LOOSE * np.abs(solution.values)
     pairs = [pair for pair in combinations(range(len(names)), 2) if is_loose[list(pair)].all()]
     pair = max(pairs, key=lambda pair: abs(correlations[pair]), default=None)
     if pair and abs(correlations[pair]) > NEARLY_ONE:
@@ -215,12 +216,13 @@ def _of_uneven_errors(
     statistics: Statistics,
     names: Sequence[str],
 ) -> Iterator[str]:
+    """Yields a caution that names the constants whose profile limits are far from their ±."""
     profiler, uneven = Profiler(solution, data, assumptions, statistics), []
-    for place, (name, error) in enumerate(zip(names, statistics.errors, strict=True)):
-        if not solution.root.has_slope[place]:  # a jump's error is no linear one
+    for index, (name, error) in enumerate(zip(names, statistics.errors, strict=True)):
+        if not solution.root.has_slope[index]:  # a jump's error is no linear one
             continue
-        ends = profiler.limits(place, statistics.root, statistics.errors, 2)
-        reaches = [abs(end - solution.values[place]) / (2 * error or 1) for end in ends]
+        ends = profiler.limits(index, statistics.root, statistics.errors, 2)
+        reaches = [abs(end - solution.values[index]) / (2 * error or 1) for end in ends]
         if max(reaches) > UNEVEN * min(*reaches, 1):
             uneven.append(name)
     if uneven:

@@ -22,14 +22,19 @@ class Source(NamedTuple):
 
 
 def sources_of(fit: Fit) -> list[Source]:
-    schema, found = fit.schema, dict[int, list[int]]()
+    """Returns the user's columns that the formula reads."""
+    schema = fit.schema
+    found: dict[int, list[int]] = {}
     for column in sorted(fit.columns):
         found.setdefault(min(schema.sources([column])), []).append(column)
-    return [Source(schema.names[place], columns) for place, columns in found.items()]
+    return [Source(schema.names[index], columns) for index, columns in found.items()]
 
 
 def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
-    """Gives a fit its columns' ranges and effects, which are worked out when they are wanted."""
+    """Returns a function that gives a fit its columns' ranges and effects on these rows.
+
+    They are worked out when they are first wanted.
+    """
     rows, box = data.thinned(VARIED_ROWS), data.box
     rows = rows.take(np.arange(len(rows.y)))  # the user may change the arrays later
     return lambda fit: replace(
@@ -40,15 +45,16 @@ def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
 
 
 def _ranges(columns: frozenset[int], schema: Schema, box: Floats) -> dict[str, tuple[float, float]]:
+    """Returns the range of each numeric column by its name, rounded outward."""
     ends = {schema.names[i]: box[i].tolist() for i in sorted(columns) if i < len(schema.names)}
     return {name: rounded_outward(low, high, 0.01) for name, (low, high) in ends.items()}
 
 
 @quietly
 def effect_sizes(fit: Fit, data: Dataset) -> dict[str, float]:
-    """The prediction's standard deviation while one column alone varies, the largest first.
+    """Returns the prediction's standard deviation while each column alone varies, largest first.
 
-    The variance is a mean over rows, which hold the other columns. It is Sobol's total effect.
+    The variance is averaged over rows that hold the other columns. It is Sobol's total effect.
     """
     order = canonical_order(data)
     bases = order[np.linspace(0, len(order) - 1, min(BASE_ROWS, len(order))).astype(np.intp)]
@@ -64,10 +70,10 @@ def effect_sizes(fit: Fit, data: Dataset) -> dict[str, float]:
 
 
 def typical_rows(data: Dataset, count: int) -> Dataset:
-    """Each has the medians of the numbers, and the commonest labels and group."""
+    """Returns copies of a row with the medians of the numbers, and the commonest labels."""
     row = np.quantile(data.X, 0.5, axis=0, method="lower")
-    for _, places in data.schema.added_columns:
-        known = data.X[np.isfinite(data.X[:, places]).all(axis=1)][:, places]
+    for _, added in data.schema.added_columns:
+        known = data.X[np.isfinite(data.X[:, added]).all(axis=1)][:, added]
         kinds, counts = np.unique(known, axis=0, return_counts=True)
-        row[places] = kinds[counts.argmax()] if len(kinds) else np.nan
+        row[added] = kinds[counts.argmax()] if len(kinds) else np.nan
     return Dataset.of_new_rows(np.tile(row, (count, 1)))

@@ -20,8 +20,8 @@ from .descent import under_loss
 from .fit import Fit
 from .jumps import jump_errors
 from .loss import Loss
-from .optimum import CONVERGED, search_within
-from .solver import PROOF_BOXES, Solution, Solver, Values
+from .optimum import search_within
+from .solver import NEGLIGIBLE, PROOF_BOXES, Solution, Solver, Values
 from .statistics import Statistics, standard_errors, text_tolerance
 
 SPAN_STEPS = (1e-2, 1e-3, 1e-4)  # of the rows' width, to which their span may be rounded
@@ -35,7 +35,10 @@ def solve(
     assumptions: Assumptions,
     start: Values | None = None,
 ) -> Solution:
-    """`least_squares` gives the formula's best solution on the data with some weights."""
+    """Returns the best solution under the loss and the constraints, or raises if there is none.
+
+    `least_squares` gives the formula's best solution on the data with some weights.
+    """
     loss, requirements = assumptions.loss, assumptions.requirements
     check_finite(first := least_squares(loss.first_view(data)))
     found = under_assumptions(first, data, assumptions, needs_proof=False)
@@ -55,14 +58,14 @@ def solve(
     def misfit(solution: Solution | None) -> float:
         return 1 - scores(data, solution.predict(data), loss)[1] if solution else math.inf
 
-    if loss.weights_follow_fit and misfit(found) > 1 + 1e-7:
+    if loss.weights_follow_fit and misfit(found) > 1 + NEGLIGIBLE:
         # Worse than a constant: least squares has spiked to a few rows, so calm those first.
         level = np.full(len(data.y), loss.level(data))
         calmed = replace(loss.view(data, level), y=level + CALMED * (data.y - level))
         others.append(least_squares(calmed))
     for other in filter(None, others):
         rival = under_assumptions(other, data, assumptions, needs_proof=False)
-        if rival and misfit(rival) < misfit(found) * (1 - 1e-7):
+        if rival and misfit(rival) < misfit(found) * (1 - NEGLIGIBLE):
             free = (found and found.unconstrained) or rival.unconstrained
             found = rival._replace(unconstrained=free)
     if not found or (others and misfit(found) == math.inf):
@@ -78,15 +81,16 @@ def solve(
 
 
 def _is_plainly_settled(solution: Solution, loss: Loss) -> bool:
-    """As most fits are: converged, and with every constant larger than its error."""
+    """Tells whether the fit has converged with every constant larger than its error."""
     view, root = solution.solver.data, solution.root
     if loss.weights_follow_fit or view.is_absolute:
         return False
     errors = standard_errors(root, solution.error, view)
-    return solution.remaining_gain <= CONVERGED and bool((errors < np.abs(solution.values)).all())
+    return solution.remaining_gain <= NEGLIGIBLE and bool((errors < np.abs(solution.values)).all())
 
 
 def check_finite(solution: Solution) -> None:
+    """Raises an error unless the solution has a value on every row."""
     if solution.error == math.inf:
         undefined = ~np.isfinite(solution.predict(solution.solver.data))
         raise ValueError(
@@ -103,9 +107,10 @@ def under_assumptions(
     needs_proof: bool = True,
     precision: float = PRECISION,
 ) -> Solution | None:
-    """From one on the likelihood's first view. None if it has no value, or breaks a constraint.
+    """Moves a solution on the loss's first view to the optimum under loss and constraints.
 
-    The Jacobian of what it returns gives the constants' errors.
+    Returns None if it has no value, or breaks a constraint. The Jacobian of what it returns gives
+    the constants' errors.
     """
     if solution.error == math.inf:
         return None
@@ -117,7 +122,7 @@ def under_assumptions(
 def concluded(
     solution: Solution, data: Dataset, assumptions: Assumptions, needs_proof: bool = True
 ) -> Solution | None:
-    """As `under_assumptions`, from one that is at its optimum under the loss."""
+    """Does the rest of `under_assumptions` for a solution that is at the loss's optimum."""
     loss, requirements = assumptions.loss, assumptions.requirements
     found = obeying(solution, requirements, needs_proof) if requirements else solution
     if found and found.unconstrained and requirements and not (loss.is_likelihood or needs_proof):
@@ -138,7 +143,7 @@ def concluded(
 
 
 def scores(data: Dataset, predictions: Floats, loss: Loss) -> tuple[float, float]:
-    """R², and its like under the likelihood."""
+    """Returns R², and the share of the best constant's loss that the predictions remove."""
     r2 = 1 - data.relative_error(data.squared_error(predictions))
     if r2 == -math.inf or not np.isfinite(predictions).all():
         return -math.inf, -math.inf
@@ -165,11 +170,9 @@ def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -
                     return None
                 members[label] = members[label]._replace(values=own)
         moved = (*batch.fold.values(np.array([member.values for member in members])),)
-    return (
-        None
-        if moved is None
-        else solver.measure(moved)._replace(remaining_gain=0, unconstrained=values)
-    )
+    if moved is None:
+        return None
+    return solver.measure(moved)._replace(remaining_gain=0, unconstrained=values)
 
 
 @quietly
@@ -179,10 +182,9 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
     if tir and tir.expression.tree != fit.tree:  # the signs decide the order of its terms
         fit, values = Fit.unfitted(tir, data.schema), tir.expression.values
         moving = [abs(solution.values[index]) for index in solution.unsettled]
-        indices = tuple(index for index, value in enumerate(values) if abs(value) in moving)
-        solution = (
-            Solver(tir.expression, solution.solver.data).measure(values)._replace(unsettled=indices)
-        )
+        running = tuple(index for index, value in enumerate(values) if abs(value) in moving)
+        solver = Solver(tir.expression, solution.solver.data)
+        solution = solver.measure(values)._replace(unsettled=running)
     r2, score = scores(data, predictions := solution.predict(data), loss)
     statistics = _statistics(solution, data, predictions, loss) if r2 > -math.inf else None
     parameters, options = fit.with_values(solution.values).parameters, assumptions.options
@@ -193,16 +195,15 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
 
 @quietly
 def _statistics(solution: Solution, data: Dataset, predictions: Floats, loss: Loss) -> Statistics:
+    """Gathers the noise, the constants' errors and the measures of fit of a solution."""
     root, degrees = solution.root, len(data.y) - solution.rank
     noise = loss.noise(data, predictions, degrees)
     if jumps := jump_errors(solution, noise.scale):
         noise = loss.noise(data, predictions, degrees := degrees - len(jumps))
         errors = np.array([jumps.get(index, np.inf) for index in range(len(solution.values))])
         root = root.with_columns(max(noise.scale, 1e-150) / errors)
-    error, is_unsettled = (
-        data.squared_error(predictions),
-        diverging(solution, data, predictions, loss),
-    )
+    error = data.squared_error(predictions)
+    is_unsettled = diverging(solution, data, predictions, loss)
     is_unsettled[list(solution.unsettled)] = True
     return Statistics(
         root=root,

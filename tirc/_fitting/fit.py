@@ -71,7 +71,7 @@ def known(value: Made) -> Deferred[Made]:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Before its constants are fitted, it has no statistics and no R²."""
+    """A formula with its constants. Before those are fitted, it has no statistics and no R²."""
 
     tree: Node
     parameters: tuple[Parameter, ...]  # in reading order
@@ -121,10 +121,8 @@ class Fit:
 
     def rewritten(self, changes: Mapping[Node, Node], added: Sequence[Parameter] = ()) -> "Fit":
         """Replaces some constants or tables by nodes that may use the `added` parameters."""
-        every, tree = (
-            (*self.parameters, *added),
-            substituted(self.tree, changes) if changes else self.tree,
-        )
+        every = (*self.parameters, *added)
+        tree = substituted(self.tree, changes) if changes else self.tree
         (tree, _), order = in_reading_order(Expression(tree, (0.0,) * len(every)))
         return replace(self, tree=tree, parameters=tuple(every[index] for index in order))
 
@@ -172,11 +170,9 @@ class Fit:
         """The formula with numbers for the parameters that are held."""
         held = {i: number(each.value) for i, each in enumerate(self.parameters) if not each.vary}
         whole = Expression(self.tree, tuple(each.value for each in self.parameters))
-        return (
-            in_reading_order(whole._replace(tree=replaced(self.tree, "constant", held)))[0]
-            if held
-            else whole
-        )
+        if not held:
+            return whole
+        return in_reading_order(whole._replace(tree=replaced(self.tree, "constant", held)))[0]
 
     @property
     def values(self) -> tuple[float, ...]:
@@ -185,24 +181,20 @@ class Fit:
 
     @property
     def names(self) -> list[str]:
-        """Their names, without their labels."""
+        """The names of the parameters that vary, without their labels."""
         return [each.name for each in self.free]
 
     @property
     def bounds(self) -> Floats:
-        """Their two ends."""
+        """The lower and upper bound of each parameter that varies."""
         return np.array([(each.low, each.high) for each in self.free]).reshape(-1, 2)
 
     @cached_property
     def slots(self) -> dict[Node, str]:
         """Each constant or table of the tree, with its name, in reading order."""
         owners = {leaf.index: node for node in tables(self.tree) for leaf in node.children[1:]}
-        firsts = (
-            i
-            for i in range(len(self.parameters))
-            if i not in owners or owners[i].children[1].index == i
-        )
-        return {owners.get(i, constant(i)): self.parameters[i].name for i in firsts}
+        # The values of a table have one name, and follow each other.
+        return {owners.get(i, constant(i)): each.name for i, each in enumerate(self.parameters)}
 
     def tables_of(self, codes: int | None) -> list[Node]:
         """Returns the tables that go by this column."""
@@ -216,9 +208,8 @@ class Fit:
     def common_tree(self) -> Node:
         """The formula that all groups have, in which one constant stands for a table of theirs."""
         own = self.tables_of(self.schema.group_codes)
-        return (
-            substituted(self.tree, {node: node.children[1] for node in own}) if own else self.tree
-        )
+        firsts = {node: node.children[1] for node in own}
+        return substituted(self.tree, firsts) if own else self.tree
 
     @property
     def shared_names(self) -> list[str]:
@@ -229,11 +220,9 @@ class Fit:
     def members(self) -> list[Expression]:
         """Each group's formula, with a constant for each parameter; without groups, the one."""
         values = tuple(each.value for each in self.parameters)
-        return (
-            folded(self.tree, self.schema.group_codes).members(values)
-            if self.groups
-            else [Expression(self.tree, values)]
-        )
+        if not self.groups:
+            return [Expression(self.tree, values)]
+        return folded(self.tree, self.schema.group_codes).members(values)
 
     def statistics_for(self, use: str) -> Statistics:
         """Returns the statistics, or raises an error that names the `use` which needs them."""
@@ -275,7 +264,7 @@ class Fit:
 
     @property
     def written_curve(self) -> str | None:
-        """The same, if it is written as the catalogue has it, which takes no fit to tell."""
+        """The standard curve that it is written as, which takes no fit to tell."""
         return written_name(self.members[0].tree, [*self.slots.values()])
 
     def write(self, tree: Node) -> str:
@@ -292,16 +281,15 @@ class Fit:
         """Returns a table of text for each category in use, with a row for each label's values."""
         digits, found = digits or self._digits, []
         for codes, (title, _, labels, _) in self.schema.coded.items():
-            own, more = self.tables_of(codes), len(labels) - most
-            rows = [[printable(title), *(self.slots[node] for node in own)]] + [
-                [
-                    printable(label),
-                    *(f"{self.parameters[k.children[i].index].value:.{digits}g}" for k in own),
-                ]
-                for i, label in enumerate(labels[:most], 1)
-            ]
-            rows += [[f"({more:,} more)", *[""] * len(own)]] if more > 0 else []
-            found += [rows] if own else []
+            if not (own := self.tables_of(codes)):
+                continue
+            rows = [[printable(title), *(self.slots[node] for node in own)]]
+            for i, label in enumerate(labels[:most], 1):
+                values = (self.parameters[node.children[i].index].value for node in own)
+                rows.append([printable(label), *(f"{value:.{digits}g}" for value in values)])
+            if len(labels) > most:
+                rows.append([f"({len(labels) - most:,} more)", *[""] * len(own)])
+            found.append(rows)
         return found
 
     def text(self, digits: int | None = None) -> str:
@@ -372,10 +360,12 @@ class Fit:
 
         Labels that the formula does not use are all alike, so each variant has a count of labels.
         """
-        for category, places in self.schema.added_columns:
-            used = [i for i in self.columns if i in places]
+        for category, added in self.schema.added_columns:
+            used = [i for i in self.columns if i in added]
             if used and (is_new := np.isnan(rows.X[:, used[0]])).any():
-                counts = [1] * len(used) + [len(places) - len(used)] * (len(places) > len(used))
+                counts = [1] * len(used)
+                if len(added) > len(used):
+                    counts.append(len(added) - len(used))
                 each = np.eye(len(counts), len(used))
                 if category.is_coded:
                     counts, each = [1] * len(category.labels), np.c_[: len(category.labels) + 0.0]

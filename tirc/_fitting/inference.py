@@ -29,9 +29,10 @@ Function = Callable[[Floats], Floats]
 def solve_for_x(
     fit: Fit, span: tuple[float, float], y: Floats, level: float, kind: str
 ) -> tuple[Floats, Floats, Floats]:
-    """Within the span, or else as far beyond it as the curve keeps its direction.
+    """Returns the x at which the curve has each y, and the lower and upper limits of that x.
 
-    Only a solution in the fit's domain counts.
+    It looks within the span, or else as far beyond it as the curve keeps its direction. Only a
+    solution in the fit's domain counts. The limits are where the band crosses y.
     """
 
     def curve(x: Floats) -> Floats:
@@ -58,6 +59,7 @@ def solve_for_x(
     x[(cells < 0) | ~is_reached] = np.nan
 
     def excess(at: Floats) -> Floats:
+        """Returns how far each y is outside the band there, which is negative inside."""
         bottom, top = _free_band(fit, fit.along(at), level, kind)
         return np.maximum(bottom - y, y - top)
 
@@ -74,9 +76,10 @@ def solve_for_x(
 
 
 def _reach(fit: Fit, x: Floats, level: float) -> tuple[Floats, Floats]:
-    """How low and high the curve gets as its constants move within their errors; NaN if unknown.
+    """Returns how low and high the curve gets as its constants move within their errors.
 
-    A band closes wherever a curve flattens out, even if the data leave its very direction open.
+    It is NaN where that is unknown. The band cannot tell this, since it closes wherever a curve
+    flattens out, even if the data leave the curve's very direction open.
     """
     statistics, X = fit.statistics_for("solve"), fit.along(x).X
     heights, gradient = evaluate_with_gradient(fit.expression, X)
@@ -86,9 +89,8 @@ def _reach(fit: Fit, x: Floats, level: float) -> tuple[Floats, Floats]:
     steepest = statistics.root.spread.T @ (gradient / np.abs(gradient).max(axis=0))
     steps = (statistics.root.spread @ (steepest / np.hypot.reduce(steepest, axis=0, initial=0.0))).T
     steps *= statistics.level(level).quantile * statistics.noise.scale
-    own = replaced(
-        fit.expression.tree, "constant", {i: column(len(X.T) + i) for i in range(len(gradient))}
-    )
+    as_columns = {i: column(len(X.T) + i) for i in range(len(gradient))}
+    own = replaced(fit.expression.tree, "constant", as_columns)
     moved = [evaluate(Expression(own, ()), np.c_[X, fit.values + s * steps]) for s in (-1, 0, 1)]
     is_rounded = np.isclose(heights, statistics.loss.link.mean_range[1], rtol=1e-12, atol=0)
     moved[1][is_rounded] = np.nan
@@ -96,22 +98,23 @@ def _reach(fit: Fit, x: Floats, level: float) -> tuple[Floats, Floats]:
 
 
 def _onward(curve: Function, last_two: Floats, further: Floats) -> Floats:
+    """Returns the `further` points for as long as the curve keeps its last direction."""
     changes = np.diff(curve(np.append(last_two, further)))
     keeps_on = np.isfinite(changes) & (changes * np.sign(changes[0]) >= 0)
     return further[: np.argmin(np.append(keeps_on[1:], False))]
 
 
 def _cell(grid: Floats, heights: Floats, span: tuple[float, float], target: float) -> int:
-    """Of the grid, in which the curve crosses the target, or −1."""
+    """Returns the index of the grid's cell in which the curve crosses the target, or −1."""
     signs = np.sign(heights - target)
     cells = np.flatnonzero((signs[:-1] * signs[1:] < 0) | (signs[:-1] == 0))
     within = cells[(grid[cells] >= span[0]) & (grid[cells] <= span[1])]
     if len(cells := within if len(within) else cells) > 1:
         if not (len(within) or signs[cells].any()):  # the curve only nears it, and rounds to it
             return -1
-        places = ", ".join(f"{x:.4g}" for x in grid[cells[:5]])
+        near = ", ".join(f"{x:.4g}" for x in grid[cells[:5]])
         raise ValueError(
-            f"there are several solutions for y = {target:g}, near {places}, since the curve "
+            f"there are several solutions for y = {target:g}, near {near}, since the curve "
             "is not monotonic there; fit the rows of one branch alone"
         )
     return int(cells[0]) if len(cells) else -1
@@ -126,41 +129,45 @@ class Estimate(NamedTuple):
 
 
 def read_quantity(text: str, names: Sequence[str]) -> tuple[Node, list[str]]:
-    """A tree, and the names of its constants, which are among the given ones."""
+    """Parses a function of the named constants, and returns its tree and the names it uses."""
     if not isinstance(text, str):
         raise TypeError(f'estimate takes text, such as "log(2)/k", not {text!r:.60}')
-    if labelled := sorted(
-        (n for n in names if not n.isidentifier() and n in text), key=len, reverse=True
-    ):
+    listed = list(names[:30])
+    if labelled := [name for name in names if not name.isidentifier() and name in text]:
+        labelled.sort(key=len, reverse=True)
         pattern = rf"(?<![\w`])(?:{'|'.join(map(re.escape, labelled))})"
         text = re.sub(pattern, lambda match: text_symbol(match[0]), text)
     elif match := re.search(r"\w+\[[^]]*\]", text):
-        raise ValueError(f"{match[0]} is none of the constants, which are {list(names[:30])}")
+        raise ValueError(f"{match[0]} is none of the constants, which are {listed}")
     tree, unknown = parse_quietly(text, names)
     if unknown:
-        raise ValueError(
-            f"estimate names {list(unknown)}, but the constants are {list(names[:30])}"
-        )
+        raise ValueError(f"estimate names {list(unknown)}, but the constants are {listed}")
     used = indices(tree, "column")
-    leaves = {index: constant(place) for place, index in enumerate(used)}
+    leaves = {index: constant(position) for position, index in enumerate(used)}
     return replaced(tree, "column", leaves), [names[index] for index in used]
 
 
 def band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
+    """Returns the lower and upper limits of a confidence or prediction band at the rows."""
     return within_y_range(_free_band(fit, rows, level, kind), fit, rows, kind)
 
 
 @quietly
 def _free_band(fit: Fit, rows: Dataset, level: float, kind: str) -> tuple[Floats, Floats]:
+    """Returns the band before it is clipped to `y_range`."""
     statistics = fit.statistics_for("interval")
     errors, has_noise = with_error_bars(fit.curve_errors(rows), rows, kind)
-    noises, means = [statistics.noise] if has_noise else [], fit.predict(rows)
+    noises = [statistics.noise] if has_noise else []
+    means = fit.predict(rows)
     alone = Mixture(means[None], errors[None], np.ones((1, len(means))), means)
     return statistics.scatter.limits(alone, statistics.level(level), noises, rows.row_sizes)
 
 
 def with_error_bars(errors: Floats, rows: Dataset, kind: str) -> tuple[Floats, bool]:
-    """With those of new rows that have their own, and whether the fit's noise is yet to add."""
+    """Adds the error bars of new rows that have their own to the curve's errors.
+
+    Returns the errors, and whether the fit's noise is yet to be added.
+    """
     if kind == "prediction" and rows.is_absolute:
         return np.hypot(errors, rows.deviations), False
     return errors, kind == "prediction"
@@ -169,9 +176,10 @@ def with_error_bars(errors: Floats, rows: Dataset, kind: str) -> tuple[Floats, b
 def within_y_range(
     limits: tuple[Floats, Floats], fit: Fit, rows: Dataset, kind: str
 ) -> tuple[Floats, Floats]:
-    """For counts that range is of the rate or chance, which does not bound a new count.
+    """Clips a band to the `y_range` that the fit was given.
 
-    Beyond the domain a prediction may leave the range, and then its band goes with it.
+    For counts that range is of the rate or chance, so it does not bound a new count. Beyond the
+    domain a prediction may leave the range, and then its band goes with it.
     """
     if kind == "prediction" and fit.statistics_for("interval").loss.is_counted:
         return limits

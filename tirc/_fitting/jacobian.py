@@ -36,7 +36,7 @@ class _Inverse(NamedTuple):
 class Root:
     common: Floats  # with a column for each shared constant
     codes: int | None = None  # the column of the labels, if it has blocks
-    # For each label: the indices of its own constants, or −1, and R's rows for those and the shared.
+    # For each label: its own constants' indices, or −1, and R's rows for those and the shared.
     own: NDArray[np.intp] = field(default_factory=lambda: np.zeros((0, 0), np.intp))
     blocks: Floats = field(default_factory=lambda: np.zeros((0, 0, 0)))
 
@@ -44,10 +44,8 @@ class Root:
     def of_labels(cls, roots: Floats, fold: Folded) -> "Root":
         """Joins a root for each label. Columns beyond the fold's count as shared ones."""
         is_own = np.pad(fold.is_own, (0, roots.shape[2] - len(fold.is_own)))
-        own, shared = (
-            roots[..., is_own] * (fold.indices[:, None, fold.is_own] >= 0),
-            roots[..., ~is_own],
-        )
+        own = roots[..., is_own] * (fold.indices[:, None, fold.is_own] >= 0)
+        shared = roots[..., ~is_own]
         basis, sizes, _ = np.linalg.svd(own / _lengths(own)[:, None], full_matrices=False)
         basis = (basis * (sizes[:, None] > SINGULAR)).transpose(0, 2, 1)
         blocks = basis @ np.concatenate([own, shared], axis=2)
@@ -56,9 +54,10 @@ class Root:
         return cls(common, fold.codes, fold.indices[:, fold.is_own], blocks)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Root) and all(
-            a.tolist() == b.tolist()
-            for a, b in ((self.common, other.common), (self.blocks, other.blocks))
+        return (
+            isinstance(other, Root)
+            and self.common.tolist() == other.common.tolist()
+            and self.blocks.tolist() == other.blocks.tolist()
         )
 
     @cached_property
@@ -80,12 +79,12 @@ class Root:
         own = own / (sizes := _lengths(own))[:, None]
         own_spread, own_open, is_kept = _inverted(own)
         follows = -np.linalg.pinv(own, SINGULAR) @ (across / lengths)  # own constants, the shared
-        spread, open_ = (
-            self._by_index(
-                np.dstack([alone, follows @ common]), np.pad(common, [(0, 0), (width, 0)])
-            )
-            for alone, common in ((own_spread, spread), (own_open, open_))
-        )
+
+        def joined(alone: Floats, common: Floats) -> Floats:
+            padded = np.pad(common, [(0, 0), (width, 0)])
+            return self._by_index(np.dstack([alone, follows @ common]), padded)
+
+        spread, open_ = joined(own_spread, spread), joined(own_open, open_)
         lengths = self._by_index(sizes, lengths)
         return _Inverse(spread / lengths[:, None], open_, lengths, rank + int(is_kept.sum()))
 
@@ -128,9 +127,8 @@ class Root:
         """Returns how far a change in the constants moves the weighted predictions."""
         moves = [self.common @ change[self.shared]]
         if self.own.size:
-            each = np.c_[
-                np.append(change, 0)[self.own], np.tile(change[self.shared], (len(self.own), 1))
-            ]
+            shared = np.tile(change[self.shared], (len(self.own), 1))
+            each = np.c_[np.append(change, 0)[self.own], shared]
             moves += [*np.einsum("gij,gj->gi", self.blocks, each)]
         return float(np.hypot.reduce(np.concatenate(moves), initial=0.0))
 
@@ -152,9 +150,8 @@ class Root:
     def with_columns(self, lengths: Floats) -> "Root":
         """Adds a row for each constant that has a length here, and none in the Jacobian."""
         common = np.diag(lengths[self.shared])
-        rows = np.append(lengths, 0)[self.own][..., None] * np.eye(
-            self.own.shape[1], self.blocks.shape[2]
-        )
+        diagonal = np.eye(self.own.shape[1], self.blocks.shape[2])
+        rows = np.append(lengths, 0)[self.own][..., None] * diagonal
         return replace(
             self,
             common=np.vstack([self.common, common[common.any(axis=1)]]),
@@ -168,10 +165,8 @@ class Root:
         if label is not None:
             rows = np.vstack([self.blocks[label], np.pad(rows, [(0, 0), (self.own.shape[1], 0)])])
             columns = np.append(self.own[label], columns)
-        others, rows = (
-            rows[:, ~np.isin(columns, kept)],
-            rows[:, [columns.tolist().index(i) for i in kept]],
-        )
+        others = rows[:, ~np.isin(columns, kept)]
+        rows = rows[:, [columns.tolist().index(i) for i in kept]]
         others = others / _lengths(others)
         return Root(_triangle(rows - others @ np.linalg.pinv(others, SINGULAR) @ rows))
 
@@ -194,9 +189,8 @@ def _inverted(matrices: Floats) -> tuple[Floats, Floats, Flags]:
     open. Each has zeros in the other's columns, which the flags tell apart.
     """
     missing = max(matrices.shape[-1] - matrices.shape[-2], 0)
-    square = np.concatenate(
-        [matrices, np.zeros((*matrices.shape[:-2], missing, matrices.shape[-1]))], -2
-    )
+    padding = np.zeros((*matrices.shape[:-2], missing, matrices.shape[-1]))
+    square = np.concatenate([matrices, padding], -2)
     _, sizes, axes = np.linalg.svd(square, full_matrices=False)
     is_kept, axes = (sizes > SINGULAR)[..., None, :], axes.swapaxes(-1, -2)
     return np.where(is_kept, axes / sizes[..., None, :], 0), axes * ~is_kept, is_kept[..., 0, :]
@@ -212,7 +206,7 @@ def _lengths(matrices: Floats) -> Floats:
 
 @quietly
 def column_lengths(matrix: Floats) -> Floats:
-    """Returns the columns' lengths. The slow `hypot` is left for squares that overflow or vanish."""
+    """Returns the columns' lengths. The slow `hypot` is only for squares out of range."""
     lengths: Floats = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
     is_extreme = ~((lengths > 1e-140) & (lengths < 1e140))
     lengths[is_extreme] = np.hypot.reduce(matrix[:, is_extreme], axis=0, initial=0.0)

@@ -1,4 +1,4 @@
-"""The threshold of a step has no slope, so a scan of the gaps between rows gives its place and error."""
+"""Locates the threshold of a step, which has no gradient, by scanning the gaps between rows."""
 
 import math
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from .._expr.definitions import expanded, is_defined
 from .._expr.evaluation import evaluate_with_gradient
 from .._expr.tree import Expression, Node, indices, nodes, tables
 from .batch import Batch
-from .solver import Solution, Solver, Values
+from .solver import NEGLIGIBLE, Solution, Solver, Values
 
 GAPS = 64  # between rows, that one scan tries on each side
 
@@ -23,7 +23,7 @@ class _Jump(NamedTuple):
     values: Values
     argument: Node  # of its step
     index: int  # type: ignore[assignment]
-    places: list[int]  # of these values among the whole formula's, or −1
+    positions: list[int]  # of these values among the whole formula's, or −1
 
 
 def with_located_jumps(solution: Solution) -> Solution:
@@ -34,13 +34,11 @@ def with_located_jumps(solution: Solution) -> Solution:
             found, stride = jump.solver.measure(jump.values), 1 + len(jump.solver.data.y) // GAPS
             while stride:
                 trials, errors, _ = _scan(jump._replace(values=found.values), stride)
-                if (
-                    len(errors)
-                    and errors.min() <= found.error * (1 + 1e-9) + jump.solver.data.rounding
-                ):
+                bar = found.error * (1 + 1e-9) + jump.solver.data.rounding
+                if len(errors) and errors.min() <= bar:
                     found = jump.solver.refine(trials[errors.argmin()])
                 stride = 0 if stride == 1 else max(stride // 16, 1)
-            values[jump.places] = found.values
+            values[jump.positions] = found.values
         solution = solution.solver.refine(values[:-1])
     return solution
 
@@ -51,7 +49,7 @@ def jump_errors(solution: Solution, noise: float) -> dict[int, float]:
     found = {}
     for number, _ in enumerate(_switches(solution.solver.tree)):
         for jump in _jumps(solution, number):
-            if (index := jump.places[jump.index]) < 0 or solution.root.has_slope[index]:
+            if (index := jump.positions[jump.index]) < 0 or solution.root.has_slope[index]:
                 continue
             trials, errors, widths = _scan(jump, 1)
             if len(errors):
@@ -79,17 +77,14 @@ def _jumps(solution: Solution, number: int) -> Iterator[_Jump]:
         yield _Jump(solver, values, argument, index, [*range(len(values))])
         return
     batch = Batch(solver, own[0].children[0].index)
-    members, column = (
-        batch.fold.members(values),
-        int(np.argwhere(batch.fold.indices == index)[0, 1]),
-    )
+    members = batch.fold.members(values)
+    column = int(np.argwhere(batch.fold.indices == index)[0, 1])
     argument = next(
         each for each in _switches(batch.fold.tree) if indices(each, "constant")[-1] == column
     )
     for label, part in batch.parts(values):
-        yield _Jump(
-            part, members[label].values, argument, column, batch.fold.indices[label].tolist()
-        )
+        positions = batch.fold.indices[label].tolist()
+        yield _Jump(part, members[label].values, argument, column, positions)
 
 
 @quietly
@@ -103,4 +98,4 @@ def _scan(jump: _Jump, stride: int) -> tuple[Floats, Floats, Floats]:
     gaps = gaps[(gaps > 0) & (gaps < len(crossings))]
     trials = np.tile(values, (len(gaps), 1))
     trials[:, index] = (crossings[gaps - 1] + crossings[gaps]) / 2
-    return trials, solver.refine_each(trials, 3, 1e-7), crossings[gaps] - crossings[gaps - 1]
+    return trials, solver.refine_each(trials, 3, NEGLIGIBLE), crossings[gaps] - crossings[gaps - 1]

@@ -14,13 +14,13 @@ from .._expr.folding import largest_category
 from .batch import Batch
 from .conventions import aligned, facing_alike
 from .jumps import with_located_jumps
-from .optimum import CLEAR_NATS, QUICK, TIED_NATS, find_optimum, is_wild
-from .solver import MOST_STEPS, TOLERANCE, Solution, Solver, nats_lost
+from .optimum import CLEAR_NATS, QUICK, SAME_OPTIMUM_NATS, find_optimum, is_wild
+from .solver import MOST_STEPS, ROUGH_TOLERANCE, TOLERANCE, Solution, Solver, nats_lost
 from .starts import draw_starts
 from .symmetries import plainest
 
 FEW_LABELS = 30  # so many get a search of their own, and lend their optima to the others
-ROUGH_STEPS, ROUGH_TOLERANCE = 40, 1e-6
+ROUGH_STEPS = 40
 
 
 def best_optimum(
@@ -32,10 +32,10 @@ def best_optimum(
 ) -> Solution:
     """Does what `find_optimum` does, for a formula with or without tables."""
     codes = largest_category(solver.tree, solver.data.schema.group_codes)
-    if codes is None or not solver.count:
-        return (
-            find_optimum(solver, start, seed, keeps_start) if solver.count else solver.measure(())
-        )
+    if not solver.count:
+        return solver.measure(())
+    if codes is None:
+        return find_optimum(solver, start, seed, keeps_start)
     values = np.array([start.get(index, np.nan) for index in range(solver.count)])
     if all(solver.linear >> i & 1 or (keeps_start and i in start) for i in range(solver.count)):
         return with_located_jumps(solver.refine(np.nan_to_num(values)))
@@ -46,9 +46,8 @@ def best_optimum(
     common = {i: value for i, value in enumerate(given[0]) if (given[:, i] == value).all()}
     pooled = best_optimum(Solver(batch.blank, solver.data, ends), names, common, seed, keeps_start)
     together = aligned(batch, np.tile(pooled.values, (len(given), 1)), names, given)
-    apart = aligned(
-        batch, fits_apart(batch, together, given if keeps_start else np.nan * given), names, given
-    )
+    kept = given if keeps_start else np.full_like(given, np.nan)
+    apart = aligned(batch, fits_apart(batch, together, kept), names, given)
     starts = [apart, *facing_alike(names, apart, fold.is_own)]
     if not fold.is_own.all():
         starts += [together, np.where(np.isnan(given), together, given)] if start else [together]
@@ -61,7 +60,7 @@ def best_optimum(
 
 
 def fits_apart(batch: Batch, start: Floats, given: Floats | None = None) -> Floats:
-    """Returns each label's own optimum of all constants, and among equal ones that near the `start`.
+    """Returns each label's own optimum of all constants; among equals, that near the `start`.
 
     With `given` values, which are NaN where there are none, the first labels and those that have
     any get a search of their own. Without, a few draws and the other labels' optima are tried.
@@ -72,22 +71,19 @@ def fits_apart(batch: Batch, start: Floats, given: Floats | None = None) -> Floa
     parts, is_kept = dict(batch.parts()), np.zeros(len(found), bool)
 
     def offer(label: int, values: Floats, error: float) -> None:
+        """Takes these values for the label if they fit clearly better than its present ones."""
         solver, offered = parts[label], tuple(values.tolist())
         gain = nats_lost(errors[label], error, batch.data) * len(solver.data.y) / len(batch.data.y)
-        if (
-            error < math.inf
-            and gain > 100 * TIED_NATS
-            and gain > CLEAR_NATS * is_wild(solver, offered)
-        ):
+        is_better = error < math.inf and gain > 100 * SAME_OPTIMUM_NATS
+        if is_better and gain > CLEAR_NATS * is_wild(solver, offered):
             found[label], errors[label] = plainest(solver, offered)[0], error
 
     def try_all(draws: Floats) -> None:
         """Refines for each label the draw that suits it best."""
         trials = np.repeat(draws[:, None], len(found), axis=1)
         best = np.argmin([batch.refine(trial, 0, 0) for trial in trials], axis=0)
-        lower = batch.refine(
-            trial := trials[best, np.arange(len(found))], ROUGH_STEPS, ROUGH_TOLERANCE
-        )
+        trial = trials[best, np.arange(len(found))]
+        lower = batch.refine(trial, ROUGH_STEPS, ROUGH_TOLERANCE)
         for label in np.flatnonzero((lower < errors) & ~is_kept).tolist():
             offer(label, trial[label], lower[label])
 
@@ -96,11 +92,8 @@ def fits_apart(batch: Batch, start: Floats, given: Floats | None = None) -> Floa
         if (solver := parts.get(label)) and (own or label < FEW_LABELS):
             solution, is_kept[label] = find_optimum(solver, own, effort=QUICK), bool(own)
             errors[label] = math.inf if own else errors[label]
-            offer(
-                label,
-                np.array(solution.values),
-                solution.error * (solver.data.unit / batch.data.unit) ** 2,
-            )
+            error = solution.error * (solver.data.unit / batch.data.unit) ** 2
+            offer(label, np.array(solution.values), error)
     if given is None or len(found) > FEW_LABELS:
         try_all(draw_starts(batch.blank, batch.data, QUICK.draws // 4, np.random.default_rng(0)))
     try_all(found[:FEW_LABELS])

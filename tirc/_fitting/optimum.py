@@ -1,4 +1,10 @@
-"""The best constants of a formula by least squares, with or without starting values."""
+"""Finds the constants of a formula with the least squared error, with or without starting values.
+
+A start is followed to its nearest optimum. Without one, or if it leads nowhere sound, many random
+starts are screened on a sample of the rows, and ever fewer of them get ever more steps. Optima are
+compared in nats of log-likelihood, with a penalty for a pole between the rows or a wave that is
+faster than they are.
+"""
 
 import math
 from collections.abc import Mapping
@@ -15,31 +21,34 @@ from .._programs import Constraints
 from .jumps import with_located_jumps
 from .solver import (
     MOST_STEPS,
+    NEGLIGIBLE,
     PROOF_BOXES,
+    ROUGH_TOLERANCE,
     TOLERANCE,
+    AnyValues,
     Solution,
     Solver,
     Values,
     nats_lost,
 )
-from .starts import draw_starts
+from .starts import SCREENED_ROWS, draw_starts
 from .symmetries import plainest
 
-SCREENED_ROWS = 1000
-EXTREME_ROWS = 10  # at each end of y, which join those, so that a narrow peak is among them
-ROUGH_ROWS = 4000  # a larger dataset is fitted on so many rows first
+EXTREME_ROWS = 10  # from each end of y join the screened rows, so that a narrow peak is among them
+ROUGH_ROWS = 5000  # a sample of so many rows stands in for a larger dataset
 # Each stage keeps the best share of the draws, and gives them so many steps.
 STAGES = ((0.08, 6), (0.01, 60))
-FRUITLESS_ROUNDS = 2
-CONVERGED = 1e-7  # a fit whose next step promises more of its error has not
-INDEPENDENT = 1e-9
-TIED_NATS = 1e-3
+FRUITLESS_ROUNDS = 2  # in a row, after which the search ends
+INDEPENDENT = 1e-9  # below this `independence`, an optimum is degenerate
+SAME_OPTIMUM_NATS = 1e-3  # two optima that differ by less fit equally well
 CLEAR_NATS = 10  # a difference that is not chance; a pole between the rows must earn as much
-POOR = 0.5  # of 1 − R²
+POOR = 0.5  # a fit whose 1 − R² is above this is poor
 RIPPLE = 0.1  # of what the best optimum explains; one that explains less is not sound
 
 
 class Effort(NamedTuple):
+    """How hard a search for the best optimum tries."""
+
     draws: int
     rounds: int  # in which a few constants of the best are drawn again
 
@@ -55,7 +64,10 @@ def find_optimum(
     keeps_start: bool = True,
     effort: Effort = THOROUGH,
 ) -> Solution:
-    """With `keeps_start`, a start that leads to a sound optimum spares the search for the best."""
+    """Returns the best optimum that the `start` or a search from random starts leads to.
+
+    With `keeps_start`, a sound optimum near the start is kept, and a far better one is only noted.
+    """
     followed = _followed(solver, start, effort)
     if followed and not solver.nonlinear:
         return followed
@@ -67,13 +79,12 @@ def find_optimum(
     found = _searched(solver, 0, effort)
     if seed:
         other = _searched(solver, seed, effort)
-        found = other if _behind(solver, found, other) > TIED_NATS else found
+        found = other if _behind(solver, found, other) > SAME_OPTIMUM_NATS else found
     if followed is None:
         return found
     behind = _behind(solver, followed, found)
-    if behind <= 0 or (
-        behind <= TIED_NATS and followed.error <= found.error * (1 + 1e-9) + data.rounding * 1e4
-    ):
+    is_no_worse = followed.error <= found.error * (1 + 1e-9) + data.rounding * 1e4
+    if behind <= 0 or (behind <= SAME_OPTIMUM_NATS and is_no_worse):
         return followed
     if is_kept and data.relative_error(followed.error) < 1:
         if behind <= CLEAR_NATS:
@@ -86,31 +97,35 @@ def find_optimum(
 
 
 def search_within(solver: Solver, constraints: Constraints) -> Solution | None:
-    """The best fit that steps reach from random starts without ever leaving the constraints."""
+    """Returns the best fit that random starts reach without ever leaving the constraints."""
+
+    def obeys(values: Floats | Values) -> bool:
+        return solver.program.obeys(np.asarray(values), constraints, PROOF_BOXES)
+
     screen = solver.on(_screened(solver.data))
     starts = draw_starts(solver.blank, solver.data, THOROUGH.draws, np.random.default_rng(0))
     starts = starts[np.argsort(screen.fitter.refine(starts, 0, 0), kind="stable")]
-    feasible = (row for row in starts if solver.program.obeys(row, constraints, PROOF_BOXES))
-    solutions = (solver.refine(tuple(row), constraints=constraints) for row in islice(feasible, 20))
-    obeying = (
-        f for f in solutions if solver.program.obeys(np.array(f.values), constraints, PROOF_BOXES)
-    )
-    return min(obeying, key=lambda solution: solution.error, default=None)
+    feasible = islice(filter(obeys, starts), 20)
+    ends = (solver.refine(row, constraints=constraints) for row in feasible)
+    return min((end for end in ends if obeys(end.values)), key=lambda end: end.error, default=None)
 
 
 @quietly
-def is_wild(solver: Solver, values: Values) -> bool:
-    """Whether it has a pole between the rows, or a wave that is faster than they are."""
+def is_wild(solver: Solver, values: AnyValues) -> bool:
+    """Tells whether the formula has a pole between the rows, or a wave faster than they are."""
     for node in nodes(solver.tree):
         if node.kind in ("sin", "cos"):
-            angles = evaluate(Expression(node.children[0], values), solver.data.X)
+            angles = evaluate(Expression(node.children[0], tuple(values)), solver.data.X)
             if np.ptp(angles) > np.pi * len(np.unique(angles)):
                 return True
     return solver.pole_guard(values, solver.data.box) is None
 
 
 def _followed(solver: Solver, start: Mapping[int, float], effort: Effort) -> Solution | None:
-    """Constants without a start are searched for while the others are held."""
+    """Returns the optimum that the start leads to, or None if it has no nonlinear constant.
+
+    Constants without a start are searched for while the others are held.
+    """
     values = tuple(start.get(index, 0.0) for index in range(solver.count))
     unknown = [i for i in solver.nonlinear if i not in start and not solver.linear >> i & 1]
     known = [index for index in solver.nonlinear if index in start]
@@ -126,12 +141,13 @@ def _followed(solver: Solver, start: Mapping[int, float], effort: Effort) -> Sol
 
 
 def _is_sound(solver: Solver, solution: Solution) -> bool:
-    is_settled = solution.remaining_gain < CONVERGED and solution.independence > INDEPENDENT
+    """Tells whether the fit has converged, determines its constants, and is not wild."""
+    is_settled = solution.remaining_gain < NEGLIGIBLE and solution.independence > INDEPENDENT
     return is_settled and not is_wild(solver, solution.values)
 
 
 def _behind(solver: Solver, solution: Solution, other: Solution) -> float:
-    """In nats."""
+    """Returns by how many nats a solution is worse than the other, with the wild one's penalty."""
     if math.inf in (solution.error, other.error):
         return 0 if solution.error == other.error else solution.error - other.error
     wildness = is_wild(solver, solution.values) - is_wild(solver, other.values)
@@ -139,45 +155,43 @@ def _behind(solver: Solver, solution: Solution, other: Solution) -> float:
 
 
 def _polished(solver: Solver, values: Values) -> Solution:
+    """Refines the values on all rows. Very many rows are first fitted through a sample."""
     rows = len(solver.data.y)
     if rows <= 2 * ROUGH_ROWS or not solver.nonlinear:
         return with_located_jumps(solver.refine(values))
-    rough = solver.on(solver.data.thinned(ROUGH_ROWS)).refine(values, tolerance=1e-6)
+    rough = solver.on(solver.data.thinned(ROUGH_ROWS)).refine(values, tolerance=ROUGH_TOLERANCE)
     # The last step is then under a hundredth of a standard error.
     solution = solver.refine(rough.values, tolerance=1e-4 / rows)
-    is_good = solution.error < solver.data.variation * POOR
-    solution = (
-        solution if is_good else min(solution, solver.refine(values), key=lambda trial: trial.error)
-    )
+    if not solution.error < solver.data.variation * POOR:  # the sample may have misled
+        solution = min(solution, solver.refine(values), key=lambda trial: trial.error)
     return with_located_jumps(solution)
 
 
 def _screened(data: Dataset) -> Dataset:
+    """Returns the sample of the rows on which random starts are compared."""
     if len(data.y) <= SCREENED_ROWS:
         return data
     ends = np.argpartition(data.y, [EXTREME_ROWS, -EXTREME_ROWS])
-    drawn = np.random.default_rng(0).choice(
-        len(data.y), SCREENED_ROWS, replace=False, shuffle=False
-    )
+    rng = np.random.default_rng(0)
+    drawn = rng.choice(len(data.y), SCREENED_ROWS, replace=False, shuffle=False)
     return data.take(np.union1d(drawn, np.append(ends[:EXTREME_ROWS], ends[-EXTREME_ROWS:])))
 
 
 def _searched(solver: Solver, seed: int, effort: Effort) -> Solution:
-    """Bounds that the free optimum obeys do not move it."""
+    """Returns the best optimum from random starts, and from redrawing some constants of the best.
+
+    The search without bounds comes first, so that bounds which its optimum obeys do not move it.
+    """
     rng = np.random.default_rng(seed)
     pool = draw_starts(solver.blank, solver.data, effort.draws, rng)
-    if solver.bounds is not None:
+    if (bounds := solver.bounds) is not None:
         free = solver.within(None)
         found = find_optimum(free, {}, seed, effort=effort)
-        inside = [
-            values
-            for values in (found.values, found.twin)
-            if values and _is_within(values, solver.bounds)
-        ]
+        inside = [each for each in (found.values, found.twin) if each and _is_within(each, bounds)]
         if inside:
             return solver.measure(inside[0])._replace(twin=inside[1] if len(inside) > 1 else None)
         pool[2] = found.values
-        _spread_within(pool[len(pool) // 2 :], solver.bounds, rng)
+        _spread_within(pool[len(pool) // 2 :], bounds, rng)
         free.on(_screened(solver.data)).fitter.refine(pool, 0, 0)
     screen = solver.on(_screened(solver.data))
     best, cost = _best_of(screen, solver, pool.copy())
@@ -186,11 +200,10 @@ def _searched(solver: Solver, seed: int, effort: Effort) -> Solution:
         redrawn = np.zeros((count, solver.count), bool)
         for chosen in rng.choice(solver.nonlinear, (3, count)):
             redrawn[np.arange(count), chosen] |= ~redrawn.any(axis=1) | (rng.random(count) < 0.4)
-        trial, trial_cost = _best_of(
-            screen, solver, np.where(redrawn, rng.choice(pool, count), best)
-        )
-        fruitless = 0 if trial_cost < cost - TIED_NATS else fruitless + 1
-        if trial_cost < cost - TIED_NATS / 1000:
+        starts = np.where(redrawn, rng.choice(pool, count), best)
+        trial, trial_cost = _best_of(screen, solver, starts)
+        fruitless = 0 if trial_cost < cost - SAME_OPTIMUM_NATS else fruitless + 1
+        if trial_cost < cost - SAME_OPTIMUM_NATS / 1000:
             best, cost = trial, trial_cost
         if fruitless == FRUITLESS_ROUNDS:
             break
@@ -205,32 +218,34 @@ def _is_within(values: Values, bounds: Floats) -> bool:
 
 @quietly
 def _spread_within(draws: Floats, bounds: Floats, rng: np.random.Generator) -> None:
-    """Those outside go anywhere between two finite ends, or are mirrored in the one."""
+    """Moves the draws that break the bounds inside them, in place.
+
+    Such a draw goes anywhere between two finite ends, or is mirrored in the only finite one.
+    """
     low, high = bounds.T
     mirrored = np.where(draws < low, 2 * low - draws, 2 * high - draws)
-    inside = np.where(
-        np.isfinite(high - low), low + rng.random(draws.shape) * (high - low), mirrored
-    )
+    uniform = low + rng.random(draws.shape) * (high - low)
+    inside = np.where(np.isfinite(high - low), uniform, mirrored)
     draws[:] = np.where((draws < low) | (draws > high), inside, draws)
 
 
 def _best_of(screen: Solver, solver: Solver, starts: Floats) -> tuple[Floats, float]:
-    """And its cost in nats."""
+    """Refines ever fewer of the starts, and returns the best constants and their cost in nats."""
     total, errors = len(starts), screen.fitter.refine(starts, 0, 0)
     for share, steps in STAGES:
         starts = starts[np.argsort(errors, kind="stable")[: max(int(share * total), 3)]]
-        errors = screen.fitter.refine(starts, steps, 1e-7)
+        errors = screen.fitter.refine(starts, steps, NEGLIGIBLE)
     # The wild ones are judged last, so that they cannot crowd out a sound optimum.
     order = np.argsort(errors, kind="stable")
     finalists = starts[order[: 1 + len(order) // 5]]
-    if is_wild(solver, tuple(finalists[0].tolist())):
-        tame = (row for row in starts[order] if not is_wild(solver, tuple(row.tolist())))
+    if is_wild(solver, finalists[0]):
+        tame = (row for row in starts[order] if not is_wild(solver, row))
         finalists = np.array([*finalists, *islice(tame, 2)])
     errors = screen.fitter.refine(finalists, MOST_STEPS, TOLERANCE)
     costs = [nats_lost(error, 1, screen.data) for error in errors]
     best, cost = 0, math.inf
-    for place in np.argsort(costs, kind="stable"):
-        if costs[place] < cost:
-            charged = costs[place] + CLEAR_NATS * is_wild(solver, tuple(finalists[place].tolist()))
-            best, cost = (place, charged) if charged < cost else (best, cost)
+    for index in np.argsort(costs, kind="stable"):
+        if costs[index] < cost:
+            charged = costs[index] + CLEAR_NATS * is_wild(solver, finalists[index])
+            best, cost = (index, charged) if charged < cost else (best, cost)
     return finalists[best], cost

@@ -35,7 +35,7 @@ class Parameter(NamedTuple):
 def with_options(
     parameters: Sequence[Parameter], options: Mapping[str, Any]
 ) -> tuple[list[Parameter], set[str]]:
-    """Applies bounds, start and fixed. With the table come the full names of those given a value."""
+    """Applies bounds, start and fixed. Returns the table, and the full names given a value."""
     table, given = list(parameters), set()
     for index, title, pair in _entries(table, "bounds", options):
         low, high = read_ends(title, pair)
@@ -75,7 +75,7 @@ def _entries(
 
 
 def declared_constants(options: Mapping[str, Any]) -> set[str]:
-    """Returns the names that start, fixed and bounds list, before there is a formula to have them."""
+    """Returns the names that start, fixed and bounds list, before there is a formula."""
     given = (options.get(option) for option in ("start", "fixed", "bounds"))
     return {
         str(name).partition("[")[0] for each in given if isinstance(each, Mapping) for name in each

@@ -43,16 +43,16 @@ class Prior(NamedTuple):
 
 def table_priors(expression: Expression, data: Dataset) -> list[Prior]:
     """Returns a prior for each table. Factors of one sign scatter by their ratios."""
-    (tree, values), found = expression, []
+    tree, values = expression
+    found = []
     factors = {child for node in nodes(tree) if node.kind == "product" for child in node.children}
     for node in (n for n in tables(tree) if n.children[0].index != data.schema.group_codes):
         (codes, *leaves), places = node.children, indices(node, "constant")
         held = [number_in(leaf) or 0.0 for leaf in leaves if leaf.kind != "constant"]
         steps = np.arange(1.0, count := len(leaves))[:, None]  # Helmert's, which are orthonormal
         contrasts = np.tri(count - 1, count) - np.eye(count - 1, count, 1) * steps
-        contrasts = (contrasts / np.sqrt(steps * (steps + 1)))[
-            :, [k.kind == "constant" for k in leaves]
-        ]
+        contrasts /= np.sqrt(steps * (steps + 1))
+        contrasts = contrasts[:, [leaf.kind == "constant" for leaf in leaves]]
         is_ratio = node in factors and {*np.sign([values[i] for i in places] + held)} in ({1}, {-1})
         centre = sum(math.log(abs(value)) if is_ratio else value for value in held)
         found.append(Prior(places, contrasts, centre, is_ratio, codes.index))
@@ -68,7 +68,7 @@ def regression_priors(link: Link, expression: Expression, data: Dataset) -> list
 
 @quietly
 def _slope_prior(expression: Expression, X: Floats, link_slopes: Floats | float) -> Prior | None:
-    """A regression's slopes are alike in size once its columns are standardised.
+    """Returns the prior that a regression's slopes are alike in size on standardised columns.
 
     A square or a product counts by what it adds to the plain columns, so that no origin matters.
     `link_slopes` are the mean's derivatives by the sum of the terms.
@@ -94,11 +94,14 @@ def _slope_prior(expression: Expression, X: Floats, link_slopes: Floats | float)
 
 
 def free_part(expression: Expression, places: Collection[int]) -> Expression:
-    """With numbers in the `places` that have a prior, and a constant that moves each table."""
+    """Returns the formula with only those constants free that have no prior.
+
+    Those whose indices are in `places` become numbers, and a new constant moves each table.
+    """
     tree, values = expression
     moved = {
-        node: total([node, constant(len(values) + place)])
-        for place, node in enumerate(tables(tree))
+        node: total([node, constant(len(values) + index)])
+        for index, node in enumerate(tables(tree))
         if indices(node, "constant")[0] in places and not contains(node, "number")
     }
     whole = Expression(substituted(tree, moved), (*values, *[0.0] * len(tables(tree))))

@@ -9,7 +9,7 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .assumptions import Assumptions
-from .descent import under_loss
+from .descent import MOST_ROUNDS, under_loss
 from .estimation import obeying, recorded, under_assumptions
 from .fit import Fit
 from .jacobian import Root
@@ -17,7 +17,6 @@ from .schur import SchurSolver, solver_for
 from .solver import Solution, Values
 from .statistics import Statistics
 
-MOST_TRIALS = 80
 PROFILE_PRECISION = 1e-4  # standard errors
 OPEN_END = 1e6  # standard errors; an end is open if the loss has stopped rising there
 
@@ -26,11 +25,8 @@ def profile_limits(
     fit: Fit, data: Dataset, assumptions: Assumptions, quantile: float
 ) -> dict[str, tuple[float, float]]:
     """Returns each constant's limits: where the loss has risen by so many standard errors."""
-    loss, values, solver = (
-        assumptions.loss,
-        fit.values,
-        solver_for(fit.expression, data, fit.bounds),
-    )
+    loss, values = assumptions.loss, fit.values
+    solver = solver_for(fit.expression, data, fit.bounds)
     solver = solver.on(loss.view(data, solver.predict(values, data)))
     is_free = not (assumptions.requirements or loss.weights_follow_fit)
     start = solver.refine(values) if is_free else solver.measure(values)
@@ -43,15 +39,12 @@ def profile_limits(
         # Many labels pin the shared constants down, so a label's own rows give its profile. The
         # shared ones are held, and the limits widen by what they add to the linear error.
         fold, rows = best.solver.batch.fold, data.split(best.root.codes)
-        matrix, steps, errors = (
-            fold.matrix(v) for v in (best.values, scales, statistics.root.errors)
-        )
+        matrix, steps = fold.matrix(best.values), fold.matrix(scales)
+        errors = fold.matrix(statistics.root.errors)
         for label, part in best.solver.batch.parts(best.values):
             own, is_own = part.measure(matrix[label]), fold.is_own & (fold.indices[label] >= 0)
-            alone, profiler = (
-                Root(own.root.common * is_own),
-                Profiler(own, rows[label], assumptions, statistics),
-            )
+            alone = Root(own.root.common * is_own)
+            profiler = Profiler(own, rows[label], assumptions, statistics)
             for i in np.flatnonzero(is_own).tolist():
                 reach = quantile * max(errors[label, i] / (alone.errors[i] or math.inf), 1)
                 found[fold.indices[label, i]] = profiler.limits(i, alone, steps[label], reach)
@@ -64,7 +57,7 @@ def profile_limits(
 
 
 def _scales(statistics: Statistics, values: Values, linear: int) -> Floats:
-    """The constants' errors, or where those are infinite, a first step that is not too long."""
+    """Returns the constants' errors, or where those are infinite, a modest first step."""
     scales = np.where(statistics.undetermined, np.abs(values) / 10, statistics.errors)
     # A factor that has taken its rows to zero has no size of its own to go by.
     factors = [index for index in statistics.unsettled if linear >> index & 1]
@@ -73,6 +66,8 @@ def _scales(statistics: Statistics, values: Values, linear: int) -> Floats:
 
 
 class Profiler:
+    """Moves one constant at a time from an optimum, and measures how the loss rises."""
+
     def __init__(
         self, solution: Solution, data: Dataset, assumptions: Assumptions, statistics: Statistics
     ) -> None:
@@ -84,9 +79,9 @@ class Profiler:
 
     @quietly
     def distance(self, index: int, starts: Sequence[Floats]) -> tuple[float, Floats]:
-        """In standard errors, by the rise of the loss once the other constants are refitted.
+        """Holds one constant as in the `starts`, and refits the others from the better start.
 
-        This constant is held as in the `starts`, of which the better one is taken.
+        Returns the rise of the loss as a distance in standard errors, and the refitted constants.
         """
         loss, requirements = self.assumptions.loss, self.assumptions.requirements
         solver = self.solution.solver.holding(starts[0], [index])
@@ -121,15 +116,20 @@ class Profiler:
 
     @quietly
     def limit(self, index: int, step: Floats, quantile: float) -> float:
-        """Where the distance is the quantile. `step` moves all constants by one standard error."""
+        """Returns the value of a constant at which the distance reaches the quantile.
+
+        `step` moves it by one standard error, to the side that is wanted, and the others with it.
+        """
         origin, size = self.solution.values[index], float(step[index])
         end = float(self.solution.solver.ends[index, int(size > 0)])
         if not (size and self.unit):
             return origin
-        room, inner, outer = (end - origin) / size, (0.0, 0.0), (math.inf, math.inf)
+        room = (end - origin) / size
+        # Each is a reach in standard errors, and the distance there. They enclose the limit.
+        inner, outer = (0.0, 0.0), (math.inf, math.inf)
         values, direction, reach = np.array(self.solution.values), step, quantile
         last = inner
-        for _ in range(MOST_TRIALS):
+        for _ in range(MOST_ROUNDS):
             reach = min(reach, room)
             starts = [values + (reach - inner[0]) * direction, values.copy()]
             for start in starts:
@@ -139,11 +139,10 @@ class Profiler:
                 slope = (distance - last[1]) / (reach - last[0])
                 return origin + (reach + ((quantile - distance) / slope if slope else 0)) * size
             last = reach, distance
+            is_open = reach > OPEN_END and distance < 1.5 * inner[1] + PROFILE_PRECISION
             if distance > quantile:
                 outer = reach, distance
-            elif reach == room or (
-                reach > OPEN_END and distance < 1.5 * inner[1] + PROFILE_PRECISION
-            ):
+            elif reach == room or is_open:
                 return end
             else:
                 direction = (found - values) / (reach - inner[0])
@@ -155,7 +154,7 @@ class Profiler:
 
 
 def _next_reach(inner: tuple[float, float], outer: tuple[float, float], quantile: float) -> float:
-    """From the (reach, distance) pairs on both sides of the limit."""
+    """Returns the next reach to try, from the (reach, distance) on both sides of the limit."""
     if outer[0] == math.inf:
         ratio = quantile / max(inner[1], 1e-9)
         return inner[0] * min(ratio * ratio, 10) if inner[0] < 4 * quantile else inner[0] * 4

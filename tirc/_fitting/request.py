@@ -43,9 +43,9 @@ def fit_constants(
         raise ValueError("shared needs groups")
     shared = read_shared(options.get("shared"), [*fit.slots.values()])
     seed = limits.whole_number("seed", options.get("seed", 0), 0, limits.SEED)
-    fit, data = on_present_labels(
-        fit, data.take(canonical_order(data)) if data.schema.groups else data
-    )
+    if data.schema.groups:
+        data = data.take(canonical_order(data))
+    fit, data = on_present_labels(fit, data)
     fit = by_groups(fit, shared or ())
     parameters, given = with_options(fit.parameters, options)
     if former:
@@ -83,23 +83,19 @@ def _with_fixed_numbers(fit: Fit) -> Fit:
     numbers = {}
     for slot in fit.slots if len(fit.free) < len(fit.parameters) else ():
         first, *rest = (fit.parameters[index] for index in indices(slot, "constant"))
-        if not first.vary and all(
-            (each.held, each.value) == ("fixed", first.value) for each in rest
-        ):
+        is_uniform = all((each.held, each.value) == ("fixed", first.value) for each in rest)
+        if not first.vary and is_uniform:
             numbers[slot] = first.value
     fixed = fit.options.get("fixed", {}) | {fit.slots[slot]: v for slot, v in numbers.items()}
-    fit = (
-        fit.rewritten({slot: number(value) for slot, value in numbers.items()}) if numbers else fit
-    )
+    if numbers:
+        fit = fit.rewritten({slot: number(value) for slot, value in numbers.items()})
     return replace(fit, options={"fixed": fixed} if fixed else {})
 
 
 def _shared_by_evidence(fit: Fit, data: Dataset, assumptions: Assumptions) -> Fit:
     """Pools the constants that the groups need not have for themselves."""
-    view, fold = (
-        assumptions.loss.view(data, fit.predict(data)),
-        folded(fit.tree, fit.schema.group_codes),
-    )
+    view = assumptions.loss.view(data, fit.predict(data))
+    fold = folded(fit.tree, fit.schema.group_codes)
     names = [fit.parameters[index].name for index in fold.indices[0]]
     found = labelled([fit], view)
     # Where groups run against each other, a shared direction would swap the top and bottom of some.
@@ -111,17 +107,12 @@ def _check_direction(fit: Fit) -> None:
     """Refuses a curve whose direction is held against the data, by this fit or by a former one."""
     fixed = fit.options.get("fixed", {})
     held = {p.name for p in fit.parameters if not (p.vary and p.low < 0 < p.high)} | {*fixed}
-    if (
-        not (held or fit.shared_names)
-        or not fit.parameters
-        or fit.columns & fit.schema.coded.keys()
-    ):
+    has_categories = fit.columns & fit.schema.coded.keys()
+    if has_categories or not fit.parameters or not (held or fit.shared_names):
         return
     fold = folded(fit.tree, fit.schema.group_codes)
-    values, errors = (
-        [p.value for p in fit.parameters],
-        fit.for_all(fit.statistics_for("fit").errors),
-    )
+    values = [p.value for p in fit.parameters]
+    errors = fit.for_all(fit.statistics_for("fit").errors)
     padding = np.zeros((len(fold.indices), len(fixed)))
     check_direction(
         [*fit.slots.values(), *fixed],
@@ -135,22 +126,19 @@ def _check_direction(fit: Fit) -> None:
 def refit_constants(
     former: Fit, data: Dataset, assumptions: Assumptions, options: Mapping[str, Any]
 ) -> Fit:
-    """Fits a formula to other rows. With groups, bounds or counts, a `Model` becomes a `Formula`."""
+    """Fits a formula to other rows. Groups, bounds or counts make a `Model` a `Formula`."""
     loss, bounds = assumptions.loss, options["bounds"]
     fit = pooled(former, former.tables_of(former.schema.group_codes))
-    fit = replace(
-        fit, parameters=tuple(Parameter(*each[:3]) for each in fit.parameters), schema=data.schema
-    )
+    unbounded = tuple(Parameter(each.name, each.label, each.value) for each in fit.parameters)
+    fit = replace(fit, parameters=unbounded, schema=data.schema)
     if bounds is None:  # a group that is new gets those that were given for all
-        bounds = {
-            n: ends for n, ends in fit.options.get("bounds", {}).items() if n in fit.slots.values()
-        }
+        kept = fit.options.get("bounds", {})
+        bounds = {name: ends for name, ends in kept.items() if name in fit.slots.values()}
     if fit.tir and not (data.schema.groups or bounds or loss.is_counted):
         check_defined(fit.tir, data)
         was_left_out = fit.r2 is not None and fit.tir.intercept is None
-        tir = replace(
-            fit.tir, intercept=fit.tir.intercept or 0.0 if assumptions.intercept else None
-        )
+        intercept = (fit.tir.intercept or 0.0) if assumptions.intercept else None
+        tir = replace(fit.tir, intercept=intercept)
         fit = former = Fit.unfitted(started(tir, loss.first_view(data), was_left_out), data.schema)
     else:
         drops_intercept = not assumptions.intercept and fit.options.get("intercept", True)
@@ -169,9 +157,8 @@ def _carried(
     """
     known = {(p.name, spelt(p.label)): p for spelt in (loose, str) for p in former.parameters}
     for index, each in enumerate(parameters):
-        if old := known.get((each.name, str(each.label))) or known.get(
-            (each.name, loose(each.label))
-        ):
+        old = known.get((each.name, str(each.label))) or known.get((each.name, loose(each.label)))
+        if old:
             ends = old if keeps_bounds else each
             held = old.held if old.held == "fixed" else None
             parameters[index] = each._replace(

@@ -1,4 +1,4 @@
-"""What a fit's residuals tell: each row's pull, and how far neighbouring rows err alike."""
+"""What a fit's residuals tell: each row's leverage, and how far neighbouring rows err alike."""
 
 from typing import NamedTuple, cast
 
@@ -43,7 +43,7 @@ def refitted(residuals: Floats, slopes: Slopes) -> tuple[Floats, Floats]:
 
 
 def unit_rows(rows: Floats) -> Floats:
-    """Each over its largest magnitude."""
+    """Divides each row by its largest magnitude."""
     return np.asarray(rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300))
 
 
@@ -59,15 +59,17 @@ def beyond_own(slopes: Slopes) -> Floats:
 
 
 class Agreement(NamedTuple):
+    """The autocorrelation of residuals along one variable."""
+
     levels: int  # distinct values of x
     correlation: float  # between neighbouring levels
 
 
 @quietly
 def agreement(x: Floats, residuals: Floats) -> Agreement:
-    """Replicates count through their mean."""
-    _, places, counts = np.unique(x, return_inverse=True, return_counts=True)
-    means = np.bincount(places, residuals / (np.abs(residuals).max() or 1)) / np.sqrt(counts)
+    """Returns the correlation of residuals that are neighbours in x. Replicates are averaged."""
+    _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
+    means = np.bincount(levels, residuals / (np.abs(residuals).max() or 1)) / np.sqrt(counts)
     if len(counts) < 3 or not means.any():
         return Agreement(len(counts), 0.0)
     return Agreement(len(counts), float(means[1:] @ means[:-1]) / float(means @ means))

@@ -30,7 +30,7 @@ BANDWIDTH = 1.5  # times the noise, on one row; it shrinks as the fifth root of 
 
 
 class _Facts(NamedTuple):
-    """Of one loss on one dataset."""
+    """What is computed once for one loss on one dataset."""
 
     level: float  # the best constant
     floor: float  # the loss below which only rounding is left
@@ -56,7 +56,7 @@ class RowLoss(Loss):
     @cached_property
     @quietly
     def is_of_residuals(self) -> bool:
-        """Whether it depends only on y − pred."""
+        """Tells whether the loss depends only on y − pred."""
         y, pred = np.random.default_rng(0).uniform(1, 2, (2, 50)) * np.geomspace(1e-3, 1e3, 50)
         return np.allclose(self.values(y, pred), self.values(y + 7, pred + 7), 1e-6, 0)
 
@@ -74,10 +74,11 @@ class RowLoss(Loss):
 
     @quietly
     def deviations(self, data: Dataset, predictions: Floats) -> Floats:
-        """Up to one factor: how far each row must be missed for the same loss."""
+        """Returns how far each row must be missed for the same loss, up to a common factor."""
         if self.is_of_residuals:
             return np.ones(len(predictions))
-        at, steps = predictions, 1e-3 * np.maximum(np.abs(predictions), 1e-9 * data.unit)
+        at = predictions
+        steps = 1e-3 * np.maximum(np.abs(at), 1e-9 * data.unit)
         near, far = (
             self.values(at, at + d) + self.values(at, at - d) - 2 * self.values(at, at)
             for d in (steps, 2 * steps)
@@ -87,7 +88,7 @@ class RowLoss(Loss):
         return np.where(is_usable, found / np.median(found[is_usable] if is_usable.any() else 1), 1)
 
     def widths(self, data: Dataset, predictions: Floats) -> Floats:
-        """About each row's noise. Rows that tie, as rounded ones do, tell nothing of it."""
+        """Estimates each row's noise robustly. Rows that tie, as rounded ones do, are left out."""
         deviations = self.deviations(data, predictions)
         residuals = (data.y - predictions) / deviations
         sizes = np.abs(residuals - np.median(residuals))
@@ -97,6 +98,7 @@ class RowLoss(Loss):
 
     @quietly
     def prepared(self, data: Dataset) -> Dataset:
+        """Returns the data, after checking that the loss is finite and least at pred = y."""
         if data.is_absolute:
             raise ValueError("this loss takes no sigma; weigh its rows with sample_weight")
         if not (is_finite := np.isfinite(self.values(data.y, data.y))).all():
@@ -125,15 +127,13 @@ class RowLoss(Loss):
         return self.information_view(data, data.y)
 
     def information_view(self, data: Dataset, predictions: Floats) -> Dataset:
-        return (
-            data
-            if self.is_of_residuals
-            else data.with_deviations(self.deviations(data, predictions))
-        )
+        if self.is_of_residuals:
+            return data
+        return data.with_deviations(self.deviations(data, predictions))
 
     @quietly
     def view(self, data: Dataset, predictions: Floats) -> Dataset:
-        """Each row's square has the slope of its loss."""
+        """Weighs the rows so that each one's squared residual has the gradient of its loss."""
         residuals, least = predictions - data.y, 0.01 * self.widths(data, predictions)
         residuals = np.copysign(np.maximum(np.abs(residuals), least), residuals)
         factors = np.nan_to_num(self.gradients(data.y, data.y + residuals) / residuals, posinf=0)
@@ -141,16 +141,16 @@ class RowLoss(Loss):
 
     @quietly
     def working(self, data: Dataset, predictions: Floats | None) -> Working | None:
-        """One Newton step on the smoothed loss, with the mean curvature for every row."""
+        """Returns one Newton step on the smoothed loss, with the mean Hessian for every row."""
         if predictions is None:
             return None
         widths = BANDWIDTH * self.widths(data, predictions)
         gradients, hessians = self.smoothed(data.y, predictions, widths)
         shares = np.square(widths / widths.max())
         hessian = np.average(hessians * shares, weights=data.weights)
-        return (
-            Working(1 / shares, predictions - gradients * shares / hessian) if hessian > 0 else None
-        )
+        if not hessian > 0:
+            return None
+        return Working(1 / shares, predictions - gradients * shares / hessian)
 
     def level(self, data: Dataset) -> float:
         return self._facts(data).level
@@ -168,9 +168,8 @@ class RowLoss(Loss):
 
     def nats(self, data: Dataset, predictions: Floats) -> float:
         _, floor, temper = self._facts(data)
-        return min(
-            temper * len(data.y) * math.log(max(self.error(data, predictions), floor)), 1e300
-        )
+        error = max(self.error(data, predictions), floor)
+        return min(temper * len(data.y) * math.log(error), 1e300)
 
     @quietly
     def noise(self, data: Dataset, predictions: Floats, degrees: int) -> Noise:
@@ -209,6 +208,8 @@ class RowLoss(Loss):
         return known[self.name]
 
     def _best_constant(self, data: Dataset) -> float:
+        """Returns the one prediction for all rows that has the least loss."""
+
         def gradient(at: Floats) -> Floats:
             slopes = self.gradients(data.y, np.full(len(data.y), at[0]))
             return np.average(slopes, weights=data.weights, keepdims=True)
@@ -218,7 +219,11 @@ class RowLoss(Loss):
         return float(min(ends, key=lambda at: self.error(data, np.full(len(data.y), at))))
 
     def _temper(self, data: Dataset) -> float:
-        """Such that under Gaussian noise, an idle constant gains half a nat."""
+        """Returns the factor that turns the logarithm of the loss into nats for each row.
+
+        It is chosen so that under Gaussian noise a needless constant gains half a nat, as it does
+        under a log-likelihood.
+        """
         from scipy.special import ndtri
 
         middle = float(np.median(data.y))

@@ -89,7 +89,7 @@ class Scatter:
 
 
 class UnknownScatter(Scatter):
-    """That of a loss which is no likelihood. Only the mean has an interval."""
+    """The scatter of a loss that is no likelihood, so that only the mean has an interval."""
 
     def limits(
         self, mixture: Mixture, level: Level, noises: Sequence[Noise], sizes: Floats
@@ -127,9 +127,8 @@ class GammaScatter(ProportionalScatter):
             np.exp(Mixture(logs, np.hypot(shares, spread), weights, centre).limit(side, level))
             for side, spread in ((-1, below), (1, above))
         ]
-        ends = np.where(
-            centre == 0, 0, np.sign(centre) * np.maximum(np.abs(centre) * factors, TINY)
-        )
+        magnitudes = np.maximum(np.abs(centre) * factors, TINY)
+        ends = np.where(centre == 0, 0, np.sign(centre) * magnitudes)
         return ends.min(axis=0), ends.max(axis=0)
 
 

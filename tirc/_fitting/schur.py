@@ -24,7 +24,7 @@ MANY_VALUES = 150  # from which one dense system is the slower way
 
 
 def solver_for(expression: Expression, data: Dataset, bounds: Floats | None = None) -> Solver:
-    """Returns the dense solver, or this one for many values that go by groups or by one category."""
+    """Returns the dense solver, or this one for many values by groups or by one category."""
     if len(expression.values) > MANY_VALUES:
         codes = {node.children[0].index for node in tables(expression.tree)}
         if len(codes) == 1 or data.schema.group_codes in codes:
@@ -33,7 +33,7 @@ def solver_for(expression: Expression, data: Dataset, bounds: Floats | None = No
 
 
 class SchurSolver(Solver):
-    """Its steps are not kept clear of poles."""
+    """Steps in the shared constants alone. Its steps are not kept clear of poles."""
 
     is_dense = False
 
@@ -43,8 +43,9 @@ class SchurSolver(Solver):
         labels, width = folded(self.tree, codes).indices.shape
         if labels * width**2 > limits.BLOCK_VALUES:
             raise ValueError(
-                f"{labels:,} groups with {width} constants each, shared ones included, are too many; "
-                f"the groups times the square of the constants may be {limits.BLOCK_VALUES:,}"
+                f"{labels:,} groups with {width} constants each, shared ones included, are too "
+                "many; the groups times the square of the constants may be "
+                f"{limits.BLOCK_VALUES:,}"
             )
         return Batch(self, codes)
 
@@ -66,9 +67,8 @@ class SchurSolver(Solver):
             downhill = np.einsum("gij,gi->gj", roots[..., :-1], roots[..., -1])
             downhill = np.where(is_shared, downhill.sum(axis=0), downhill)
             roots[..., :-1] *= (matrix != np.where(downhill > 0, high, low))[:, None]  # on a bound
-            lengths = np.maximum(
-                np.hypot.reduce(np.concatenate(roots)[:, :-1][:, is_shared]), 1e-300
-            )
+            shared = np.concatenate(roots)[:, :-1][:, is_shared]
+            lengths = np.maximum(np.hypot.reduce(shared), 1e-300)
             common = Root.of_labels(roots, batch.fold).common / [*lengths, self.data.unit]
             gain = np.square(common[:, :-1] @ _damped_step(common, 0)).sum() / max(error, 1e-300)
             if gain <= max(tolerance, 1e-14) or error <= 100 * self.data.rounding:
@@ -77,17 +77,15 @@ class SchurSolver(Solver):
                 trial = matrix.copy()
                 trial[:, is_shared] += _damped_step(common, damping) * self.data.unit / lengths
                 trial = np.clip(trial, low, high)
-                if (
-                    lower := batch.refine(trial, steps, tolerance, holds_shared=True).sum()
-                ) < error:
+                lower = batch.refine(trial, steps, tolerance, holds_shared=True).sum()
+                if lower < error:
                     break
                 damping = max(damping * 20, 1e-8)
             else:
                 break
             matrix, error, damping = trial, lower, damping / 20
-        return self.measure(batch.fold.values(matrix))._replace(
-            remaining_gain=gain if gain < 1 else 0
-        )
+        solution = self.measure(batch.fold.values(matrix))
+        return solution._replace(remaining_gain=gain if gain < 1 else 0)
 
     def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
         solutions = [self.refine(row, steps, tolerance) for row in starts]

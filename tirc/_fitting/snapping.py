@@ -1,4 +1,9 @@
-"""Holds the constants of a searched formula at plain values, wherever the data allow that."""
+"""Holds the constants of a searched formula at plain values, wherever the data allow that.
+
+An exponent of 1.98 ± 0.03 becomes 2, and a coefficient near 0 takes its term with it. Each such
+*snap* saves a constant, and is kept if the refitted formula loses less log-likelihood than the
+prior odds of the plain value allow.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -28,16 +33,19 @@ from .statistics import standard_errors
 
 REFIT_STEPS, PRECISION = 60, 1e-3  # of each refit; the latter is in standard errors
 # How much likelier a plain value is beforehand than a stretch of other values one unit long.
-WHOLE_ODDS, HALF_ODDS, UNIT_ODDS, PHASE_ODDS = 1.5, 0.2, 0.5, 1.5
-PINNED = 0.02
+# Those of a whole number also serve a phase of whole quarter turns.
+WHOLE_ODDS, HALF_ODDS, UNIT_ODDS = 1.5, 0.2, 0.5
+PINNED = 0.02  # the largest standard error with which a coefficient may become 1
 IDLE_TERM_NATS = 2  # that a term saves beyond its coefficient
 EXACT_SLACK = 1e4  # standard errors; those of an exact fit measure only rounding
 
 
 class _Snap(NamedTuple):
+    """A proposal to hold one constant at a plain value."""
+
     margin: float  # in nats; what it saves, less what it is expected to cost
-    allowance: float
-    place: int  # of the constant
+    allowance: float  # the nats of log-likelihood that it may cost
+    position: int  # of the constant
     plain: float  # infinite, for a coefficient beside which the held terms of its sum vanish
 
 
@@ -50,9 +58,8 @@ def refined(
 ) -> Solution:
     """Fits a formula from its own values. If it starts finite on one of the boxes, it stays so."""
     solver, values = solver_for(expression, data, bounds), expression.values
-    return solver.refine(
-        values, steps, PRECISION**2 / len(data.y), solver.pole_guard(values, *boxes)
-    )
+    guard = solver.pole_guard(values, *boxes)
+    return solver.refine(values, steps, PRECISION**2 / len(data.y), guard)
 
 
 def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> Solution:
@@ -71,7 +78,11 @@ def snapped(
     tidy: Callable[[list[Product]], bool],
     worth: float,
 ) -> list[Product]:
-    """`tidy` simplifies in place, and tells if the options allow that. `worth` is that of a row."""
+    """Returns the terms after every snap that the data allow, the most promising first.
+
+    `tidy` simplifies in place, and tells if the options allow the result. `worth` is the effective
+    sample size as a share of the rows.
+    """
     solution = fit_products(terms, data, boxes)
     while solution.error < math.inf:
         for snap in sorted(_snaps(terms, solution, data, worth), reverse=True):
@@ -80,11 +91,8 @@ def snapped(
             if not tidy(trial):
                 continue
             trial_solution = fit_products(trial, data, boxes)
-            is_plainer = len(trial_solution.values) < len(solution.values)
-            if (
-                is_plainer
-                and worth * nats_lost(trial_solution.error, solution.error, data) <= snap.allowance
-            ):
+            cost = worth * nats_lost(trial_solution.error, solution.error, data)
+            if len(trial_solution.values) < len(solution.values) and cost <= snap.allowance:
                 terms, solution = trial, trial_solution
                 break
         else:
@@ -98,7 +106,7 @@ def sharpened(
     boxes: Sequence[Floats],
     tidy: Callable[[list[Product]], bool],
 ) -> list[Product]:
-    """With steps for its steep sigmoids, unless the rows show how those rise."""
+    """Returns the terms with steps for steep sigmoids, unless the rows show how those rise."""
     if not (sharpen(sharp := copied(terms), data.X) and tidy(sharp)):
         return terms
     error, best = (fit_products(each, data, boxes).error for each in (sharp, terms))
@@ -106,34 +114,36 @@ def sharpened(
 
 
 def plainer_terms(terms: list[Product]) -> Iterator[list[Product]]:
-    """Copies with one constant held, whatever its error: at 0, or an exponent at a plain value."""
-    places = {id(value): index for index, value in enumerate(to_expression(terms)[1])}
+    """Yields copies of the terms with one constant held, whatever that does to the error.
+
+    A coefficient is held at 0, and an exponent or a phase at a plain value.
+    """
+    positions = {id(value): index for index, value in enumerate(to_expression(terms)[1])}
     for value, plain, odds in _plain_values(terms):
         if value.fitted and odds in (None, WHOLE_ODDS, HALF_ODDS):
-            _hold(trial := copied(terms), _Snap(0, 0, places[id(value)], plain))
+            _hold(trial := copied(terms), _Snap(0, 0, positions[id(value)], plain))
             yield trial
 
 
 def _term_nats(data: Dataset) -> float:
-    """What a fit may lose when a term and its constant go."""
+    """Returns the log-likelihood that a fit may lose when a term and its constant go."""
     return math.log(len(data.y)) / 2 + IDLE_TERM_NATS
 
 
 def _snaps(
     terms: list[Product], solution: Solution, data: Dataset, worth: float
 ) -> Iterator[_Snap]:
-    """Those that the constants' standard errors do not rule out."""
+    """Yields the snaps that the constants' standard errors do not rule out."""
     expression, values = to_expression(terms)
     units = constant_units(expression, data.schema.units) if data.schema.units else {}
-    places = {id(value): index for index, value in enumerate(values)}
-    errors = standard_errors(
-        solution.root, max(solution.error, data.rounding) / worth, data
-    ).tolist()
+    positions = {id(value): index for index, value in enumerate(values)}
+    squared_error = max(solution.error, data.rounding) / worth
+    errors = standard_errors(solution.root, squared_error, data).tolist()
     is_exact = data.is_exact(solution.error)
     for value, plain, odds in _plain_values(terms):
         if not value.fitted:
             continue
-        index = places[id(value)]
+        index = positions[id(value)]
         error = min(max(errors[index] * (EXACT_SLACK if is_exact else 1), 1e-300), 1e300)
         if odds is None:
             allowance = _term_nats(data)
@@ -148,12 +158,12 @@ def _snaps(
 
 
 def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | None]]:
-    """Each with its odds, or with None where a term goes."""
-    phases = {
-        id(constant_term(call.terms))
-        for _, _, call in calls(terms)
-        if call.function in ("sin", "cos")
-    }
+    """Yields each constant with a plain value for it, and that value's prior odds.
+
+    The odds are None where the value removes a term.
+    """
+    waves = (call for _, _, call in calls(terms) if call.function in ("sin", "cos"))
+    phases = {id(constant_term(wave.terms)) for wave in waves}
     plain_sums = {id(call.terms) for _, _, call in calls(terms) if call.function == "id"}
     for addends in sums(terms):
         is_plain, fitted = id(addends) in plain_sums, [t for t in addends if t.coefficient.fitted]
@@ -163,7 +173,7 @@ def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | 
         for term in addends:
             number = term.coefficient.number
             if id(term) in phases:
-                yield term.coefficient, round(number / (math.pi / 2)) * math.pi / 2, PHASE_ODDS
+                yield term.coefficient, round(number / (math.pi / 2)) * math.pi / 2, WHOLE_ODDS
             elif len(addends) > 1 + (is_argument and bool(term.powers and constant_term(addends))):
                 yield term.coefficient, 0, None
             if addends is not terms and id(term) not in phases and abs(abs(number) - 1) < 0.1:
@@ -178,12 +188,14 @@ def _plain_values(terms: list[Product]) -> Iterator[tuple[Value, float, float | 
 
 
 def _plain_exponents(exponent: Value) -> Iterator[tuple[Value, float, float]]:
+    """Yields the nearest whole exponent and the nearest half, each with its odds."""
     yield exponent, round(exponent.number), WHOLE_ODDS
     yield exponent, math.floor(exponent.number) + 0.5, HALF_ODDS
 
 
 def _hold(terms: list[Product], snap: _Snap) -> None:
-    value = to_expression(terms)[1][snap.place]
+    """Applies a snap to the terms in place."""
+    value = to_expression(terms)[1][snap.position]
     if snap.plain == math.inf:
         for product, power, call in list(calls(terms)):
             for leading in (term for term in call.terms if term.coefficient is value):
@@ -198,7 +210,7 @@ def _hold(terms: list[Product], snap: _Snap) -> None:
 
 
 def _drop_phase(call: Call, phase: Product, terms: list[Product]) -> None:
-    """A whole number of quarter turns changes only the function and the sign."""
+    """Removes a phase of whole quarter turns, which changes only the function and the sign."""
     product, power, _ = next(found for found in calls(terms) if found[2] is call)
     quarters = round(phase.coefficient.number / (math.pi / 2)) + (call.function == "cos")
     call.function, phase.coefficient = "cos" if quarters % 2 else "sin", Value(0)

@@ -17,6 +17,9 @@ from .jacobian import Root
 PROOF_BOXES = 200  # in which a proof that a formula is finite may split the domain
 MOST_STEPS = 500
 TOLERANCE = 1e-13  # a gain below this share of the error ends a fit
+ROUGH_TOLERANCE = 1e-6  # the same, for a fit that is only a start or a probe
+NEGLIGIBLE = 1e-7  # errors that differ by less than this share are equal
+MOST_PROBED = 12  # constants or columns, for work on each one or on each pair
 CLEARLY_INDEPENDENT = 1e-5  # a Jacobian whose `independence` is above this has full rank
 
 Values = tuple[float, ...]
@@ -24,7 +27,7 @@ AnyValues = Sequence[float] | Floats
 
 
 class Solution(NamedTuple):
-    """Where a solver stands."""
+    """The constants at which a solver stopped, with their error and their Jacobian."""
 
     solver: "Solver"
     values: Values
@@ -35,7 +38,7 @@ class Solution(NamedTuple):
     twin: Values | None = None  # another solution that fits as well
     better: Values | None = None  # than the sound optimum that a start led to
     abandoned: Values | None = None  # an optimum that a start led to, and that explains too little
-    unsettled: tuple[int, ...] = ()  # the places of values that have not reached an optimum
+    unsettled: tuple[int, ...] = ()  # the indices of values that have not reached an optimum
     unconstrained: Values | None = None  # if constraints moved the constants
     is_proved: bool = True  # to obey the constraints
 
@@ -53,7 +56,7 @@ class Solution(NamedTuple):
 
 
 class Solver:
-    """One tree, compiled, on one dataset."""
+    """Fits the constants of one compiled tree to one dataset by least squares."""
 
     is_dense = True  # it solves for all constants in one system
 
@@ -64,14 +67,13 @@ class Solver:
         bounds: Floats | None = None,
         like: "Solver | None" = None,
     ) -> None:
-        """`like` is a solver of the same tree, whose program it shares."""
+        """Compiles the tree, unless `like` is a solver of the same tree that has done so."""
         self.tree, self.data, self.count = expression.tree, data, len(expression.values)
         self.blank = Expression(self.tree, (0.0,) * self.count)
         self.program: Program = like.program if like else compile_tree(self.tree, self.count)
         self.linear: int = like.linear if like else linear_constants(self.tree)
-        self.bounds = (
-            None if bounds is None or np.isinf(bounds).all() else np.ascontiguousarray(bounds)
-        )
+        is_unbounded = bounds is None or np.isinf(bounds).all()
+        self.bounds = None if is_unbounded else np.ascontiguousarray(bounds)
 
     @cached_property
     def ends(self) -> Floats:
@@ -96,9 +98,11 @@ class Solver:
         return Fitter(self.program, flags, *rows, self.bounds)
 
     def on(self, data: Dataset) -> "Solver":
+        """Returns a solver of the same formula on other rows."""
         return self if data is self.data else type(self)(self.blank, data, self.bounds, self)
 
     def within(self, bounds: Floats | None) -> "Solver":
+        """Returns a solver of the same formula with other bounds."""
         return type(self)(self.blank, self.data, bounds, self)
 
     def holding(self, values: AnyValues, indices: list[int]) -> "Solver":
@@ -117,22 +121,22 @@ class Solver:
         tolerance: float = TOLERANCE,
         constraints: Constraints | None = None,
     ) -> Solution:
-        """A step is taken only if it keeps to the `constraints`."""
+        """Steps from the values to the nearest optimum, without leaving the `constraints`."""
         constants = np.array([values], float)
-        return self._solution(
-            constants, self.fitter.refine(constants, steps, tolerance, constraints)
-        )
+        errors = self.fitter.refine(constants, steps, tolerance, constraints)
+        return self._solution(constants, errors)
 
     def refine_each(self, starts: Floats, steps: int, tolerance: float) -> Floats:
+        """Refines each row of constants in place, and returns their errors."""
         return self.fitter.refine(starts, steps, tolerance)
 
     def measure(self, values: AnyValues) -> Solution:
-        """Leaves the constants as they are."""
+        """Returns the error and the Jacobian at these values, without moving them."""
         constants = np.array([values], float)
         return self._solution(constants, self.fitter.refine(constants, 0, 0, project=False))
 
     def pole_guard(self, values: AnyValues, *boxes: Floats) -> Constraints | None:
-        """The first of the boxes on which the formula is finite, as a constraint to keep."""
+        """Returns the first box on which the formula is finite, as a constraint to keep."""
         guards = (Constraints(box) for box in boxes)
         constants = np.array(values, float)
         return next((g for g in guards if self.program.obeys(constants, g, PROOF_BOXES)), None)
@@ -150,6 +154,9 @@ class Solver:
 
 
 def nats_lost(error: float, best: float, data: Dataset) -> float:
-    """From one squared error to another. Differences within rounding do not count."""
+    """Returns the log-likelihood that is lost as the squared error grows from `best`.
+
+    Differences within rounding do not count.
+    """
     floor = max(data.exact_error * data.variation, 1e4 * data.rounding, 1e-300)
     return len(data.y) / 2 * (math.log(max(error, floor)) - math.log(max(best, floor)))

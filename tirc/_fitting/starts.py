@@ -24,17 +24,18 @@ from .._expr.tree import (
     total,
 )
 
-FASTEST_DRAWN = 1000  # rows; on more, only the periodogram finds faster waves
+# Starts are compared on so many rows. Only the periodogram finds waves faster than those show.
+SCREENED_ROWS = 1000
 POSITIVE_SHARE = 0.4  # of the draws; scientists write their signs out
-PEAKS = 5
-MOST_CELLS = 2**20
+PEAKS = 5  # of the periodogram, which serve as frequencies
+MOST_CELLS = 2**20  # of the grid on which it is computed
 PADDING = 4  # so that a peak is located to a fraction of its width
 
 
 def draw_starts(
     expression: Expression, data: Dataset, count: int, rng: np.random.Generator
 ) -> Floats:
-    """A row of constants for each draw. A table's labels get one value."""
+    """Returns a row of random constants for each draw. All labels of a table get one value."""
     alike = {node: indices(node, "constant") for node in tables(expression.tree)}
     firsts = {node: constant(own[0]) if own else node.children[1] for node, own in alike.items()}
     expression = expression._replace(tree=expanded(substituted(expression.tree, firsts)))
@@ -42,14 +43,17 @@ def draw_starts(
     with np.errstate(all="ignore"):
         draws.aim(expression.tree, data.y[draws.rows])
     starts = np.ascontiguousarray(draws.here[:, : draws.constant_count])
-    for places in alike.values():
-        starts[:, places] = starts[:, places[:1]]
+    for own in alike.values():
+        starts[:, own] = starts[:, own[:1]]
     starts[:2] = [[0], [1]]  # with which many formulas are a constant, and so fit as the mean does
     return starts
 
 
 class _Draws:
-    """Each draw looks at two random rows, `here` and `there`, which also hold its constants."""
+    """Draws the constants of one tree, for all draws at once.
+
+    Each draw looks at two random rows, `here` and `there`, which also hold its constants.
+    """
 
     def __init__(
         self, expression: Expression, data: Dataset, count: int, rng: np.random.Generator
@@ -58,7 +62,7 @@ class _Draws:
         self.constant_count = len(expression.values)
         self.undrawn = set(range(self.constant_count))
         used = indices(expression.tree, "column")
-        self.places = {index: column(self.constant_count + i) for i, index in enumerate(used)}
+        self.columns = {index: column(self.constant_count + i) for i, index in enumerate(used)}
         self.rows, others = rng.integers(len(data.y), size=(2, count))
         self.here, self.there = (
             np.hstack([np.ones((count, self.constant_count)), data.X[np.ix_(rows, used)]])
@@ -99,12 +103,16 @@ class _Draws:
                 self.aim(node.children[0], self._signed(0.03, 30))
 
     def _aim_wave(self, angle: Node) -> None:
-        """Half of the draws get one of y's strongest frequencies, or for a square half of one."""
+        """Draws the constants of an angle.
+
+        Half of the draws are tuned to one of y's strongest frequencies, or for a square to half of
+        one.
+        """
         drawn = [index for index in indices(angle, "constant") if index in self.undrawn]
-        self.aim(angle, self._sized(0.3, 2 * min(len(self.data.y), FASTEST_DRAWN)))
+        self.aim(angle, self._sized(0.3, 2 * min(len(self.data.y), SCREENED_ROWS)))
         if len(used := indices(angle, "column")) != 1:
             return
-        x = self.places[used[0]].index
+        x = self.columns[used[0]].index
         run = self.there[:, x] - self.here[:, x]
         wanted = self.rng.choice(strongest_frequencies(self.data, used[0]), self.count)
         wanted *= self.rng.choice([1, 1, 1, 0.5], self.count)
@@ -121,12 +129,13 @@ class _Draws:
             self._assign(index, values * np.where(is_tuned, (wanted / before) ** power, 1))
 
     def _aim_choice(self, node: Node, wanted: Floats) -> None:
-        """The two sides meet at a row."""
+        """Draws the two sides of a min or max so that they meet at a row."""
         first, second = sorted(node.children, key=self._freedom)
         self.aim(first, wanted * self._sized(0.3, 3))
         self.aim(second, self._value(first, self.there))
 
     def _aim_sum(self, node: Node, wanted: Floats) -> None:
+        """Draws each term at the size that is wanted, or at the size of the terms before it."""
         known = [term for term in node.children if not self._is_open(term)]
         waiting = [term for term in node.children if self._is_open(term)]
         for term in sorted(waiting, key=lambda term: not contains(term, "column")):
@@ -140,6 +149,7 @@ class _Draws:
             known.append(term)
 
     def _aim_product(self, node: Node, wanted: Floats) -> None:
+        """Draws the factors, of which the freest comes last and makes up what the others leave."""
         exponents = [1, -1] if node.kind == "quotient" else [1] * len(node.children)
         *first, (last, last_exponent) = sorted(
             zip(node.children, exponents, strict=True), key=lambda pair: self._freedom(pair[0])
@@ -154,7 +164,7 @@ class _Draws:
         self.aim(last, (wanted / size) ** last_exponent)
 
     def _freedom(self, node: Node) -> int:
-        """How well the node can take any size: not at all, within its own scale, or freely."""
+        """Ranks how well the node can take any size: not at all, within its scale, or freely."""
         if not self._is_open(node):
             return 0
         if node.kind in ("product", "quotient", "negative"):
@@ -166,14 +176,17 @@ class _Draws:
         return 5 if node.kind == "constant" else 1
 
     def _is_open(self, node: Node) -> bool:
+        """Tells whether the node has a constant that is yet to be drawn."""
         return not self.undrawn.isdisjoint(indices(node, "constant"))
 
     def _value(self, node: Node, rows: Floats) -> Floats:
+        """Evaluates the node for each draw, on that draw's row and with its constants."""
         constants = {index: column(index) for index in range(self.constant_count)}
-        tree = replaced(replaced(node, "column", self.places), "constant", constants)
+        tree = replaced(replaced(node, "column", self.columns), "constant", constants)
         return evaluate(Expression(tree, ()), rows)
 
     def _sized(self, low: float, high: float) -> Floats:
+        """Draws positive numbers whose logarithms are uniform."""
         return np.exp(self.rng.uniform(np.log(low), np.log(high), self.count))
 
     def _signed(self, low: float, high: float) -> Floats:
@@ -181,24 +194,27 @@ class _Draws:
         return self._sized(low, high) * signs
 
     def _any_of(self, choices: list[Floats]) -> Floats:
+        """Picks one of the choices at random for each draw."""
         chosen: Floats = np.choose(self.rng.integers(len(choices), size=self.count), choices)
         return chosen
 
 
 @quietly
 def strongest_frequencies(data: Dataset, column: int) -> Floats:
-    """Angular ones. The rows may be at any places: they are gathered on a fine grid."""
+    """Returns the angular frequencies of the highest peaks in y's periodogram along a column.
+
+    The rows need not be evenly spaced, since they are gathered on a fine grid.
+    """
     low, high = data.box[column]
     if not 0 < high - low < np.inf:
         return np.ones(1)
-    place, y = (data.X[:, column] - low) / (high - low), data.y / data.unit
-    centred = place - place.mean()
+    position = (data.X[:, column] - low) / (high - low)
+    y = data.y / data.unit
+    centred = position - position.mean()
     signal = y - y.mean() - centred * (centred @ y) / (centred @ centred)
     cells = min(PADDING * len(y), MOST_CELLS)
-    grid = np.bincount(np.rint(place * cells).astype(np.intp), signal)
+    grid = np.bincount(np.rint(position * cells).astype(np.intp), signal)
     power = np.abs(np.fft.rfft(grid, PADDING * cells))[: PADDING * np.count_nonzero(grid) // 2 + 2]
     peaks = 1 + np.flatnonzero((power[1:-1] >= power[2:]) & (power[1:-1] > power[:-2]))
-    strongest = (
-        peaks[np.argsort(-power[peaks], kind="stable")[:PEAKS]] if len(peaks) else np.ones(1)
-    )
-    return np.asarray(2 * np.pi * strongest / PADDING / (high - low))
+    highest = peaks[np.argsort(-power[peaks], kind="stable")[:PEAKS]] if len(peaks) else np.ones(1)
+    return np.asarray(2 * np.pi * highest / PADDING / (high - low))

@@ -22,7 +22,10 @@ ROUNDING_SHARE, EXACT_ROUNDING_SHARE = 1e-3, 2e-7
 
 @dataclass(frozen=True)
 class Statistics:
-    """It covers the parameters that vary. Weights are scaled so that the largest is 1."""
+    """The noise of a fit, and the errors of the parameters that vary.
+
+    Weights are scaled so that the largest is 1.
+    """
 
     root: Root  # of the weighted Jacobian
     rows: int
@@ -104,10 +107,8 @@ class Statistics:
     def digits(self, values: Sequence[float]) -> int:
         """Returns the fewest digits with which the written formula still is the fitted one."""
         for digits in range(FEWEST_DIGITS, 17):
-            if (
-                self.root.length(np.subtract(rounded(values, digits), values))
-                <= self.text_tolerance
-            ):
+            change = np.subtract(rounded(values, digits), values)
+            if self.root.length(change) <= self.text_tolerance:
                 return digits
         return 17
 

@@ -9,17 +9,15 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._expr.evaluation import evaluate_with_gradient
 from .._expr.tree import Expression, Node, constant, contains, indices, nodes, replaced, unsigned
-from .solver import Solver, Values
-
-TIED = 1e-7  # of the error
-MOST_PAIRED = 12  # nonlinear constants; among more, only like terms are exchanged
+from .solver import MOST_PROBED, NEGLIGIBLE, Solver, Values
 
 
 @quietly
 def plainest(solver: Solver, values: Values) -> tuple[Values, Values | None]:
-    """The solution with the fewest minuses, the least phases and the larger constants first.
+    """Returns the plainest of the solutions that fit as well as this one, and a rival to it.
 
-    With it comes another that differs in more than signs and phases, if there is one.
+    The plainest has the fewest minuses, then the least phases, then its larger constants first. The
+    rival differs in more than signs and phases, and is None if there is no such solution.
     """
     phases = _phase_periods(solver, values)
     others = [i for i in range(len(values)) if i not in phases]
@@ -28,16 +26,13 @@ def plainest(solver: Solver, values: Values) -> tuple[Values, Values | None]:
     def rank(trial: Floats) -> tuple[float, ...]:
         turns = sum(abs(trial[i]) / period for i, period in phases.items())
         sizes = (-float(f"{trial[i]:.5g}") for i in order)
-        minuses = (
-            int(np.count_nonzero(trial[some] < 0))
-            for some in (others, [i for i in solver.nonlinear if i in others])
-        )
-        return *minuses, round(turns, 5), *sizes
+        minuses = [i for i in others if trial[i] < 0]
+        return len(minuses), len({*minuses} & {*solver.nonlinear}), round(turns, 5), *sizes
 
     best, error = np.array(values), solver.refine(values, 0).error
     tied = best[None]
     # Rounding adds to the residuals, and not to their squares.
-    most = (math.sqrt(error * (1 + TIED)) + 100 * math.sqrt(solver.data.rounding)) ** 2
+    most = (math.sqrt(error * (1 + NEGLIGIBLE)) + 100 * math.sqrt(solver.data.rounding)) ** 2
     for _ in range(4 * len(values) if error < math.inf else 0):
         trials = np.array([best, *_variants(solver, best, phases)])
         errors = solver.fitter.refine(trials, 0, 0)
@@ -55,9 +50,12 @@ def plainest(solver: Solver, values: Values) -> tuple[Values, Values | None]:
 
 
 def _variants(solver: Solver, values: Floats, phases: dict[int, float]) -> Iterator[Floats]:
-    """The linear constants are solved for afterwards."""
+    """Yields the values with signs flipped, constants exchanged, or a phase turned.
+
+    The linear constants are left to be solved for afterwards.
+    """
     free = solver.nonlinear
-    pairs = [list(pair) for pair in combinations(free, 2)] if len(free) <= MOST_PAIRED else []
+    pairs = [list(pair) for pair in combinations(free, 2)] if len(free) <= MOST_PROBED else []
     for flipped in [[i for i in free if values[i] < 0], *([i] for i in free), *pairs]:
         mirrored = values.copy()
         mirrored[flipped] *= -1
@@ -74,11 +72,11 @@ def _variants(solver: Solver, values: Floats, phases: dict[int, float]) -> Itera
 
 
 def _like_terms(tree: Node) -> Iterator[tuple[list[int], list[int]]]:
-    """The constants of two terms that differ in nothing else."""
+    """Yields the indices of the constants of each two terms that differ in nothing else."""
 
     def shape(term: Node) -> Node:
-        places = {index: constant(place) for place, index in enumerate(indices(term, "constant"))}
-        return replaced(unsigned(term)[1], "constant", places)
+        renumbered = {old: constant(new) for new, old in enumerate(indices(term, "constant"))}
+        return replaced(unsigned(term)[1], "constant", renumbered)
 
     for node in nodes(tree):
         if node.kind in ("sum", "product", "min", "max"):
@@ -87,7 +85,7 @@ def _like_terms(tree: Node) -> Iterator[tuple[list[int], list[int]]]:
 
 
 def _phase_periods(solver: Solver, values: Values) -> dict[int, float]:
-    """For each constant that shifts a wave's angle alike on all rows."""
+    """Returns the period of each constant that shifts a wave's angle alike on all rows."""
     periods = {}
     for node in nodes(solver.tree):
         if node.kind in ("sin", "cos", "tan") and contains(node, "constant"):

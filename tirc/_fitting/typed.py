@@ -23,7 +23,7 @@ def read_typed(
     functions: Iterable[str],
     takes_parts: bool = False,
 ) -> tuple[Parsed, Dataset]:
-    """It may call the definitions among the `functions`."""
+    """Parses a formula that the user typed, which may call the definitions in `functions`."""
     declared = declared_constants(options)
     if calls_the_column_x(text, features.names, declared):
         features = renamed(features, ["x"])
