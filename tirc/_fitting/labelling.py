@@ -51,7 +51,7 @@ def labelled(
     max_size: float = math.inf,
     apart: Container[str] = (),
 ) -> Fit:
-    """Selects from each start, and returns the best end. Constants that stay `apart` are not pooled."""
+    """Selects from each start, and returns the best end. Those that stay `apart` are not pooled."""
 
     def fitted(fit: Fit, steps: int = TRIAL_STEPS) -> tuple[float, Fit, Solution]:
         solution = refined(fit.expression, data, boxes, steps, fit.bounds)
@@ -66,9 +66,8 @@ def labelled(
             if merged := next((each for each in merges if each[0] <= nats), None):
                 best = merged
                 continue
-            gain, slot, codes = max(
-                _splits(fit, solution), default=(0, fit.tree, 0), key=lambda each: each[0]
-            )
+            splits = _splits(fit, solution)
+            gain, slot, codes = max(splits, default=(0, fit.tree, 0), key=lambda each: each[0])
             if gain > 0 and (larger := _with_table(fit, slot, codes)).size <= max_size:
                 trial = fitted(larger)
                 best = trial if codes != data.schema.group_codes or trial[0] < nats else best
@@ -77,9 +76,8 @@ def labelled(
     fit = min(map(selected, starts), key=lambda each: each[0])[1]
     if fit.tree == starts[0].tree and len(starts) == 1:
         return starts[0]
-    return fit.with_values(
-        with_located_jumps(refined(fit.expression, data, boxes, bounds=fit.bounds)).values
-    )
+    solution = refined(fit.expression, data, boxes, bounds=fit.bounds)
+    return fit.with_values(with_located_jumps(solution).values)
 
 
 def fitted_apart(fit: Fit, data: Dataset, shared: Container[str] = ()) -> tuple[Fit, float]:
@@ -103,7 +101,7 @@ def table_price(fit: Fit, data: Dataset) -> float:
 
 
 def constants_nats(shared: int, own: int, data: Dataset) -> float:
-    """Returns the cost of so many constants. A group's own is only as precise as its rows make it."""
+    """Returns the cost of so many constants. A group's own is as precise as its rows make it."""
     by_group = float(np.log1p(np.bincount(data.group_codes)).sum()) if own else 0
     return (shared * math.log(len(data.y)) + own * by_group) / 2
 
@@ -144,10 +142,8 @@ def _with_table(fit: Fit, slot: Node, codes: int) -> Fit:
     """Splits a constant. A table gets a second one beside it, whose first label is a baseline."""
     if not slot.children:
         return split(fit, [slot], codes)
-    is_offset, name = (
-        _is_offset(fit.tree, slot),
-        free_name("c", [*fit.slots.values(), *fit.schema.names]),
-    )
+    is_offset = _is_offset(fit.tree, slot)
+    name = free_name("c", [*fit.slots.values(), *fit.schema.names])
     added = [
         Parameter(name, str(label), float(not is_offset), held=None if i else "baseline")
         for i, label in enumerate(fit.schema.coded[codes].labels)
@@ -176,10 +172,8 @@ def _splits(fit: Fit, solution: Solution) -> Iterator[tuple[float, Node, int]]:
         labels, own = data.codes(codes), fit.tables_of(codes)
         order = sorted(range(len(slots)), key=lambda i: slots[i] not in own)
         rows = np.vstack([slopes[order], data.residuals(predictions)])
-        left, count = (
-            beyond_own(Slopes(rows, labels, len(own)))[len(own) :],
-            len(np.unique(labels)) - 1,
-        )
+        left = beyond_own(Slopes(rows, labels, len(own)))[len(own) :]
+        count = len(np.unique(labels)) - 1
         orthonormalise(basis := left.copy(), len(left) - 1)
         for slot, slope in zip((slots[i] for i in order[len(own) :]), left, strict=False):
             share = min(_explained(slope, basis, labels) / (basis[-1] @ basis[-1]), 1 - 1e-15)
@@ -205,11 +199,9 @@ def _explained(slope: Floats, basis: Floats, labels: np.ndarray) -> float:
 
 
 def _evidence(share: float, count: int, degrees: int) -> float:
-    """Returns the nats for so many random effects of the likeliest size, which explain this share."""
+    """Returns the evidence for so many random effects, which explain this share of the error."""
     ratio = share / count / (1 - share) * (degrees - count)
     if not ratio > 1:
         return 0.0
-    return (
-        -(degrees * math.log((1 - share) * degrees / (degrees - count)) + count * math.log(ratio))
-        / 2
-    )
+    left = (1 - share) * degrees / (degrees - count)
+    return -(degrees * math.log(left) + count * math.log(ratio)) / 2

@@ -89,20 +89,23 @@ class Gaussian(Loss):
         return rows * math.log(min((spread for spread in spreads if spread > 0), default=math.inf))
 
     def _least_variance(self, data: Dataset) -> float:
-        """Below which only rounding is left."""
+        """Returns the variance below which only rounding is left."""
         view = self.first_view(data)
         return view.exact_error * view.variation / len(data.y)
 
     def _unless_alone(
         self, data: Dataset, residuals: Floats, leverages: Floats
     ) -> tuple[Floats, Floats]:
-        """The other rows tell nothing of one that has a constant to itself."""
+        """Counts a row that has a constant to itself as missed, since no other row predicts it."""
         is_alone, misses = leverages > ALONE, data.residuals(np.full(len(data.y), self.level(data)))
         return np.where(is_alone, misses, residuals), np.where(is_alone, 0, leverages)
 
 
 def _left_out_spread(residuals: Floats, leverages: Floats) -> float:
-    """The other rows predict one of leverage h with a variance 1/(1 − h) times the noise's."""
+    """Returns the spread of the residuals when each row is predicted by the others.
+
+    They predict a row of leverage h with a variance 1/(1 − h) times the noise's.
+    """
     return root_mean_square(residuals / np.sqrt(1 - leverages)) * _widening(leverages)
 
 
@@ -111,7 +114,7 @@ def _widening(leverages: Floats) -> float:
 
 
 def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes) -> float:
-    """If a few wild rows are named, and their y given outright. That is cheaper than a spike."""
+    """Returns the left-out spread if a few wild rows are named, and their y given outright."""
     rows, sizes = len(residuals), np.abs(residuals)
     ordered = np.sort(sizes)
     is_kept = ~(sizes > max(WILD * ordered[rows // 2], ordered[-1 - int(MOST_WILD * rows)]))
@@ -124,7 +127,7 @@ def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes) -> f
 
 
 def closeness(error: float) -> float:
-    """From 0 for a loose fit to 1 for an exact one. `error` is 1 − R²."""
+    """Maps 1 − R² to a scale from 0, for a loose fit, to 1 for an exact one."""
     return 1 - math.sqrt(min(max(error, 0) / CLOSE_FIT, 1))
 
 
@@ -152,7 +155,7 @@ class Huber(Gaussian):
 
     @quietly
     def first_view(self, data: Dataset) -> Dataset:
-        """A fill value such as 1e36 would put least squares too far off to come back from."""
+        """Discounts fill values such as 1e36, from which least squares would never come back."""
         sizes = np.abs(_standardised(data, np.full(len(data.y), self.level(data)))[0])
         if not sizes.max() > FILL_VALUE:
             return data
@@ -195,7 +198,7 @@ class Huber(Gaussian):
         return len(data.y) * (spread + math.log(2 * math.pi * math.e) / 2) + weights_nats(data)
 
     def noise(self, data: Dataset, predictions: Floats, degrees: int) -> Noise:
-        """From the error bars, or else Huber's sandwich estimate with his small-sample factor."""
+        """Takes the noise from the error bars, or else from Huber's sandwich estimate."""
         if data.is_absolute:
             known = super().noise(data, predictions, degrees)
             return known._replace(scale=known.scale / math.sqrt(EFFICIENCY))
@@ -207,7 +210,7 @@ class Huber(Gaussian):
         return Noise(noise, noise / factor / typical_root_weight(data), False)
 
     def robust_loss(self, data: Dataset, predictions: Floats, degrees: int) -> tuple[float, float]:
-        """Huber's "proposal 2": the loss times the scale, at the scale for which that is least.
+        """Returns the loss times the scale, at the scale where that is least (Huber's proposal 2).
 
         Unlike the loss at each fit's own median residual, it can be compared between fits.
         """
@@ -234,14 +237,14 @@ class Huber(Gaussian):
 
 
 def _standardised(data: Dataset, predictions: Floats) -> tuple[Floats, float]:
-    """The weighted residuals over a scale that outliers do not affect, and that scale."""
+    """Returns the weighted residuals over a scale that outliers do not affect, and that scale."""
     residuals = data.residuals(predictions)
     scale = _robust_scale(residuals)
     return residuals / scale, scale
 
 
 def _heavy_tailed_spread(residuals: Floats, names_outliers: bool = False) -> float:
-    """Residuals take as many nats in Student's code, as those of this size do in Gauss's.
+    """Returns the size of Gaussian residuals that cost as many nats as these do as Student's.
 
     A row that it names as an outlier has its y given outright, which is cheaper than a spike.
     """
@@ -289,7 +292,7 @@ class Relative(Family):
         return np.maximum(predictions * np.sign(data.y), LEAST_SIZE * np.abs(data.y))
 
     def deviances(self, y: Floats, means: Floats) -> Floats:
-        """The gamma distribution's, which are close to the squared relative errors."""
+        """Returns the gamma deviances, which are close to the squared relative errors."""
         excess = (y - means) / means
         return np.where(np.abs(excess) < 1e-5, excess**2, 2 * (excess - np.log1p(excess)))
 
@@ -297,7 +300,7 @@ class Relative(Family):
         return self.pearson(data, predictions)
 
     def nats(self, data: Dataset, predictions: Floats) -> float:
-        """In the saddlepoint approximation."""
+        """Returns minus the gamma log-likelihood, in the saddlepoint approximation."""
         variance = max(self.error(data, predictions) * data.sigma**2 / len(data.y), EXACT)
         nats = len(data.y) / 2 * math.log(2 * math.pi * math.e * variance) + weights_nats(data)
         return min(nats + float(np.log(np.abs(data.y)).sum()), 1e300)

@@ -22,10 +22,10 @@ from .fit import Fit
 from .label_starts import best_optimum
 from .labelling import labelled
 from .parameters import Parameter, read_shared, with_options
-from .regression import check_defined, started
 from .schur import solver_for
 from .solver import Solution
 from .tables import by_groups, on_present_labels, pooled, with_baselines
+from .tir_weights import check_defined, started
 
 
 def fit_constants(

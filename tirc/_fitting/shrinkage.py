@@ -132,30 +132,22 @@ class _Linearised:
     def __init__(
         self, slopes: Floats, residuals: Floats, point: Floats, owners: np.ndarray, least: float
     ) -> None:
-        self.has_prior, self.point, self.residuals, self.least = (
-            owners >= 0,
-            point,
-            residuals,
-            least,
-        )
+        self.point, self.residuals, self.least = point, residuals, least
+        self.has_prior = owners >= 0
         free, self.bound = slopes[:, ~self.has_prior], slopes[:, self.has_prior]
         lengths = np.maximum(np.hypot.reduce(free, axis=0), 1e-300)
         inverse = np.linalg.pinv(free := free / lengths, rcond=1e-12)
         self.inverse, rest = inverse / lengths[:, None], self.bound - free @ (inverse @ self.bound)
         self.gram, self.owners = rest.T @ rest, owners[self.has_prior]
-        self.gradient, self.counts = (
-            rest.T @ residuals + self.gram @ point[self.has_prior],
-            np.bincount(self.owners),
-        )
-        self.curvatures = np.maximum(
-            np.bincount(self.owners, self.gram.diagonal()) / self.counts, 1e-300
-        )
+        self.gradient = rest.T @ residuals + self.gram @ point[self.has_prior]
+        self.counts = np.bincount(self.owners)
+        totals = np.bincount(self.owners, self.gram.diagonal())
+        self.curvatures = np.maximum(totals / self.counts, 1e-300)
 
     def step(self, stiffness: Floats) -> tuple[Floats, Floats, Floats]:
-        """To the optimum; and the priors' stiffness there, and the freedom that they give back."""
-        stiffness = np.where(
-            stiffness > 0, stiffness, np.maximum(self.curvatures / STIFFEST, self.least)
-        )
+        """Returns the step to the optimum, the priors' stiffness, and the freedom they spare."""
+        first = np.maximum(self.curvatures / STIFFEST, self.least)
+        stiffness = np.where(stiffness > 0, stiffness, first)
         for _ in range(WIDTH_STEPS):
             spread, spared = self._spread(stiffness)
             stiffness = self._likeliest(spread @ self.gradient, spared)
@@ -166,7 +158,7 @@ class _Linearised:
         return step, stiffness, spared
 
     def nats(self, spared: Floats) -> float:
-        """At the point itself, since the next step may only trade a table's scale for another's."""
+        """Returns the priors' cost here, since the next step may only trade two tables' scales."""
         values = self.point[self.has_prior]
         roots = np.sqrt(self._likeliest(values, spared))[self.owners]
         system = np.eye(len(values)) + self.gram / roots / roots[:, None]
@@ -183,7 +175,7 @@ class _Linearised:
         return spread, np.bincount(self.owners, spread.diagonal()) * stiffness
 
     def _likeliest(self, values: Floats, spared: Floats) -> Floats:
-        """The stiffness, by MacKay's update."""
+        """Returns the likeliest stiffness of each prior, by MacKay's update."""
         squares = np.maximum(np.bincount(self.owners, values**2), 1e-300)
         stiffness = np.minimum((self.counts - spared) / squares, STIFFEST * self.curvatures)
         return np.asarray(np.maximum(stiffness, self.least))

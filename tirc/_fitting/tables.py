@@ -31,7 +31,7 @@ def split(fit: Fit, slots: Iterable[Node], codes: int) -> Fit:
 
 
 def by_groups(fit: Fit, shared: Container[str] = ()) -> Fit:
-    """Gives each plain constant that is not `shared` a value for each group, if there are groups."""
+    """Gives each plain constant that is not `shared` a value for each group, if there are any."""
     own = [slot for slot, name in fit.slots.items() if not (slot.children or name in shared)]
     return fit if (codes := fit.schema.group_codes) is None else split(fit, own, codes)
 
@@ -85,11 +85,9 @@ def on_present_labels(fit: Fit, data: Dataset) -> tuple[Fit, Dataset]:
                 category = category._replace(labels=tuple(category.labels[i] for i in present))
         categories.append(category)
     schema = data.schema._replace(categories=(*categories,))
-    return (
-        (replace(fit.rewritten(kept), schema=schema), replace(data, X=X, schema=schema))
-        if kept
-        else (fit, data)
-    )
+    if not kept:
+        return fit, data
+    return replace(fit.rewritten(kept), schema=schema), replace(data, X=X, schema=schema)
 
 
 def with_baselines(fit: Fit) -> Fit:
@@ -112,10 +110,8 @@ def with_baselines(fit: Fit) -> Fit:
                 "another; leave it out"
             )
         trials = {v: replaced(tree, "constant", {first.index: number(v)}) for v in (0.0, 1.0)}
-        value, each = (
-            max(trials, key=lambda v: len(probed(trials[v], order)[1])),
-            parameters[first.index],
-        )
+        value = max(trials, key=lambda v: len(probed(trials[v], order)[1]))
+        each = parameters[first.index]
         if not each.low <= value <= each.high:
             raise ValueError(
                 f"{each.full_name} is a baseline, held at {value:g}, which is outside its "

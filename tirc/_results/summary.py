@@ -19,12 +19,12 @@ from .._expr.printing import (
     printable,
     text_symbol,
 )
+from .._fitting.diagnostics import CHANCE
 from .._fitting.fit import Fit
 from .._fitting.parameters import Parameter
 
 STRONG_CORRELATION = 0.9
 MOST_CORRELATIONS = 5
-UNLIKELY = 1e-3
 SHRUNK = (
     "Labels' values are drawn toward their mean, and weak slopes toward 0, as far as the evidence "
     "says; refit(X, y) gives the plain estimates."
@@ -165,7 +165,7 @@ def _chi_squared_note(chi_squared: float, degrees: int) -> str:
     from scipy.special import chdtrc
 
     note = f"χ² {chi_squared:.4g} on {degrees:,} degrees of freedom"
-    is_unlikely = degrees > 0 and chdtrc(degrees, chi_squared) < UNLIKELY
+    is_unlikely = degrees > 0 and chdtrc(degrees, chi_squared) < CHANCE
     return f"{note}: the formula misses, or the error bars are too small" if is_unlikely else note
 
 

@@ -37,7 +37,7 @@ class Drafter:
     """Each method returns None for terms that the options rule out."""
 
     def __init__(self, problem: Problem, sample: Dataset, view: Dataset) -> None:
-        """`view` is the sample as the search sees it, with its working weights and targets."""
+        """Takes the sample, and its `view` with the working weights and targets of the search."""
         self.problem, self.settings, self.loss = problem, problem.settings, problem.assumptions.loss
         self.sample, self.view = sample, view
         self.first_view = self.loss.first_view(sample)
@@ -68,11 +68,8 @@ class Drafter:
         they alone can find.
         """
         rows, terms = rows or self.view, copied(terms)
-        if (
-            not self.settings.wide
-            and _has_origins(terms)
-            and (tir := as_tir(to_expression(terms)[0]))
-        ):
+        multiplies_out = not self.settings.wide and _has_origins(terms)
+        if multiplies_out and (tir := as_tir(to_expression(terms)[0])):
             terms = from_expression(tir.expression)
         if not self._tidy(terms):
             return None
@@ -104,7 +101,7 @@ class Drafter:
         if proposal.terms is None:
             return proposal.fit
         standardise(terms := copied(proposal.terms), has_sine="sin" in self.settings.functions)
-        return Fit.unfitted(to_expression(terms)[0], self.sample.schema)
+        return self._fit_of(terms, True)
 
     def rows_for_labels(self, proposal: Proposal) -> Dataset:
         """Returns the sample on that scale."""
@@ -130,6 +127,9 @@ class Drafter:
             return None
         found = self._proposal(terms, rows, proposal.terms)
         return found and (as_given(found) if proposal.bends is None else found)
+
+    def _fit_of(self, terms: list[Product], has_roots: bool) -> Fit:
+        return Fit.unfitted(to_expression(terms, has_roots)[0], self.sample.schema)
 
     def _sharpened(self, terms: list[Product], rows: Dataset) -> list[Product]:
         has_steps = "step" in self.settings.functions
@@ -158,30 +158,24 @@ class Drafter:
         if not (is_free or (tir and self._keeps_to_options(tir := tir.tidied(), former))):
             return None
         if tir and self.problem.makes_models:  # multiplying out may have freed some constants
-            fit = Fit.unfitted(
-                tir.with_values(refined(tir.expression, rows, self.boxes).values), rows.schema
-            )
+            values = refined(tir.expression, rows, self.boxes).values
+            fit = Fit.unfitted(tir.with_values(values), rows.schema)
             priced = with_half_powers(from_expression(tir.expression))
         else:
             standardise(shown := copied(terms), has_sine="sin" in settings.functions)
             priced = link.unlinked_terms(with_half_powers(shown))
             name_constants(shown)
-            if (
-                "max_size" in self.problem.choices
-                and Fit.unfitted(to_expression(shown)[0], rows.schema).size > settings.max_size
-            ):
+            is_capped = "max_size" in self.problem.choices
+            if is_capped and self._fit_of(shown, True).size > settings.max_size:
                 shown = copied(terms)
             if any(term.powers for term in terms):
                 shown = link.unlinked_terms(shown)
             elif self.loss.is_counted:
                 shown = [Product(Value(self.sample.mean, True))]
-            fit = Fit.unfitted(
-                to_expression(shown, "sqrt" in settings.functions)[0], self.sample.schema
-            )
-        price, is_listed = (
-            price_of(priced, self.problem),
-            _is_power_law(pooled_terms(priced, rows.schema)) or bool(definitions_in(fit.tree)),
-        )
+            fit = self._fit_of(shown, "sqrt" in settings.functions)
+        price = price_of(priced, self.problem)
+        is_listed = _is_power_law(pooled_terms(priced, rows.schema))
+        is_listed |= bool(definitions_in(fit.tree))
         own_rows = None if rows is self.view else rows
         return Proposal(fit, price, price, table_priors, is_listed, terms=terms, rows=own_rows)
 

@@ -34,7 +34,7 @@ class Drift(NamedTuple):
     least: float = -math.inf  # those of residuals that are as large as the least drift
 
     def nats(self, residuals: float) -> float:
-        """Those of a formula's residuals, from their nats as noise."""
+        """Converts the nats of residuals as noise to their nats as noise and drift."""
         if residuals <= self.noise:
             return residuals
         # The logarithms of the variances, without and with what the formula misses.
@@ -44,14 +44,14 @@ class Drift(NamedTuple):
         return self.noise + self.cells / 2 * float(whole - clean - math.log(self.worth(residuals)))
 
     def worth(self, residuals: float) -> float:
-        """How much a row counts, beside a formula with these residuals."""
+        """Returns how much a row counts, beside a formula with these residuals."""
         share = math.exp(min(2 * (self.noise - residuals) / self.rows, 0))  # of noise in its error
         return 1 / (share + (1 - share) * self.rows / self.cells)
 
 
 @quietly
 def measure_drift(candidates: Sequence[Candidate], sample: Dataset, loss: Loss, rows: int) -> Drift:
-    """The noise is in the differences of neighbouring rows, once any smooth formula is taken off.
+    """Measures the noise by neighbours' differences, once a smooth formula is taken off.
 
     The candidates' nats are those of all the `rows`.
     """
@@ -84,7 +84,7 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, loss: Loss, 
 
 
 def _places(data: Dataset) -> Floats | None:
-    """Each row's, by its ranks in the columns. None where most rows have a cell to themselves."""
+    """Places each row by its ranks. Returns None where most rows have a cell to themselves."""
     cells = groups = np.zeros(len(data.y), np.intp)
     columns, coded = {}, [*data.schema.coded]
     if coded:
@@ -102,7 +102,7 @@ def _places(data: Dataset) -> Floats | None:
 
 
 def _noise_share(places: Floats, residuals: Floats) -> float:
-    """Of the squared residuals, the share in which nearest neighbours differ."""
+    """Returns the share of the squared residuals in which nearest neighbours differ."""
     from scipy.spatial import KDTree
 
     # A few wild rows would hide how the others agree.
@@ -116,7 +116,7 @@ def _noise_share(places: Floats, residuals: Floats) -> float:
 
 
 def _count_cells(places: Floats, y: Floats, noise: float) -> int:
-    """The steps are halved until they resolve y."""
+    """Halves the steps until they resolve y, and returns the number of cells."""
 
     def within(steps: int) -> float:
         counts = np.bincount(cells := _cells(places, steps))
@@ -131,7 +131,7 @@ def _count_cells(places: Floats, y: Floats, noise: float) -> int:
 
 
 def _cells(places: Floats, steps: int) -> Codes:
-    """Each row's, numbered from 0."""
+    """Returns the number of each row's cell."""
     cells = np.zeros(len(places), np.intp)
     for column in np.floor(places * steps).astype(np.intp).T:
         cells = np.unique(cells * (column.max() + 1) + column, return_inverse=True)[1]

@@ -28,7 +28,7 @@ class Finish:
     """Each method returns None for a formula that has no value, or that the options rule out."""
 
     def __init__(self, problem: Problem, sample: Dataset, view: Dataset) -> None:
-        """`view` is the sample as the search sees it."""
+        """Takes the sample, and the `view` in which the search sees it."""
         self.problem, self.settings, self.sample = problem, problem.settings, sample
         self.assumptions, self.loss = problem.assumptions, problem.assumptions.loss
         self.is_sampled = len(problem.data.y) > len(sample.y)
@@ -53,10 +53,8 @@ class Finish:
 
     def unscored(self, proposal: Proposal, data: Dataset | None = None) -> Contender | None:
         """Fits a proposal under its priors, the loss and the constraints."""
-        view, data = (
-            self.loss.first_view(data) if data else self.draft.first_view,
-            data or self.sample,
-        )
+        view = self.loss.first_view(data) if data else self.draft.first_view
+        data = data or self.sample
         expression, shrinkage, drawn = proposal.fit.expression, Shrinkage(), None
         solver = (solver_for if data.schema.groups else Solver)(expression, view)
         if (start := solver.measure(expression.values)).error == math.inf:

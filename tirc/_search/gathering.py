@@ -7,8 +7,8 @@ from dataclasses import replace
 from .._expr.products import Product, Value, from_expression, to_expression
 from .._expr.tree import without_intercept
 from .._fitting.fit import Fit
-from .._fitting.regression import started
 from .._fitting.snapping import refined
+from .._fitting.tir_weights import started
 from .contest import Contest
 from .drafting import Drafter, as_given
 from .groups import promising
@@ -47,15 +47,14 @@ def gather(
     if draft.sample.varying_codes:  # many differ only in what they made of a category
         members = [*{to_expression(m.terms)[0].tree: m for m in reversed(members)}.values()][::-1]
     fewest, groups = len(proposals) + 1, problem.data.schema.groups
-    bred = [
-        *filter(None, contest.each(lambda member: draft(member.terms, member.rows), members, 1))
-    ]
+    drafts = contest.each(lambda member: draft(member.terms, member.rows), members, 1)
+    bred = [*filter(None, drafts)]
     proposals = [*map(draft.labelled, proposals)] if groups else proposals
     proposals += contest.each(draft.labelled, promising(bred, contest) if groups else bred, 1)
     found += _finished([*filter(None, proposals)], contest, fewest)
-    return with_curves(
-        contest, found, likeliest(found)
-    ) if problem.settings.catalogue else found, guesses
+    if problem.settings.catalogue:
+        found = with_curves(contest, found, likeliest(found))
+    return found, guesses
 
 
 def _as_typed(fit: Fit, draft: Drafter) -> Proposal | None:

@@ -37,19 +37,15 @@ def promising(proposals: Sequence[Proposal], contest: Contest) -> list[Proposal]
         rows = draft.rows_for_labels(proposal)
         fit, error = fitted_apart(draft.searched(proposal), rows)
         degrees = max(len(rows.y) - len(fit.free), 1)
-        nats = (
-            nats_lost(error * len(rows.y) / degrees, 1, rows)
-            + constants_nats(0, len(fit.slots), rows) / 4
-        )
+        nats = nats_lost(error * len(rows.y) / degrees, 1, rows)
+        nats += constants_nats(0, len(fit.slots), rows) / 4
         return nats + proposal.price, proposal
 
     found, taken = [], Counter[int]()
     for _, proposal in sorted(contest.each(judged, distinct, 1), key=lambda each: each[0]):
         taken[count := len(proposal.fit.slots)] += 1
-        is_short, is_on_front = (
-            count < 3 and taken[count] <= 3,
-            count == min(taken) and taken[count] == 1,
-        )
+        is_short = count < 3 and taken[count] <= 3
+        is_on_front = count == min(taken) and taken[count] == 1
         found += [proposal] if taken.total() <= MOST_LABELLED or is_short or is_on_front else []
     return found
 
@@ -60,11 +56,8 @@ def with_few_groups(problem: Problem) -> Problem:
     if len(schema.groups) <= FEW_LABELS:
         return problem
     groups = data.split(schema.group_codes)
-    kept = sorted(
-        sorted(range(len(groups)), key=lambda i: (-len(groups[i].y), groups[i].fingerprint))[
-            :FEW_LABELS
-        ]
-    )
+    by_size = sorted(range(len(groups)), key=lambda i: (-len(groups[i].y), groups[i].fingerprint))
+    kept = sorted(by_size[:FEW_LABELS])
     few = data.take(np.isin(data.group_codes, kept))
     few.X[:, -1] = np.searchsorted(kept, few.X[:, -1])
     schema = schema.with_groups(tuple(schema.groups[i] for i in kept), schema.group_column)
@@ -82,12 +75,10 @@ def on_all_groups(outcome: Outcome, problem: Problem, deadline: float) -> Outcom
         common = pooled(found.fit, found.fit.tables_of(found.fit.schema.group_codes))
         common = replace(common, schema=problem.data.schema)
         fit = fitted_apart(common, view, found.fit.shared_names)[0]
-        return finish(
-            found.proposal._replace(fit=fit.with_values(refined(fit.expression, view, ()).values))
-        )
+        fit = fit.with_values(refined(fit.expression, view, ()).values)
+        return finish(found.proposal._replace(fit=fit))
 
-    running = sorted(
-        {id(c): c for c in outcome.front + outcome.rivals}.values(), key=lambda c: c.nats
-    )
+    distinct = {id(c): c for c in outcome.front + outcome.rivals}
+    running = sorted(distinct.values(), key=lambda c: c.nats)
     found = [*filter(None, contest.each(moved, running, 1))]
     return ranked(found, [*map(moved, outcome.guesses)], contest)

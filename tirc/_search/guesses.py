@@ -20,9 +20,9 @@ from .._fitting.estimation import check_finite
 from .._fitting.fit import Fit
 from .._fitting.label_starts import best_optimum
 from .._fitting.loss import Loss
-from .._fitting.regression import can_reach, started
 from .._fitting.solver import Solver
 from .._fitting.tables import pooled, with_baselines
+from .._fitting.tir_weights import can_reach, started
 from .._results.formula import Formula, fit_of
 from .settings import Settings
 

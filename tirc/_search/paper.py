@@ -18,7 +18,7 @@ from .._data.dataset import Dataset
 from .._expr.products import from_expression
 from .._expr.tir import Tir
 from .._fitting.fit import Fit
-from .._fitting.regression import regressed
+from .._fitting.tir_weights import regressed
 from .._results.selection import Outcome, pareto_front
 from .contest import Contest
 from .evolution import Evolution

@@ -18,7 +18,7 @@ from .._expr.definitions import Definition, is_defined
 from .._expr.functions import CODES, NAMES
 from .._expr.products import Call, Power, Product, Value, from_expression, to_expression, to_parts
 from .._expr.tir import Structure, Tir, as_tir, renumbered, used_columns
-from .._fitting.regression import SLIGHT
+from .._fitting.tir_weights import SLIGHT
 from .engine_rows import Variable, engine_rows, search_variables
 from .guesses import Guess, generic_values
 from .problem import Problem

@@ -10,7 +10,7 @@ from .._data.arrays import quietly
 from .._data.dataset import Dataset, is_binary
 from .._fitting.diagnostics import with_cautions
 from .._fitting.fit import Fit
-from .._fitting.regression import started
+from .._fitting.tir_weights import started
 from .._results.selection import Outcome, pareto_front
 from .._results.shortlist import MOST_RIVALS
 from .contest import Contest
@@ -43,19 +43,14 @@ def ranked(
         found += filter(None, contest.enter(snapped))
     found = weighed(found, problem, drift, finish.score.made_up)
     if finish.is_sampled:
-        running, refits = (
-            {id(c) for kept in merged(found, problem) for c in kept},
-            contest.affords_all_rows(),
-        )
-        found = on_all_rows(
-            [c for c in found if id(c) in running or not c.fit.used], contest, refits
-        )
+        running = {id(c) for kept in merged(found, problem) for c in kept}
+        found = [c for c in found if id(c) in running or not c.fit.used]
+        found = on_all_rows(found, contest, refits := contest.affords_all_rows())
         found = weighed(found, problem, drift, finish.score.made_up)
         guesses = [guess and finish.on_all_rows(guess, refits) for guess in guesses]
     elif found[0].fit.statistics:
-        found[0] = replace(
-            found[0], fit=with_cautions(found[0].fit, finish.sample, problem.assumptions)
-        )
+        cautioned = with_cautions(found[0].fit, finish.sample, problem.assumptions)
+        found[0] = replace(found[0], fit=cautioned)
     front, rivals = merged([*map(_for_a_result, found)], problem)
     given = (
         guess and _for_a_result(*with_drift([guess], drift, found[0].worth)) for guess in guesses
@@ -78,7 +73,7 @@ def _for_a_result(contender: Contender) -> Contender:
 def weighed(
     candidates: Sequence[Contender], problem: Problem, drift: Drift, made_up: MadeUpRows
 ) -> list[Contender]:
-    """With their charges beside each other, and the likeliest first."""
+    """Gives the contenders their charges beside each other, and puts the likeliest first."""
     found = with_drift(candidates, drift, row_worth(candidates, drift))
     if problem.expects_a_curve:
         found = with_head_start(found)
@@ -89,7 +84,7 @@ def weighed(
 def merged(
     candidates: Sequence[Contender], problem: Problem
 ) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
-    """The front, and the distinct rivals, of which the first is on the front."""
+    """Returns the front, and the distinct rivals, of which the first is on the front."""
     front = pareto_front(candidates, problem.settings.penalty, len(problem.data.y))
     first = min(front, key=lambda candidate: candidate.nats)
     others = sorted((c for c in candidates if c.nats >= first.nats), key=lambda c: c.nats)
@@ -106,9 +101,8 @@ def on_all_rows(contenders: Sequence[Contender], contest: Contest, refits: bool)
             return found
         # A row outside the sample is outside g's domain. The terms are still of use without g.
         bare = Fit.unfitted(started(replace(tir, g="id"), finish.draft.view), finish.sample.schema)
-        return (again := finish(contender.proposal._replace(fit=bare))) and finish.on_all_rows(
-            again, refits
-        )
+        again = finish(contender.proposal._replace(fit=bare))
+        return again and finish.on_all_rows(again, refits)
 
     first = [*contenders[:1], *[each for each in contenders[1:] if not each.fit.used][:1]]
     rest = (each for each in contenders if all(each is not other for other in first))
@@ -119,7 +113,7 @@ def on_all_rows(contenders: Sequence[Contender], contest: Contest, refits: bool)
 
 @quietly
 def _distinct(candidates: Sequence[Contender], data: Dataset) -> tuple[Contender, ...]:
-    """Without any that is the same as a likelier one, on some rows and half a span beyond them."""
+    """Drops each that equals a likelier one, on some rows and half a span beyond them."""
     rows, (low, high) = _spread(data), data.box.T
     stays = is_binary(data.box, rows.X) | np.isin(np.arange(len(low)), [*data.schema.coded])
     beyond = rows.X + np.where(stays, 0, (high - low) / 2)
@@ -138,7 +132,7 @@ def _distinct(candidates: Sequence[Contender], data: Dataset) -> tuple[Contender
 
 
 def _spread(data: Dataset) -> Dataset:
-    """Rows at even steps of y's order, which does not depend on theirs."""
+    """Returns rows at even steps of y's order, which does not depend on theirs."""
     rows = data.thinned(100 * COMPARED_ROWS)
     places = np.linspace(0, len(rows.y) - 1, COMPARED_ROWS).astype(np.intp)
     return rows.take(np.lexsort([rows.X[:, 0], rows.y])[places])

@@ -38,7 +38,7 @@ EMPTY = Model((), math.inf, 0.0)
 
 
 def regressions(draft: Drafter) -> list[Proposal]:
-    """Fitted by least squares, on the finish's view."""
+    """Proposes the likely regressions, fitted by least squares on the search's view."""
     settings, view = draft.settings, draft.view
     is_wanted = settings.wide or draft.loss.is_counted
     if not (is_wanted and not view.schema.groups and view.variation):
@@ -56,7 +56,7 @@ def regressions(draft: Drafter) -> list[Proposal]:
 
 
 def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
-    """The likeliest, and those of all the columns."""
+    """Returns the likeliest models on one scale, and those of all the columns."""
     settings, data = draft.settings, draft.view.thinned(STEPWISE_ROWS)
     data = replace(data, y=np.log(data.y)) if is_logarithmic else data
     has_intercept = settings.intercept or is_logarithmic
@@ -81,9 +81,10 @@ def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
 
 
 def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list[Term]]:
-    """The plain columns; their logarithms; and a choice of those and roots for each column."""
+    """Yields the plain columns; their logarithms; and a choice of those and roots for each."""
     settings, box, coded = draft.settings, draft.problem.data.box, data.varying_codes
-    functions = {*settings.functions, *["log"] * is_logarithmic} if settings.wide else {"id"}
+    functions = {*settings.functions, "log"} if is_logarithmic else {*settings.functions}
+    functions = functions if settings.wide else {"id"}
     has_lines = "id" in settings.functions and settings.exponents[0] <= 1 <= settings.exponents[1]
     columns = [i for i in draft.columns if i not in coded]
     # Far from zero, a column would put a huge factor before its exponential.
@@ -117,7 +118,7 @@ def _pairs(main: Model, data: Dataset, highest_power: int) -> list[Term]:
 
 def _fitted(model: Model, is_logarithmic: bool, draft: Drafter) -> Proposal | None:
     view, coded, log_nats = draft.view, draft.view.varying_codes, math.inf
-    terms = [Product(Value(0, True))] * (draft.settings.intercept or is_logarithmic)
+    terms = [Product(Value(0, True))] if draft.settings.intercept or is_logarithmic else []
     for factors in model.terms:
         if (codes := factors[0].column) in coded:
             add_table(terms, codes, coded[codes])
@@ -139,7 +140,7 @@ def _fitted(model: Model, is_logarithmic: bool, draft: Drafter) -> Proposal | No
 
 
 def _may_choose_the_scale(draft: Drafter) -> bool:
-    """Whether the user has left open how the errors count, and what the formula must obey."""
+    """Tells whether the user left open how the errors count, and what the formula must obey."""
     sample, assumptions = draft.sample, draft.problem.assumptions
     is_plain = sample.weights is None and not sample.is_absolute
     return is_plain and assumptions.loss.name == SQUARED.name and not assumptions.requirements

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.printing import printable, text_symbol
@@ -21,16 +22,15 @@ from .problem import Problem
 from .risks import OUTLOOK
 
 MOST_REGRESSED = 300  # columns
-JUDGED_ROWS = 2000
 END = 0.1  # of the rows, at either end of a column
 LEAST_GAP = 0.01  # of y's standard deviation; a smaller disagreement does not matter
 PARTED = 1 / 3  # of the rivals' weight
-CLEAR_NATS = 6  # by which another kind of noise must fit the residuals better
+BETTER_NOISE_NATS = 6  # by which another kind of noise must fit the residuals better
 
 
 def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
     data, pick = problem.data, outcome.pick().fit
-    rows, shortlist = data.thinned(JUDGED_ROWS), Shortlist.of(outcome)
+    rows, shortlist = data.thinned(limits.JUDGED_ROWS), Shortlist.of(outcome)
     remarks = [_doubt_within(pick, shortlist, rows) or _doubt_beyond(pick, shortlist)]
     if problem.totals is not None:
         remarks.append(
@@ -47,7 +47,7 @@ def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
 
 @quietly
 def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
-    """R² and RMSE of least squares on all columns, with an offset for each label and group.
+    """Returns R² and RMSE of least squares on all columns, with offsets for labels and groups.
 
     None where that would pass through every row.
     """
@@ -69,7 +69,7 @@ def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
 
 @quietly
 def _doubt_within(pick: Fit, shortlist: Shortlist, rows: Dataset) -> str | None:
-    """The end of a column, or the label, at which the rivals differ most; if by over the noise."""
+    """Names the end of a column, or the label, where the rivals differ by over the noise."""
     values, statistics = pick.predict(rows), pick.statistics_for("a remark")
     gaps = np.nan_to_num([fit.predict(rows) - values for fit in shortlist.fits]) / rows.unit
     squares = np.array(shortlist.weights) @ np.square(gaps)
@@ -107,7 +107,7 @@ def _regions(rows: Dataset, columns: list[int]) -> Iterator[tuple[str, np.ndarra
 
 @quietly
 def _doubt_beyond(pick: Fit, shortlist: Shortlist) -> str | None:
-    """For a curve: where many rivals leave it by twice the noise, soon after the rows."""
+    """Says where many rivals leave a curve by twice the noise, soon after the rows."""
     statistics, (fits, weights, _) = pick.statistics_for("a remark"), shortlist.within(pick.used)
     if not (statistics.span and fits) or pick.curve_column is None:
         return None
@@ -125,7 +125,7 @@ def _doubt_beyond(pick: Fit, shortlist: Shortlist) -> str | None:
 
 
 def _place(x: float, low: float, high: float) -> str:
-    """A column far from zero, such as a date, needs more digits."""
+    """Writes a value of a column, with more digits if that is far from zero."""
     more = int(math.log10(max(abs(low) / ((high - low) or abs(low) or 1), 1)))
     return f"{float(f'{x:.{3 + more}g}'):.12g}"
 
@@ -140,15 +140,15 @@ def _loss_advice(pick: Fit, rows: Dataset) -> str | None:
     residuals, sizes = rows.residuals(means), np.maximum(means, np.quantile(y[y > 0], END) / 2)
 
     def gain(power: float) -> float:
-        """In nats, if the noise is in proportion to this power of the prediction."""
+        """Returns the nats gained if the noise follows this power of the prediction."""
         scaled = residuals * np.exp(power * (np.log(sizes).mean() - np.log(sizes)))
         return len(y) / 2 * math.log(np.square(residuals).sum() / np.square(scaled).sum())
 
     dispersion = float(np.mean((y - means) ** 2 / sizes))
     is_like_chance = 2 / 3 < dispersion < 3 / 2 and gain(0.5) > -1
-    is_overdispersed = gain(0.5) > CLEAR_NATS and y.min() == 0
+    is_overdispersed = gain(0.5) > BETTER_NOISE_NATS and y.min() == 0
     if not (y % 1).any() and (is_like_chance or is_overdispersed):
         return 'y looks like counts. If it is, loss="poisson" suits it.'
-    if y.min() > 0 and gain(1) > CLEAR_NATS:
+    if y.min() > 0 and gain(1) > BETTER_NOISE_NATS:
         return 'The noise grows with y, so loss="relative" suits it.'
     return None

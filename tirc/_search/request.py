@@ -21,7 +21,7 @@ from .._expr.definitions import Definition, is_defined
 from .._expr.functions import TERM_FUNCTIONS
 from .._expr.printing import has_factor_of
 from .._fitting.assumptions import Assumptions, read_assumptions
-from .._fitting.regression import can_reach
+from .._fitting.tir_weights import can_reach
 from .._fitting.typed import read_typed
 from .._results.encoding import encode_tree
 from .._results.formula import fit_of

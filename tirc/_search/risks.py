@@ -38,15 +38,15 @@ class MadeUpRows:
         self._made: dict[int, tuple[Floats, Floats] | None] = {}
 
     def between(self, columns: Collection[int]) -> Dataset:
-        """On the straight way from one row to another."""
+        """Returns rows on the straight way from one row to another."""
         return self._rows(columns, self.starts, lambda _, made: made[0])
 
     def beside(self, columns: Collection[int]) -> Dataset:
-        """Anywhere in the box where new rows may fall."""
+        """Returns rows anywhere in the box where new ones may fall."""
         return self._rows(columns, self.starts, lambda _, made: made[1])
 
     def beyond(self, columns: Collection[int]) -> Dataset:
-        """With one column after another taken past its upper end."""
+        """Returns rows with one column after another taken past its upper end."""
         moved = [i for i in columns if self._values(i)] or [-1]
         starts = np.tile(self.starts[:ROWS_BEYOND], len(moved))
         steps = np.tile(np.linspace(0, OUTLOOK, ROWS_BEYOND), len(moved))
@@ -61,7 +61,7 @@ class MadeUpRows:
         return self._rows(columns, starts, values)
 
     def past_zero(self, columns: Collection[int]) -> Dataset:
-        """With each column that may be positive only by chance at zero, and then below it."""
+        """Returns rows at and below zero in each column that may be positive only by chance."""
         starts = self.starts[:2]
 
         def values(i: int, _: object) -> Floats:
@@ -80,13 +80,13 @@ class MadeUpRows:
         return np.where(is_normal & (lows <= tails), tails, 0)
 
     def excess(self, fit: Fit, rows: Dataset) -> Floats:
-        """How far it leaves the range of y, in such ranges; NaN where it has no value."""
+        """Returns how far a formula leaves y's range, in such ranges; NaN where it has no value."""
         low, high, values = self.sample.y.min(), self.sample.y.max(), fit.predict(rows)
         gaps = np.maximum(values - high, low - values) / (high - low)
         return np.asarray(np.clip(gaps, 0, WILDEST))
 
     def _values(self, i: int) -> tuple[Floats, Floats] | None:
-        """Between and beside the rows; None for a category or a column of two values."""
+        """Returns a column's values between and beside the rows, or None if it has just two."""
         if i not in self._made:
             x = self.sample.X[:, i]
             levels, ranks = np.unique(x, return_inverse=True)
@@ -114,7 +114,7 @@ class MadeUpRows:
 
 @quietly
 def wildness_nats(fit: Fit, made_up: MadeUpRows, rows: int) -> float:
-    """Between the rows, for each of so many new ones that strays; beside them, for the worst."""
+    """Charges for leaving y's range: between the rows on average, and beside them at worst."""
     between = np.fmin(made_up.excess(fit, made_up.between(fit.columns)), WILDEST)
     beside = np.nan_to_num(made_up.excess(fit, made_up.beside(fit.columns)), nan=UNDEFINED)
     return float(rows * np.log1p(between**2).mean() + _explosion_nats(beside.max()))
@@ -122,7 +122,7 @@ def wildness_nats(fit: Fit, made_up: MadeUpRows, rows: int) -> float:
 
 @quietly
 def lucky_sign_nats(fit: Fit, made_up: MadeUpRows) -> float:
-    """For a formula that has no value where a column, such as a temperature, passes zero."""
+    """Charges a formula that has no value where a column, such as a temperature, passes zero."""
     has_values = np.isfinite(fit.predict(made_up.past_zero(fit.columns))).all()
     return 0.0 if has_values else _explosion_nats(UNDEFINED)
 
@@ -133,14 +133,14 @@ def _explosion_nats(excess: float) -> float:
 
 @quietly
 def outlook_nats(fit: Fit, made_up: MadeUpRows) -> float:
-    """For a curve that leaves y's range a little beyond the rows."""
+    """Charges a curve that leaves y's range a little beyond the rows."""
     excess = made_up.excess(fit, made_up.beyond(fit.columns)).max()
     return float(np.log1p(np.fmin(2 * excess, UNDEFINED) ** 2))
 
 
 @quietly
 def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
-    """For a pole between the rows, and for the choice of a wave's frequency or a jump's place."""
+    """Charges for a pole between the rows, and for choosing a frequency or a jump's position."""
     tree, values = expression
     program, constants = compile_tree(tree, len(values)), np.array(values, float)
     is_finite = program.obeys(constants, Constraints(data.box), PROOF_BOXES)
@@ -155,7 +155,7 @@ def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
 
 @quietly
 def unseen_period_nats(expression: Expression, data: Dataset, rows: int) -> float:
-    """For a wave that the rows do not show to repeat along one column."""
+    """Charges for a wave that the rows do not show to repeat along one column."""
     nats = 0.0
     for node in nodes(expression.tree):
         if node.kind in ("sin", "cos", "tan"):

@@ -46,7 +46,7 @@ class Score:
 
     @quietly
     def __call__(self, candidate: Contender) -> Contender:
-        """With its nats, which follow from the formula as it is written and from the rows."""
+        """Gives a contender its nats, which follow from its text and from the rows."""
         fit, (places, description, _) = candidate.fit, candidate.shrinkage
         free = free_part(fit.expression, places) if places else fit.expression
         count = 0 if fit.groups else len(free.values)
@@ -61,7 +61,7 @@ class Score:
         return replace(candidate, residuals=residuals, description=description, worth=1, charge=0)
 
     def _margin(self, fit: Fit, proposal: Proposal) -> float:
-        """No loose fit is the law, and with enough rows any further bend would gain something.
+        """Charges a loose fit, since with enough rows any further bend would gain something.
 
         So all that goes beyond a regression's main effects must lower the error by a share.
         """
@@ -82,7 +82,7 @@ class Score:
         return nats + wildness_nats(fit, self.made_up, self.rows)
 
     def _residual_nats(self, candidate: Contender, free: Expression) -> float:
-        """On all rows, and what leaving a row out adds to that on the sample."""
+        """Returns the residuals' nats on all rows, plus what leaving a row out adds to them."""
         fit = candidate.fit
         statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
         predictions, slopes = slopes_of(free, self.sample.X, fit.schema.group_codes)
@@ -106,7 +106,7 @@ class Score:
 
 
 def looseness(fit: Fit) -> float:
-    """0 for a close fit, which may be the law, and 1 from twice the error of the loosest such."""
+    """Returns 0 for a close fit, which may be the law, and 1 from twice the error of such."""
     return min(max((1 - (fit.r2 or 0)) / CLOSE_FIT - 1, 0), 1)
 
 

@@ -59,10 +59,8 @@ def with_curves(
 
 def curve_columns(fits: Sequence[Fit], sample: Dataset) -> list[int]:
     """Returns up to two columns: the only one that varies, or those that these fits use alone."""
-    used, count = (
-        [sample.varying_columns, *([*fit.columns] for fit in fits)],
-        len(sample.schema.names),
-    )
+    used = [sample.varying_columns, *([*fit.columns] for fit in fits)]
+    count = len(sample.schema.names)
     return [*dict.fromkeys(each[0] for each in used if len(each) == 1 and each[0] < count)][:2]
 
 
@@ -75,20 +73,15 @@ def proposed_curves(
     """
     draft, rows = contest.finish.draft, contest.finish.draft.first_view
     rows = without_outliers(rows, index, draft.loss) if draft.loss.resists_outliers else rows
-    largest = max(
-        rows.split(rows.schema.group_codes),
-        key=lambda each: (len(each.y), len(each.y) and each.variation),
-    )
-    allowed, work = (
-        [name for name in names if _may_compete(name, draft.problem)],
-        partial(_proposal, draft, largest.thinned(CURVE_ROWS), index, effort),
-    )
+    groups = rows.split(rows.schema.group_codes)
+    largest = max(groups, key=lambda each: (len(each.y), len(each.y) and each.variation))
+    allowed = [name for name in names if _may_compete(name, draft.problem)]
+    work = partial(_proposal, draft, largest.thinned(CURVE_ROWS), index, effort)
     found = contest.each(work, allowed, is_compiled=True)
     if not rows.schema.groups:
         return found
-    return contest.each(
-        draft.labelled, promising([each._replace(rows=rows) for each in found if each], contest)
-    )
+    on_all_groups = [each._replace(rows=rows) for each in found if each]
+    return contest.each(draft.labelled, promising(on_all_groups, contest))
 
 
 def _proposal(
@@ -96,11 +89,9 @@ def _proposal(
 ) -> Proposal | None:
     (tree, constants), schema = parse_curve(name), draft.sample.schema
     origin = search_variables([index], draft.problem.data.box, wide=True)[-1].origin
-    x = (
-        total([column(index), number(-origin)])
-        if origin and CURVES[name].takes_origin
-        else column(index)
-    )
+    x = column(index)
+    if origin and CURVES[name].takes_origin:
+        x = total([x, number(-origin)])
     blank = Expression(replaced(tree, "column", {0: x}), (0.0,) * len(constants))
     solution = find_optimum(Solver(blank, rows), {}, effort=effort)
     if not (solution.error < math.inf and np.abs(solution.values).max() < 1e300):  # it has run off

@@ -54,15 +54,15 @@ class Model(NamedTuple):
 def forward_path(
     data: Dataset, start: Model, pool: Sequence[Term], most_terms: int, has_intercept: bool
 ) -> list[Model]:
-    """Each model has the one further term of the pool that gains most."""
+    """Returns ever longer models. Each has the further term of the pool that gains most."""
     design, path = _Design(data, [*start.terms, *pool], has_intercept), list[Model]()
-    for place in range(len(start.terms)):
-        design.take(place)
+    for index in range(len(start.terms)):
+        design.take(index)
     rows, total = len(data.y), design.error
-    while len(design.taken) < most_terms and (place := design.most_useful()) >= 0:
+    while len(design.taken) < most_terms and (index := design.most_useful()) >= 0:
         if data.is_exact(design.error):
             break
-        design.take(place)
+        design.take(index)
         nats = rows / 2 * math.log(max(design.error, 1e-24 * total))
         nats += CONSTANT_NATS * design.spent * rows / (rows - design.spent)
         price = start.price + math.log(math.comb(len(pool), len(path) + 1))
@@ -83,8 +83,8 @@ class _Design:
         self.columns = [tuple(factor.column for factor in term) for term in terms]
         self.counts = np.array([coded.get(term[0].column, 2) - 1 for term in terms])
         self.labels: dict[int, Codes] = {
-            place: data.X[:, term[0].column].astype(np.intp)
-            for place, term in enumerate(terms)
+            index: data.X[:, term[0].column].astype(np.intp)
+            for index, term in enumerate(terms)
             if term[0].column in coded
         }
         each = (
@@ -102,28 +102,28 @@ class _Design:
         return 1 + int(self.counts[self.taken].sum())
 
     def most_useful(self) -> int:
-        """Beyond what it would gain by chance; or −1 if there is none that the rows can afford."""
+        """Returns the term that gains most beyond chance, or −1 if the rows can afford none."""
         terms, rows = self.left[:-1], len(self.roots)
         lengths = np.einsum("ij,ij->i", terms, terms)
         gains = np.einsum("ij,j->i", terms, self.left[-1]) ** 2 / lengths
         gains[lengths < 1e-16 * rows] = -np.inf
-        for place, codes in self.labels.items():
-            gains[place] = np.square(self._offsets(codes, self.left[-1])).sum()
+        for index, codes in self.labels.items():
+            gains[index] = np.square(self._offsets(codes, self.left[-1])).sum()
         gains -= self.counts * self.error / (rows - self.spent)
-        columns = {self.columns[place] for place in self.taken}  # each has only one transform
+        columns = {self.columns[index] for index in self.taken}  # each has only one transform
         gains[
             (self.spent + self.counts >= rows - 1)
             | np.array([each in columns for each in self.columns], bool)
         ] = -np.inf
         return int(gains.argmax()) if gains.max(initial=-np.inf) > -np.inf else -1
 
-    def take(self, place: int) -> None:
-        self.taken.append(place)
-        if place in self.labels:
+    def take(self, index: int) -> None:
+        self.taken.append(index)
+        if index in self.labels:
             self.left = self._remainders()
             return
-        shares = np.einsum("ij,j->i", self.left, self.left[place])
-        self.left -= np.outer(np.nan_to_num(shares / shares[place]), self.left[place])
+        shares = np.einsum("ij,j->i", self.left, self.left[index])
+        self.left -= np.outer(np.nan_to_num(shares / shares[index]), self.left[index])
 
     def _offsets(self, codes: Codes, column: Floats) -> Floats:
         means = np.bincount(codes, column * self.roots) / np.bincount(codes, self.roots**2)
@@ -131,10 +131,10 @@ class _Design:
 
     def _remainders(self) -> Floats:
         left = self.values.copy()
-        categories = [self.labels[place] for place in self.taken if place in self.labels]
+        categories = [self.labels[index] for index in self.taken if index in self.labels]
         for codes in categories * (SWEEPS if len(categories) > 1 else 1):
             left -= [self._offsets(codes, column) for column in left]
-        basis = [self.roots] * self.has_intercept
-        basis += [left[place] for place in self.taken if place not in self.labels]
+        basis = [self.roots] if self.has_intercept else []
+        basis += [left[index] for index in self.taken if index not in self.labels]
         orthonormalise(left := np.vstack([*basis, left]), len(basis))
         return left[len(basis) :]

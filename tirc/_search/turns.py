@@ -55,9 +55,9 @@ class Turns(Evolution):
     def members(self) -> list[Fit]:
         with self._lock:
             filler, guide, trials = self._filler, self._guide, []
-            for place, (finish, population) in enumerate(self._parts()):
+            for index, (finish, population) in enumerate(self._parts()):
                 offers = (finish.draft(member.terms) for member in population.members())
-                trials += _tried(filler, guide, place, finish, offers)
+                trials += _tried(filler, guide, index, finish, offers)
         trials.sort(key=lambda trial: trial.nats)
         return [found[0].fit for found in map(filler.scored, trials) if found]
 
@@ -71,15 +71,15 @@ class Turns(Evolution):
         guide, sample = cast(Filling, adjustments.filling), self._drawn
         filler, problem = Filler(self.form, self._first_finish, guide), self.problem
         finishes, populations = [], []
-        for place, call in enumerate(self.form.calls):
-            rows, count = filler.part_rows(guide, place), len(self.form.calls)
+        for index, call in enumerate(self.form.calls):
+            rows, count = filler.part_rows(guide, index), len(self.form.calls)
             # The members count the variables, so no origin may come or go as the guide changes.
             moves = any(contains(a, "constant") or without_parts(a) != a for a in call.children)
             settings = replace(on_a_link(problem.settings), origins=not moves)
             own = Problem(rows, Assumptions(), None, settings, problem.choices, ())
             finishes.append(Finish(own, rows, rows))
             columns = {i: i for i in range(len(call.children))}
-            populations.append(Population(rows, own, columns, self.threads, place, count, {}))
+            populations.append(Population(rows, own, columns, self.threads, index, count, {}))
         islands = Islands(populations, problem, migrates=False)
         if state:
             islands.restore(state)
@@ -100,10 +100,10 @@ class Turns(Evolution):
     def _readjust(self, state: State) -> None:
         filler, guide = self._filler, self._guide
         nats = first_nats = _likeliest(filler, [filler.fitted(guide)])[0]
-        for place, (finish, population) in enumerate(self._parts()):
+        for index, (finish, population) in enumerate(self._parts()):
             front = population.front()
             offered = front[:OFFERS] + front[OFFERS :: max(len(front) // OFFERS, 1)]
-            trials = _tried(filler, guide, place, finish, (finish.draft(m.terms) for m in offered))
+            trials = _tried(filler, guide, index, finish, (finish.draft(m.terms) for m in offered))
             best = best_trials(trials, SCORED)[:SCORED]
             found, filling = _likeliest(filler, [*best, *map(filler.reshared, best[:1])])
             nats, guide = (found, filling) if filling and found < nats else (nats, guide)
@@ -143,16 +143,16 @@ def _outcome(
     ]
     found = [filler.scored(filler.without_repeats(filler.fitted(guide)))]
 
-    def take_turn(place: int) -> None:
+    def take_turn(index: int) -> None:
         nonlocal guide
-        finish, likeliest = fronts[place][0], sorted(offers[place], key=lambda offer: offer.nats)
-        trials = best_trials(_tried(filler, guide, place, finish, likeliest, contest), FINALISTS)
+        finish, likeliest = fronts[index][0], sorted(offers[index], key=lambda offer: offer.nats)
+        trials = best_trials(_tried(filler, guide, index, finish, likeliest, contest), FINALISTS)
         # The part's own finish held the other constants, and so was too sure of its own.
         for filling, *_ in trials[:SNAPPED]:
             plainer = contest.each(
-                finish.draft, plainer_terms(from_expression(filling.parts[place]))
+                finish.draft, plainer_terms(from_expression(filling.parts[index]))
             )
-            trials += _tried(filler, filling, place, finish, plainer, contest)
+            trials += _tried(filler, filling, index, finish, plainer, contest)
         kept = best_trials(trials, FINALISTS)
         found.extend(
             contest.each(lambda trial: filler.scored(filler.without_repeats(trial)), kept, 1)
@@ -168,7 +168,7 @@ def _outcome(
 def _tried(
     filler: Filler,
     guide: Filling,
-    place: int,
+    index: int,
     finish: Finish,
     offers: Iterable[Proposal | Contender | None],
     contest: Contest | None = None,
@@ -180,7 +180,7 @@ def _tried(
         price = (
             curve.price if curve else price_of(plain_terms(offer.fit.expression), finish.problem)
         )
-        return filler.fitted(guide.with_part(place, offer.fit.expression, price))
+        return filler.fitted(guide.with_part(index, offer.fit.expression, price))
 
     distinct = {each.fit.tree: each for each in offers if each}.values()
     return (contest or Contest(finish)).each(tried, distinct, 1)

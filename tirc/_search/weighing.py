@@ -19,7 +19,7 @@ ODD_GAP = 0.1  # of y's standard deviation; a smaller gap from the consensus har
 
 
 def with_drift(candidates: Sequence[Contender], drift: Drift, worth: float) -> list[Contender]:
-    """Any former charge is dropped."""
+    """Charges each contender for its residuals as drift, in place of any former charge."""
     return [
         replace(c, worth=worth, charge=drift.nats(c.residuals) - worth * c.residuals)
         for c in candidates
@@ -27,13 +27,13 @@ def with_drift(candidates: Sequence[Contender], drift: Drift, worth: float) -> l
 
 
 def row_worth(candidates: Sequence[Contender], drift: Drift) -> float:
-    """Beside the likeliest formula."""
+    """Returns how much a row counts beside the likeliest formula."""
     best = min(candidates, key=lambda c: drift.nats(c.residuals) + c.description)
     return drift.worth(best.residuals)
 
 
 def with_head_start(candidates: Sequence[Contender]) -> list[Contender]:
-    """A formula with fewer constants than the likeliest standard curve does not pay for it."""
+    """Charges all but the standard curves, and formulas with fewer constants than the likeliest."""
     curves = [candidate for candidate in candidates if candidate.proposal.curve]
     count = len(min(curves, key=lambda c: c.nats).fit.slots) if curves else np.inf
     return [
@@ -48,7 +48,7 @@ def with_head_start(candidates: Sequence[Contender]) -> list[Contender]:
 def with_typical_first(
     candidates: Sequence[Contender], rivals: Sequence[Contender], made_up: MadeUpRows
 ) -> list[Contender]:
-    """The pick also pays for leaving its rivals' consensus, on the rows and a little beyond them.
+    """Lets the pick also pay for leaving its rivals' consensus, on the rows and beyond them.
 
     A constant is never odd. Those that the pick passes come right behind it, so that the band
     still holds their disagreement.

@@ -22,7 +22,7 @@ SLIGHT = 0.02  # a constant below this share of the denominator's mean may be me
 
 
 def regressed(tirs: Sequence[Tir], data: Dataset) -> list[Tir]:
-    """The paper's fit, which holds the denominator's constant at 1. It takes one pass."""
+    """Fits each form as the paper does, in one pass and with 1 as the denominator's constant."""
     systems = [_core.RationalRegression(len(t.p), len(t.q), CODES[t.g]) for t in tirs]
     for rows in row_blocks(len(data.y)):
         block = data.take(rows)
@@ -39,7 +39,7 @@ def regressed(tirs: Sequence[Tir], data: Dataset) -> list[Tir]:
 
 @quietly
 def started(tir: Tir, data: Dataset, may_lack_intercept: bool = False) -> Tir:
-    """With weights near the best ones, which the form's own compete to be.
+    """Returns the form with weights near the best ones. Its own compete to be the start.
 
     The denominator may lose its constant, if BIC prefers that, and so may the numerator.
     """
@@ -67,7 +67,7 @@ def started(tir: Tir, data: Dataset, may_lack_intercept: bool = False) -> Tir:
 
 
 def can_reach(g: str, data: Dataset, forgives_noise: bool) -> bool:
-    """Every g is monotone, so the ends of y decide. Noise may take a peak's tails below zero."""
+    """Tells whether g can reach both ends of y. Noise may take a peak's tails below zero."""
     low, high = data.y.min(), data.y.max()
     if g == "exp" and forgives_noise and -low < NOISE_BELOW_ZERO * high:
         return True
@@ -107,7 +107,7 @@ def _centred_regression(tir: Tir, data: Dataset) -> Tir:
 
 
 def _over(tir: Tir, divisor: float) -> Tir:
-    """With both sides divided by that, and 1 for the denominator's constant."""
+    """Divides both sides by the divisor, and sets the denominator's constant to 1."""
     coefficients = np.divide([*tir.weights, tir.intercept or 0.0], divisor)
     return replace(tir.with_coefficients(coefficients), q_intercept=1.0)
 
