@@ -252,3 +252,33 @@ def test_the_text_has_the_groups_values_and_reads_back():
     expected = {name: value for name, value in law.constants.items() if name != "b"}
     assert {name: float(value) for name, value in shown.items()} == pytest.approx(expected, 1e-5)
     assert tirc.fit(str(law), X, RESPONSES, groups=SITE).r2 == pytest.approx(law.r2)
+
+
+def saturations_with_offsets():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(0.2, 8, 90)
+    X = pd.DataFrame({"x": x, "g": np.repeat([*"abc"], 30), "o": ["p", "q"] * 45})
+    y = np.repeat([5, 8, 11], 30) * x / (2 + x) + np.tile([1, 2], 45) + rng.normal(0, 0.15, 90)
+    return X, y
+
+
+def test_a_value_fixed_for_the_only_group_stays_that_groups_own():
+    X, y = saturations_with_offsets()
+    first = tirc.fit("V*x/(K + x) + b[o]", X[:30], y[:30], groups="g", fixed={"K[a]": 3})
+    constants = first.refit(X, y).constants
+    assert constants["K[a]"] == 3
+    assert constants["K[c]"] == pytest.approx(2, abs=0.4)
+
+
+def test_an_estimate_takes_a_groups_constant_beside_a_labelled_one():
+    X, y = saturations_with_offsets()
+    found = tirc.fit("V*x/(K + x) + b[o]", X, y, groups="g", shared=["K", "b"])
+    expected = found.constants["V[c]"] + found.constants["b[q]"]
+    assert found.estimate("V + b[q]")["c"].value == pytest.approx(expected)
+
+
+def test_unnamed_groups_keep_apart_from_a_category_named_group():
+    X, y = saturations_with_offsets()
+    rows = pd.DataFrame({"x": X["x"], "group": ["b", "a"] * 45})
+    found = tirc.fit("V*x/(K + x) + b[group]", rows, y, groups=X["g"].to_numpy())
+    assert len(found.to_sympy().free_symbols) == 1 + 2 + 3

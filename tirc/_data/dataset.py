@@ -68,7 +68,10 @@ class Schema(NamedTuple):
     def with_groups(self, labels: tuple[Label, ...], column: str | None) -> "Schema":
         """Returns the schema with these groups in place of its own; without labels, with none."""
         kept = [category for category in self.categories if category.sources]
-        groups = [Category(column or "group", (), labels, True)] if labels else []
+        name = column or "group"
+        while not column and name in self.names:
+            name += "_"
+        groups = [Category(name, (), labels, True)] if labels else []
         return self._replace(categories=(*kept, *groups), group_column=column)
 
     def sources(self, columns: Collection[int]) -> frozenset[int]:

@@ -50,7 +50,7 @@ def fit_constants(
     parameters, given = with_options(fit.parameters, options)
     if former:
         parameters, given = _carried(parameters, former, options["keeps_bounds"])
-    fit = with_baselines(_with_fixed_numbers(replace(fit, parameters=(*parameters,))))
+    fit = with_baselines(_with_fixed_numbers(replace(fit, parameters=(*parameters,)), options))
 
     def solved(fit: Fit, keeps_start: bool) -> Solution:
         start = {i: each.value for i, each in enumerate(fit.free) if each.full_name in given}
@@ -78,13 +78,14 @@ def fit_constants(
     return effects_on(data)(with_cautions(fit, data, assumptions))
 
 
-def _with_fixed_numbers(fit: Fit) -> Fit:
+def _with_fixed_numbers(fit: Fit, options: Mapping[str, Any]) -> Fit:
     """Writes a constant that the call fixes at one value for all rows as that number."""
     numbers = {}
     for slot in fit.slots if len(fit.free) < len(fit.parameters) else ():
         first, *rest = (fit.parameters[index] for index in indices(slot, "constant"))
         is_uniform = all((each.held, each.value) == ("fixed", first.value) for each in rest)
-        if not first.vary and is_uniform:
+        is_for_all = not slot.children or first.name in (options.get("fixed") or {})
+        if not first.vary and is_uniform and is_for_all:
             numbers[slot] = first.value
     fixed = fit.options.get("fixed", {}) | {fit.slots[slot]: v for slot, v in numbers.items()}
     if numbers:

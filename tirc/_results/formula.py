@@ -245,14 +245,17 @@ class Formula:
         names = dict.fromkeys([*fit.slots.values(), *self.constants])
         tree, used = read_quantity(expression, [*names])
         own = {fit.slots[node] for node in fit.tables_of(fit.schema.group_codes)}
-        if fit.groups and own | {*fit.shared_names} >= {*used}:
+        by_group = {each.full_name for each in fit.parameters if each.name in own}
+        is_for_each = bool(fit.groups) and not by_group & {*used}
+        known = {*self.constants, *(own if is_for_each else ())}
+        if vague := [name for name in used if name not in known]:
+            raise ValueError(f"{vague[0]} differs by label, so it needs a label here too")
+        if is_for_each:
             each = (
                 estimated(fit, tree, [f"{n}[{label}]" if n in own else n for n in used])
                 for label in fit.groups
             )
             return MappingProxyType(dict(zip(fit.groups, each, strict=True)))
-        if vague := [name for name in used if name not in self.constants]:
-            raise ValueError(f"{vague[0]} differs by label, so it needs a label here too")
         return estimated(fit, tree, used)
 
     def solve(
