@@ -92,7 +92,7 @@ def test_spellings(text, printed):
         ("sin(" * 51 + "x" + ")" * 51, "at most 50 levels"),
         ("(" * 300 + "x" + ")" * 300, "at most 50 levels"),
         ("-" * 90_000 + "x", "too deeply"),
-        ("+".join(f"c{i}*x" for i in range(101)), "at most 100 constants"),
+        ("+".join(f"c{i}*x" for i in range(1001)), "at most 1,000 values"),
     ],
     ids=lambda value: value[:20],
 )

@@ -404,10 +404,8 @@ class _Reader:
         index = self.leaves.setdefault((name, label), len(self.leaves))
         if index == len(self.constants):
             self.constants.append(name)
-        if len({*self.constants}) > limits.CONSTANTS:
-            self._fail(i, f"a formula has at most {limits.CONSTANTS} constants")
-        if index >= limits.LABELLED_VALUES:
-            self._fail(i, f"a formula's constants have at most {limits.LABELLED_VALUES:,} values")
+        if index >= limits.CONSTANTS:
+            self._fail(i, f"a formula's constants have at most {limits.CONSTANTS:,} values")
         return trees.constant(index)
 
     def _fail(self, token: int, cause: str) -> NoReturn:

@@ -23,6 +23,7 @@ from .._fitting.loss import Loss
 from .._fitting.solver import Solver
 from .._fitting.tables import pooled, with_baselines
 from .._fitting.tir_weights import can_reach, started
+from .._fitting.typed import check_nonlinear
 from .._results.formula import Formula, fit_of
 from .settings import Settings
 
@@ -62,6 +63,7 @@ def _read(guess: Formula | str, data: Dataset, settings: Settings, loss: Loss) -
         defined = [*settings.definitions]
         defined += [] if isinstance(guess, str) else definitions_in(fit_of(guess).tree)
         tree, names = parse(text, data.schema, known, defined)
+        check_nonlinear(tree, names)
         if not contains(tree, "column"):
             raise ValueError(f"it uses none of the columns, which are {list(columns[:20])}")
         _check_categories(indices(tree, "column"), data.schema)
