@@ -133,3 +133,12 @@ def test_the_tir_form_is_recognised(text, expected):
         p, q = ([tirc.Term(NAMES[f], dict(k)) for f, k in side] for side in (tir.p, tir.q))
         tir = str(tirc.Model(p, q, tir.g, feature_names=COLUMNS))
     assert tir == expected
+
+
+def test_only_the_non_linear_constants_are_limited_to_a_hundred():
+    rng = np.random.default_rng(0)
+    X, slopes = rng.normal(size=(400, 300)), rng.normal(size=300)
+    fit = tirc.fit(" + ".join(f"b{i}*x{i}" for i in range(300)), X, X @ slopes)
+    assert [*fit.constants.values()] == pytest.approx(slopes)
+    with pytest.raises(ValueError, match="101 constants enter the formula non-linearly"):
+        tirc.fit(" + ".join(f"exp(b{i}*x{i})" for i in range(101)), X, X @ slopes)

@@ -38,7 +38,7 @@ class Schema(NamedTuple):
     @property
     def columns(self) -> tuple[str, ...]:
         """Lists the user's names, and then those of the columns that the categories add."""
-        return self.names + added_names(self.categories)
+        return self.names + added_names(self.categories, self.names)
 
     @property
     def added_columns(self) -> list[tuple[Category, range]]:
@@ -53,6 +53,11 @@ class Schema(NamedTuple):
     def coded(self) -> dict[int, Category]:
         """Maps each column that holds a category's codes to that category."""
         return {added.start: each for each, added in self.added_columns if each.is_coded}
+
+    @property
+    def pairs(self) -> list[tuple[int, ...]]:
+        """Lists the two columns of each pair of categories."""
+        return [each.sources for each in self.categories if len(each.sources) > 1]
 
     @property
     def groups(self) -> tuple[Label, ...]:

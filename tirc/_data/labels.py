@@ -1,6 +1,7 @@
 """A column of labels becomes a `Category`, which adds columns of numbers to the data.
 
-Each row's label is kept as a *code*, which is its index among the sorted labels.
+Each row's label is kept as a *code*, which is its index among the sorted labels. A *pair* of
+columns is a category too, whose labels are the pairs of labels that occur.
 """
 
 import re
@@ -14,18 +15,19 @@ from numpy.typing import NDArray
 from . import limits
 from .columns import DROP_HINT, Flags, looks_like_a_date, looks_numeric, missing_in
 from .frames import Features
-from .matching import as_label, digest, loose, places_of, tidy
+from .matching import as_label, digest, loose, pair_label, places_of, tidy
 
 Label: TypeAlias = str | int | float
 Codes: TypeAlias = NDArray[np.intp]
 HIDDEN = ""  # in place of each label of a category that is not used
+PAIRED = "[] by "  # between the two names, in that of a pair's column of codes
 
 
 class Category(NamedTuple):
     """Describes a column of labels. It adds its own columns after all of the user's."""
 
     name: str
-    sources: tuple[int, ...]  # the user's column that holds the labels; none for the groups
+    sources: tuple[int, ...]  # the user's column with the labels; two for a pair, none for groups
     labels: tuple[Label, ...]
     is_coded: bool = False  # it adds one with the labels' numbers, and not a 0/1 factor for each
 
@@ -124,6 +126,38 @@ def read_category(features: Features, column: int, kept: Flags | None, is_coded:
     return Category(features.names[column], (column,), labels, is_coded)
 
 
+def pair_column(features: Features, sources: Sequence[int], kept: Flags | None) -> NDArray[Any]:
+    """Returns the label of each kept row in a pair of columns."""
+    (firsts, rows), (seconds, columns) = (
+        _distinct(f"column {features.names[i]!r} of X", features.columns[i], kept) for i in sources
+    )
+    cells, codes = np.unique(rows * len(seconds) + columns, return_inverse=True)
+    labels = [pair_label(firsts[i // len(seconds)], seconds[i % len(seconds)]) for i in cells]
+    return np.array(labels, object)[codes]
+
+
+def paired(first: Category, second: Category, codes: Sequence[Codes]) -> tuple[Category, Codes]:
+    """Returns the pair of two categories and each row's code in it, given the rows' own codes."""
+    name, width = f"{first.name}, {second.name}", len(second.labels)
+    cells, found = np.unique(codes[0] * width + codes[1], return_inverse=True)
+    if len(cells) > limits.CATEGORIES:
+        raise ValueError(
+            f"the columns {first.name!r} and {second.name!r} of X have {len(cells):,} pairs of "
+            f"labels, but a constant has a value for at most {limits.CATEGORIES}; join rare labels"
+        )
+    labels = tuple(pair_label(first.labels[i // width], second.labels[i % width]) for i in cells)
+    return Category(name, first.sources + second.sources, labels, True), found
+
+
+def read_coded(features: Features, sources: Sequence[int], kept: Flags | None) -> Category:
+    """Reads the category that indexes a constant, from one column or from a pair."""
+    each = [read_category(features, i, kept, is_coded=True) for i in sources]
+    if len(each) == 1:
+        return each[0]
+    codes = [codes_among(c.labels, c.name, features.columns[c.sources[0]], kept)[0] for c in each]
+    return paired(each[0], each[1], codes)[0]
+
+
 def is_text(column: NDArray[Any]) -> bool:
     """Tells whether a column holds labels in text.
 
@@ -141,10 +175,10 @@ def is_text(column: NDArray[Any]) -> bool:
     return 2 * len(values_in_text) < len(counts) + (2 * rows <= len(values))
 
 
-def added_names(categories: Sequence[Category]) -> tuple[str, ...]:
+def added_names(categories: Sequence[Category], names: Sequence[str]) -> tuple[str, ...]:
     """Names the categories' own columns: state[treated] for a factor, and state[] for codes."""
     return tuple(
-        f"{name}[{label}]"
-        for name, _, labels, is_coded in categories
+        f"{PAIRED.join(names[i] for i in sources) or name}[{label}]"
+        for name, sources, labels, is_coded in categories
         for label in ([""] if is_coded else labels)
     )

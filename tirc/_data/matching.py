@@ -40,6 +40,12 @@ def loose(label: object) -> str:
     return _plain_time(tidy(str(label))).casefold()
 
 
+def pair_label(*labels: object) -> str:
+    """Joins the labels of two categories. One is quoted if it holds a comma or a quote."""
+    texts = (_plain_time(tidy(str(as_label(label)))) for label in labels)
+    return ", ".join(repr(text) if re.search("[,'\"]", text) else text for text in texts)
+
+
 def digest(text: str) -> str:
     """Returns a hash that stands for a label that must be recognised, but not shown."""
     return "#" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

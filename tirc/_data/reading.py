@@ -22,7 +22,7 @@ from .columns import (
 )
 from .dataset import Dataset, Schema
 from .frames import Features, by_column, common_index, find_features, read_names
-from .labels import codes_among, find_categories, is_text, read_labels
+from .labels import codes_among, find_categories, is_text, pair_column, read_labels
 from .units import Units, converted, converted_differences, parse_unit, unit_of
 
 SIZE_OPTIONS = ("exposure", "trials")
@@ -185,11 +185,15 @@ def _matrix(
     whole = np.zeros((len(matrix), len(schema.columns)), order="F")
     for i in numeric:
         whole[:, i] = matrix[:, i]
-    for (_, (column,), known, is_coded), added in schema.added_columns:
+    for (title, sources, known, is_coded), added in schema.added_columns:
         if not (wanted := [i for i in columns if i in added]):
             continue
-        name = f"column {schema.names[column]!r} of X"
-        codes, new = codes_among(known, name, features.columns[column], kept)
+        if len(sources) == 1:
+            name = f"column {title!r} of X"
+            codes, new = codes_among(known, name, features.columns[sources[0]], kept)
+        else:
+            name = f"the pair of columns {title!r} of X"
+            codes, new = codes_among(known, name, pair_column(features, sources, kept))
         for i in wanted:
             values = codes if is_coded else codes == i - added.start
             whole[:, i] = np.where(codes < 0, np.nan, values)

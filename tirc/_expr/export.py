@@ -36,6 +36,12 @@ def _plain(values):
         raise TypeError("X holds a quantity; pass plain numbers in the formula's units")
     return values
 '''
+_PAIRS = """def _pairs(*columns):
+    for i, column in enumerate(columns := [*columns]):
+        columns[i] = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+        _places(columns[i], [], True)  # which refuses a missing label
+    return [*map(pair_label, *columns)]
+"""
 _LABELS = '''def _places(labels, known, takes_new):
     labels = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
     places = np.array(places_of(labels, known), int)
@@ -104,6 +110,10 @@ def to_python(expression: Expression, schema: Schema) -> str:
     def read(i: int) -> str:
         return f"_column(X, {i}, {schema.names[i]!r}, {is_named})"
 
+    def read_labels(sources: Sequence[int]) -> str:
+        columns = ", ".join(map(read, sources)) or "groups"
+        return f"_pairs({columns})" if len(sources) > 1 else columns
+
     lines = [f"{symbols[i]} = np.asarray({read(i)}, float)" for i in used if i < len(schema.names)]
     if (name := schema.group_column) in schema.names:
         lines.append(f"groups = {read(schema.names.index(name))} if groups is None else groups")
@@ -120,11 +130,12 @@ def to_python(expression: Expression, schema: Schema) -> str:
                 lines.append(f"    {symbols[i]} = {f'label{k}' if category.is_coded else factor}")
         lines.append(f"    return {value}")
         labels = (
-            f"_places({read(*sources) if sources else 'groups'}, {[*known]!r}, {bool(sources)})"
+            f"_places({read_labels(sources)}, {[*known]!r}, {bool(sources)})"
             for (_, sources, known, _), _ in categories
         )
         counts = [len(category.labels) for category, _ in categories]
         value = f"_averaged(formula, [{', '.join(labels)}], {counts})"
+        helpers += [_PAIRS] if any(len(each.sources) > 1 for each, _ in categories) else []
         helpers += [_LABELS, inspect.getsource(matching).split("\n", 2)[2]]
     head = "import math\nimport numpy as np\n" if contains(tree, "erf") else "import numpy as np\n"
     arguments = "X, groups=None" if schema.groups else "X"
@@ -135,12 +146,17 @@ def to_python(expression: Expression, schema: Schema) -> str:
 
 
 def to_c(expression: Expression, schema: Schema) -> str:
-    """Writes a C function `predict`. A category's column, and `group`, hold a label's index."""
+    """Writes a C function `predict`. A category's column, and `group`, hold a label's index.
+
+    So do the arguments `pair0`, `pair1`, … for the pairs of categories that it uses.
+    """
     tree = with_numbers(expanded(expression.tree), expression.values)
     notation, lines = _C(schema, tree), []
-    sources = {}
+    sources, pairs = {}, list[str]()
     for category, added in schema.added_columns:
         code = f"x[{category.sources[0]}]" if category.sources else "group"
+        if len(category.sources) > 1 and added.start in indices(tree, "column"):
+            pairs.append(code := f"pair{len(pairs)}")
         for i in added:
             sources[i] = code if category.is_coded else f"{code} == {i - added.start}"
     for i in sorted(indices(tree, "column")):
@@ -155,6 +171,7 @@ def to_c(expression: Expression, schema: Schema) -> str:
         lines += ["};", f"const double {name} = {is_known} ? all_{name}[(int){code}] : NAN;"]
     lines.append("(void)x, (void)group;" if schema.groups else "(void)x;")  # either may be unused
     arguments = "const double *x, int group" if schema.groups else "const double *x"
+    arguments += "".join(f", int {pair}" for pair in pairs)
     body = _indented([*lines, f"return {notation.write(tree)};"])
     return f"#include <math.h>\n\ndouble predict({arguments})\n{{\n{body}}}\n"
 

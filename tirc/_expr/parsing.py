@@ -16,6 +16,7 @@ from typing import NamedTuple, NoReturn
 from .._data import limits
 from .._data.dataset import Schema
 from .._data.frames import are_placeholders
+from .._data.labels import PAIRED
 from . import tree as trees
 from .curves import CURVES
 from .definitions import Definition, Part, name_of, without_parts
@@ -56,10 +57,11 @@ _TOKEN = re.compile(
     r"|(?P<euler>(?:np|numpy|math)\.e\b)"
     # A line that starts with an operator goes on with the formula.
     r"|(?P<comment>#(?s:.*?)(?=\n[ \t]*[-+*/]|\Z))"
-    r"|(?P<table>[^\W\d]\w*\[(?:\s*`(?:[^`]|``)*`\s*|[^][`]+)\])"
+    r"|(?P<table>[^\W\d]\w*\[(?:`[^`]*`|[^][`])+\])"
     r"|(?:(?:np|numpy|math)\.)?(?P<name>`(?:[^`]|``)*`|[^\s\x00-/:-@\[-^`{-\x7f]+)"
     r"|\.?(?P<sign>\*\*|[-+*/^(),])|(?P<other>\S)"
 )
+_PAIR = re.compile(r"((?:`[^`]*`|[^`,])+),(.+)", re.DOTALL)
 _SIGNS = dict.fromkeys("−–", "-") | dict.fromkeys("×·⋅∗∙", "*") | dict.fromkeys("÷∕", "/")
 _INSIDE_A_WORD = re.compile(f"([{''.join(_SIGNS)}]|⁻?[⁰¹²³⁴-⁹]+)")
 
@@ -102,19 +104,22 @@ def _parse(
     return Parsed(tree, tuple(reader.constants))
 
 
-def indexing_columns(text: str, names: Sequence[str]) -> list[int]:
-    """Lists the columns by whose labels a constant is indexed, as site is in a[site]."""
+def indexing_columns(text: str, names: Sequence[str]) -> list[tuple[int, ...]]:
+    """Lists the columns, or pairs of them, that index a constant, as site does in a[site]."""
     _check_text(text)
     words = (token.text for token in _plain_tokens(text) if token.kind == "table")
     found = {_category_in(word, names) for word in words if word not in names}
-    return sorted(index for index in found if index is not None)
+    return sorted(found - {()})
 
 
-def _category_in(word: str, names: Sequence[str]) -> int | None:
-    """Returns the index of the column in the brackets of a word such as a[site], or None."""
+def _category_in(word: str, names: Sequence[str]) -> tuple[int, ...]:
+    """Returns the columns in the brackets of a word such as a[site] or k[drug, strain], if any."""
     inner = word.partition("[")[2][:-1].strip()
-    spellings = ((name, text_symbol(name), f"`{name}`") for name in names)
-    return next((index for index, each in enumerate(spellings) if inner in each), None)
+    known = {s: i for i, name in enumerate(names) for s in (name, text_symbol(name), f"`{name}`")}
+    pair = None if inner in known else _PAIR.fullmatch(inner)
+    words = [each.strip() for each in pair.groups()] if pair else [inner]
+    found = tuple(known[each] for each in words if each in known)
+    return found if len({*found}) == len(words) else ()
 
 
 def calls_the_column_x(text: str, columns: Sequence[str], declared: Container[str] = ()) -> bool:
@@ -381,15 +386,17 @@ class _Reader:
     def _table(self, i: int) -> Node:
         """Reads a token such as a[site], which has a constant for each label."""
         name, names = self.words[i].partition("[")[0], self.schema.names
-        index = _category_in(self.words[i], names)
-        if index is None:
-            self._fail(i, f"the brackets must hold a column of labels, among {list(names[:20])}")
-        coded = self.schema.coded.items()
-        codes = next((k for k, category in coded if category.name == names[index]), None)
-        if codes is None and any(index in each.sources for each in self.schema.categories):
+        if not (sources := _category_in(self.words[i], names)):
+            known = list(names[:20])
+            self._fail(i, f"the brackets must hold a column of labels, or two, among {known}")
+        own_column = PAIRED.join(names[index] for index in sources) + "[]"
+        codes = next((k for k in self.schema.coded if self.names[k] == own_column), None)
+        labelled = {index for each in self.schema.categories for index in each.sources}
+        plain = [names[index] for index in sources if index not in labelled]
+        if codes is None and not plain:
             self._fail(i, "in this search a category has 0/1 factors; write those")
         if codes is None:
-            self._fail(i, f"{names[index]!r:.60} is no category here; give it a categorical type")
+            self._fail(i, f"{plain[0]!r:.60} is no category here; give it a categorical type")
         if name in self.columns or name in self.words:
             self._fail(i, f"{name} is also a column or a plain constant; give this another name")
         if name not in self.tables:

@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping, Sequence
 from decimal import Decimal
 
 from .._data.frames import default_names
+from .._data.labels import PAIRED
 from .definitions import is_defined, name_of
 from .functions import FUNCTIONS
 from .tree import Node, indices, number_in, parts, tables, unsigned
@@ -122,19 +123,19 @@ class Notation:
 def to_text(tree: Node, columns: Sequence[str], constants: Sequence[str] = ()) -> str:
     """Writes a tree as text that the parser reads back."""
     named = table_names(tree, columns, constants).items()
-    spelled = {node: f"{name}[{text_symbol(category)}]" for node, (name, category) in named}
+    spelled = {node: f"{name}[{', '.join(map(text_symbol, by))}]" for node, (name, by) in named}
     notation = Notation([*map(text_symbol, columns)], [*map(text_symbol, constants)], spelled)
     return notation.write(tree)
 
 
 def table_names(
     tree: Node, columns: Sequence[str], constants: Sequence[str]
-) -> dict[Node, tuple[str, str]]:
-    """Maps each table to its own name and its category's."""
+) -> dict[Node, tuple[str, list[str]]]:
+    """Maps each table to its own name, and those of the one or two columns that index it."""
     names = {}
     for node in tables(tree):
         category = columns[node.children[0].index].removesuffix("[]")
-        names[node] = constants[indices(node, "constant")[0]], category
+        names[node] = constants[indices(node, "constant")[0]], category.split(PAIRED)
     return names
 
 
@@ -221,10 +222,10 @@ def to_latex(
     if tuple(columns) == default_names(len(columns)):
         symbols = {name: f"x_{{{i}}}" for i, name in enumerate(columns)} | dict(symbols)
     first, second = ([chosen_symbol(n, symbols) for n in names] for names in (columns, constants))
-    indexed = {
-        node: f"{{{chosen_symbol(name, symbols)}}}_{{{chosen_symbol(category, symbols)}}}"
-        for node, (name, category) in table_names(tree, columns, constants).items()
-    }
+    indexed = {}
+    for node, (name, by) in table_names(tree, columns, constants).items():
+        subscript = ", ".join(chosen_symbol(each, symbols) for each in by)
+        indexed[node] = f"{{{chosen_symbol(name, symbols)}}}_{{{subscript}}}"
     return _Latex(first, second, indexed).write(tree)
 
 

@@ -15,7 +15,7 @@ BASE_ROWS, VARIED_ROWS = 40, 300
 
 
 class Source(NamedTuple):
-    """One of the user's columns, as a formula reads it."""
+    """One of the user's columns, or a pair of categories, as a formula reads it."""
 
     name: str
     columns: list[int]  # of the schema: itself, or those that its category adds
@@ -23,11 +23,12 @@ class Source(NamedTuple):
 
 def sources_of(fit: Fit) -> list[Source]:
     """Returns the user's columns that the formula reads."""
-    schema = fit.schema
-    found: dict[int, list[int]] = {}
+    schema, found = fit.schema, dict[tuple[int, ...], list[int]]()
     for column in sorted(fit.columns):
-        found.setdefault(min(schema.sources([column])), []).append(column)
-    return [Source(schema.names[index], columns) for index, columns in found.items()]
+        category = schema.coded.get(column)
+        sources = category.sources if category else (*schema.sources([column]),)
+        found.setdefault(sources, []).append(column)
+    return [Source(", ".join(schema.names[i] for i in key), own) for key, own in found.items()]
 
 
 def effects_on(data: Dataset) -> Callable[[Fit], Fit]:

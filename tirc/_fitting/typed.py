@@ -6,7 +6,7 @@ from typing import Any
 from .._data import limits
 from .._data.dataset import Dataset, Schema
 from .._data.frames import Features, read_names, renamed
-from .._data.labels import find_categories, read_category
+from .._data.labels import find_categories, read_coded
 from .._data.reading import kept_rows, read_data
 from .._expr.definitions import Definition
 from .._expr.dimensions import with_conversions
@@ -31,9 +31,10 @@ def read_typed(
         features = renamed(features, ["x"])
     factored = [i for i, name in enumerate(features.names) if has_factor_of(text, name)]
     coded = indexing_columns(text, features.names)
-    kept = kept_rows([features.columns[i] for i in factored + coded], y, options, features.rows)
+    labelled = [*factored, *(i for sources in coded for i in sources)]
+    kept = kept_rows([features.columns[i] for i in labelled], y, options, features.rows)
     categories = find_categories(features, factored, kept)
-    categories += tuple(read_category(features, i, kept, is_coded=True) for i in coded)
+    categories += tuple(read_coded(features, sources, kept) for sources in coded)
     schema = Schema(features.names, None, categories)
     read_names(schema.columns)
     defined = [each for each in functions if isinstance(each, Definition)]

@@ -17,7 +17,7 @@ from .._data import limits
 from .._data.arrays import Floats
 from .._data.columns import as_array, read_column
 from .._data.labels import Label
-from .._data.matching import places_of
+from .._data.matching import pair_label, places_of
 from .._data.units import converted, unit_of
 from .._expr import export
 from .._expr.printing import to_latex
@@ -148,7 +148,7 @@ class Formula:
         ----------
         label : object
             With groups, one of `groups`. Otherwise it must belong to just one of the categories
-            that the formula uses.
+            that the formula uses. For ``k[drug, strain]``, give a tuple of two labels.
 
         Returns
         -------
@@ -156,6 +156,8 @@ class Formula:
             With that label's values as plain constants, and with their errors.
         """
         fit, coded = self._fit, self._fit.schema.coded
+        if isinstance(label, tuple) and fit.schema.pairs and not fit.groups:
+            label = pair_label(*label)
         used = [len(fit.schema.columns) - 1] if fit.groups else sorted(fit.columns & coded.keys())
         found = {i: index for i in used if (index := places_of([label], coded[i].labels)[0]) >= 0}
         if len(found) != 1:

@@ -43,6 +43,7 @@ class Checkpoint:
         started = time.monotonic()
         has_codes = any(each.sources for each in self.problem.data.schema.coded.values())
         content = {"identity": self.identity, "has_codes": has_codes, **encode_snapshot(snapshot)}
+        content["pairs"] = self.problem.data.schema.pairs
         try:
             storage.write(self.path, "tirc.checkpoint", content)
         except OSError as error:
@@ -81,6 +82,9 @@ class Checkpoint:
             differences.append("generations")
         if differences:
             return differences, None
+        if _pairs_in(document) != self.problem.data.schema.pairs:  # as may one of `path_beside`
+            warnings.warn(f"{self.path} has other pairs of categories; starting anew", stacklevel=1)
+            return [], None
         return [], decode_snapshot(document, self.problem, saved.get("preset") in WIDE_PRESETS)
 
 
@@ -88,6 +92,16 @@ def has_factors(path: Path) -> bool:
     """Tells whether the search saved at this path has its categories as 0/1 factors."""
     readers = {"tirc.checkpoint": lambda document: not document["has_codes"]}
     return any(storage.read(p, readers) for p in (path, *earlier_checkpoints(path)) if p.exists())
+
+
+def saved_pairs(path: Path) -> list[tuple[int, ...]] | None:
+    """Returns the pairs of categories in the search saved at this path, or None without a file."""
+    return storage.read(path, {"tirc.checkpoint": _pairs_in}) if path.exists() else None
+
+
+def _pairs_in(document: Document) -> list[tuple[int, ...]]:
+    pairs = f.each(f.row(f.whole(0), f.whole(0)))("pairs", document.get("pairs", []))
+    return [*map(tuple, pairs)]
 
 
 def path_beside(path: Path, problem: Problem, seed: int | None) -> Path:
@@ -108,7 +122,8 @@ def _identity(problem: Problem, preset: str) -> dict[str, str]:
     and `select`, since a later call may run longer, or pick differently.
     """
     choices = {k: v for k, v in problem.choices.items() if k not in ("generations", "select")}
-    data, X = problem.data, problem.data.X[:, : problem.data.features]
+    data = problem.data
+    X = data.X[:, : data.features - len(data.schema.pairs)]  # the pairs follow from the rest
     digest = hashlib.sha256(repr(X.shape).encode())
     for values in (X, data.y, data.weights):
         for rows in row_blocks(0 if values is None else len(values)):

@@ -98,7 +98,7 @@ def generic_values(count: int) -> tuple[float, ...]:
 def _check_categories(used: Collection[int], schema: Schema) -> None:
     """Refuses a guess that uses a category's codes as numbers."""
     for name, sources, labels, is_coded in schema.categories:
-        if {*sources} & {*used}:
+        if len(sources) == 1 and sources[0] in used:
             factors = f"write its 0/1 factors, such as {text_symbol(f'{name}[{labels[-1]}]')}"
             table = f"give each label a constant, as in a[{text_symbol(name)}], or "
             remedy = table + factors if is_coded else factors

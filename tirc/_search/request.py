@@ -19,15 +19,18 @@ from .._data.totals import totals_row
 from .._data.units import base_exponents
 from .._expr.definitions import Definition, is_defined
 from .._expr.functions import TERM_FUNCTIONS
+from .._expr.parsing import indexing_columns
 from .._expr.printing import has_factor_of
 from .._fitting.assumptions import Assumptions, read_assumptions
 from .._fitting.tir_weights import can_reach
 from .._fitting.typed import read_typed
 from .._results.encoding import encode_tree
 from .._results.formula import fit_of
+from .checkpoint import saved_pairs
 from .forms import read_form
 from .guesses import read_guesses
 from .options import KNOWLEDGE
+from .pairs import clear_pairs, with_pairs
 from .presets import OWN_PRESETS, PRESETS, WIDE_PRESETS
 from .problem import Problem
 from .settings import Settings, on_a_link
@@ -64,7 +67,10 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
         )
     else:
         data = read_data(features, y, options, Schema(features.names), range(len(features.names)))
-    data, assumptions = read_assumptions(options, data)
+    prepared, assumptions = read_assumptions(options, data)
+    if not form and (pairs := _pairs(prepared, assumptions, options)):
+        prepared, assumptions = read_assumptions(options, with_pairs(data, pairs))
+    data = prepared
     if len(data.schema.groups) > limits.SEARCHED_GROUPS:
         raise ValueError(
             f"a search takes at most {limits.SEARCHED_GROUPS:,} groups, "
@@ -123,8 +129,29 @@ def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int
         return []
     given = (options.get(name) for name in ("domain", "monotonic"))
     texts = [str(key) for each in given if isinstance(each, Mapping) for key in each]
-    texts += [g if isinstance(g, str) else fit_of(g).line() for g in options.get("guesses", ())]
+    texts += _guessed_texts(options)
     return [i for i, name in enumerate(names) if not any(has_factor_of(t, name) for t in texts)]
+
+
+def _guessed_texts(options: Mapping[str, Any]) -> list[str]:
+    return [g if isinstance(g, str) else fit_of(g).line() for g in options.get("guesses", ())]
+
+
+def _pairs(
+    data: Dataset, assumptions: Assumptions, options: Mapping[str, Any]
+) -> list[tuple[int, ...]]:
+    """Returns the pairs of categories that a guess names, and those that clearly interact.
+
+    A saved search goes on with the pairs that it had.
+    """
+    if len(data.schema.coded) < 2:
+        return []
+    named = (indexing_columns(text, data.schema.names) for text in _guessed_texts(options))
+    guessed = sorted({sources for each in named for sources in each if len(sources) > 1})
+    found = saved_pairs(path) if (path := options.get("checkpoint")) else None
+    if found is None:
+        found = clear_pairs(data, assumptions.loss)
+    return guessed + [pair for pair in found if pair not in guessed and pair[::-1] not in guessed]
 
 
 def _base_exponents(data: Dataset, options: Mapping[str, Any]) -> Floats | None:
@@ -177,7 +204,8 @@ def _knowledge_choices(
     if data.schema.groups:
         found["groups"] = hashlib.sha256(data.group_codes.astype("<i8").tobytes()).hexdigest()
     if requirements := assumptions.requirements:
-        domain, slopes = requirements.domain[: data.features], requirements.slopes[: data.features]
+        count = data.features - len(data.schema.pairs)
+        domain, slopes = requirements.domain[:count], requirements.slopes[:count]
         numbers = np.concatenate([domain.ravel(), requirements.y_range, slopes])
         found["constraints"] = hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()
     if "units" in options or "y_units" in options:

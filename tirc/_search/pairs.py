@@ -1,0 +1,84 @@
+"""Two categories interact if the means of their cells differ from what each adds by itself.
+
+Such a pair joins the data as one more category, which the search treats as it does any other.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from .._data import limits
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset, canonical_columns, canonical_order
+from .._data.labels import Codes, paired
+from .._fitting.labelling import _evidence
+from .._fitting.loss import Loss
+from .._fitting.residuals import unit_rows
+from .._programs import orthonormalise
+
+MOST_PAIRS = 3
+TESTED_ROWS = 2000
+CLEAR_NATS = 3.0  # beyond the price of naming the pair; noise passes in about 1 search of 300
+
+
+def with_pairs(data: Dataset, pairs: Iterable[tuple[int, ...]]) -> Dataset:
+    """Adds a category for each of these pairs of columns, if both are coded categories."""
+    coded = {each.sources: (each, data.codes(i)) for i, each in data.schema.coded.items()}
+    for first, second in pairs:
+        if (first,) in coded and (second,) in coded:
+            categories, codes = zip(coded[first,], coded[second,], strict=True)
+            pair, cells = paired(categories[0], categories[1], codes)
+            every = [*data.schema.categories]
+            every.insert(len(every) - bool(data.schema.groups), pair)
+            X = np.insert(data.X, data.features, cells, axis=1)
+            data = replace(data, X=X, schema=data.schema._replace(categories=(*every,)))
+    return data
+
+
+@quietly
+def clear_pairs(data: Dataset, loss: Loss) -> list[tuple[int, ...]]:
+    """Returns the pairs of columns whose interaction is clear, the clearest first."""
+    coded = data.schema.coded
+    columns = sorted(data.varying_codes, key=lambda i: coded[i].name)
+    if len(columns) < 2:
+        return []
+    rows = data.thinned(limits.KEPT_ROWS)
+    rows = rows.take(canonical_order(rows, canonical_columns(rows))).thinned(TESTED_ROWS)
+    rows = loss.first_view(rows)
+    residuals, degrees = _additive_residuals(rows)
+    error = float(np.square(residuals).sum())
+    if degrees < 2 or rows.is_exact(error):
+        return []
+
+    def cells_of(data: Dataset, first: int, second: int) -> Codes:
+        return data.codes(first) * len(coded[second].labels) + data.codes(second)
+
+    found, weights = {}, rows.row_weights
+    least = CLEAR_NATS + math.log(math.comb(len(columns), 2))
+    for pair in combinations(columns, 2):
+        seen, cells = np.unique(cells_of(rows, *pair), return_inverse=True)
+        count = len(seen) + 1 - sum(len(np.unique(rows.codes(i))) for i in pair)
+        if not 0 < count < degrees:
+            continue
+        sums = np.bincount(cells, residuals * np.sqrt(weights))
+        share = float((sums**2 / np.bincount(cells, weights)).sum()) / error
+        nats = _evidence(min(share, 1 - 1e-12), count, degrees)
+        if nats > least and len(np.unique(cells_of(data, *pair))) <= limits.CATEGORIES:
+            found[coded[pair[0]].sources + coded[pair[1]].sources] = nats
+    return sorted(found, key=found.__getitem__, reverse=True)[:MOST_PAIRS]
+
+
+def _additive_residuals(rows: Dataset) -> tuple[Floats, int]:
+    """Regresses y on all columns, labels and groups. Returns the residuals and their degrees."""
+    coded, roots = rows.schema.coded, np.sqrt(rows.row_weights)
+    terms = [roots, *(rows.X[:, i] * roots for i in rows.varying_columns if i not in coded)]
+    for codes in map(rows.codes, coded):
+        terms += [(codes == label) * roots for label in np.unique(codes)[1:]]
+    if len(terms) >= len(rows.y):
+        return np.zeros(len(rows.y)), 0
+    left = np.vstack([unit_rows(np.array(terms)), rows.residuals(np.full_like(rows.y, rows.mean))])
+    orthonormalise(left, len(terms))
+    return left[-1], len(rows.y) - int(left[:-1].any(axis=1).sum())
