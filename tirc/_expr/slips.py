@@ -12,6 +12,7 @@ from .tree import Node, column, constant, indices, nodes, unsigned
 
 ALIKE = 0.74  # of two names' letters
 SHORT = 2  # letters; so short a name is like any other
+NUMBERED = re.compile(r"[^\W\d_]\d+")  # as the slope b100 is, beside the column x100
 # Usual names of constants, beside those of the standard curves.
 USUAL = re.compile(
     r"c\d+|K[acdps]|[TC][cgmp]|Ea|R[ps]|V[dm]|kB|pH|d[GHS]|max|min"
@@ -42,15 +43,18 @@ class Slips:
 
     def _misspells(self, name: str, other: str, is_usual: bool) -> bool:
         """Tells whether a constant's name is likely a misspelling of the `other`, a column's."""
-        typed, plain = _bare(name), _bare(other)
-        if re.fullmatch(rf"{re.escape(other)}(\d+|_\w*)", name):  # as x0 and dose50 are
+        if name.startswith(other) and re.fullmatch(r"\d+|_\w*", name[len(other) :]):
+            return False  # as x0 and dose50 are
+        is_used = _source(other) in self.used
+        if is_used and (is_usual or NUMBERED.fullmatch(name)):
             return False
+        typed, plain = _bare(name), _bare(other)
         is_long = min(len(typed), len(plain)) > SHORT
         is_alike = typed == plain or (
             is_long and difflib.SequenceMatcher(None, typed, plain).ratio() > ALIKE
         )
-        if _source(other) in self.used:
-            return is_alike and is_long and not is_usual and self._is_idle(name)
+        if is_used:
+            return is_alike and is_long and self._is_idle(name)
         if is_alike and typed[:1] == plain[:1] and not is_usual:
             return True
         return (is_alike or (is_long and plain.startswith(typed))) and self._is_idle(name)
