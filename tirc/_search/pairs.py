@@ -29,8 +29,8 @@ def with_pairs(data: Dataset, pairs: Iterable[tuple[int, ...]]) -> Dataset:
     coded = {each.sources: (each, data.codes(i)) for i, each in data.schema.coded.items()}
     for first, second in pairs:
         if (first,) in coded and (second,) in coded:
-            categories, codes = zip(coded[first,], coded[second,], strict=True)
-            pair, cells = paired(categories[0], categories[1], codes)
+            (one, codes), (other, other_codes) = coded[first,], coded[second,]
+            pair, cells = paired(one, other, [codes, other_codes])
             every = [*data.schema.categories]
             every.insert(len(every) - bool(data.schema.groups), pair)
             X = np.insert(data.X, data.features, cells, axis=1)
