@@ -126,3 +126,9 @@ def test_a_checkpoint_goes_on_with_the_pairs_that_it_had(has_pairs, tmp_path, mo
     assert saved["pairs"] == [[0, 1]] * has_pairs
     path.write_text(json.dumps({k: v for k, v in saved.items() if k != "pairs" or has_pairs}))
     assert ("[drug, strain]" in str(tirc.evolve(X, y, **QUICK, checkpoint=path).best)) == has_pairs
+
+
+def test_no_main_effect_stands_beside_the_cell_means():
+    for seed in range(100, 110):
+        X, y, _ = cells(np.random.default_rng(seed).uniform(5, 25, (3, 2)), seed=seed)
+        assert str(tirc.evolve(X, y, **QUICK).best).startswith("c0[drug, strain]\n")

@@ -14,6 +14,7 @@ from .._fitting.shrinkage import Shrinkage, shrunk
 from .._fitting.snapping import refined
 from .._fitting.solver import Solver
 from .drafting import Drafter
+from .pairs import repeats_a_pair
 from .price import plain_terms
 from .problem import Problem
 from .proposal import Contender, Proposal
@@ -79,6 +80,8 @@ class Finish:
         if not fit.used or (proposal.bends is None and not proposal.curve):
             return fit.size <= self.settings.max_size
         if len(fit.free) >= len(self.problem.data.y) or fit.size > self.settings.max_size:
+            return False
+        if fit.schema.pairs and repeats_a_pair(fit):
             return False
         if not (self.settings.wide and "exponents" in self.problem.choices):
             return True

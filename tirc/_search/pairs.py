@@ -14,6 +14,8 @@ from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset, canonical_columns, canonical_order
 from .._data.labels import Codes, paired
+from .._expr.tree import nodes
+from .._fitting.fit import Fit
 from .._fitting.labelling import _evidence
 from .._fitting.loss import Loss
 from .._fitting.residuals import unit_rows
@@ -36,6 +38,17 @@ def with_pairs(data: Dataset, pairs: Iterable[tuple[int, ...]]) -> Dataset:
             X = np.insert(data.X, data.features, cells, axis=1)
             data = replace(data, X=X, schema=data.schema._replace(categories=(*every,)))
     return data
+
+
+def repeats_a_pair(fit: Fit) -> bool:
+    """Tells whether a factor adds nothing to a pair's, as a[drug] in a[drug]*k[drug, strain]."""
+    coded = fit.schema.coded
+    for product in (node for node in nodes(fit.common_tree) if node.kind == "product"):
+        factors = (node for node in product.children if node.kind == "table")
+        sources = [{*coded[factor.children[0].index].sources} for factor in factors]
+        if any(one < other for one in sources for other in sources):
+            return True
+    return False
 
 
 @quietly

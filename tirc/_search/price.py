@@ -20,9 +20,8 @@ FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no d
 def price_of(terms: Sequence[Product], problem: Problem) -> float:
     """Prices simplified terms. A held coefficient that suits one unit costs as a fitted one."""
     settings, data = problem.settings, problem.data
-    nats, unit_bound = structure_nats(
-        terms := pooled_terms(terms, data.schema), len(data.X.T) - len(data.schema.coded)
-    )
+    features = len(data.X.T) - len(data.schema.coded) + len(data.schema.pairs)
+    nats, unit_bound = structure_nats(terms := pooled_terms(terms, data.schema), features)
     switches = [repr(call) for _, _, call in calls(terms) if call.function == "step"]
     nats -= PRICES["step"] * (len(switches) - len({*switches}))
     nats -= (1 - settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)
