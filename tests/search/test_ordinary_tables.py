@@ -11,7 +11,7 @@ import tirc
 from tirc._data.dataset import Dataset
 from tirc._fitting.shrinkage import _Linearised
 from tirc._results.formula import fit_of
-from tirc._search.risks import unseen_period_nats
+from tirc._search.risks import untraced_wave_nats
 
 
 def first_line(result):
@@ -126,7 +126,7 @@ def test_a_wave_that_tabulates_a_few_levels_pays_for_their_replicates():
     data = Dataset(x[:, None], np.sin(x))
 
     def nats(text):
-        return unseen_period_nats(fit_of(tirc.fit(text, x, data.y)).expression, data, len(x))
+        return untraced_wave_nats(fit_of(tirc.fit(text, x, data.y)).expression, data, len(x))
 
     assert nats("a*x") == 0 < 5 * nats("a*sin(x/10)") < nats("a*sin(234*x)")
 

@@ -10,12 +10,11 @@ from samples import quick
 
 import tirc
 from tirc._data.dataset import Dataset
-from tirc._fitting.losses import SQUARED
 from tirc._results.formula import fit_of
 from tirc._results.selection import Candidate
 from tirc._search.drift import Drift, measure_drift
 from tirc._search.proposal import Proposal
-from tirc._search.risks import MadeUpRows, lucky_sign_nats, wildness_nats
+from tirc._search.risks import MadeUpRows
 
 DRAWS = pytest.mark.parametrize("seed", [11, 12])
 LIGHT = {"population": 200, "generations": 40}
@@ -34,7 +33,8 @@ def sweeps(law, settings, along, rng):
 def drift_beside(text, x, y):
     fit = fit_of(tirc.fit(text, x, y))
     nats = len(y) * np.log(np.std(y - fit.predict(data := Dataset(x[:, None], y))))
-    return measure_drift([Candidate(fit, nats)], data, SQUARED, len(y)), nats
+    problem = tirc.Search(x, y, seed=0, population=10)._evolution.problem
+    return measure_drift([Candidate(fit, nats)], data, problem), nats
 
 
 def test_the_noise_is_measured_apart_from_the_formula():
@@ -101,7 +101,8 @@ def test_a_spike_between_the_rows_and_an_explosion_in_a_corner_are_charged():
     made_up = MadeUpRows(Dataset(X, y := X[:, 0] + rng.random(30)))
 
     def charge(text):
-        return wildness_nats(fit_of(tirc.fit(f"a*x0 + {text}", X, y)), made_up, 30)
+        fit = fit_of(tirc.fit(f"a*x0 + {text}", X, y))
+        return 30 * made_up.straying_nats(fit) + 3 * made_up.explosion_nats(fit)
 
     assert charge("b") < 0.01
     assert charge("1e9*exp(-(30*(x0 - 14.5))^2)") > 5
@@ -261,7 +262,7 @@ def test_only_a_column_that_may_pass_zero_needs_a_value_there():
     made_up = MadeUpRows(Dataset(X, even))
 
     def nats(term):
-        return lucky_sign_nats(fit_of(tirc.fit(f"a + b*{term}", X, even)), made_up)
+        return 3 * made_up.lucky_sign_nats(fit_of(tirc.fit(f"a + b*{term}", X, even)))
 
     assert nats("sqrt(x0)") == nats("log(x0)") == nats("x1/x0") > 5
     assert nats("x0^2") == nats("log(x1)") == nats("x0*log(x2)") == 0

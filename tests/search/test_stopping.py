@@ -120,6 +120,7 @@ def test_a_finish_that_runs_out_of_time_says_so():
 
 
 def test_only_a_search_without_a_given_length_stops_once_it_has_converged():
-    free, given = (quick(*rough(60), generations=count) for count in (None, 200))
+    free = quick(*rough(60), generations=None)
+    given = quick(*rough(60), generations=len(free.history) + 20)
     assert (free.stop_reason, given.stop_reason) == ("converged", "generations")
     assert free.history == given.history[: len(free.history)]

@@ -44,6 +44,7 @@ cdef enum:
     PROOF_BOXES = 24
 
 cdef double HIGHEST_FACTOR_POWER = 16
+cdef double FAR_SPANS = 5  # from zero; such a column is also a variable with an origin of its own
 
 
 cdef size_t admission_bytes() noexcept nogil:
@@ -60,7 +61,7 @@ cdef Interval bounds_on(const Program *program, const Interval *box, void *scrat
 cdef bint measure_wave(
     const Data *data, Compound *compound, int factor, Profile *profile, Step *steps
 ) noexcept nogil:
-    """False if the rows are too few to tell it from a slower one."""
+    """Measures a wave. Returns False if the rows cannot tell it from a slower or a shifted one."""
     cdef Compiler compiler = term_compiler(data, steps)
     cdef bint is_tuned = False
     cdef int i
@@ -73,6 +74,9 @@ cdef bint measure_wave(
     cdef double periods = (angle.high - angle.low) / (2 * M_PI)
     profile.periods = max(profile.periods, periods)
     profile.data_nats += wave_nats(periods) if is_tuned else 0
+    # Many turns from its zero, an angle spends the last digits of its frequency on a phase.
+    if max(angle.low, -angle.high) / (2 * M_PI) > 1 + FAR_SPANS * periods:
+        return False
     return periods * FEWEST_ROWS_PER_PERIOD <= data.rows
 
 

@@ -1,6 +1,6 @@
 """The pool that checks each distinct term once, and stores it once."""
 
-from libc.math cimport M_PI, fabs
+from libc.math cimport M_PI, fabs, log
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memmove
 
@@ -32,7 +32,8 @@ cdef double FLAT = 1e-6
 cdef double FLAT_PRODUCT = 1e-11
 
 cdef int HIGHEST_EXPANDED = 3
-cdef double ORIGIN_NATS = 4  # for a variable that is measured from an origin of its own
+cdef double ORIGIN_NATS = 4  # in the TIR form, which must multiply an origin out
+cdef double FAR_SPANS = 5  # as FAR in `_search/variables.py`
 
 
 cdef bint open_pool(
@@ -119,8 +120,18 @@ cdef bint is_admitted(const GenePool *pool, const Term *term) noexcept nogil:
     )
 
 
-cdef inline double origin_nats(const Data *data, const Term *term) noexcept nogil:
-    return ORIGIN_NATS * (term.factors[term.count - 1].variable >= data.plain_features)
+cdef double origin_nats(const GenePool *pool, const Term *term) noexcept nogil:
+    """Charges for each far zero that a term uses, or in the TIR form for another origin."""
+    cdef const Data *data = pool.data
+    cdef Interval ends
+    cdef double nats = 0
+    cdef int j
+    if not pool.rules.wide:
+        return ORIGIN_NATS * (term.factors[term.count - 1].variable >= data.plain_features)
+    for j in range(term.count if data.features > data.plain_features else 0):
+        ends = data.box[term.factors[j].variable]
+        nats += log(max(max(ends.low, -ends.high) / (ends.high - ends.low) / FAR_SPANS, 1.0))
+    return nats
 
 
 cdef inline Gene *find(const GenePool *pool, uint64_t key) noexcept nogil:
@@ -164,7 +175,7 @@ cdef Gene *intern_draft(GenePool *pool) noexcept nogil:
     start_compound(&compound)
     add_term(&compound, 0, draft)
     profile.price = term_price(compound.parts, compound.count, NULL)
-    profile.price.occurrences, profile.data_nats = draft.count, origin_nats(data, draft)
+    profile.price.occurrences, profile.data_nats = draft.count, origin_nats(pool, draft)
     profile.periods, profile.bounds, profile.reach = periods(draft, argument), bounds, bounds
     profile.has_pole, profile.switch, profile.size = False, 0, 3 + 3 * draft.count
     if data.dimensions != NULL:
@@ -207,7 +218,7 @@ cdef Gene *intern_compound(GenePool *pool, Compound *draft) noexcept nogil:
     gene = new_gene(pool, key, step_bytes + compound_bytes(&compound))
     if gene != NULL:
         gene.form, gene.profile, gene.program = part_key(&compound, 0, False), profile, program
-        gene.profile.data_nats += origin_nats(pool.data, &gene.term)
+        gene.profile.data_nats += origin_nats(pool, &gene.term)
         gene.program.steps = <Step *>(gene.term.factors + gene.term.count)
         gene.compound = <Compound *>(gene.program.steps + program.count)
         memcpy(gene.program.steps, program.steps, step_bytes)

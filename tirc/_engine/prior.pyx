@@ -29,6 +29,7 @@ for name, code in CODES.items():
     FUNCTION_NATS[code] = PRICES.get(name, PRICES["other function"])
 cdef double NESTING = PRICES["nesting"], DIVISOR = PRICES["divisor"], ROOT = PRICES["root"]
 cdef double FREE_POWER = PRICES["free power"], ODD_POWER = PRICES["odd power"]
+cdef double LEAST_POWER = 0.1  # a smaller one is a logarithm or a step at zero, in disguise
 
 cdef struct Reading:
     const Part *parts
@@ -61,7 +62,10 @@ cdef double power_nats(const Part *part) noexcept nogil:
     if part.kind == FACTOR and part.which != ID:
         return ROOT if part.value == 2 and not part.fitted else ODD_POWER + size
     if part.fitted:
-        return (M_LN2 if part.kind == VARIABLE else DIVISOR) + FREE_POWER + log(max(size, 1.0))
+        return (
+            (M_LN2 if part.kind == VARIABLE else DIVISOR) + FREE_POWER + log(max(size, 1.0))
+            + max((LEAST_POWER / max(size, 0.01)) ** 2 - 1, 0.0)
+        )
     if part.kind == FACTOR:
         return DIVISOR if size == 1 else ROOT if size == 0.5 or size == 2 else ROOT + size
     if is_whole(part):

@@ -135,7 +135,7 @@ CURVES = {
     # Waves
     "sine": Curve("A*sin(w*x + phi)", mirrors=_WAVE, takes_origin=True),
     "sine_offset": Curve("c + A*sin(w*x + phi)", mirrors=_WAVE, takes_origin=True),
-    "sine_trend": Curve("a + b*x + A*sin(w*x + phi)", mirrors=_WAVE),
+    "sine_trend": Curve("a + b*x + A*sin(w*x + phi)", mirrors=_WAVE, takes_origin=True),
     "damped_sine": Curve("A*exp(-k*x)*sin(w*x + phi)", "k", mirrors=_WAVE, takes_origin=True),
     # Breaks
     "plateau": Curve("a + b*min(x, xb)"),

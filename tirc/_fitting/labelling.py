@@ -178,7 +178,7 @@ def _splits(fit: Fit, solution: Solution) -> Iterator[tuple[float, Node, int]]:
         for slot, slope in zip((slots[i] for i in order[len(own) :]), left, strict=False):
             share = min(_explained(slope, basis, labels) / (basis[-1] @ basis[-1]), 1 - 1e-15)
             if codes != groups and 0 < count < degrees - 1:
-                yield _evidence(share, count, degrees) - table_price(fit, data), slot, codes
+                yield effects_evidence(share, count, degrees) - table_price(fit, data), slot, codes
             elif codes == groups and not slot.children and fit.parameters[slot.index].vary:
                 before = sharing_nats(fit, solution.error, data)
                 yield before - sharing_nats(fit, solution.error * (1 - share), data, 1), slot, codes
@@ -198,7 +198,7 @@ def _explained(slope: Floats, basis: Floats, labels: np.ndarray) -> float:
     return float(gradient @ gradient + (across**2 / sizes)[sizes > 1e-9].sum())
 
 
-def _evidence(share: float, count: int, degrees: int) -> float:
+def effects_evidence(share: float, count: int, degrees: int) -> float:
     """Returns the evidence for so many random effects, which explain this share of the error."""
     ratio = share / count / (1 - share) * (degrees - count)
     if not ratio > 1:

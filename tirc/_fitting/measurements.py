@@ -7,11 +7,10 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import EXACT, Dataset
 from .loss import Family, Loss, Working, bounded_nats
-from .residuals import Slopes, refitted
+from .residuals import Slopes, refitted, wild_ones
 from .scatter import GammaScatter, Noise
 
 CLOSE_FIT = 0.01  # of 1 − R²; a closer fit is likely the law
-WILD = 6  # times the median residual, which is four standard deviations
 ALONE = 1 - 1e-6  # the leverage of a row that has a constant to itself
 MOST_WILD = 0.05  # of the rows
 NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
@@ -116,8 +115,7 @@ def _widening(leverages: Floats) -> float:
 def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes) -> float:
     """Returns the left-out spread if a few wild rows are named, and their y given outright."""
     rows, sizes = len(residuals), np.abs(residuals)
-    ordered = np.sort(sizes)
-    is_kept = ~(sizes > max(WILD * ordered[rows // 2], ordered[-1 - int(MOST_WILD * rows)]))
+    is_kept = ~wild_ones(residuals, MOST_WILD)
     if is_kept.all():
         return math.inf
     left, leverages = refitted(residuals * is_kept, slopes.times(is_kept.astype(float)))

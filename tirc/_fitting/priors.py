@@ -4,7 +4,7 @@ A table's values scatter about their mean, and a regression's slopes about zero.
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,9 @@ from .._expr.tree import (
     total,
 )
 from .links import Link
+from .residuals import wild_ones
+
+MOST_HITS = 0.2  # of a category's labels
 
 
 class Prior(NamedTuple):
@@ -39,15 +42,21 @@ class Prior(NamedTuple):
     centre: float = 0.0
     is_logarithmic: bool = False  # it holds for the values' logarithms
     codes: int | None = None  # the column of the category, unless it is a prior of slopes
+    hits: int = 0  # further labels, which are free of it
 
 
 def table_priors(expression: Expression, data: Dataset) -> list[Prior]:
-    """Returns a prior for each table. Factors of one sign scatter by their ratios."""
+    """Returns a prior for each table. Factors of one sign scatter by their ratios.
+
+    A few labels that stand far from all others, as the hits of a screen do, are free of it.
+    """
     tree, values = expression
     found = []
     factors = {child for node in nodes(tree) if node.kind == "product" for child in node.children}
     for node in (n for n in tables(tree) if n.children[0].index != data.schema.group_codes):
-        (codes, *leaves), places = node.children, indices(node, "constant")
+        codes, *leaves = node.children
+        leaves = _without_hits(leaves, values)
+        places = [leaf.index for leaf in leaves if leaf.kind == "constant"]
         held = [number_in(leaf) or 0.0 for leaf in leaves if leaf.kind != "constant"]
         steps = np.arange(1.0, count := len(leaves))[:, None]  # Helmert's, which are orthonormal
         contrasts = np.tri(count - 1, count) - np.eye(count - 1, count, 1) * steps
@@ -55,8 +64,17 @@ def table_priors(expression: Expression, data: Dataset) -> list[Prior]:
         contrasts = contrasts[:, [leaf.kind == "constant" for leaf in leaves]]
         is_ratio = node in factors and {*np.sign([values[i] for i in places] + held)} in ({1}, {-1})
         centre = sum(math.log(abs(value)) if is_ratio else value for value in held)
-        found.append(Prior(places, contrasts, centre, is_ratio, codes.index))
+        hits = len(node.children) - 1 - count
+        found.append(Prior(places, contrasts, centre, is_ratio, codes.index, hits))
     return found
+
+
+@quietly
+def _without_hits(leaves: list[Node], values: Sequence[float]) -> list[Node]:
+    """Drops the fitted labels, up to a fifth of all, whose values are wild beside the others'."""
+    levels = [values[k.index] if k.kind == "constant" else number_in(k) or 0.0 for k in leaves]
+    is_hit = wild_ones(np.subtract(levels, np.median(levels)), MOST_HITS)
+    return [k for k, hit in zip(leaves, is_hit, strict=True) if not (hit and k.kind == "constant")]
 
 
 def regression_priors(link: Link, expression: Expression, data: Dataset) -> list[Prior]:
@@ -102,7 +120,7 @@ def free_part(expression: Expression, places: Collection[int]) -> Expression:
     moved = {
         node: total([node, constant(len(values) + index)])
         for index, node in enumerate(tables(tree))
-        if indices(node, "constant")[0] in places and not contains(node, "number")
+        if any(i in places for i in indices(node, "constant")) and not contains(node, "number")
     }
     whole = Expression(substituted(tree, moved), (*values, *[0.0] * len(tables(tree))))
     return in_reading_order(_holding(whole, places))[0]

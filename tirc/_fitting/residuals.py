@@ -5,11 +5,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .._data.arrays import Floats, quietly
+from .._data.columns import Flags
 from .._data.labels import Codes
 from .._expr.evaluation import evaluate_with_gradient
 from .._expr.folding import folded
 from .._expr.tree import Expression
 from .._programs import orthonormalise
+
+WILD = 6  # times the median residual, which is four standard deviations
 
 
 class Slopes(NamedTuple):
@@ -40,6 +43,13 @@ def refitted(residuals: Floats, slopes: Slopes) -> tuple[Floats, Floats]:
     rows = beyond_own(slopes._replace(values=np.vstack([unit_rows(slopes.values), residuals])))
     orthonormalise(rows[slopes.own :], len(slopes.values) - slopes.own)
     return rows[-1], np.minimum(np.einsum("ij,ij->j", rows[:-1], rows[:-1]), 1 - 1e-12)
+
+
+def wild_ones(residuals: Floats, share: float) -> Flags:
+    """Marks the residuals, up to this share of all, that are far larger than the usual one."""
+    ordered = np.sort(sizes := np.abs(residuals))
+    bar = max(WILD * ordered[len(sizes) // 2], ordered[-1 - int(share * len(sizes))])
+    return np.asarray(sizes > bar)
 
 
 def unit_rows(rows: Floats) -> Floats:

@@ -41,7 +41,9 @@ def shrunk(
     solution, nats, spared = found
     kept = [len(prior.contrasts) - each for prior, each in zip(priors, spared, strict=True)]
     live = {prior.codes for prior, each in zip(priors, kept, strict=True) if each > LEAST_SPARED}
+    live |= {prior.codes for prior in priors if prior.hits}
     idle = frozenset(prior.codes for prior in priors if prior.codes is not None) - live
+    nats += sum(prior.hits * math.log(len(prior.places)) for prior in priors)  # which name them
     shrinkage = Shrinkage(frozenset(i for prior in priors for i in prior.places), nats, idle)
     if priors[-1].codes is None and spared[-1] < LEAST_SPARED and loss.may_scatter(data):
         found = _penalised(solution, data, loss, priors[:-1]) if priors[:-1] else None
@@ -103,7 +105,7 @@ class _Frame:
         self.owners, self.centres = np.full(count, -1), np.zeros(count)
         self.signs = np.zeros(count)  # a sign marks a value that enters by its logarithm
         self.contrasts, self.axes = np.eye(count), np.eye(count)  # each is the other's inverse
-        for owner, (places, contrasts, centre, is_logarithmic, _) in enumerate(priors):
+        for owner, (places, contrasts, centre, is_logarithmic, *_) in enumerate(priors):
             mean = np.ones((len(places) - len(contrasts), len(places)))
             self.contrasts[block := np.ix_(places, places)] = square = np.vstack([mean, contrasts])
             sizes = np.abs(square).max(axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.dataset import Dataset, canonical_columns, distinct_columns, is_binary, widened
 from .._expr.definitions import definitions_in
+from .._expr.origins import take_origins
 from .._expr.presentation import name_constants, standardise
 from .._expr.products import (
     Product,
@@ -87,7 +88,8 @@ class Drafter:
         if not (proposal and (groups or (proposal.fit.used and self.sample.varying_codes))):
             return proposal
         fit, rows = self.searched(proposal), self.rows_for_labels(proposal)
-        starts = [fit, fitted_apart(fit, rows)[0]] if groups else [fit]
+        is_pooled = groups and not fit.tables_of(rows.schema.group_codes)
+        starts = [fit, fitted_apart(fit, rows)[0]] if is_pooled else [fit]
         found = labelled(starts, rows, self.boxes, self.settings.max_size)
         if found is fit:
             return proposal
@@ -146,6 +148,8 @@ class Drafter:
         simplify(terms, keeps_tir)
         if has_lines and take_roots(terms, self.positive, keeps_tir):  # simplifying bares some
             simplify(terms, keeps_tir)
+        if self.settings.wide and self.problem.origins:
+            take_origins(terms, self.problem.origins)
         return self.settings.intercept or not constant_term(terms)
 
     def _proposal(

@@ -1,8 +1,8 @@
 """Tells noise from drift, the smooth error that neighbouring rows share.
 
 Noise is new in every row, and drift only in every *cell*: a patch of rows over which y hardly
-changes. So what a formula misses beyond the noise counts once for each cell. Neither the noise nor
-the cells depend on the formula that is judged.
+changes. So a formula may plead, at a price, that what it misses beyond the noise counts once for
+each cell. Neither the noise nor the cells depend on the formula that is judged.
 """
 
 import math
@@ -14,15 +14,13 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._data.labels import Codes
-from .._fitting.loss import Loss
 from .._results.selection import RESOLUTION, Candidate
+from .problem import Problem
 from .score import looseness
 
 FEWEST_STEPS = 4  # into which each column is cut
-FEWEST_CELLS = 12
 UNRESOLVED = 0.01  # of y's variance; the cells are so small that no more is left within them
 CAUTION = 2.0  # standard errors, by which neighbours must agree before that counts as drift
-LEAST_DRIFT = 1e-4  # of y's variance; where drift outweighs noise, so much of it is expected
 
 
 class Drift(NamedTuple):
@@ -31,6 +29,7 @@ class Drift(NamedTuple):
     rows: int = 1
     cells: int = 1
     noise: float = math.inf  # the nats of residuals that are nothing but noise
+    price: float = 0.0  # of the excuse that a formula's residuals are drift
     least: float = -math.inf  # those of residuals that are as large as the least drift
 
     def nats(self, residuals: float) -> float:
@@ -41,7 +40,8 @@ class Drift(NamedTuple):
         clean, whole = np.logaddexp(
             np.array([self.noise, residuals]) * 2 / self.rows, self.least * 2 / self.rows
         )
-        return self.noise + self.cells / 2 * float(whole - clean - math.log(self.worth(residuals)))
+        drift = self.cells / 2 * float(whole - clean - math.log(self.worth(residuals)))
+        return min(residuals, self.noise + drift + self.price)
 
     def worth(self, residuals: float) -> float:
         """Returns how much a row counts, beside a formula with these residuals."""
@@ -50,11 +50,12 @@ class Drift(NamedTuple):
 
 
 @quietly
-def measure_drift(candidates: Sequence[Candidate], sample: Dataset, loss: Loss, rows: int) -> Drift:
-    """Measures the noise by neighbours' differences, once a smooth formula is taken off.
+def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Problem) -> Drift:
+    """The noise is in the differences of neighbouring rows, once any smooth formula is taken off.
 
     The candidates' nats are those of all the `rows`.
     """
+    loss, rows, charges = problem.assumptions.loss, len(problem.data.y), problem.settings.charges
     if not loss.is_likelihood:
         return Drift()
     best = min(candidates, key=lambda candidate: candidate.residuals + candidate.description)
@@ -71,16 +72,13 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, loss: Loss, 
     if share > 1 / 2 and len(sample.varying_columns) > 1 and looseness(best.fit):
         return Drift()
     noise = share * np.square((sample.y - predictions) / sample.unit).mean()
-    cells = max(_count_cells(places, sample.y / sample.unit, noise), FEWEST_CELLS)
-    drift = Drift(
-        rows,
-        min(cells, rows),
-        best.residuals + rows / 2 * math.log(share),
-    )
-    if share > 1 / 2:
-        return drift
+    cells = max(_count_cells(places, sample.y / sample.unit, noise), charges.fewest_cells)
+    # The least drift is a share of y's variance under the loss's weights.
     plainest = min(candidates, key=lambda candidate: (candidate.fit.size, candidate.residuals))
-    return drift._replace(least=plainest.residuals + rows / 2 * math.log(LEAST_DRIFT))
+    least = charges.least_drift * (1 - best.fit.score) / view.relative_error(error)
+    noise_nats = best.residuals + rows / 2 * math.log(share)
+    least_nats = plainest.residuals + rows / 2 * float(np.log(least))
+    return Drift(rows, min(cells, rows), noise_nats, charges.drift, least_nats)
 
 
 def _places(data: Dataset) -> Floats | None:
@@ -116,7 +114,7 @@ def _noise_share(places: Floats, residuals: Floats) -> float:
 
 
 def _count_cells(places: Floats, y: Floats, noise: float) -> int:
-    """Halves the steps until they resolve y, and returns the number of cells."""
+    """The steps are halved until they resolve y."""
 
     def within(steps: int) -> float:
         counts = np.bincount(cells := _cells(places, steps))

@@ -18,24 +18,14 @@ from .._expr.evaluation import Step, steps_of
 from .._expr.tir import Factors
 from .._fitting.assumptions import Assumptions, Requirements
 from .problem import Problem
+from .variables import Variable
 
 FEWEST_ROWS_TO_SPLIT = 51
-FAR = 5  # ranges from zero, beyond which a column is also searched from an origin of its own
-FAR_FOR_POWERS = 2  # the same, where there is no constant inside a term to do that
-MOST_ORIGINS = 20
 MOST_HEADROOM = 10
 GAP_RATIO = 0.4  # of the least magnitude to the tenth percentile
 MOST_SUBSETS = 4000
 MOST_MONOMIALS = 100
 HIGHEST_POWER = 6
-
-
-class Variable(NamedTuple):
-    """A column less an origin. For a category, each label is replaced by its level of y."""
-
-    column: int
-    origin: float = 0.0
-    levels: tuple[float, ...] = ()
 
 
 class Dimensions(NamedTuple):
@@ -66,20 +56,6 @@ class EngineRows(NamedTuple):
     requirements: Requirements | None
     dimensions: Dimensions | None
     definitions: list[tuple[int, int, list[Step]]]  # the arguments, constants and body of each
-
-
-def search_variables(columns: Sequence[int], box: Floats, wide: bool) -> list[Variable]:
-    """Returns a variable for each column, and then a shifted one for each that is far from zero."""
-    variables = [Variable(column) for column in columns]
-    lows, highs = box[columns].T
-    distance = FAR if wide else FAR_FOR_POWERS
-    is_far = np.minimum(np.abs(lows), np.abs(highs)) / distance > highs - lows
-    for index in np.flatnonzero(is_far & (highs > lows))[:MOST_ORIGINS]:
-        low, high = float(lows[index]), float(highs[index])
-        origin, digits = (low, 1) if wide else (low / 2 + high / 2, 2)
-        origin = round(origin, digits - math.ceil(math.log10(high - low)))
-        variables.append(Variable(columns[index], origin))
-    return variables
 
 
 def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]) -> EngineRows:

@@ -186,7 +186,7 @@ class Evolution:
     ) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
         """Weighs the candidates of several runs anew, and returns their front and rivals."""
         sample = problem.data.thinned(problem.settings.max_rows)
-        drift = measure_drift(candidates, sample, problem.assumptions.loss, len(problem.data.y))
+        drift = measure_drift(candidates, sample, problem)
         return merged(weighed(candidates, problem, drift, MadeUpRows(sample)), problem)
 
     def _column_order(self) -> list[int] | None:

@@ -40,9 +40,8 @@ def gather(
     for regression in filter(
         None, contest.each(lambda each: without_idle_tables(each, finish), regressions, 1)
     ):
-        if looseness(regression.fit):
-            found.append(regression)
-        else:  # it may be the law, so it is snapped and priced as one
+        found.append(regression)
+        if not looseness(regression.fit):  # it may be the law, so it is also snapped as one
             proposals.append(draft(regression.proposal.terms or []))
     if draft.sample.varying_codes:  # many differ only in what they made of a category
         members = [*{to_expression(m.terms)[0].tree: m for m in reversed(members)}.values()][::-1]

@@ -16,7 +16,7 @@ from .._data.dataset import Dataset, canonical_columns, canonical_order
 from .._data.labels import Codes, paired
 from .._expr.tree import nodes
 from .._fitting.fit import Fit
-from .._fitting.labelling import _evidence
+from .._fitting.labelling import effects_evidence
 from .._fitting.loss import Loss
 from .._fitting.residuals import unit_rows
 from .._programs import orthonormalise
@@ -41,11 +41,11 @@ def with_pairs(data: Dataset, pairs: Iterable[tuple[int, ...]]) -> Dataset:
 
 
 def repeats_a_pair(fit: Fit) -> bool:
-    """Tells whether a factor adds nothing to a pair's, as a[drug] in a[drug]*k[drug, strain]."""
+    """Tells whether a table adds nothing to a pair's, as a[drug] in a[drug]*k[drug, strain]."""
     coded = fit.schema.coded
-    for product in (node for node in nodes(fit.common_tree) if node.kind == "product"):
-        factors = (node for node in product.children if node.kind == "table")
-        sources = [{*coded[factor.children[0].index].sources} for factor in factors]
+    for parent in (node for node in nodes(fit.common_tree) if node.kind in ("product", "sum")):
+        own = (node for node in parent.children if node.kind == "table")
+        sources = [{*coded[table.children[0].index].sources} for table in own]
         if any(one < other for one in sources for other in sources):
             return True
     return False
@@ -78,7 +78,7 @@ def clear_pairs(data: Dataset, loss: Loss) -> list[tuple[int, ...]]:
             continue
         sums = np.bincount(cells, residuals * np.sqrt(weights))
         share = float((sums**2 / np.bincount(cells, weights)).sum()) / error
-        nats = _evidence(min(share, 1 - 1e-12), count, degrees)
+        nats = effects_evidence(min(share, 1 - 1e-12), count, degrees)
         if nats > least and len(np.unique(cells_of(data, *pair))) <= limits.CATEGORIES:
             found[coded[pair[0]].sources + coded[pair[1]].sources] = nats
     return sorted(found, key=found.__getitem__, reverse=True)[:MOST_PAIRS]

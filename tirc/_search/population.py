@@ -16,14 +16,16 @@ from .._data.dataset import Dataset
 from .._engines import COMPOUND, DEFINED, PRODUCT, VARIABLE, Engine
 from .._expr.definitions import Definition, is_defined
 from .._expr.functions import CODES, NAMES
+from .._expr.origins import shifted
 from .._expr.products import Call, Power, Product, Value, from_expression, to_expression, to_parts
 from .._expr.tir import Structure, Tir, as_tir, renumbered, used_columns
 from .._fitting.tir_weights import SLIGHT
-from .engine_rows import Variable, engine_rows, search_variables
+from .engine_rows import engine_rows
 from .guesses import Guess, generic_values
 from .problem import Problem
 from .proposal import Proposal
 from .threads import default_threads, score_children
+from .variables import Variable, search_variables
 
 CACHE_BYTES = 128 * 2**20  # for all threads and populations together
 MEMORY = 0.9  # the share of an advance that still counts a generation later
@@ -257,6 +259,4 @@ def _base(variable: Variable) -> int | Call:
     """
     if variable.levels:
         return Call("id", [Product(Value(statistics.median_high(variable.levels), True))])
-    if not variable.origin:
-        return variable.column
-    return Call("id", [Product(powers=[Power(variable.column)]), Product(Value(-variable.origin))])
+    return shifted(variable.column, variable.origin) if variable.origin else variable.column

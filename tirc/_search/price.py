@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from .._data.dataset import Schema
 from .._engine.prior import PRICES, price
 from .._expr.curves import CURVES
+from .._expr.origins import without_origins
 from .._expr.products import Product, Value, calls, copied, drop_tables, from_expression, to_parts
 from .._expr.simplification import simplify
 from .._expr.tree import Expression
 from .problem import Problem
+from .variables import far_zero_nats
 
 FULLY_PRICED_NATS = 20  # about two terms, so that noise and short laws get no discount
 
@@ -21,7 +23,10 @@ def price_of(terms: Sequence[Product], problem: Problem) -> float:
     """Prices simplified terms. A held coefficient that suits one unit costs as a fitted one."""
     settings, data = problem.settings, problem.data
     features = len(data.X.T) - len(data.schema.coded) + len(data.schema.pairs)
-    nats, unit_bound = structure_nats(terms := pooled_terms(terms, data.schema), features)
+    terms = pooled_terms(terms, data.schema)
+    terms, zeros = without_origins(terms, problem.origins if settings.wide else {})
+    nats, unit_bound = structure_nats(terms, features)
+    nats += sum(far_zero_nats(*data.box[column]) for column in zeros)
     switches = [repr(call) for _, _, call in calls(terms) if call.function == "step"]
     nats -= PRICES["step"] * (len(switches) - len({*switches}))
     nats -= (1 - settings.price_share) * max(nats - FULLY_PRICED_NATS, 0)

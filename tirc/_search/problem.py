@@ -1,6 +1,7 @@
 """Everything that a search is asked: the data, the settings and what the user knows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .._data.arrays import Floats
@@ -9,6 +10,7 @@ from .._fitting.assumptions import Assumptions
 from .forms import Form
 from .guesses import Guess
 from .settings import Settings
+from .variables import search_variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,13 @@ class Problem:
     totals: int | None = None  # the user's row that holds the others' totals, and is left out
     target: str = "y"  # its name
     form: Form | None = None
+
+    @cached_property
+    def origins(self) -> dict[int, float]:
+        """The origin of each column that is far from zero, if formulas may be written about one."""
+        columns = self.data.varying_columns if self.settings.origins else []
+        found = search_variables(columns, self.data.box, wide=True)
+        return {variable.column: variable.origin for variable in found[len(columns) :]}
 
     @property
     def expects_a_curve(self) -> bool:

@@ -36,7 +36,7 @@ def ranked(
         raise ValueError(
             f"no formula was found that {f'obeys {aim}' if aim else 'has a value on every row'}"
         )
-    drift = measure_drift(found, finish.sample, finish.loss, len(problem.data.y))
+    drift = measure_drift(found, finish.sample, problem)
     found = with_drift(found, drift, worth := row_worth(found, drift))
     if worth < LITTLE_WORTH and not problem.data.schema.groups:  # such rows allow more snapping
         snapped = contest.each(lambda c: finish.draft.snapped(c.proposal, worth), likeliest(found))
@@ -76,8 +76,8 @@ def weighed(
     """Gives the contenders their charges beside each other, and puts the likeliest first."""
     found = with_drift(candidates, drift, row_worth(candidates, drift))
     if problem.expects_a_curve:
-        found = with_head_start(found)
-    found = with_typical_first(found, merged(found, problem)[1], made_up)
+        found = with_head_start(found, problem.settings.charges.head_start)
+    found = with_typical_first(found, merged(found, problem)[1], made_up, problem.settings.charges)
     return sorted(found, key=lambda candidate: candidate.nats)
 
 

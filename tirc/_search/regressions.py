@@ -12,6 +12,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from .._data import limits
 from .._data.dataset import Dataset, is_binary
 from .._expr.products import Call, Power, Product, Value, add_table, copied, drop_tables
 from .._expr.tree import tables
@@ -21,34 +22,31 @@ from .._fitting.losses import SQUARED
 from .._fitting.priors import regression_priors
 from .._fitting.snapping import fit_products
 from .drafting import Drafter
-from .engine_rows import search_variables
 from .finish import Finish
 from .proposal import Contender, Proposal
-from .stepwise import Factor, Model, Term, forward_path
+from .stepwise import Factor, Model, Term, forward_path, label_counts
 
 STEPWISE_ROWS = 2000
-MOST_TERMS = 64
 MOST_PAIRED = 10  # of the first terms, whose squares and products are tried
 MOST_HIGHER = 8  # of those squares and products
 KEPT = 3  # models of each path
 HOPELESS_NATS = 15  # behind the likeliest on its scale
 REGRESSION_NATS = 3.0  # about the price of one plain term
 HIGHER_NATS = 5.0  # about that of a square or a product
-EMPTY = Model((), math.inf, 0.0)
 
 
 def regressions(draft: Drafter) -> list[Proposal]:
     """Proposes the likely regressions, fitted by least squares on the search's view."""
     settings, view = draft.settings, draft.view
     is_wanted = settings.wide or draft.loss.is_counted
-    if not (is_wanted and not view.schema.groups and view.variation):
+    if not (is_wanted and view.variation):
         return []
     has_logarithm = "exp" in settings.outer_functions and bool(view.y.min() > 0)
     found = [
         _fitted(model, False, draft)
         for model in (_models(draft, False) if "id" in settings.outer_functions else ())
     ]
-    found += [_with_slopes_by_label(each, draft) for each in found if each and view.varying_codes]
+    found += [_with_slopes_by_label(each, draft) for each in found if each and label_counts(view)]
     found += [
         _fitted(model, True, draft) for model in (_models(draft, True) if has_logarithm else ())
     ]
@@ -60,11 +58,12 @@ def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
     settings, data = draft.settings, draft.view.thinned(STEPWISE_ROWS)
     data = replace(data, y=np.log(data.y)) if is_logarithmic else data
     has_intercept = settings.intercept or is_logarithmic
-    most = settings.max_terms if "max_terms" in draft.problem.choices else MOST_TERMS
+    most = settings.max_terms if "max_terms" in draft.problem.choices else limits.CONSTANTS - 1
     most = min(most, (settings.max_size - 5) // 3 if is_logarithmic else settings.max_size // 6)
-    likely, whole = [], []
+    likely, whole, groups = [], [], data.schema.group_codes
+    start = Model(((Factor(groups),),) if groups and has_intercept else (), math.inf, 0.0)
     for pool in _pools(draft, data, is_logarithmic):
-        path = forward_path(data, EMPTY, pool, most, has_intercept)
+        path = forward_path(data, start, pool, most, has_intercept)
         best = sorted(path, key=lambda model: model.cost)[:KEPT]
         likely += best
         whole += path[-1:] if len(pool) <= min(most, len(draft.columns)) else []
@@ -87,18 +86,20 @@ def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list
     functions = functions if settings.wide else {"id"}
     has_lines = "id" in settings.functions and settings.exponents[0] <= 1 <= settings.exponents[1]
     columns = [i for i in draft.columns if i not in coded]
-    # Far from zero, a column would put a huge factor before its exponential.
-    origins = dict(v[:2] for v in search_variables(columns, box, wide=True) if is_logarithmic)
+    origins = draft.problem.origins
     may_bend = ~is_binary(data.box, data.X)
     plain = {i: Factor(i, "id", origins.get(i, 0)) for i in columns if has_lines}
     logarithms, roots = (
         {i: Factor(i, name) for i in columns if name in functions and may_bend[i] and suits[i]}
-        for name, suits in (("log", box[:, 0] > 0), ("sqrt", box[:, 0] == 0))
+        for name, suits in (("log", draft.boxes[-2][:, 0] > 0), ("sqrt", box[:, 0] == 0))
     )
     logarithms = {i: each for i, each in logarithms.items() if not origins.get(i)}
-    offsets = [
-        Factor(i) for i in draft.columns if i in coded and (settings.intercept or is_logarithmic)
+    # The cells of a pair hold the main effects of its two categories.
+    paired = [(source,) for pair in data.schema.pairs for source in pair]
+    labelled = [
+        i for i in draft.columns if i in coded and data.schema.coded[i].sources not in paired
     ]
+    offsets = [Factor(i) for i in labelled if settings.intercept or is_logarithmic]
     mixed = [*plain.values(), *logarithms.values(), *roots.values()]
     pools = (plain.values(), (plain | logarithms).values(), mixed)
     for factors in dict.fromkeys(tuple(pool) for pool in pools if pool or offsets):
@@ -106,7 +107,7 @@ def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list
 
 
 def _pairs(main: Model, data: Dataset, highest_power: int) -> list[Term]:
-    coded, is_switch = data.varying_codes, is_binary(data.box, data.X)
+    coded, is_switch = label_counts(data), is_binary(data.box, data.X)
     factors = [factor for (factor,) in main.terms if factor.column not in coded][:MOST_PAIRED]
     return [
         (a, b)
@@ -117,7 +118,7 @@ def _pairs(main: Model, data: Dataset, highest_power: int) -> list[Term]:
 
 
 def _fitted(model: Model, is_logarithmic: bool, draft: Drafter) -> Proposal | None:
-    view, coded, log_nats = draft.view, draft.view.varying_codes, math.inf
+    view, coded, log_nats = draft.view, label_counts(draft.view), math.inf
     terms = [Product(Value(0, True))] if draft.settings.intercept or is_logarithmic else []
     for factors in model.terms:
         if (codes := factors[0].column) in coded:

@@ -24,6 +24,7 @@ from .risks import OUTLOOK
 MOST_REGRESSED = 300  # columns
 END = 0.1  # of the rows, at either end of a column
 LEAST_GAP = 0.01  # of y's standard deviation; a smaller disagreement does not matter
+NOISY_WORTH = 0.5  # of a row
 PARTED = 1 / 3  # of the rivals' weight
 BETTER_NOISE_NATS = 6  # by which another kind of noise must fit the residuals better
 
@@ -31,7 +32,10 @@ BETTER_NOISE_NATS = 6  # by which another kind of noise must fit the residuals b
 def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
     data, pick = problem.data, outcome.pick().fit
     rows, shortlist = data.thinned(limits.JUDGED_ROWS), Shortlist.of(outcome)
-    remarks = [_doubt_within(pick, shortlist, rows) or _doubt_beyond(pick, shortlist)]
+    # Where the residuals are drift and not noise, more rows among these would decide nothing.
+    is_noisy = shortlist.worth > NOISY_WORTH
+    within = _doubt_within(pick, shortlist, rows) if is_noisy else None
+    remarks = [within or _doubt_beyond(pick, shortlist)]
     if problem.totals is not None:
         remarks.append(
             f"Row {problem.totals}, counted from 0, holds the others' totals; it is left out."

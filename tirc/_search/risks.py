@@ -19,9 +19,8 @@ from .._programs import Constraints
 MADE_UP_ROWS = 1000
 ROWS_BEYOND = 100  # for each column
 OUTLOOK = 1 / 3  # of a column's span
-EXPLOSION_NATS = 3.0
 FEWEST_PERIODS, ROWS_PER_PERIOD = 1.9, 8
-WAVE_NATS, WAVE_ROWS = 8.0, 160
+WAVE_ROWS = 160  # on which the charge for an untraced wave has doubled
 # These are in ranges of y.
 EXPLOSION = 10
 UNDEFINED = 30  # a formula that has no value beside the rows counts as so far away
@@ -36,6 +35,26 @@ class MadeUpRows:
         self.starts, self.ends = rng.integers(len(sample.y), size=(2, MADE_UP_ROWS))
         self.shares = rng.random(MADE_UP_ROWS)
         self._made: dict[int, tuple[Floats, Floats] | None] = {}
+
+    def straying_nats(self, fit: Fit) -> float:
+        """Returns the mean charge of a row for leaving y's range between the rows."""
+        excess = np.fmin(self._excess(fit, self.between(fit.columns)), WILDEST)
+        return float(np.log1p(excess**2).mean())
+
+    def explosion_nats(self, fit: Fit) -> float:
+        """Charges for the farthest that a formula leaves y's range beside the rows."""
+        excess = np.nan_to_num(self._excess(fit, self.beside(fit.columns)), nan=UNDEFINED)
+        return _explosion_nats(excess.max())
+
+    def lucky_sign_nats(self, fit: Fit) -> float:
+        """Charges a formula that has no value where a column, such as °C, passes zero."""
+        has_values = np.isfinite(fit.predict(self.past_zero(fit.columns))).all()
+        return 0.0 if has_values else _explosion_nats(UNDEFINED)
+
+    def outlook_nats(self, fit: Fit) -> float:
+        """Charges a curve that leaves y's range a little beyond the rows."""
+        excess = self._excess(fit, self.beyond(fit.columns)).max()
+        return float(np.log1p(np.fmin(2 * excess, UNDEFINED) ** 2))
 
     def between(self, columns: Collection[int]) -> Dataset:
         """Returns rows on the straight way from one row to another."""
@@ -79,7 +98,8 @@ class MadeUpRows:
         is_normal = X.std(axis=0) < logs.std(axis=0) * np.exp(logs.mean(axis=0))
         return np.where(is_normal & (lows <= tails), tails, 0)
 
-    def excess(self, fit: Fit, rows: Dataset) -> Floats:
+    @quietly
+    def _excess(self, fit: Fit, rows: Dataset) -> Floats:
         """Returns how far a formula leaves y's range, in such ranges; NaN where it has no value."""
         low, high, values = self.sample.y.min(), self.sample.y.max(), fit.predict(rows)
         gaps = np.maximum(values - high, low - values) / (high - low)
@@ -112,30 +132,8 @@ class MadeUpRows:
         return Dataset.of_new_rows(X)
 
 
-@quietly
-def wildness_nats(fit: Fit, made_up: MadeUpRows, rows: int) -> float:
-    """Charges for leaving y's range: between the rows on average, and beside them at worst."""
-    between = np.fmin(made_up.excess(fit, made_up.between(fit.columns)), WILDEST)
-    beside = np.nan_to_num(made_up.excess(fit, made_up.beside(fit.columns)), nan=UNDEFINED)
-    return float(rows * np.log1p(between**2).mean() + _explosion_nats(beside.max()))
-
-
-@quietly
-def lucky_sign_nats(fit: Fit, made_up: MadeUpRows) -> float:
-    """Charges a formula that has no value where a column, such as a temperature, passes zero."""
-    has_values = np.isfinite(fit.predict(made_up.past_zero(fit.columns))).all()
-    return 0.0 if has_values else _explosion_nats(UNDEFINED)
-
-
 def _explosion_nats(excess: float) -> float:
-    return EXPLOSION_NATS * math.log1p((excess / EXPLOSION) ** 2)
-
-
-@quietly
-def outlook_nats(fit: Fit, made_up: MadeUpRows) -> float:
-    """Charges a curve that leaves y's range a little beyond the rows."""
-    excess = made_up.excess(fit, made_up.beyond(fit.columns)).max()
-    return float(np.log1p(np.fmin(2 * excess, UNDEFINED) ** 2))
+    return math.log1p((excess / EXPLOSION) ** 2)
 
 
 @quietly
@@ -154,16 +152,17 @@ def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
 
 
 @quietly
-def unseen_period_nats(expression: Expression, data: Dataset, rows: int) -> float:
-    """Charges for a wave that the rows do not show to repeat along one column."""
-    nats = 0.0
+def untraced_wave_nats(expression: Expression, data: Dataset, rows: int) -> float:
+    """Charges for a wave, unless the formula is a curve whose rows show it to repeat.
+
+    With few distinct values to a period it is a table in disguise, and pays far more.
+    """
+    nats, is_curve = 0.0, len(indices(expression.tree, "column")) == 1
     for node in nodes(expression.tree):
         if node.kind in ("sin", "cos", "tan"):
             angles = evaluate(Expression(node.children[0], expression.values), data.X)
-            periods, levels = np.ptp(angles) / (2 * math.pi), len(np.unique(angles))
-            is_shown = FEWEST_PERIODS < periods < levels / ROWS_PER_PERIOD
-            if len(indices(node, "column")) > 1 or not is_shown:
-                # An aliased wave is a table in disguise, for which replicates say nothing.
-                worth = min(levels, WAVE_ROWS) if 2 * periods > levels else WAVE_ROWS
-                nats = max(nats, WAVE_NATS * (1 + rows / worth))
+            periods = np.ptp(angles) / (2 * math.pi)
+            lack = ROWS_PER_PERIOD * max(periods, 1) / len(np.unique(angles))
+            if not (is_curve and periods > FEWEST_PERIODS and lack < 1):
+                nats = max(nats, (1 + rows / WAVE_ROWS) * max(lack, 1) ** 2)
     return nats

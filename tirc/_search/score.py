@@ -1,9 +1,16 @@
-"""The score of a fitted formula, in nats: its residuals, constants, structure and risks."""
+"""The score of a fitted formula, in nats: its residuals, constants, structure and risks.
 
+It is a description length, so the lowest wins. `Charges` has its settings.
+"""
+
+import math
+from collections.abc import Container
 from dataclasses import replace
 from functools import cached_property
 
-from .._data.arrays import quietly
+import numpy as np
+
+from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._data.units import parse_unit
 from .._engine.description import unit_nats
@@ -13,96 +20,108 @@ from .._fitting.fit import Fit
 from .._fitting.labelling import constants_nats, scarce_rows_nats
 from .._fitting.measurements import CLOSE_FIT, closeness
 from .._fitting.priors import free_part
-from .._fitting.residuals import slopes_of
+from .._fitting.residuals import Slopes, refitted, slopes_of
 from .problem import Problem
 from .proposal import Contender, Proposal
-from .risks import (
-    MadeUpRows,
-    lucky_sign_nats,
-    outlook_nats,
-    pole_and_wave_nats,
-    unseen_period_nats,
-    wildness_nats,
-)
+from .risks import MadeUpRows, pole_and_wave_nats, untraced_wave_nats
 
-LOG_SCALE_NATS = 10.0
-PLENTY = 1000  # rows, on which a loose fit's price is doubled
 JUDGED_GROUPS = 5  # for their risks
-SPARE_ROWS = 5  # to each constant beyond two; with fewer, some structure fits closely by chance
-# For a constant's further digits in a close fit; or Kepler's planets get an exponent of 1.4998.
-PRECISE_NATS = 2.0
 
 
 class Score:
+    """Scores the formulas of one problem on its sample."""
+
     def __init__(self, problem: Problem, sample: Dataset) -> None:
-        self.problem, self.settings, self.sample = problem, problem.settings, sample
+        self.problem, self.charges, self.sample = problem, problem.settings.charges, sample
         self.loss, self.rows = problem.assumptions.loss, len(problem.data.y)
         self.made_up = MadeUpRows(sample)
 
     @cached_property
     def levels(self) -> int:
-        """The distinct rows of X."""
+        """The number of distinct rows of X."""
         return len({x.tobytes() for x in self.sample.X})
 
     @quietly
-    def __call__(self, candidate: Contender) -> Contender:
+    def __call__(self, contender: Contender) -> Contender:
         """Gives a contender its nats, which follow from its text and from the rows."""
-        fit, (places, description, _) = candidate.fit, candidate.shrinkage
-        free = free_part(fit.expression, places) if places else fit.expression
-        count = 0 if fit.groups else len(free.values)
-        description += self._constants_nats(fit, len(free.values)) * _scarcity(count, self.rows)
+        fit, proposal, (shrunk, priors, _) = contender.fit, contender.proposal, contender.shrinkage
+        free = free_part(fit.expression, shrunk) if shrunk else fit.expression
+        constants, shape = self._constants_nats(fit, len(free.values)), 0.0
         if fit.used:
-            # Replicates make constants more precise, but rule out no more chance shapes.
-            proposal = candidate.proposal
             shape = proposal.price + self._risk_nats(fit) + self._margin(fit, proposal)
-            is_given = proposal.bends is None and len(fit.slots) < self.levels
-            description += shape * _scarcity(count, self.rows if is_given else self.levels)
-        residuals = self._residual_nats(candidate, free)
-        return replace(candidate, residuals=residuals, description=description, worth=1, charge=0)
+        description = priors + constants + shape
+        description += self._chance_nats(contender, len(free.values), constants, shape)
+        description += self.charges.run_off * _run_off_nats(fit, shrunk)
+        residuals = self._residual_nats(contender, free)
+        return replace(contender, residuals=residuals, description=description, worth=1, charge=0)
+
+    def _residual_nats(self, contender: Contender, free: Expression) -> float:
+        """Returns the residuals' nats on all rows, plus what leaving a row out adds to them."""
+        fit = contender.fit
+        statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
+        predictions, slopes = slopes_of(free, self.sample.X, fit.schema.group_codes)
+        nats = self.loss.left_out_nats(self.sample, predictions, slopes)
+        if looseness(fit):  # a close fit competes with its own snapped form, on y's scale
+            nats = min(nats, rows * contender.proposal.log_nats + self.charges.log_scale)
+        if fit.groups:
+            nats += 2 * scarce_rows_nats(len(free.values), rows)
+        elif share := self.charges.spikes * looseness(fit):
+            nats += share * _spike_nats(self.loss.view(self.sample, predictions), slopes)
+        if statistics.rows == rows:
+            return nats
+        return nats + statistics.nats - self.loss.nats(self.sample, predictions)
+
+    def _constants_nats(self, fit: Fit, count: int) -> float:
+        """Returns the cost of so many constants, which need more digits in a close fit."""
+        own = len(fit.tables_of(fit.schema.group_codes))
+        shared = count - own * len(fit.groups)
+        nats = constants_nats(shared, own, self.problem.data)
+        nats += (shared + own) * self.charges.digits * closeness(1 - (fit.r2 or 0))
+        if self.problem.exponents is not None and fit.schema.units and fit.used:
+            units = constant_units(fit.members[0], fit.schema.units).values()
+            nats += unit_nats(sum(not parse_unit(unit).dimensionless for unit in units))
+        return nats
+
+    def _chance_nats(
+        self, contender: Contender, count: int, constants: float, shape: float
+    ) -> float:
+        """Charges for few spare rows, on which some formula fits well by chance.
+
+        Chance explains no more than the rows that the constants can pass through. So each constant
+        pays at most what one row gains, and spare rows that agree closely always count.
+        """
+        fit, spare = contender.fit, self.charges.spare_rows * (count - 2)
+        # Replicates make constants more precise, but rule out no more chance shapes.
+        is_given = contender.proposal.bends is None and len(fit.slots) < self.levels
+        shapes = self.rows if is_given else self.levels
+        nats = constants * max(spare / max(self.rows - count, 1) - 1, 0)
+        nats += shape * max(spare / max(shapes - count, 1) - 1, 0)
+        gain = -math.log(min(max(1 - fit.score, self.sample.exact_error), 1)) / 2
+        return 0.0 if fit.groups else min(nats, count * gain * self.rows / shapes)
+
+    def _risk_nats(self, fit: Fit) -> float:
+        """Charges for what a formula does where there are no rows."""
+        members, charges, made_up = fit.members[:JUDGED_GROUPS], self.charges, self.made_up
+        nats = sum(pole_and_wave_nats(member, self.sample) for member in members)
+        nats *= charges.poles_and_waves / len(members)
+        if self.problem.expects_a_curve and not fit.groups:
+            nats += charges.outlook * made_up.outlook_nats(fit)
+        nats += charges.straying * self.rows * made_up.straying_nats(fit)
+        return nats + charges.explosion * made_up.explosion_nats(fit)
 
     def _margin(self, fit: Fit, proposal: Proposal) -> float:
         """Charges a loose fit, since with enough rows any further bend would gain something.
 
         So all that goes beyond a regression's main effects must lower the error by a share.
         """
-        if not (self.settings.wide and looseness(fit)) or proposal.bends is None:
+        if not (self.problem.settings.wide and looseness(fit)) or proposal.bends is None:
             return 0.0
-        nats = proposal.bends * self.rows / PLENTY
-        nats += unseen_period_nats(fit.members[0], self.sample, self.rows)
+        charges = self.charges
+        nats = charges.margin * self.rows * proposal.bends
+        nats += charges.untraced_wave * untraced_wave_nats(fit.members[0], self.sample, self.rows)
         if not self.problem.expects_a_curve:
-            nats += lucky_sign_nats(fit, self.made_up)
+            nats += charges.lucky_sign * charges.explosion * self.made_up.lucky_sign_nats(fit)
         return nats * looseness(fit)
-
-    def _risk_nats(self, fit: Fit) -> float:
-        members = fit.members[:JUDGED_GROUPS]
-        nats = sum(pole_and_wave_nats(member, self.sample) for member in members)
-        nats /= len(members)
-        if self.problem.expects_a_curve and not fit.groups:
-            nats += outlook_nats(fit, self.made_up)
-        return nats + wildness_nats(fit, self.made_up, self.rows)
-
-    def _residual_nats(self, candidate: Contender, free: Expression) -> float:
-        """Returns the residuals' nats on all rows, plus what leaving a row out adds to them."""
-        fit = candidate.fit
-        statistics, rows = fit.statistics_for("a score"), len(self.sample.y)
-        predictions, slopes = slopes_of(free, self.sample.X, fit.schema.group_codes)
-        nats = self.loss.left_out_nats(self.sample, predictions, slopes)
-        nats = min(nats, rows * candidate.proposal.log_nats + LOG_SCALE_NATS)
-        if fit.groups:
-            nats += 2 * scarce_rows_nats(len(free.values), rows)
-        if statistics.rows == rows:
-            return nats
-        return nats + statistics.nats - self.loss.nats(self.sample, predictions)
-
-    def _constants_nats(self, fit: Fit, count: int) -> float:
-        digits = PRECISE_NATS * closeness(1 - (fit.r2 or 0))
-        own = len(fit.tables_of(fit.schema.group_codes))
-        shared = count - own * len(fit.groups)
-        nats = constants_nats(shared, own, self.problem.data) + (shared + own) * digits
-        if self.problem.exponents is not None and fit.schema.units and fit.used:
-            units = constant_units(fit.members[0], fit.schema.units).values()
-            nats += unit_nats(sum(not parse_unit(unit).dimensionless for unit in units))
-        return nats
 
 
 def looseness(fit: Fit) -> float:
@@ -110,6 +129,21 @@ def looseness(fit: Fit) -> float:
     return min(max((1 - (fit.r2 or 0)) / CLOSE_FIT - 1, 0), 1)
 
 
-def _scarcity(constants: int, rows: int) -> float:
-    """The factor on its costs where so many rows leave few to spare."""
-    return max(SPARE_ROWS * (constants - 2) / max(rows - constants, 1), 1)
+def _spike_nats(view: Dataset, slopes: Slopes) -> float:
+    """Charges for the few rows that some constants have nearly to themselves.
+
+    The likelihood forgives a wide prediction of such a row, but the error on new rows does not.
+    """
+    leverages = refitted(view.y, slopes.times(view.root_weights))[1]
+    variances: Floats = np.minimum(1 / (1 - leverages), len(view.y))
+    return len(view.y) / 2 * float(np.log(variances.mean()) - np.log(variances).mean())
+
+
+def _run_off_nats(fit: Fit, shrunk: Container[int]) -> float:
+    """Charges for each plain constant whose standard error is over ten times its value.
+
+    It has run off toward a limit, where the formula is a simpler one in disguise.
+    """
+    plain = [i for i, each in enumerate(fit.free) if each.label is None and i not in shrunk]
+    shares = fit.statistics_for("a score").errors[plain] / np.abs(np.take(fit.values, plain))
+    return float(np.log(np.clip(np.nan_to_num(shares / 10), 1, 1e6)).sum())

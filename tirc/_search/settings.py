@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._data import limits
 from .._expr.definitions import Definition
 from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
+from .charges import Charges
 
 
 class Moves(NamedTuple):
@@ -97,6 +98,7 @@ class Settings:
     unit_bound_nats: float = 0.0  # in the loss, for each held coefficient that suits only one unit
     screening: bool = False  # a child is fitted in full only if a cheap regression is promising
     catalogue: bool = False  # the standard curves compete
+    charges: Charges = field(default_factory=Charges)  # of the score that picks
     move_odds: Moves = field(default_factory=Moves)
     edit_odds: Edits = field(default_factory=Edits)
     shape_odds: Shapes = field(default_factory=Shapes)

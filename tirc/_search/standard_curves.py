@@ -29,7 +29,6 @@ from .._fitting.snapping import refined
 from .._fitting.solver import Solver
 from .contest import Contest
 from .drafting import Drafter
-from .engine_rows import search_variables
 from .groups import promising
 from .price import curve_nats
 from .problem import Problem
@@ -88,7 +87,7 @@ def _proposal(
     draft: Drafter, rows: Dataset, index: int, effort: Effort, name: str
 ) -> Proposal | None:
     (tree, constants), schema = parse_curve(name), draft.sample.schema
-    origin = search_variables([index], draft.problem.data.box, wide=True)[-1].origin
+    origin = draft.problem.origins.get(index)
     x = column(index)
     if origin and CURVES[name].takes_origin:
         x = total([x, number(-origin)])

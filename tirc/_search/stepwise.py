@@ -9,6 +9,7 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._data.labels import Codes
+from .._expr.origins import shifted
 from .._expr.products import Call, Power, Product, Value
 from .._fitting.residuals import unit_rows
 from .._programs import orthonormalise
@@ -30,11 +31,10 @@ class Factor(NamedTuple):
         return np.log(x) if self.function == "log" else np.sqrt(x) if self.function == "sqrt" else x
 
     def power(self) -> Power:
-        inner = [Product(powers=[Power(self.column)]), Product(Value(-self.origin))]
         if self.function == "log":
-            return Power(Call("log", inner[:1]))
+            return Power(Call("log", [Product(powers=[Power(self.column)])]))
         exponent = Value(0.5 if self.function == "sqrt" else 1)
-        return Power(Call("id", inner) if self.origin else self.column, exponent)
+        return Power(shifted(self.column, self.origin) if self.origin else self.column, exponent)
 
 
 Term = tuple[Factor, ...]  # their product; a category's column stands alone
@@ -50,6 +50,12 @@ class Model(NamedTuple):
         return self.nats + self.price
 
 
+def label_counts(data: Dataset) -> dict[int, int]:
+    """Maps the column of each category that varies, and the groups', to its labels' count."""
+    groups = data.schema.group_codes
+    return data.varying_codes | ({} if groups is None else {groups: len(data.schema.groups)})
+
+
 @quietly
 def forward_path(
     data: Dataset, start: Model, pool: Sequence[Term], most_terms: int, has_intercept: bool
@@ -59,6 +65,8 @@ def forward_path(
     for index in range(len(start.terms)):
         design.take(index)
     rows, total = len(data.y), design.error
+    # Where every column counts, none gains much until most are in.
+    takes_all = len({*design.columns}) == len(design.columns) < min(most_terms, rows)
     while len(design.taken) < most_terms and (index := design.most_useful()) >= 0:
         if data.is_exact(design.error):
             break
@@ -68,7 +76,7 @@ def forward_path(
         price = start.price + math.log(math.comb(len(pool), len(path) + 1))
         path.append(Model(tuple(design.terms[i] for i in design.taken), nats, price))
         is_hopeless = min(path, key=lambda model: model.cost) not in path[-HOPELESS_STEPS:]
-        if is_hopeless and len(pool) > most_terms:
+        if is_hopeless and not takes_all:
             break
     return path
 
@@ -79,7 +87,7 @@ class _Design:
     def __init__(self, data: Dataset, terms: list[Term], has_intercept: bool) -> None:
         self.terms, self.taken, self.has_intercept = terms, list[int](), has_intercept
         self.roots = np.ones(len(data.y)) if data.root_weights is None else data.root_weights
-        coded = data.varying_codes
+        coded = label_counts(data)
         self.columns = [tuple(factor.column for factor in term) for term in terms]
         self.counts = np.array([coded.get(term[0].column, 2) - 1 for term in terms])
         self.labels: dict[int, Codes] = {

@@ -8,14 +8,12 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._results.selection import TIED_NATS
-from .._results.shortlist import TEMPERATURE, Shortlist
+from .._results.shortlist import Shortlist
+from .charges import Charges
 from .drift import Drift
 from .proposal import Contender
 from .risks import MADE_UP_ROWS, MadeUpRows
 from .score import looseness
-
-HEAD_START = 8.0  # nats, of the standard curves over other formulas that are no simpler
-ODD_GAP = 0.1  # of y's standard deviation; a smaller gap from the consensus hardly counts
 
 
 def with_drift(candidates: Sequence[Contender], drift: Drift, worth: float) -> list[Contender]:
@@ -32,12 +30,12 @@ def row_worth(candidates: Sequence[Contender], drift: Drift) -> float:
     return drift.worth(best.residuals)
 
 
-def with_head_start(candidates: Sequence[Contender]) -> list[Contender]:
-    """Charges all but the standard curves, and formulas with fewer constants than the likeliest."""
+def with_head_start(candidates: Sequence[Contender], nats: float) -> list[Contender]:
+    """Charges all but the standard curves, and those with fewer constants than the likeliest."""
     curves = [candidate for candidate in candidates if candidate.proposal.curve]
     count = len(min(curves, key=lambda c: c.nats).fit.slots) if curves else np.inf
     return [
-        replace(c, charge=c.charge + HEAD_START)
+        replace(c, charge=c.charge + nats)
         if len(c.fit.slots) >= count and not c.proposal.is_listed
         else c
         for c in candidates
@@ -46,7 +44,10 @@ def with_head_start(candidates: Sequence[Contender]) -> list[Contender]:
 
 @quietly
 def with_typical_first(
-    candidates: Sequence[Contender], rivals: Sequence[Contender], made_up: MadeUpRows
+    candidates: Sequence[Contender],
+    rivals: Sequence[Contender],
+    made_up: MadeUpRows,
+    charges: Charges,
 ) -> list[Contender]:
     """Lets the pick also pay for leaving its rivals' consensus, on the rows and beyond them.
 
@@ -64,8 +65,14 @@ def with_typical_first(
         values = np.array([fit.predict(rows) for fit in shortlist.fits])
         return np.asarray((values - shortlist.consensus(rows)) / unit)
 
-    scale = ODD_GAP * (sample.y / unit).std()
-    beyond = np.fmin(np.abs(gaps_on(made_up.beyond(columns))) / scale, 1e3)
+    ahead = made_up.beyond(columns)
+    there, here = (
+        statistics.scatter.deviations(first.predict(rows), statistics.noise, rows.row_sizes)
+        for rows in (ahead, sample)
+    )
+    # Where the noise grows with the prediction, so does the gap that counts.
+    scale = charges.odd_gap * (sample.y / unit).std() * np.fmax(there / np.mean(here), 1)
+    beyond = np.fmin(np.abs(gaps_on(ahead)) / scale, 1e3)
     oddness = np.log1p(beyond**2).mean(axis=1)
     # In a table that no formula fits closely, the consensus is the best guess of as many new rows.
     view = statistics.loss.view(sample, predictions := first.predict(sample))
@@ -75,7 +82,7 @@ def with_typical_first(
     oddness += (
         (len(columns) > 1) * looseness(first) * statistics.rows * shortlist.worth / 2 * misses
     )
-    place = np.argmin([rival.nats for rival in rivals] + TEMPERATURE * oddness)
+    place = np.argmin([rival.nats for rival in rivals] + charges.oddness * oddness)
     if (pick := rivals[place]) is rivals[0]:
         return list(candidates)
     return [
