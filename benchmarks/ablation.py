@@ -7,14 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import tirc
-from tirc._fitting.residuals import refitted
-from tirc._search.drift import Drift
 from tirc._search.settings import Edits, Moves, Shapes
 
-from . import tasks
+from . import tables, tasks
+from .clear_families import FAMILIES
 from .datasets import LARGE, SEEDS, cached_names, load
 from .equations import read_equations
 from .jobs import read_records, record_path, run_jobs, write_record
@@ -43,21 +41,25 @@ SEARCH_PARTS = {
         "peaks and sigmoids": {"shape_odds": Shapes(gaussian=0, lorentzian=0, logistic=0)},
     },
 }  # fmt: skip
-# Each names what to replace, and by what.
+# Each changes some of the score's `Charges`.
 SCORE_PARTS = {
-    "leaving rows out": (
-        "_fitting.measurements.refitted",
-        lambda *own: (refitted(*own)[0], 0 * own[0]),
-    ),
-    "outliers": ("_fitting.measurements._spread_with_outliers", lambda *_: math.inf),
-    "growing noise": ("_fitting.measurements.NOISE_FLOOR", 1e9),
-    "drift": ("_search.ranking.measure_drift", lambda *_: Drift()),
-    "spare rows": ("_search.score.SPARE_ROWS", 0),
-    "poles and waves": ("_search.score.pole_and_wave_nats", lambda *_: 0),
-    "made-up rows": ("_search.score.wildness_nats", lambda *_: 0),
-    "the outlook": ("_search.score.outlook_nats", lambda *_: 0),
-    "the head start": ("_search.weighing.HEAD_START", 0),
-    "oddness": ("_search.weighing.TEMPERATURE", 0),
+    "digits": {"digits": 0},
+    "constants that ran off": {"run_off": 0},
+    "poles and waves": {"poles_and_waves": 0},
+    "straying": {"straying": 0},
+    "explosions": {"explosion": 0},
+    "the outlook": {"outlook": 0},
+    "the margin": {"margin": 0},
+    "spikes": {"spikes": 0},
+    "untraced waves": {"untraced_wave": 0},
+    "the lucky sign": {"lucky_sign": 0},
+    "spare rows": {"spare_rows": 0},
+    "the scale of log y": {"log_scale": math.inf},
+    "drift": {"drift": math.inf},
+    "the price of drift": {"drift": 0},
+    "the least drift": {"least_drift": 0},
+    "the head start": {"head_start": 0},
+    "oddness": {"oddness": 0},
 }
 SELECTING_SEED = 1
 
@@ -68,27 +70,31 @@ class Case(NamedTuple):
     task: Callable[[int], tasks.Task]
 
 
-def record(out: Path, part: str, case: Case, seed: int, result: tirc.Result) -> None:
-    found = {"kind": case.kind, "figure": float(case.task(seed).figure(result))}
+def record(
+    out: Path, part: str, case: Case, seed: int, task: tasks.Task, result: tirc.Result
+) -> None:
+    found = {"kind": case.kind, "figure": float(task.figure(result))}
     found["constants"] = len(result.best.constants)
     write_record(out, {"method": part, "dataset": case.name, "seed": seed, **found})
 
 
 def without_search_part(preset: str, part: str, case: Case, seed: int, out: Path) -> None:
-    X, y, _ = case.task(seed)
+    task = case.task(seed)
     settings = {"catalogue": False} | SEARCH_PARTS[preset][part]
     with changed(preset, **settings), warnings.catch_warnings(action="ignore"):
-        record(out, part, case, seed, tirc.evolve(X, y, preset=preset, seed=seed, n_threads=1))
+        result = tirc.evolve(
+            task.X, task.y, groups=task.groups, preset=preset, seed=seed, n_threads=1
+        )
+        record(out, part, case, seed, task, result)
 
 
 def without_score_parts(preset: str, part: str, case: Case, seed: int, out: Path) -> None:
     """One search serves them all. `part` names the whole score, whose record comes last."""
     with warnings.catch_warnings(action="ignore"):
-        contest = searched(*case.task(seed)[:2], preset, seed)
-        for name, (target, replacement) in SCORE_PARTS.items():
-            with patch(f"tirc.{target}", replacement):
-                record(out, name, case, seed, contest.result())
-        record(out, part, case, seed, contest.result())
+        task = case.task(seed)
+        field = searched(task.X, task.y, preset, seed, groups=task.groups)
+        for name, charges in (SCORE_PARTS | {part: {}}).items():
+            record(out, name, case, seed, task, field.result(**charges))
 
 
 def read_cases(args: argparse.Namespace) -> list[Case]:
@@ -105,6 +111,10 @@ def read_cases(args: argparse.Namespace) -> list[Case]:
     for curve in read_sets(args.curves, "curve") if args.curves else ():
         for kind, make in (("beyond", tasks.extrapolating), ("listed", tasks.listing)):
             cases.append(Case(kind, f"{kind}-{curve.name}", partial(make, curve)))
+    for name in tables.read_index(args.tables).index[:: args.every] if args.tables else ():
+        cases.append(Case("tables", name, partial(tasks.ordinary, args.tables, name)))
+    for family in FAMILIES if args.clear else ():
+        cases.append(Case("clear", family.__name__, partial(tasks.clear, family)))
     return cases
 
 
@@ -146,6 +156,8 @@ def main() -> None:
     add("--clean", nargs="+", type=Path, default=[], help="laws, as for benchmarks.laws")
     add("--noisy", nargs="+", type=Path, default=[], help="the same, to be sampled with noise")
     add("--curves", type=Path, help="as for benchmarks.measured.curves")
+    add("--tables", type=Path, help="as for benchmarks.tables")
+    add("--clear", action="store_true", help="takes the families of benchmarks.clear_data")
     add("--every", type=int, default=1, help="takes every so many sets and laws")
     add("--hard", action="store_true", help="takes only the laws that need tuned children")
     add("--seeds", nargs="+", type=int, default=SEEDS[:1])

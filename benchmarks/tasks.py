@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 import tirc
 
+from . import clear_data, tables
 from .datasets import scores, split
 from .equations import Equation, is_plain_enough, is_the_law, sample
 from .measured import sets
@@ -23,6 +24,7 @@ class Task(NamedTuple):
     X: ArrayLike
     y: ArrayLike
     figure: Callable[[tirc.Result], float]
+    groups: str | None = None
 
 
 def predicting(folder: Path, name: str, seed: int) -> Task:
@@ -63,10 +65,23 @@ def listing(curve: sets.Measured, seed: int) -> Task:
     return Task(curve.rows[["x"]], curve.rows["y"], is_listed)
 
 
+def ordinary(folder: Path, name: str, seed: int) -> Task:
+    data = tables.split(folder, name, seed)
+    return Task(data.X, data.y, lambda result: data.ratio(result.predict(data.X_test)))
+
+
+def clear(family: Callable, seed: int) -> Task:
+    def is_sound(result: tirc.Result) -> bool:
+        return ratio(result.predict(problem.fresh)) <= clear_data.SOUND
+
+    problem, y, ratio = clear_data.drawn(family, seed)
+    return Task(problem.X, y, is_sound, problem.groups)
+
+
 def figures(runs: pd.DataFrame) -> pd.Series:
     """From records with the task's `kind`, its `figure`, and the pick's `constants`."""
     found = {
-        kind: sets.geometric_mean(own) if kind == "beyond" else own.astype(float).mean()
+        kind: sets.geometric_mean(own) if kind in ("beyond", "tables") else own.astype(float).mean()
         for kind, own in runs.groupby("kind")["figure"]
     }
     return pd.Series(found | {"constants": runs["constants"].mean()})

@@ -13,6 +13,7 @@ from samples import ROOT, enzyme, rough, run
 from sklearn.model_selection import train_test_split
 
 import tirc
+from tirc._search.charges import Charges
 
 SETS = {"1027_ESL": enzyme(80), "594_fri_c2_100_5": rough(60)}  # pmlb insists on its own names
 LAWS = "name\tformula\tranges\nfeynman_law\tm*v**2/2\tm:1:5 v:1:5\n"
@@ -96,4 +97,11 @@ def test_tables_are_judged_against_ridge_regression(tmp_path):
 def test_the_cross_validated_numbers_are_those_of_the_score(monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path, str(ROOT)])
     grid = pkgutil.resolve_name("benchmarks.measured.curves.GRID")
-    assert all(pkgutil.resolve_name(name) in values for name, values in grid.items())
+    assert all(getattr(Charges(), name) in values for name, values in grid.items())
+
+
+def test_clear_data_are_judged_against_the_true_form(tmp_path):
+    table = benchmark("clear_data", "cell_means", "--first", 200, "--draws", 1, "--out", tmp_path)
+    (record,) = tmp_path.glob("*/*.json")
+    assert "and plain" in table
+    assert json.loads(record.read_text())["ratio"] == pytest.approx(1, abs=0.05)

@@ -9,7 +9,6 @@ import itertools
 import pickle
 import warnings
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
@@ -27,11 +26,7 @@ from .sets import Measured
 PARTS = ("all", "near", "rescaled")
 X_FACTOR, Y_FACTOR = 60, 1e-3
 # The numbers that matter most, of those that were chosen on these curves.
-GRID = {
-    "tirc._search.weighing.HEAD_START": (4.0, 8.0),
-    "tirc._results.shortlist.TEMPERATURE": (3.0, 5.0),
-    "tirc._search.weighing.ODD_GAP": (0.1, 0.3),
-}
+GRID = {"head_start": (4.0, 8.0), "oddness": (3.0, 5.0), "odd_gap": (0.1, 0.3)}
 
 
 def rows_of(own: Measured, part: str) -> pd.DataFrame:
@@ -54,11 +49,8 @@ def judged(own: Measured, uses: Counter, settings: list[dict], out: Path) -> lis
     counted = {name: curve._replace(uses=uses[name]) for name, curve in CURVES.items()}
     records, spread = [], own.rows["y"].std(ddof=0)
     for number, setting in enumerate(settings):
-        with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
-            stack.enter_context(patch.dict(CURVES, counted))
-            for name, value in setting.items():
-                stack.enter_context(patch(name, value))
-            whole, near, rescaled = (saved[part].result() for part in PARTS)
+        with patch.dict(CURVES, counted), warnings.catch_warnings(action="ignore"):
+            whole, near, rescaled = (saved[part].result(**setting) for part in PARTS)
             error, (low, high) = sets.rmse(near_law.predict(far), far["y"]), near.interval(far)
             same = [sets.is_same_form(rival.formula, law, own.rows) for rival in whole.shortlist]
             consensus = near.predict(far, average=True)
@@ -136,7 +128,7 @@ def main() -> None:
     table = records.groupby("setting").apply(figures, include_groups=False)
     table.index = [", ".join(map(str, setting.values())) for setting in settings]
     table.loc["cross-validated"] = figures(chosen)
-    print(", ".join(name.rpartition(".")[2] for name in GRID), table.round(3).to_string(), sep="\n")
+    print(", ".join(GRID), table.round(3).to_string(), sep="\n")
 
 
 if __name__ == "__main__":
