@@ -109,3 +109,19 @@ def test_a_wave_is_no_table_of_three_years():
     x = rng.uniform(0, 5, 300)
     y = x * np.take([1.0, 0.6, 1.1], year - 1988) + rng.normal(0, 0.5, 300)
     assert not re.search("sin|cos", str(quick({"x": x, "year": year}, y, generations=30).best))
+
+
+@pytest.mark.parametrize("rows", [120, 400])
+def test_one_product_is_found_beside_many_columns(rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 40))
+    clean = X @ rng.normal(size=40) + 2 * X[:, 0] * X[:, 1]
+    assert misses(quick(X, rng.normal(clean, 0.1), generations=3), X, clean) < 0.1
+
+
+def test_among_many_slopes_only_the_one_that_differs_goes_by_group():
+    rng, group = np.random.default_rng(2), np.arange(150) % 3
+    X = rng.normal(size=(150, 30))
+    y = X @ rng.normal(size=30) + 2 * group * X[:, 20] + rng.normal(0, 0.1, 150)
+    names = quick(X, y, groups=group, generations=3).best.constants
+    assert sum("[" in name for name in names) == 3

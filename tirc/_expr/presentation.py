@@ -20,6 +20,7 @@ def standardise(terms: list[Product], has_sine: bool) -> None:
         if has_sine:
             _as_sine(found[2])
         _upright(*found)
+        _without_minuses(*found)
         _one_plus(*found)
         _saturation(*found)
         _centre(*found)
@@ -79,6 +80,14 @@ def _upright(product: Product, power: Power, call: Call) -> None:
             phase.coefficient.number += math.pi
         period = 2 * math.pi if is_odd else math.pi
         phase.coefficient.number = math.remainder(phase.coefficient.number, period)
+
+
+def _without_minuses(product: Product, power: Power, call: Call) -> None:
+    """Writes −a·(−u − v) as a·(u + v)."""
+    is_plain = call.function == "id" and power.exponent in (Value(1), Value(-1))
+    if is_plain and all(term.coefficient.number < 0 for term in call.terms):
+        for term in (product, *call.terms):
+            multiply(term, Value(-1))
 
 
 def _one_plus(product: Product, power: Power, call: Call) -> None:

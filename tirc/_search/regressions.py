@@ -24,10 +24,10 @@ from .._fitting.snapping import fit_products
 from .drafting import Drafter
 from .finish import Finish
 from .proposal import Contender, Proposal
-from .stepwise import Factor, Model, Term, forward_path, label_counts
+from .stepwise import Factor, Model, Term, forward_path, label_counts, likeliest_pairs
 
 STEPWISE_ROWS = 2000
-MOST_PAIRED = 10  # of the first terms, whose squares and products are tried
+MOST_PAIRED = 10  # terms, all of whose squares and products are tried; of more, as many likely ones
 MOST_HIGHER = 8  # of those squares and products
 KEPT = 3  # models of each path
 HOPELESS_NATS = 15  # behind the likeliest on its scale
@@ -63,15 +63,19 @@ def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
     likely, whole, groups = [], [], data.schema.group_codes
     start = Model(((Factor(groups),),) if groups and has_intercept else (), math.inf, 0.0)
     for pool in _pools(draft, data, is_logarithmic):
-        path = forward_path(data, start, pool, most, has_intercept)
+        path = forward_path(data, start, pool, most, has_intercept, len(pool))
         best = sorted(path, key=lambda model: model.cost)[:KEPT]
         likely += best
-        whole += path[-1:] if len(pool) <= min(most, len(draft.columns)) else []
+        is_whole = len(pool) <= min(most, len(draft.columns))
+        whole += path[-1:] if is_whole else []
         whole += path if "max_size" in draft.problem.choices else []
         # On a logarithm's scale, a square or a product explodes just beyond the rows.
-        for main in best[: settings.wide and not is_logarithmic]:
+        # A missing product hides the smaller columns, so it is also tried beside all of them.
+        mains = best[:1] + [each for each in path[-1:] if is_whole and len(pool) > MOST_PAIRED]
+        for main in dict.fromkeys(mains) if settings.wide and not is_logarithmic else ():
             pairs, room = _pairs(main, data, settings.exponents[1]), len(main.terms) + MOST_HIGHER
-            longer = forward_path(data, main, pairs, min(most, room), has_intercept)
+            tried = likeliest_pairs(data, main, pairs, has_intercept, math.comb(MOST_PAIRED + 1, 2))
+            longer = forward_path(data, main, tried, min(most, room), has_intercept, len(pairs))
             likely += sorted(longer, key=lambda model: model.cost)[: KEPT - 1]
     bar = min((model.cost for model in likely), default=0) + HOPELESS_NATS
     kept = [*whole, *(each for each in likely if each.cost <= bar)]
@@ -108,7 +112,7 @@ def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list
 
 def _pairs(main: Model, data: Dataset, highest_power: int) -> list[Term]:
     coded, is_switch = label_counts(data), is_binary(data.box, data.X)
-    factors = [factor for (factor,) in main.terms if factor.column not in coded][:MOST_PAIRED]
+    factors = [factor for (factor,) in main.terms if factor.column not in coded]
     return [
         (a, b)
         for a, b in combinations_with_replacement(factors, 2)

@@ -1,5 +1,6 @@
 """Forward selection among given terms, by least squares. A category's offsets enter together."""
 
+import heapq
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -58,9 +59,17 @@ def label_counts(data: Dataset) -> dict[int, int]:
 
 @quietly
 def forward_path(
-    data: Dataset, start: Model, pool: Sequence[Term], most_terms: int, has_intercept: bool
+    data: Dataset,
+    start: Model,
+    pool: Sequence[Term],
+    most_terms: int,
+    has_intercept: bool,
+    choices: int,
 ) -> list[Model]:
-    """Returns ever longer models. Each has the further term of the pool that gains most."""
+    """Returns ever longer models. Each has the further term of the pool that gains most.
+
+    The pool is drawn from so many `choices`, by which a term is priced.
+    """
     design, path = _Design(data, [*start.terms, *pool], has_intercept), list[Model]()
     for index in range(len(start.terms)):
         design.take(index)
@@ -73,12 +82,30 @@ def forward_path(
         design.take(index)
         nats = rows / 2 * math.log(max(design.error, 1e-24 * total))
         nats += CONSTANT_NATS * design.spent * rows / (rows - design.spent)
-        price = start.price + math.log(math.comb(len(pool), len(path) + 1))
+        price = start.price + math.log(math.comb(choices, len(path) + 1))
         path.append(Model(tuple(design.terms[i] for i in design.taken), nats, price))
         is_hopeless = min(path, key=lambda model: model.cost) not in path[-HOPELESS_STEPS:]
         if is_hopeless and not takes_all:
             break
     return path
+
+
+@quietly
+def likeliest_pairs(
+    data: Dataset, main: Model, pairs: list[Term], has_intercept: bool, count: int
+) -> list[Term]:
+    """Keeps the products that go best with the main model's residuals, by one matrix product."""
+    if len(pairs) <= count:
+        return pairs
+    design = _Design(data, [*main.terms], has_intercept)
+    for index in range(len(main.terms)):
+        design.take(index)
+    rows = {term[0]: index for index, term in enumerate(main.terms)}
+    centred = design.values[:-1] / design.roots
+    centred -= centred.mean(axis=1, keepdims=True)
+    squares = np.square(centred) * design.roots
+    gains = np.square(centred * design.left[-1] * design.roots @ centred.T) / (squares @ squares.T)
+    return heapq.nlargest(count, pairs, key=lambda pair: gains[rows[pair[0]], rows[pair[1]]])
 
 
 class _Design:
