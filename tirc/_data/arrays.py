@@ -26,8 +26,10 @@ def row_blocks(rows: int) -> Iterator[slice]:
 def quietly(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """Makes a function run without floating-point warnings.
 
-    NumPy 1's own decorator leaks between threads.
+    NumPy 2's own decorator does that quickly, but NumPy 1's leaks between threads.
     """
+    if not np.__version__.startswith("1."):
+        return np.errstate(all="ignore")(function)
 
     @wraps(function)
     def quiet(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:

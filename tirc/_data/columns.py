@@ -125,7 +125,7 @@ def one_or_each(name: str, values: Any, rows: int) -> NDArray[Any]:
 def read_vector(name: str, values: Any, rows: int, kept: Flags | None = None) -> Floats:
     """Returns the `kept` rows of a vector, as finite and contiguous float64."""
     column = read_column(name, as_vector(name, values, rows), kept)
-    return np.require(column, requirements=["C", "ALIGNED"])
+    return column if column.flags.c_contiguous and column.flags.aligned else column.copy()
 
 
 def read_positive(name: str, values: Any, rows: int, kept: Flags | None = None) -> Floats:

@@ -38,7 +38,7 @@ class Schema(NamedTuple):
     @property
     def columns(self) -> tuple[str, ...]:
         """Lists the user's names, and then those of the columns that the categories add."""
-        return self.names + added_names(self.categories, self.names)
+        return self.names + (added_names(self.categories, self.names) if self.categories else ())
 
     @property
     def added_columns(self) -> list[tuple[Category, range]]:
@@ -161,7 +161,7 @@ class Dataset:
     @property
     def varying_columns(self) -> list[int]:
         """Lists the columns that have several values, without that of the groups."""
-        return [i for i in np.flatnonzero(np.less(*self.box.T)).tolist() if i < self.features]
+        return [i for i, (low, high) in enumerate(self.box[: self.features].tolist()) if low < high]
 
     @property
     def varying_codes(self) -> dict[int, int]:
@@ -182,6 +182,10 @@ class Dataset:
     def row_weights(self) -> Floats:
         """Returns each row's weight, also where all are equal."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def _total_weight(self) -> float:
+        return len(self.y) if self.weights is None else float(self.weights.sum())
 
     @property
     def row_sizes(self) -> Floats:
@@ -209,7 +213,7 @@ class Dataset:
     @cached_property
     def box(self) -> Floats:
         """Returns the lowest and the highest value of each column."""
-        return np.column_stack([self.X.min(axis=0), self.X.max(axis=0)])
+        return np.array([self.X.min(axis=0), self.X.max(axis=0)]).T.copy()
 
     @cached_property
     def unit(self) -> float:
@@ -217,14 +221,15 @@ class Dataset:
 
         Errors are in this unit, so that no square overflows.
         """
-        return float(np.ldexp(0.5, np.frexp(np.abs(self.y).max())[1]))
+        return math.ldexp(0.5, math.frexp(np.abs(self.y).max())[1])
 
     @cached_property
     def mean(self) -> float:
         """Returns the weighted mean of y."""
         first = self.y[0] / self.unit  # so that a constant y is its own mean, to the last bit
-        shift = np.average(self.y / self.unit - first, weights=self.weights)
-        return float((first + shift) * self.unit)
+        shifts = self.y / self.unit - first
+        total = (shifts if self.weights is None else shifts * self.weights).sum()
+        return float((first + total / self._total_weight) * self.unit)
 
     @cached_property
     def variation(self) -> float:
@@ -263,7 +268,7 @@ class Dataset:
 
     def rmse(self, squared_error: float) -> float:
         """Converts a squared error to the root of its weighted mean, in y's units."""
-        return math.sqrt(squared_error / self.row_weights.sum()) * self.unit
+        return math.sqrt(squared_error / self._total_weight) * self.unit
 
     def residuals(self, predictions: Floats) -> Floats:
         """Returns the weighted residuals, in the data's `unit`."""

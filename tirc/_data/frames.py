@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import limits
-from .arrays import Floats
+from .arrays import Floats, quietly
 from .columns import Flags, as_array, is_categorical, read_column
 from .units import unit_of
 
@@ -37,8 +37,7 @@ class Features(NamedTuple):
         array = self.columns
         is_numeric = isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
         if is_numeric and not np.ma.is_masked(array):
-            with np.errstate(over="ignore"):
-                matrix = np.require(np.transpose(array), np.float64, ["ALIGNED", "ENSUREARRAY"])
+            matrix = _as_floats(np.asarray(array).T)
             matrix = matrix if kept is None else matrix[kept]
             if np.isfinite(matrix).all():
                 return matrix
@@ -46,6 +45,12 @@ class Features(NamedTuple):
         for i in sorted(used):
             matrix[:, i] = read_column(f"column {self.names[i]!r} of X", array[i], kept)
         return matrix
+
+
+@quietly
+def _as_floats(array: NDArray[Any]) -> Floats:
+    """Returns an aligned float64 array, which is a copy only if it must be."""
+    return array.astype(np.float64, copy=not array.flags.aligned)
 
 
 def default_names(count: int) -> tuple[str, ...]:
@@ -65,7 +70,8 @@ def read_names(names: Iterable[object]) -> tuple[str, ...]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise TypeError(f"feature_names must be a list of names, not {names!r}")
     texts = tuple(map(str, names))
-    if repeated := [name for name, count in Counter(texts).items() if count > 1]:
+    if len(set(texts)) < len(texts):
+        repeated = [name for name, count in Counter(texts).items() if count > 1]
         raise ValueError(f"column names must differ, but these are duplicates: {repeated}")
     return texts
 

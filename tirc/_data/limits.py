@@ -50,13 +50,13 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 
 
 def real_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    error: type[Exception] = TypeError
+    if isinstance(value, float | Real) and not isinstance(value, bool):
+        if math.isfinite(value) and low <= float(value) <= high:
+            return float(value)
+        error = ValueError
     span = f" from {low:g} to {high:g}" if math.isfinite(low) else ""
-    allowed = f"{name} must be a finite number{span}, not {value!r}"
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(allowed)
-    if not (math.isfinite(value) and low <= float(value) <= high):
-        raise ValueError(allowed)
-    return float(value)
+    raise error(f"{name} must be a finite number{span}, not {value!r}")
 
 
 def one_of(name: str, value: object, allowed: Collection[str]) -> str:

@@ -80,11 +80,11 @@ def read_data(
     matrix = _matrix(features, found, columns or (), kept, not takes_new_labels)
     if not schema and group_name in found.names:  # the groups' own column is no feature
         matrix = np.where(np.arange(matrix.shape[1]) == found.names.index(group_name), 0, matrix)
-    data = Dataset.of_new_rows(matrix)
-    if y is not UNKNOWN:
-        values = read_vector("y", y, rows, kept)
-        data = replace(data, y=converted(values, unit_of(y), units and units.y, "y"))
-    data = _weighted(replace(data, schema=found), given, rows, kept)
+    if y is UNKNOWN:
+        values = Dataset.of_new_rows(matrix).y
+    else:
+        values = converted(read_vector("y", y, rows, kept), unit_of(y), units and units.y, "y")
+    data = _weighted(Dataset(matrix, values, schema=found), given, rows, kept)
     if labels is None:
         return data
     names = schema.groups if schema else ()
@@ -217,7 +217,7 @@ def _weighted(data: Dataset, given: Mapping[str, Any], rows: int, kept: Flags | 
     Counts are divided by their exposure or trials, which join the weights.
     """
     read = {name: read_positive(name, values, rows, kept) for name, values in given.items()}
-    if not len(data.y):
+    if not (read and len(data.y)):
         return data
     if "sample_weight" in read:
         data = data.reweighted(read["sample_weight"])
