@@ -15,7 +15,9 @@ from .._expr.tree import indices
 from .assumptions import Assumptions
 from .convergence import NEARLY_ONE, diverging
 from .counts import FALSE_ALARMS, SEPARATION
-from .fit import Deferred, Fit, known
+from .deferred import Deferred, known
+from .fit import Fit
+from .loss import Loss
 from .optimum import CLEAR_NATS, POOR, is_wild
 from .profiles import Profiler
 from .residuals import agreement
@@ -30,19 +32,16 @@ UNEVEN = 1.8  # the ratio of a constant's reach on one side to that on the other
 
 def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions) -> Iterator[str]:
     """Yields the text of each warning that `fit` and `refit` give about this fit."""
-    names, free = [p.full_name for p in fit.free], len(fit.tables_of(fit.schema.group_codes))
-    groups = zip(fit.groups, np.bincount(data.group_codes), strict=False)
-    if small := [label for label, rows in groups if rows < free]:
-        yield f"the groups {small[:20]} have too few rows for {free} constants of their own"
-    loss, predictions = assumptions.loss, solution.predict(data)
-    if loss.is_separated(data, predictions):
-        yield SEPARATION
-    elif (is_diverging := diverging(solution, data, predictions, loss)).any():
-        yield (
-            f"the data cannot determine {_named(names, np.flatnonzero(is_diverging))}, since the "
-            "rows that would are all 0, or all successes; the errors are infinite, and "
-            "profile(X, y) gives the limits"
-        )
+    names = [each.full_name for each in fit.parameters if each.vary]
+    if fit.groups:
+        free = len(fit.tables_of(fit.schema.group_codes))
+        groups = zip(fit.groups, np.bincount(data.group_codes), strict=False)
+        if small := [label for label, rows in groups if rows < free]:
+            yield f"the groups {small[:20]} have too few rows for {free} constants of their own"
+    if assumptions.loss.weights_follow_fit and (
+        endless := _divergence(solution, data, assumptions.loss, names)
+    ):
+        yield endless
     elif unsound := _unsoundness(fit, solution, data, names):
         yield unsound
     elif solution.twin:
@@ -68,6 +67,19 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
                 "and profile(X, y) gives limits within them"
             )
     yield from _of_constraints(fit, solution, data, assumptions)
+
+
+def _divergence(solution: Solution, data: Dataset, loss: Loss, names: Sequence[str]) -> str | None:
+    """Returns a warning if some constants serve only to take means to an end of their range."""
+    if loss.is_separated(data, predictions := solution.predict(data)):
+        return SEPARATION
+    if not (is_diverging := diverging(solution, data, predictions, loss)).any():
+        return None
+    return (
+        f"the data cannot determine {_named(names, np.flatnonzero(is_diverging))}, since the "
+        "rows that would are all 0, or all successes; the errors are infinite, and "
+        "profile(X, y) gives the limits"
+    )
 
 
 def _listed(names: Sequence[str], values: Sequence[float]) -> str:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats, quietly, rounded_outward
-from .._data.dataset import Dataset, Schema, canonical_order
-from .fit import Deferred, Fit
+from .._data.dataset import Dataset, canonical_order
+from .deferred import Deferred
+from .fit import Fit
 
 BASE_ROWS, VARIED_ROWS = 40, 300
 
@@ -40,14 +41,15 @@ def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
     rows = rows.take(np.arange(len(rows.y)))  # the user may change the arrays later
     return lambda fit: replace(
         fit,
-        ranges=Deferred(partial(_ranges, fit.columns, fit.schema, box)),
+        ranges=Deferred(partial(_ranges, fit, box)),
         effects=Deferred(partial(effect_sizes, fit, rows)),
     )
 
 
-def _ranges(columns: frozenset[int], schema: Schema, box: Floats) -> dict[str, tuple[float, float]]:
+def _ranges(fit: Fit, box: Floats) -> dict[str, tuple[float, float]]:
     """Returns the range of each numeric column by its name, rounded outward."""
-    ends = {schema.names[i]: box[i].tolist() for i in sorted(columns) if i < len(schema.names)}
+    names = fit.schema.names
+    ends = {names[i]: box[i].tolist() for i in sorted(fit.columns) if i < len(names)}
     return {name: rounded_outward(low, high, 0.01) for name, (low, high) in ends.items()}
 
 

@@ -2,26 +2,29 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from .._data.arrays import Floats, quietly, rounded_outward
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, Schema
 from .._expr.folding import largest_category
-from .._expr.tree import indices
-from .._programs import Constraints
+from .._expr.tree import Expression, indices
+from .._programs import Constraints, Program
 from .assumptions import Assumptions, Requirements
 from .batch import Batch
 from .constraints import constrained, is_proved, seems_to_obey
 from .convergence import diverging, unsettled
+from .deferred import Deferred
 from .descent import under_loss
 from .fit import Fit
 from .jumps import jump_errors
 from .loss import Loss
 from .optimum import search_within
-from .solver import NEGLIGIBLE, PROOF_BOXES, Solution, Solver, Values
+from .parameters import moved_to
+from .solver import CLEARLY_INDEPENDENT, NEGLIGIBLE, PROOF_BOXES, Solution, Solver, Values
 from .statistics import Statistics, standard_errors, text_tolerance
 
 SPAN_STEPS = (1e-2, 1e-3, 1e-4)  # of the rows' width, to which their span may be rounded
@@ -74,19 +77,24 @@ def solve(
     is_near = np.allclose(found.values, first.values, rtol=0.3, atol=0) if first.twin else False
     twin = first.twin if is_near else None
     found = found._replace(twin=twin, better=first.better, abandoned=first.abandoned)
-    if not (found.values and misfit(found) < math.inf) or _is_plainly_settled(found, loss):
+    if not found.values or _is_plainly_settled(found, loss) or not misfit(found) < math.inf:
         return found
     statistics = _statistics(found, data, found.predict(data), loss)
     return found._replace(unsettled=unsettled(found, statistics))
 
 
+@quietly
 def _is_plainly_settled(solution: Solution, loss: Loss) -> bool:
     """Tells whether the fit has converged with every constant larger than its error."""
     view, root = solution.solver.data, solution.root
-    if loss.weights_follow_fit or view.is_absolute:
+    if loss.weights_follow_fit or view.is_absolute or not solution.remaining_gain <= NEGLIGIBLE:
         return False
-    errors = standard_errors(root, solution.error, view)
-    return solution.remaining_gain <= NEGLIGIBLE and bool((errors < np.abs(solution.values)).all())
+    sizes = np.abs(solution.values)
+    if solution.solver.is_dense and solution.independence > CLEARLY_INDEPENDENT:
+        noise = math.sqrt(solution.error / max(len(view.y) - solution.rank, 1)) * view.unit
+        with suppress(np.linalg.LinAlgError):  # a plain inverse is quicker than the root's axes
+            return bool((noise * np.hypot.reduce(np.linalg.inv(root.common), 1) < sizes).all())
+    return bool((standard_errors(root, solution.error, view) < sizes).all())
 
 
 def check_finite(solution: Solution) -> None:
@@ -187,7 +195,7 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
         solution = solver.measure(values)._replace(unsettled=running)
     r2, score = scores(data, predictions := solution.predict(data), loss)
     statistics = _statistics(solution, data, predictions, loss) if r2 > -math.inf else None
-    parameters, options = fit.with_values(solution.values).parameters, assumptions.options
+    parameters, options = moved_to(fit.parameters, solution.values), assumptions.options
     return Fit(
         fit.tree, parameters, data.schema, tir, statistics, r2, score, data.fingerprint, options
     )
@@ -203,8 +211,10 @@ def _statistics(solution: Solution, data: Dataset, predictions: Floats, loss: Lo
         errors = np.array([jumps.get(index, np.inf) for index in range(len(solution.values))])
         root = root.with_columns(max(noise.scale, 1e-150) / errors)
     error = data.squared_error(predictions)
-    is_unsettled = diverging(solution, data, predictions, loss)
-    is_unsettled[list(solution.unsettled)] = True
+    endless = set(solution.unsettled)
+    if loss.weights_follow_fit:
+        endless.update(np.flatnonzero(diverging(solution, data, predictions, loss)).tolist())
+    span = partial(_span, solution.expression, solution.solver.program, data.schema, data.box)
     return Statistics(
         root=root,
         rows=len(data.y),
@@ -217,20 +227,21 @@ def _statistics(solution: Solution, data: Dataset, predictions: Floats, loss: Lo
         sse=loss.sse(data, predictions),
         nats=loss.nats(data, predictions),
         is_weighted=data.weights is not None,
-        span=_span(solution, data),
+        deferred_span=Deferred(span),
         robust_loss=loss.robust_loss(data, predictions, degrees),
-        unsettled=(*np.flatnonzero(is_unsettled).tolist(),),
+        unsettled=(*sorted(endless),),
     )
 
 
-def _span(solution: Solution, data: Dataset) -> tuple[float, float] | None:
+def _span(
+    expression: Expression, program: Program, schema: Schema, box: Floats
+) -> tuple[float, float] | None:
     """Returns the ends of the one column of numbers, rounded outward but not as far as a pole."""
-    solver = solution.solver
-    if len(used := {*indices(solver.tree, "column")} - data.schema.coded.keys()) != 1:
+    if len(used := {*indices(expression.tree, "column")} - schema.coded.keys()) != 1:
         return None
-    (low, high), box = data.box[[*used]][0].tolist(), data.box.copy()
+    (low, high), box = box[[*used]][0].tolist(), box.copy()
     for share in SPAN_STEPS:
         box[[*used]] = span = rounded_outward(low, high, share)
-        if solver.program.obeys(np.array(solution.values), Constraints(box), PROOF_BOXES):
+        if program.obeys(np.array(expression.values), Constraints(box), PROOF_BOXES):
             return span
     return rounded_outward(low, high, SPAN_STEPS[0])

@@ -5,10 +5,10 @@ only its `expression`, in which those that are held have become numbers.
 """
 
 import itertools
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,32 +41,12 @@ from .._expr.tree import (
     with_leaves,
 )
 from .catalogue import curve_name, written_name
-from .parameters import Parameter
+from .deferred import Deferred
+from .parameters import Parameter, moved_to
 from .residuals import slopes_of
 from .statistics import FEWEST_DIGITS, Statistics, rounded
 
 MOST_LISTED = 200  # labels of one category, in a formula's text
-
-Made = TypeVar("Made")
-
-
-class Deferred(Generic[Made]):
-    """A value that is worked out when it is first wanted, so that a quick fit stays quick."""
-
-    def __init__(self, make: Callable[[], Made]) -> None:
-        self.make = make
-
-    @cached_property
-    def value(self) -> Made:
-        return self.make()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return known, (self.value,)
-
-
-def known(value: Made) -> Deferred[Made]:
-    """Wraps a value that is already at hand."""
-    return Deferred(lambda: value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +62,10 @@ class Fit:
     score: float = 0.0  # 1, less the loss over that of the best constant; R² for squared errors
     fingerprint: str | None = None  # of the rows
     options: Mapping[str, Any] = field(default_factory=dict)  # to read them again
-    cautions: Deferred[Sequence[str]] = field(default_factory=lambda: known([]))
+    cautions: Deferred[Sequence[str]] = field(default_factory=lambda: Deferred(list))
     # By the columns' names: where the rows lay, and how much each moves the prediction.
-    ranges: Deferred[dict[str, tuple[float, float]]] = field(default_factory=lambda: known({}))
-    effects: Deferred[dict[str, float]] = field(default_factory=lambda: known({}))
+    ranges: Deferred[dict[str, tuple[float, float]]] = field(default_factory=lambda: Deferred(dict))
+    effects: Deferred[dict[str, float]] = field(default_factory=lambda: Deferred(dict))
 
     @classmethod
     def unfitted(
@@ -99,7 +79,7 @@ class Fit:
         tree, values = tir.expression if tir else cast(Expression, formula)
         given = names or [""] * len(values)
         parameters, whole = [*map(Parameter, given, itertools.repeat(None), values)], {}
-        for node in tables(tree):
+        for node in tables(tree) if schema.categories else ():
             (codes, *leaves), first = node.children, indices(node, "constant")[0]
             for i, label in enumerate(schema.coded[codes.index].labels):
                 if (held := number_in(leaves[i])) is not None:
@@ -107,8 +87,8 @@ class Fit:
                     parameters.append(Parameter(given[first], value=held, held="baseline"))
                 parameters[leaves[i].index] = parameters[leaves[i].index]._replace(label=str(label))
             whole[node] = table(codes.index, leaves)
-        found = cls((substituted(tree, whole) if whole else tree), (*parameters,), schema, tir)
-        return found.rewritten({}) if names else found.numbered()
+        found = cls(*_in_order(tree, whole, parameters), schema, tir)
+        return found if names else found.numbered()
 
     @classmethod
     def of_tir(cls, tir: Tir, schema: Schema | None) -> "Fit":
@@ -121,10 +101,8 @@ class Fit:
 
     def rewritten(self, changes: Mapping[Node, Node], added: Sequence[Parameter] = ()) -> "Fit":
         """Replaces some constants or tables by nodes that may use the `added` parameters."""
-        every = (*self.parameters, *added)
-        tree = substituted(self.tree, changes) if changes else self.tree
-        (tree, _), order = in_reading_order(Expression(tree, (0.0,) * len(every)))
-        return replace(self, tree=tree, parameters=tuple(every[index] for index in order))
+        tree, parameters = _in_order(self.tree, changes, (*self.parameters, *added))
+        return replace(self, tree=tree, parameters=parameters)
 
     def numbered(self) -> "Fit":
         """Names the constants c0, c1, … in reading order."""
@@ -136,9 +114,7 @@ class Fit:
 
     def with_values(self, values: ArrayLike) -> "Fit":
         """Gives the parameters that vary these values."""
-        rest = iter(np.asarray(values, float).tolist())
-        moved = (p._replace(value=next(rest)) if p.vary else p for p in self.parameters)
-        return replace(self, parameters=(*moved,))
+        return replace(self, parameters=moved_to(self.parameters, values))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Fit) and self._identity() == other._identity()
@@ -192,7 +168,8 @@ class Fit:
     @cached_property
     def slots(self) -> dict[Node, str]:
         """Each constant or table of the tree, with its name, in reading order."""
-        owners = {leaf.index: node for node in tables(self.tree) for leaf in node.children[1:]}
+        found = tables(self.tree) if self.schema.categories else ()
+        owners = {leaf.index: node for node in found for leaf in node.children[1:]}
         # The values of a table have one name, and follow each other.
         return {owners.get(i, constant(i)): each.name for i, each in enumerate(self.parameters)}
 
@@ -207,9 +184,10 @@ class Fit:
     @cached_property
     def common_tree(self) -> Node:
         """The formula that all groups have, in which one constant stands for a table of theirs."""
-        own = self.tables_of(self.schema.group_codes)
-        firsts = {node: node.children[1] for node in own}
-        return substituted(self.tree, firsts) if own else self.tree
+        if not self.groups:
+            return self.tree
+        firsts = {node: node.children[1] for node in self.tables_of(self.schema.group_codes)}
+        return substituted(self.tree, firsts) if firsts else self.tree
 
     @property
     def shared_names(self) -> list[str]:
@@ -371,6 +349,15 @@ class Fit:
                     counts, each = [1] * len(category.labels), np.c_[: len(category.labels) + 0.0]
                 yield is_new, counts, map(partial(_with_label, rows.take(is_new), used), each)
                 return
+
+
+def _in_order(
+    tree: Node, changes: Mapping[Node, Node], parameters: Sequence[Parameter]
+) -> tuple[Node, tuple[Parameter, ...]]:
+    """Returns the changed tree, and the parameters that it uses in reading order."""
+    tree = substituted(tree, changes) if changes else tree
+    (tree, _), order = in_reading_order(Expression(tree, (0.0,) * len(parameters)))
+    return tree, tuple(parameters[index] for index in order)
 
 
 def _with_label(rows: Dataset, columns: list[int], values: Floats) -> Dataset:

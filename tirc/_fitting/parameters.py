@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from .._data import limits
 from .assumptions import read_ends
 
@@ -31,6 +34,16 @@ class Parameter(NamedTuple):
         """Whether a fit may move it."""
         return self.held is None
 
+    def at(self, value: float, held: str | None = None) -> "Parameter":
+        """Returns it with this value, and free to vary unless it is `held`."""
+        return Parameter(self.name, self.label, value, self.low, self.high, held)
+
+
+def moved_to(parameters: Iterable[Parameter], values: ArrayLike) -> tuple[Parameter, ...]:
+    """Gives the parameters that vary these values."""
+    rest = iter(np.asarray(values, float).tolist())
+    return tuple(each.at(next(rest)) if each.vary else each for each in parameters)
+
 
 def with_options(
     parameters: Sequence[Parameter], options: Mapping[str, Any]
@@ -44,7 +57,7 @@ def with_options(
         table[index] = table[index]._replace(low=low, high=high)
     for option, held in (("start", None), ("fixed", "fixed")):
         for index, title, value in _entries(table, option, options):
-            table[index] = table[index]._replace(value=limits.real_number(title, value), held=held)
+            table[index] = table[index].at(limits.real_number(title, value), held)
             given.add(table[index].full_name)
     for each in table:
         if (each.full_name in given or not each.vary) and not each.low <= each.value <= each.high:
@@ -66,11 +79,12 @@ def _entries(
         return
     if not isinstance(given, Mapping):
         raise TypeError(f'{option} must map names to values, such as {{"Km": ...}}')
-    known = {name: None for each in parameters for name in (each.name, each.full_name)}
+    pairs = [(each.name, each.full_name) for each in parameters]
+    known = {name: None for pair in pairs for name in pair}
     if unknown := [name for name in given if name not in known]:
         raise ValueError(f"{option} names {unknown}, but the constants are {list(known)[:30]}")
-    for index, each in enumerate(parameters):
-        if (name := each.full_name if each.full_name in given else each.name) in given:
+    for index, (plain, full) in enumerate(pairs):
+        if (name := full if full in given else plain) in given:
             yield index, f"{option}[{name!r}]", given[name]
 
 

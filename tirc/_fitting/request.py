@@ -45,12 +45,14 @@ def fit_constants(
     seed = limits.whole_number("seed", options.get("seed", 0), 0, limits.SEED)
     if data.schema.groups:
         data = data.take(canonical_order(data))
-    fit, data = on_present_labels(fit, data)
-    fit = by_groups(fit, shared or ())
+    if data.schema.categories:
+        fit, data = on_present_labels(fit, data)
+        fit = by_groups(fit, shared or ())
     parameters, given = with_options(fit.parameters, options)
     if former:
         parameters, given = _carried(parameters, former, options["keeps_bounds"])
-    fit = with_baselines(_with_fixed_numbers(replace(fit, parameters=(*parameters,)), options))
+    fit = replace(fit, parameters=(*parameters,))
+    fit = with_baselines(_with_fixed_numbers(fit, options))
 
     def solved(fit: Fit, keeps_start: bool) -> Solution:
         start = {i: each.value for i, each in enumerate(fit.free) if each.full_name in given}
@@ -72,7 +74,9 @@ def fit_constants(
     fit = recorded(fit, solution, data, assumptions)
     if fit.score == -math.inf:
         raise ValueError("no constants were found with which the formula has a finite error")
-    _check_direction(fit := replace(fit, options={**fit.options, **kept}))
+    if kept:
+        fit = replace(fit, options={**fit.options, **kept})
+    _check_direction(fit)
     for doubt in doubts(fit, solution, data, assumptions):
         warnings.warn(doubt, stacklevel=4 if former else 3)
     return effects_on(data)(with_cautions(fit, data, assumptions))
@@ -90,7 +94,8 @@ def _with_fixed_numbers(fit: Fit, options: Mapping[str, Any]) -> Fit:
     fixed = fit.options.get("fixed", {}) | {fit.slots[slot]: v for slot, v in numbers.items()}
     if numbers:
         fit = fit.rewritten({slot: number(value) for slot, value in numbers.items()})
-    return replace(fit, options={"fixed": fixed} if fixed else {})
+    kept = {"fixed": fixed} if fixed else {}
+    return fit if kept == fit.options else replace(fit, options=kept)
 
 
 def _shared_by_evidence(fit: Fit, data: Dataset, assumptions: Assumptions) -> Fit:
@@ -108,8 +113,9 @@ def _check_direction(fit: Fit) -> None:
     """Refuses a curve whose direction is held against the data, by this fit or by a former one."""
     fixed = fit.options.get("fixed", {})
     held = {p.name for p in fit.parameters if not (p.vary and p.low < 0 < p.high)} | {*fixed}
-    has_categories = fit.columns & fit.schema.coded.keys()
-    if has_categories or not fit.parameters or not (held or fit.shared_names):
+    if not (fit.parameters and (held or (fit.groups and fit.shared_names))):
+        return
+    if fit.columns & fit.schema.coded.keys():
         return
     fold = folded(fit.tree, fit.schema.group_codes)
     values = [p.value for p in fit.parameters]

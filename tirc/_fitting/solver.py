@@ -78,7 +78,7 @@ class Solver:
     @cached_property
     def ends(self) -> Floats:
         """The two bounds of each constant, also where all are open."""
-        return np.tile([-np.inf, np.inf], (self.count, 1)) if self.bounds is None else self.bounds
+        return np.full((self.count, 2), [-np.inf, np.inf]) if self.bounds is None else self.bounds
 
     @cached_property
     def is_projected(self) -> list[bool]:

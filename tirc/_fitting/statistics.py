@@ -9,6 +9,7 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.columns import Flags
 from .._data.dataset import Dataset
+from .deferred import Deferred, known
 from .jacobian import Root
 from .loss import Loss
 from .residuals import Slopes
@@ -38,12 +39,17 @@ class Statistics:
     sse: float
     nats: float  # minus the log-likelihood
     is_weighted: bool = False
-    span: tuple[float, float] | None = None  # around the rows, if one column of numbers is used
+    deferred_span: Deferred[tuple[float, float] | None] = field(default_factory=lambda: known(None))
     robust_loss: tuple[float, float] | None = field(default=None, compare=False)
     # The constants that have no finite optimum, so that the Jacobian says nothing of their errors.
     unsettled: tuple[int, ...] = field(default=(), compare=False)
     is_shrunk: bool = False  # the constants were drawn together, which their errors leave out
     is_symmetric: bool = False  # its intervals are so, although its loss is relative
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """The ends around the rows, if one column of numbers is used."""
+        return self.deferred_span.value
 
     @property
     def scatter(self) -> Scatter:

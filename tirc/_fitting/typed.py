@@ -32,7 +32,8 @@ def read_typed(
     factored = [i for i, name in enumerate(features.names) if has_factor_of(text, name)]
     coded = indexing_columns(text, features.names)
     labelled = [*factored, *(i for sources in coded for i in sources)]
-    kept = kept_rows([features.columns[i] for i in labelled], y, options, features.rows)
+    vectors = [features.columns[i] for i in labelled]
+    kept = kept_rows(vectors, y, options, features.rows) if labelled else None
     categories = find_categories(features, factored, kept)
     categories += tuple(read_coded(features, sources, kept) for sources in coded)
     schema = Schema(features.names, None, categories)

@@ -20,7 +20,8 @@ from .._expr.functions import FUNCTIONS, NAMES
 from .._expr.tir import Tir, read_tir
 from .._expr.tree import Node, column, constant, indices, number, rebuilt, tables
 from .._fitting.assumptions import plain_ends, read_ends
-from .._fitting.fit import Fit, known
+from .._fitting.deferred import known
+from .._fitting.fit import Fit
 from .._fitting.jacobian import Root
 from .._fitting.losses import read_loss
 from .._fitting.parameters import HOLDS, Parameter
@@ -186,6 +187,7 @@ def _encode_fit(fit: Fit) -> Document:
         root = statistics.root
         matrices = (root.common.tolist(), root.codes, root.blocks.tolist())
         entry["fit"] = vars(statistics) | {"loss": statistics.loss.name, "root": matrices}
+        entry["fit"]["span"] = entry["fit"].pop("deferred_span").value
     return entry | {name: getattr(fit, name).value for name in _DEFERRED}
 
 
@@ -262,5 +264,5 @@ def _decode_statistics(fields: Document, fit: Fit) -> Statistics:
     root = Root(np.reshape(common, (len(common), width - len(own.T))))
     if own.size:
         root = Root(root.common, codes, own, np.reshape(blocks, (len(own), -1, width)))
-    fields["root"] = root
+    fields["root"], fields["deferred_span"] = root, known(fields.pop("span"))
     return Statistics(**fields)
