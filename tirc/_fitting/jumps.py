@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats, quietly
+from .._data.columns import Flags
 from .._expr.definitions import expanded, is_defined
 from .._expr.evaluation import evaluate_with_gradient
 from .._expr.tree import Expression, Node, indices, nodes, tables
@@ -14,6 +15,7 @@ from .batch import Batch
 from .solver import NEGLIGIBLE, Solution, Solver, Values
 
 GAPS = 64  # between rows, that one scan tries on each side
+MANY_ROWS = 5000  # among more, a few rows that change sides hardly move the other constants
 
 
 class _Jump(NamedTuple):
@@ -92,10 +94,29 @@ def _scan(jump: _Jump, stride: int) -> tuple[Floats, Floats, Floats]:
     """Puts the threshold into nearby gaps, and returns the constants, errors and gaps' widths."""
     solver, values, argument, index, _ = jump
     heights, slopes = evaluate_with_gradient(Expression(argument, values), solver.data.X)
-    crossings = values[index] - heights / slopes[index]
-    crossings = np.unique(crossings[np.isfinite(crossings)])
+    by_row = values[index] - heights / slopes[index]
+    crossings = np.unique(by_row[np.isfinite(by_row)])
     gaps = np.searchsorted(crossings, values[index]) + stride * np.arange(-GAPS, GAPS + 1)
     gaps = gaps[(gaps > 0) & (gaps < len(crossings))]
     trials = np.tile(values, (len(gaps), 1))
-    trials[:, index] = (crossings[gaps - 1] + crossings[gaps]) / 2
-    return trials, solver.refine_each(trials, 3, NEGLIGIBLE), crossings[gaps] - crossings[gaps - 1]
+    trials[:, index] = thresholds = (crossings[gaps - 1] + crossings[gaps]) / 2
+    is_passed = (by_row > thresholds.min(initial=np.inf)) & (
+        by_row < thresholds.max(initial=-np.inf)
+    )
+    return trials, _errors(solver, trials, is_passed), crossings[gaps] - crossings[gaps - 1]
+
+
+def _errors(solver: Solver, trials: Floats, is_passed: Flags) -> Floats:
+    """Refines the trials in place, and returns their errors.
+
+    If they differ only on the few among many rows that the threshold passes, they are just
+    measured, on those rows.
+    """
+    data = solver.data
+    if len(data.y) > MANY_ROWS and solver.bounds is None and 0 < is_passed.mean() < 0.25:
+        first, last = (solver.predict(trials[end], data) for end in (0, -1))
+        if (first == last)[~is_passed].all():
+            near, rest = data.take(is_passed), np.square(data.residuals(first)[~is_passed]).sum()
+            errors = np.array([near.squared_error(solver.predict(each, near)) for each in trials])
+            return np.asarray(rest + errors * (near.unit / data.unit) ** 2)
+    return solver.refine_each(trials, 3, NEGLIGIBLE)
