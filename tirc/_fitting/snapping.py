@@ -55,11 +55,12 @@ def refined(
     boxes: Sequence[Floats],
     steps: int = REFIT_STEPS,
     bounds: Floats | None = None,
+    precision: float = PRECISION,
 ) -> Solution:
     """Fits a formula from its own values. If it starts finite on one of the boxes, it stays so."""
     solver, values = solver_for(expression, data, bounds), expression.values
     guard = solver.pole_guard(values, *boxes)
-    return solver.refine(values, steps, PRECISION**2 / len(data.y), guard)
+    return solver.refine(values, steps, precision**2 / len(data.y), guard)
 
 
 def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> Solution:
@@ -81,22 +82,24 @@ def snapped(
     """Returns the terms after every snap that the data allow, the most promising first.
 
     `tidy` simplifies in place, and tells if the options allow the result. `worth` is the effective
-    sample size as a share of the rows.
+    sample size as a share of the rows. A refused snap is tried again only after all the others.
     """
-    solution = fit_products(terms, data, boxes)
+    solution, refused = fit_products(terms, data, boxes), set[tuple[int, float]]()
     while solution.error < math.inf:
-        for snap in sorted(_snaps(terms, solution, data, worth), reverse=True):
-            trial = copied(terms)
+        snaps = sorted(_snaps(terms, solution, data, worth), reverse=True)
+        for snap in sorted(snaps, key=lambda each: (each.position, each.plain) in refused):
+            values = to_expression(trial := copied(terms))[1]
             _hold(trial, snap)
-            if not tidy(trial):
-                continue
-            trial_solution = fit_products(trial, data, boxes)
-            cost = worth * nats_lost(trial_solution.error, solution.error, data)
-            if len(trial_solution.values) < len(solution.values) and cost <= snap.allowance:
-                terms, solution = trial, trial_solution
-                break
+            if tidy(trial):
+                trial_solution = fit_products(trial, data, boxes)
+                cost = worth * nats_lost(trial_solution.error, solution.error, data)
+                if len(trial_solution.values) < len(solution.values) and cost <= snap.allowance:
+                    break
+            refused.add((snap.position, snap.plain))
         else:
             break
+        terms, solution, moved = trial, trial_solution, _positions(trial)
+        refused = {(moved[id(values[i])], plain) for i, plain in refused if id(values[i]) in moved}
     return terms
 
 
@@ -118,11 +121,16 @@ def plainer_terms(terms: list[Product]) -> Iterator[list[Product]]:
 
     A coefficient is held at 0, and an exponent or a phase at a plain value.
     """
-    positions = {id(value): index for index, value in enumerate(to_expression(terms)[1])}
+    positions = _positions(terms)
     for value, plain, odds in _plain_values(terms):
         if value.fitted and odds in (None, WHOLE_ODDS, HALF_ODDS):
             _hold(trial := copied(terms), _Snap(0, 0, positions[id(value)], plain))
             yield trial
+
+
+def _positions(terms: list[Product]) -> dict[int, int]:
+    """Maps the identity of each fitted value to its position among the constants."""
+    return {id(value): index for index, value in enumerate(to_expression(terms)[1])}
 
 
 def _term_nats(data: Dataset) -> float:
