@@ -35,12 +35,12 @@ from .jumps import with_located_jumps
 from .label_starts import fits_apart
 from .parameters import Parameter
 from .residuals import Slopes, beyond_own, unit_rows
-from .snapping import refined
+from .snapping import PRECISION, refined
 from .solver import Solution, Solver, nats_lost
 from .tables import by_groups, pooled, split
 
 MOST_TABLES = 8
-TRIAL_STEPS = 10  # of the fit after each move
+TRIAL_STEPS, TRIAL_PRECISION = 10, 0.1  # of the fit after each move, as in `refined`
 
 
 @quietly
@@ -53,8 +53,8 @@ def labelled(
 ) -> Fit:
     """Selects from each start, and returns the best end. Those that stay `apart` are not pooled."""
 
-    def fitted(fit: Fit, steps: int = TRIAL_STEPS) -> tuple[float, Fit, Solution]:
-        solution = refined(fit.expression, data, boxes, steps, fit.bounds)
+    def fitted(fit: Fit) -> tuple[float, Fit, Solution]:
+        solution = refined(fit.expression, data, boxes, TRIAL_STEPS, fit.bounds, TRIAL_PRECISION)
         return sharing_nats(fit, solution.error, data), fit.with_values(solution.values), solution
 
     def selected(fit: Fit) -> tuple[float, Fit, Solution]:
@@ -76,7 +76,9 @@ def labelled(
     fit = min(map(selected, starts), key=lambda each: each[0])[1]
     if fit.tree == starts[0].tree and len(starts) == 1:
         return starts[0]
-    solution = refined(fit.expression, data, boxes, bounds=fit.bounds)
+    # A category's values are yet to be drawn together, so they need not be precise.
+    precision = PRECISION if data.schema.groups else TRIAL_PRECISION
+    solution = refined(fit.expression, data, boxes, bounds=fit.bounds, precision=precision)
     return fit.with_values(with_located_jumps(solution).values)
 
 
@@ -169,34 +171,44 @@ def _splits(fit: Fit, solution: Solution) -> Iterator[tuple[float, Node, int]]:
     ]
     slopes[factors] *= np.reshape([levels[i] for i in factors], (-1, len(data.y)))
     slopes, degrees = unit_rows(slopes * np.sqrt(data.row_weights)), len(data.y) - len(fit.free)
+    residuals, price = data.residuals(predictions), table_price(fit, data)
     for codes in [*data.varying_codes, *([] if groups is None else [groups])]:
         labels, own = data.codes(codes), fit.tables_of(codes)
         order = sorted(range(len(slots)), key=lambda i: slots[i] not in own)
-        rows = np.vstack([slopes[order], data.residuals(predictions)])
+        rows = np.vstack([slopes[order], residuals])
         left = beyond_own(Slopes(rows, labels, len(own)))[len(own) :]
         count = len(np.unique(labels)) - 1
         orthonormalise(basis := left.copy(), len(left) - 1)
-        for slot, slope in zip((slots[i] for i in order[len(own) :]), left, strict=False):
-            share = min(_explained(slope, basis, labels) / (basis[-1] @ basis[-1]), 1 - 1e-15)
+        shares = np.minimum(
+            _explained(left[:-1], basis, labels) / (basis[-1] @ basis[-1]), 1 - 1e-15
+        )
+        for slot, share in zip((slots[i] for i in order[len(own) :]), shares.tolist(), strict=True):
             if codes != groups and 0 < count < degrees - 1:
-                yield effects_evidence(share, count, degrees) - table_price(fit, data), slot, codes
+                yield effects_evidence(share, count, degrees) - price, slot, codes
             elif codes == groups and not slot.children and fit.parameters[slot.index].vary:
                 before = sharing_nats(fit, solution.error, data)
                 yield before - sharing_nats(fit, solution.error * (1 - share), data, 1), slot, codes
 
 
-def _explained(slope: Floats, basis: Floats, labels: np.ndarray) -> float:
-    """Returns the squared residuals that this slope explains with a value for each label.
+def _explained(slopes: Floats, basis: Floats, labels: np.ndarray) -> Floats:
+    """Returns the squared residuals that each slope explains with a value for each label.
 
-    `basis` has the other slopes, made orthonormal, and last the residuals.
+    `basis` has these slopes, made orthonormal, and last the residuals.
     """
-    sizes = np.bincount(labels, slope * slope)
-    products = np.array([np.bincount(labels, row * slope) for row in basis])
-    scaled = np.where(sizes > 1e-20, products / np.sqrt(sizes), 0)
-    others, gradient = scaled[:-1], scaled[-1]
-    sizes, directions = np.linalg.eigh(np.eye(len(others)) - others @ others.T)
-    across = directions.T @ (others @ gradient)
-    return float(gradient @ gradient + (across**2 / sizes)[sizes > 1e-9].sum())
+    parts = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    scaled = np.empty((len(slopes), len(basis), len(parts)))
+    for label, rows in enumerate(parts):
+        sizes = np.square(own := slopes[:, rows]).sum(axis=1, keepdims=True)
+        scaled[..., label] = np.where(sizes > 1e-20, own @ basis[:, rows].T / np.sqrt(sizes), 0)
+    others, gradients = scaled[:, :-1], scaled[:, -1]
+    if len(parts) < len(slopes):  # the same projection, from its smaller side
+        plain, across, grams = 0, gradients, others.swapaxes(1, 2) @ others
+    else:
+        plain, across = np.square(gradients).sum(axis=1), np.einsum("sbl,sl->sb", others, gradients)
+        grams = others @ others.swapaxes(1, 2)
+    sizes, directions = np.linalg.eigh(np.eye(grams.shape[1]) - grams)
+    gains = np.einsum("sij,si->sj", directions, across) ** 2 / sizes
+    return np.asarray(plain + gains.sum(axis=1, where=sizes > 1e-9))
 
 
 def effects_evidence(share: float, count: int, degrees: int) -> float:
