@@ -16,9 +16,9 @@ from .loss import Loss
 from .priors import Prior
 from .solver import Solution, Values
 
-WIDTH_STEPS = 6
+WIDTH_STEPS, WIDTH_TOLERANCE = 6, 0.01  # the latter is a share of the freedom that a prior spares
 LEAST_SPARED = 0.5  # degrees of freedom, for which a regression's slopes are drawn toward 0
-SETTLED = 0.05  # standard errors, by which the last step moves the constants
+SETTLED = 0.05  # standard errors, by which the last step moves the usual constant
 # Rows that are nearly separated would take any slope. Few standardised ones are far above 1.5.
 CLASS_STIFFNESS = 1 / 1.5**2
 STIFFEST = 1e3  # times the curvature that the rows give
@@ -77,7 +77,7 @@ def _penalised(
         near = _Linearised(slopes, residuals, point, frame.owners, least)
         step, stiffness, spared = near.step(stiffness)
         latest, penalties = (solution, near, noise.is_known), np.append(stiffness, 0)[frame.owners]
-        if np.square(slopes @ step).sum() < SETTLED**2:
+        if np.square(slopes @ step).sum() < SETTLED**2 * len(point):
             return None
         unit = loss.rise_unit(data, before, noise._replace(scale=scale))
 
@@ -150,10 +150,12 @@ class _Linearised:
         """Returns the step to the optimum, the priors' stiffness, and the freedom they spare."""
         first = np.maximum(self.curvatures / STIFFEST, self.least)
         stiffness = np.where(stiffness > 0, stiffness, first)
-        for _ in range(WIDTH_STEPS):
-            spread, spared = self._spread(stiffness)
-            stiffness = self._likeliest(spread @ self.gradient, spared)
         spread, spared = self._spread(stiffness)
+        for _ in range(WIDTH_STEPS):
+            stiffness, former = self._likeliest(spread @ self.gradient, spared), spared
+            spread, spared = self._spread(stiffness)
+            if (np.abs(spared - former) < WIDTH_TOLERANCE * spared).all():
+                break
         step = np.zeros(len(self.point))
         step[self.has_prior] = change = spread @ self.gradient - self.point[self.has_prior]
         step[~self.has_prior] = self.inverse @ (self.residuals - self.bound @ change)
