@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -122,6 +123,10 @@ class _Design:
             for index, term in enumerate(terms)
             if term[0].column in coded
         }
+        self.indicators = {  # weighted, and of unit length within each label
+            index: self.roots / np.sqrt(np.bincount(codes, self.roots**2))[codes]
+            for index, codes in self.labels.items()
+        }
         each = (
             unit_rows(np.array([f.values(data.X) for f in term])).prod(axis=0) for term in terms
         )
@@ -142,8 +147,8 @@ class _Design:
         lengths = np.einsum("ij,ij->i", terms, terms)
         gains = np.einsum("ij,j->i", terms, self.left[-1]) ** 2 / lengths
         gains[lengths < 1e-16 * rows] = -np.inf
-        for index, codes in self.labels.items():
-            gains[index] = np.square(self._offsets(codes, self.left[-1])).sum()
+        for index in self.labels:
+            gains[index] = np.square(self._offsets(index, self.left[-1])).sum()
         gains -= self.counts * self.error / (rows - self.spent)
         columns = {self.columns[index] for index in self.taken}  # each has only one transform
         gains[
@@ -160,15 +165,15 @@ class _Design:
         shares = np.einsum("ij,j->i", self.left, self.left[index])
         self.left -= np.outer(np.nan_to_num(shares / shares[index]), self.left[index])
 
-    def _offsets(self, codes: Codes, column: Floats) -> Floats:
-        means = np.bincount(codes, column * self.roots) / np.bincount(codes, self.roots**2)
-        return np.asarray(means[codes] * self.roots)
+    def _offsets(self, index: int, column: Floats) -> Floats:
+        codes, indicator = self.labels[index], self.indicators[index]
+        return np.asarray(np.bincount(codes, column * indicator)[codes] * indicator)
 
     def _remainders(self) -> Floats:
         left = self.values.copy()
-        categories = [self.labels[index] for index in self.taken if index in self.labels]
-        for codes in categories * (SWEEPS if len(categories) > 1 else 1):
-            left -= [self._offsets(codes, column) for column in left]
+        categories = [index for index in self.taken if index in self.labels]
+        for column, index in product(left, categories * (SWEEPS if len(categories) > 1 else 1)):
+            column -= self._offsets(index, column)
         basis = [self.roots] if self.has_intercept else []
         basis += [left[index] for index in self.taken if index not in self.labels]
         orthonormalise(left := np.vstack([*basis, left]), len(basis))
