@@ -5,6 +5,8 @@ Each part of the tree is asked for a size, from the top down. A function wants a
 the others leave. So the draws suit any units.
 """
 
+import math
+
 import numpy as np
 
 from .._data.arrays import Floats, quietly
@@ -18,10 +20,9 @@ from .._expr.tree import (
     constant,
     contains,
     indices,
-    replaced,
     substituted,
     tables,
-    total,
+    with_leaves,
 )
 
 # Starts are compared on so many rows. Only the periodogram finds waves faster than those show.
@@ -38,7 +39,8 @@ def draw_starts(
     """Returns a row of random constants for each draw. All labels of a table get one value."""
     alike = {node: indices(node, "constant") for node in tables(expression.tree)}
     firsts = {node: constant(own[0]) if own else node.children[1] for node, own in alike.items()}
-    expression = expression._replace(tree=expanded(substituted(expression.tree, firsts)))
+    tree = substituted(expression.tree, firsts) if firsts else expression.tree
+    expression = expression._replace(tree=expanded(tree))
     draws = _Draws(expression, data, count, rng)
     with np.errstate(all="ignore"):
         draws.aim(expression.tree, data.y[draws.rows])
@@ -65,7 +67,9 @@ class _Draws:
         self.columns = {index: column(self.constant_count + i) for i, index in enumerate(used)}
         self.rows, others = rng.integers(len(data.y), size=(2, count))
         self.here, self.there = (
-            np.hstack([np.ones((count, self.constant_count)), data.X[np.ix_(rows, used)]])
+            np.hstack(
+                [np.ones((count, self.constant_count)), data.X[rows[:, None], np.array(used, int)]]
+            )
             for rows in (self.rows, others)
         )
         self.all_positive = rng.random(count) < POSITIVE_SHARE
@@ -141,7 +145,10 @@ class _Draws:
         for term in sorted(waiting, key=lambda term: not contains(term, "column")):
             choices = [wanted * self._signed(0.3, 3)]
             if known:
-                here, there = (self._value(total(known), rows) for rows in (self.here, self.there))
+                here, there = (
+                    np.add.reduce([self._value(each, rows) for each in known])
+                    for rows in (self.here, self.there)
+                )
                 # -there puts a centre on a row, and what follows it a pole beyond one.
                 choices += [-there, -there + (here - there) * 2, wanted - here]
                 choices += [here * self._signed(0.03, 30), here * self._sized(0.03, 30)]
@@ -177,25 +184,34 @@ class _Draws:
 
     def _is_open(self, node: Node) -> bool:
         """Tells whether the node has a constant that is yet to be drawn."""
-        return not self.undrawn.isdisjoint(indices(node, "constant"))
+        if node.kind == "constant":
+            return node.value in self.undrawn
+        return any(map(self._is_open, node.children))
 
     def _value(self, node: Node, rows: Floats) -> Floats:
         """Evaluates the node for each draw, on that draw's row and with its constants."""
-        constants = {index: column(index) for index in range(self.constant_count)}
-        tree = replaced(replaced(node, "column", self.columns), "constant", constants)
-        return evaluate(Expression(tree, ()), rows)
+        if node.kind in ("constant", "column"):
+            return rows[:, self._in_draws(node).index].copy()
+        return evaluate(Expression(with_leaves(node, self._in_draws), ()), rows)
+
+    def _in_draws(self, leaf: Node) -> Node:
+        """Returns the column of `here` and `there` that holds a constant or a column."""
+        if leaf.kind == "constant":
+            return column(leaf.index)
+        return self.columns[leaf.index] if leaf.kind == "column" else leaf
 
     def _sized(self, low: float, high: float) -> Floats:
         """Draws positive numbers whose logarithms are uniform."""
-        return np.exp(self.rng.uniform(np.log(low), np.log(high), self.count))
+        return np.exp(self.rng.uniform(math.log(low), math.log(high), self.count))
 
     def _signed(self, low: float, high: float) -> Floats:
-        signs: Floats = self.rng.choice([-1.0, 1.0], self.count)
+        signs: Floats = 2.0 * self.rng.integers(2, size=self.count) - 1
         return self._sized(low, high) * signs
 
     def _any_of(self, choices: list[Floats]) -> Floats:
         """Picks one of the choices at random for each draw."""
-        chosen: Floats = np.choose(self.rng.integers(len(choices), size=self.count), choices)
+        picks = self.rng.integers(len(choices), size=self.count)
+        chosen: Floats = np.array(choices)[picks, np.arange(self.count)]
         return chosen
 
 
