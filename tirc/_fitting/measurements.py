@@ -138,11 +138,11 @@ def typical_root_weight(data: Dataset) -> float:
 
 
 def root_mean_square(values: Floats) -> float:
-    return float(np.sqrt(np.square(values).mean()))
+    return math.sqrt(np.square(values).sum() / len(values))
 
 
 def _geometric_mean(values: Floats) -> float:
-    return float(np.exp(np.log(values).mean()))
+    return float(np.exp(np.log(values).sum() / len(values)))
 
 
 class Huber(Gaussian):

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,11 @@ class MadeUpRows:
         self.sample, rng = sample, np.random.default_rng(0)
         self.starts, self.ends = rng.integers(len(sample.y), size=(2, MADE_UP_ROWS))
         self.shares = rng.random(MADE_UP_ROWS)
-        self._made: dict[int, tuple[Floats, Floats] | None] = {}
+        self.low, self.high = sample.y.min(), sample.y.max()
+        # All formulas share these rows. A column is filled in when the first one uses it.
+        self._between, self._beside = (self._blank(self.starts) for _ in range(2))
+        self._moving: dict[int, bool] = {}
+        self._beyond: dict[tuple[int, ...], Dataset] = {}
 
     def straying_nats(self, fit: Fit) -> float:
         """Returns the mean charge of a row for leaving y's range between the rows."""
@@ -43,8 +47,8 @@ class MadeUpRows:
 
     def explosion_nats(self, fit: Fit) -> float:
         """Charges for the farthest that a formula leaves y's range beside the rows."""
-        excess = np.nan_to_num(self._excess(fit, self.beside(fit.columns)), nan=UNDEFINED)
-        return _explosion_nats(excess.max())
+        excess = self._excess(fit, self.beside(fit.columns))
+        return _explosion_nats(np.where(np.isnan(excess), UNDEFINED, excess).max())
 
     def lucky_sign_nats(self, fit: Fit) -> float:
         """Charges a formula that has no value where a column, such as °C, passes zero."""
@@ -58,36 +62,33 @@ class MadeUpRows:
 
     def between(self, columns: Collection[int]) -> Dataset:
         """Returns rows on the straight way from one row to another."""
-        return self._rows(columns, self.starts, lambda _, made: made[0])
+        self._filled(columns)
+        return self._between
 
     def beside(self, columns: Collection[int]) -> Dataset:
         """Returns rows anywhere in the box where new ones may fall."""
-        return self._rows(columns, self.starts, lambda _, made: made[1])
+        self._filled(columns)
+        return self._beside
 
     def beyond(self, columns: Collection[int]) -> Dataset:
         """Returns rows with one column after another taken past its upper end."""
-        moved = [i for i in columns if self._values(i)] or [-1]
-        starts = np.tile(self.starts[:ROWS_BEYOND], len(moved))
-        steps = np.tile(np.linspace(0, OUTLOOK, ROWS_BEYOND), len(moved))
-
-        def values(i: int, _: object) -> Floats:
-            low, high = self.sample.box[i]
-            is_moved = np.repeat(moved, ROWS_BEYOND) == i
-            return np.asarray(
-                np.where(is_moved, high + (high - low) * steps, self.sample.X[starts, i])
-            )
-
-        return self._rows(columns, starts, values)
+        if (key := (*columns,)) not in self._beyond:
+            moved = self._filled(columns)
+            rows = self._blank(np.tile(self.starts[:ROWS_BEYOND], max(len(moved), 1)), columns)
+            for place, i in enumerate(moved):
+                low, high = self.sample.box[i]
+                own = slice(place * ROWS_BEYOND, (place + 1) * ROWS_BEYOND)
+                rows.X[own, i] = high + (high - low) * np.linspace(0, OUTLOOK, ROWS_BEYOND)
+            self._beyond[key] = rows
+        return self._beyond[key]
 
     def past_zero(self, columns: Collection[int]) -> Dataset:
         """Returns rows at and below zero in each column that may be positive only by chance."""
-        starts = self.starts[:2]
-
-        def values(i: int, _: object) -> Floats:
-            step = self._steps_past_zero[i]
-            return np.array([0, -step]) if step else self.sample.X[starts, i]
-
-        return self._rows(columns, starts, values)
+        rows = self._blank(self.starts[:2], columns)
+        for i in self._filled(columns):
+            if step := self._steps_past_zero[i]:
+                rows.X[:, i] = 0, -step
+        return rows
 
     @cached_property
     @quietly
@@ -101,34 +102,32 @@ class MadeUpRows:
     @quietly
     def _excess(self, fit: Fit, rows: Dataset) -> Floats:
         """Returns how far a formula leaves y's range, in such ranges; NaN where it has no value."""
-        low, high, values = self.sample.y.min(), self.sample.y.max(), fit.predict(rows)
+        low, high, values = self.low, self.high, fit.predict(rows)
         gaps = np.maximum(values - high, low - values) / (high - low)
-        return np.asarray(np.clip(gaps, 0, WILDEST))
+        return np.asarray(gaps.clip(0, WILDEST))
 
-    def _values(self, i: int) -> tuple[Floats, Floats] | None:
-        """Returns a column's values between and beside the rows, or None if it has just two."""
-        if i not in self._made:
+    def _filled(self, columns: Collection[int]) -> list[int]:
+        """Fills in these columns between and beside the rows, and returns those that move.
+
+        A column of codes, or of just two values, keeps to the values that it has.
+        """
+        for i in (i for i in columns if i not in self._moving):
             x = self.sample.X[:, i]
             levels, ranks = np.unique(x, return_inverse=True)
-            rng = np.random.default_rng(zlib.crc32(ranks.tobytes()))
-            low, high = widened(self.sample.box[[i]], x[:, None])[0]
-            between = x[self.starts] * (1 - self.shares) + x[self.ends] * self.shares
-            beside = low + (high - low) * rng.random(MADE_UP_ROWS)
-            moves = len(levels) > 2 and i not in self.sample.schema.coded
-            self._made[i] = (between, beside) if moves else None
-        return self._made[i]
+            between = beside = x[self.starts]
+            if moves := len(levels) > 2 and i not in self.sample.schema.coded:
+                rng = np.random.default_rng(zlib.crc32(ranks.tobytes()))
+                low, high = widened(self.sample.box[[i]], x[:, None])[0]
+                between = x[self.starts] * (1 - self.shares) + x[self.ends] * self.shares
+                beside = low + (high - low) * rng.random(MADE_UP_ROWS)
+            self._between.X[:, i], self._beside.X[:, i], self._moving[i] = between, beside, moves
+        return [i for i in columns if self._moving[i]]
 
-    def _rows(
-        self,
-        columns: Collection[int],
-        starts: np.ndarray,
-        values: Callable[[int, tuple[Floats, Floats]], Floats],
-    ) -> Dataset:
-        sample = self.sample
-        X = np.zeros((len(starts), len(sample.X.T)), order="F")
-        for i in columns:
-            X[:, i] = values(i, made) if (made := self._values(i)) else sample.X[starts, i]
-        X[:, sample.features :] = sample.X[starts, sample.features :]  # the groups
+    def _blank(self, starts: np.ndarray, columns: Collection[int] = ()) -> Dataset:
+        """Returns some of the sample's rows, with only their groups and these columns."""
+        sample, X = self.sample, np.zeros((len(starts), len(self.sample.X.T)), order="F")
+        for i in (*columns, *range(sample.features, len(X.T))):
+            X[:, i] = sample.X[starts, i]
         return Dataset.of_new_rows(X)
 
 
