@@ -9,20 +9,36 @@ from .._data import limits
 from .._data.arrays import grid_over, quietly
 from .._data.dataset import Dataset
 from .._expr.curves import CURVES
+from .._expr.definitions import expanded
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.folding import folded, largest_category
 from .._expr.parsing import parse_curve
-from .._expr.tree import Expression, Node, column, contains, indices, parts, replaced
+from .._expr.tree import (
+    Expression,
+    Node,
+    column,
+    contains,
+    indices,
+    nodes,
+    number_in,
+    parts,
+    replaced,
+)
 from .assumptions import Assumptions
 from .constraints import is_proved
 from .conventions import conventional
-from .optimum import QUICK, find_optimum
-from .solver import Solution, Solver
+from .optimum import rough_optimum, settled
+from .solver import ROUGH_TOLERANCE, Solution, Solver
 
 CURVE_POINTS = 60  # at which a formula and a curve are compared
 CANCELLING = 20  # times a standard curve's largest value, for one of its terms
 SAME_CURVE = 1e-14  # of 1 − R², between a formula and the curve fitted to its values
 NUDGE = 0.1  # of y's spread, by which each constant moves the formula
+RATIONAL = {"column", "sum", "product", "quotient", "negative"}
+TRAITS = {
+    **dict.fromkeys(["sin", "cos", "tan"], "wave"),
+    **dict.fromkeys(["min", "max", "abs", "step"], "break"),
+}
 
 
 @quietly
@@ -36,7 +52,6 @@ def curve_name(
     if len(used := indices(expression.tree, "column")) != 1 or contains(expression.tree, "table"):
         return None
     tree, values = replaced(expression.tree, "column", {used[0]: column(0)}), expression.values
-    alike = [name for name in CURVES if len(parse_curve(name).constants) == len(values)]
     if written := written_name(tree, names):
         return written
     X = grid_over(*(span or (0.5, 2.0)), CURVE_POINTS)[:, None]
@@ -49,14 +64,30 @@ def curve_name(
     data = Dataset(X, evaluate(Expression(tree, tuple((values + nudges).tolist())), X), None)
     if not (np.isfinite(data.y).all() and data.variation):
         return None
-    for name in (name for name in alike if not CURVES[name].same_as):
-        solver = Solver(Expression(parse_curve(name).tree, values), data)
-        solution = conventional(find_optimum(solver, {}, effort=QUICK), parse_curve(name).constants)
+    traits = _traits(tree)
+    for name in (name for name, curve in CURVES.items() if not curve.same_as):
+        curve, constants = parse_curve(name)
+        if len(constants) != len(values) or not _traits(curve) <= traits:
+            continue
+        rough = rough_optimum(solver := Solver(Expression(curve, values), data))
+        if not data.relative_error(solver.measure(rough).error) < ROUGH_TOLERANCE:
+            continue
+        solution = conventional(settled(solver, rough), constants)
         if data.relative_error(solution.error) < SAME_CURVE and has_its_signs(
             name, solution.values
         ):
             return name
     return None
+
+
+def _traits(tree: Node) -> set[str]:
+    """Returns what a formula has beyond a ratio of polynomials, which no rewriting takes away."""
+    traits = set()
+    for node in nodes(expanded(tree)):
+        is_whole = node.kind == "power" and (number_in(node.children[1]) or 0.5) % 1 == 0
+        if not (is_whole or node.kind in RATIONAL) and contains(node, "column"):
+            traits |= {"function", TRAITS.get(node.kind, "function")}
+    return traits
 
 
 def written_name(tree: Node, names: Sequence[str]) -> str | None:

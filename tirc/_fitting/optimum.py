@@ -38,6 +38,7 @@ EXTREME_ROWS = 10  # from each end of y join the screened rows, so that a narrow
 ROUGH_ROWS = 5000  # a sample of so many rows stands in for a larger dataset
 # Each stage keeps the best share of the draws, and gives them so many steps.
 STAGES = ((0.08, 6), (0.01, 60))
+DRAWS_PER_CONSTANT = 80  # that is not linear, for a rough optimum
 FRUITLESS_ROUNDS = 2  # in a row, after which the search ends
 INDEPENDENT = 1e-9  # below this `independence`, an optimum is degenerate
 SAME_OPTIMUM_NATS = 1e-3  # two optima that differ by less fit equally well
@@ -94,6 +95,27 @@ def find_optimum(
             return found._replace(abandoned=followed.values)
         return followed._replace(better=found.values)
     return found
+
+
+def rough_optimum(solver: Solver) -> Values:
+    """Returns the best constants from one round of random starts, for a formula without bounds.
+
+    They tell how well it can fit. `settled` makes them fit to report.
+    """
+    if not solver.nonlinear:
+        return solver.refine(solver.blank.values).values
+    count = min(QUICK.draws, DRAWS_PER_CONSTANT * len(solver.nonlinear))
+    starts = draw_starts(solver.blank, solver.data, count, np.random.default_rng(0))
+    best = _best_of(solver.on(_screened(solver.data)), solver, starts, ROUGH_TOLERANCE)[0]
+    return tuple(best.tolist())
+
+
+def settled(solver: Solver, values: Values) -> Solution:
+    """Takes rough constants to their optimum, and to the plainest of those that fit as well."""
+    solution = _polished(solver, values)
+    if solver.nonlinear and (plain := plainest(solver, solution.values)[0]) != solution.values:
+        return _polished(solver, plain)
+    return solution
 
 
 def search_within(solver: Solver, constraints: Constraints) -> Solution | None:
@@ -229,7 +251,9 @@ def _spread_within(draws: Floats, bounds: Floats, rng: np.random.Generator) -> N
     draws[:] = np.where((draws < low) | (draws > high), inside, draws)
 
 
-def _best_of(screen: Solver, solver: Solver, starts: Floats) -> tuple[Floats, float]:
+def _best_of(
+    screen: Solver, solver: Solver, starts: Floats, tolerance: float = TOLERANCE
+) -> tuple[Floats, float]:
     """Refines ever fewer of the starts, and returns the best constants and their cost in nats."""
     total, errors = len(starts), screen.fitter.refine(starts, 0, 0)
     for share, steps in STAGES:
@@ -241,7 +265,7 @@ def _best_of(screen: Solver, solver: Solver, starts: Floats) -> tuple[Floats, fl
     if is_wild(solver, finalists[0]):
         tame = (row for row in starts[order] if not is_wild(solver, row))
         finalists = np.array([*finalists, *islice(tame, 2)])
-    errors = screen.fitter.refine(finalists, MOST_STEPS, TOLERANCE)
+    errors = screen.fitter.refine(finalists, MOST_STEPS, tolerance)
     costs = [nats_lost(error, 1, screen.data) for error in errors]
     best, cost = 0, math.inf
     for index in np.argsort(costs, kind="stable"):

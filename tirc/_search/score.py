@@ -16,6 +16,7 @@ from .._data.units import parse_unit
 from .._engine.description import unit_nats
 from .._expr.dimensions import constant_units
 from .._expr.tree import Expression
+from .._fitting.estimation import scores
 from .._fitting.fit import Fit
 from .._fitting.labelling import constants_nats, scarce_rows_nats
 from .._fitting.measurements import CLOSE_FIT, closeness
@@ -54,6 +55,19 @@ class Score:
         description += self.charges.run_off * _run_off_nats(fit, shrunk)
         residuals = self._residual_nats(contender, free)
         return replace(contender, residuals=residuals, description=description, worth=1, charge=0)
+
+    @quietly
+    def at_best(self, proposal: Proposal) -> Contender:
+        """Scores a proposal without its risks, so that its finish can only add to the nats.
+
+        That holds where least squares is the loss, and there are no groups.
+        """
+        predictions, slopes = slopes_of(proposal.fit.expression, self.sample.X)
+        r2, score = scores(self.sample, predictions, self.loss)
+        fit = replace(proposal.fit, r2=r2, score=score)
+        residuals = self.loss.left_out_nats(self.sample, predictions, slopes)
+        description = proposal.price + self._constants_nats(fit, len(fit.values))
+        return Contender(fit, residuals=residuals, description=description, proposal=proposal)
 
     def _residual_nats(self, contender: Contender, free: Expression) -> float:
         """Returns the residuals' nats on all rows, plus what leaving a row out adds to them."""
@@ -146,4 +160,4 @@ def _run_off_nats(fit: Fit, shrunk: Container[int]) -> float:
     """
     plain = [i for i, each in enumerate(fit.free) if each.label is None and i not in shrunk]
     shares = fit.statistics_for("a score").errors[plain] / np.abs(np.take(fit.values, plain))
-    return float(np.log(np.clip(np.nan_to_num(shares / 10), 1, 1e6)).sum())
+    return float(np.log(np.fmin(np.fmax(shares / 10, 1), 1e6)).sum())

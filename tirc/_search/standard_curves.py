@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -24,17 +25,20 @@ from .._fitting.conventions import conventional
 from .._fitting.fit import Fit
 from .._fitting.links import LOGIT
 from .._fitting.loss import Loss
-from .._fitting.optimum import QUICK, THOROUGH, Effort, find_optimum
+from .._fitting.optimum import find_optimum, rough_optimum, settled
 from .._fitting.snapping import refined
-from .._fitting.solver import Solver
+from .._fitting.solver import NEGLIGIBLE, Solver
+from .._results.shortlist import RULED_OUT, TEMPERATURE
 from .contest import Contest
 from .drafting import Drafter
+from .drift import Drift, measure_drift
 from .groups import promising
 from .price import curve_nats
 from .problem import Problem
 from .proposal import Contender, Proposal
 
 CURVE_ROWS = 400  # on which a curve gets its first constants
+REACH = RULED_OUT * TEMPERATURE  # in nats; a formula that is further behind is not shortlisted
 
 
 def with_curves(
@@ -45,14 +49,26 @@ def with_curves(
     # Beside an exact fit, further constants can earn nothing.
     exact = [len(c.fit.slots) for c in best if 1 - c.fit.score <= draft.sample.exact_error]
     names = [name for name in CURVES if all(len(parse_curve(name).constants) <= k for k in exact)]
-    for index in curve_columns([each.fit for each in best], draft.sample):
-        curves += filter(None, contest.enter(proposed_curves(contest, index, names)))
+    names = [name for name in names if _may_compete(name, draft.problem)]
+    if not curve_columns([each.fit for each in best], draft.sample):
+        return found
+    drift = measure_drift(found, draft.sample, draft.problem) if found else Drift()
+    # Along a column, no curve does much better than what the search has made of it.
+    bar = min((_nats(each, drift) for each in best), default=0) + REACH - curve_nats(None)
+    close = [each.fit for each in best if drift.nats(each.residuals) < bar]
+    for index in curve_columns(close, draft.sample):
+        rows = _rows_along(index, draft)
+        work = partial(_rough, draft, _first_rows(rows), index)
+        rough = [*filter(None, contest.each(work, names, is_compiled=True))]
+        curves += _within_reach(rough, rows, [*found, *curves], drift, contest)
         # A quick fit may have missed the curve that the likeliest searched formula is.
-        for first in best[:1]:
-            reached = {c.proposal.curve for c in curves if c.fit.score >= first.fit.score - 1e-9}
-            if (name := first.fit.curve) and name not in reached:
-                again = proposed_curves(contest, index, [name], THOROUGH)
-                curves += filter(None, contest.enter(again))
+        for first in (each.fit for each in best[:1]):
+            as_good = (c.fit for c in curves if c.fit.score >= first.score - 1e-9)
+            if all(len(fit.slots) > len(first.slots) for fit in as_good) and first.curve in names:
+                work = partial(work, is_thorough=True)
+                curves += _finished(
+                    [*filter(None, contest.each(work, [first.curve]))], rows, contest
+                )
     return [c for c in found if not any(_respells(c, curve) for curve in curves)] + curves
 
 
@@ -63,44 +79,90 @@ def curve_columns(fits: Sequence[Fit], sample: Dataset) -> list[int]:
     return [*dict.fromkeys(each[0] for each in used if len(each) == 1 and each[0] < count)][:2]
 
 
-def proposed_curves(
-    contest: Contest, index: int, names: Sequence[str], effort: Effort = QUICK
-) -> list[Proposal | None]:
-    """Fits those of the named curves that the options allow, along one column.
+def _rows_along(index: int, draft: Drafter) -> Dataset:
+    """Returns the rows to which least squares fits the curves along one column."""
+    rows = draft.first_view
+    return without_outliers(rows, index, draft.loss) if draft.loss.resists_outliers else rows
 
-    With groups they are fitted to the largest first.
-    """
-    draft, rows = contest.finish.draft, contest.finish.draft.first_view
-    rows = without_outliers(rows, index, draft.loss) if draft.loss.resists_outliers else rows
+
+def _first_rows(rows: Dataset) -> Dataset:
+    """Returns the rows on which a curve gets its first constants: some of the largest group's."""
     groups = rows.split(rows.schema.group_codes)
     largest = max(groups, key=lambda each: (len(each.y), len(each.y) and each.variation))
-    allowed = [name for name in names if _may_compete(name, draft.problem)]
-    work = partial(_proposal, draft, largest.thinned(CURVE_ROWS), index, effort)
-    found = contest.each(work, allowed, is_compiled=True)
-    if not rows.schema.groups:
-        return found
-    on_all_groups = [each._replace(rows=rows) for each in found if each]
-    return contest.each(draft.labelled, promising(on_all_groups, contest))
+    return largest.thinned(CURVE_ROWS)
 
 
-def _proposal(
-    draft: Drafter, rows: Dataset, index: int, effort: Effort, name: str
+def _rough(
+    draft: Drafter, rows: Dataset, index: int, name: str, is_thorough: bool = False
 ) -> Proposal | None:
+    """Proposes a curve with constants that fit about as well as any, in whatever form."""
     (tree, constants), schema = parse_curve(name), draft.sample.schema
     origin = draft.problem.origins.get(index)
     x = column(index)
     if origin and CURVES[name].takes_origin:
         x = total([x, number(-origin)])
-    blank = Expression(replaced(tree, "column", {0: x}), (0.0,) * len(constants))
-    solution = find_optimum(Solver(blank, rows), {}, effort=effort)
-    if not (solution.error < math.inf and np.abs(solution.values).max() < 1e300):  # it has run off
+    solver = Solver(Expression(replaced(tree, "column", {0: x}), (0.0,) * len(constants)), rows)
+    values = find_optimum(solver, {}).values if is_thorough else rough_optimum(solver)
+    if not np.abs(values).max() < 1e300:  # it has run off
         return None
-    expression = conventional(solution, constants).expression
+    expression = Expression(solver.tree, values)
     if len(rows.y) < len(draft.sample.y) and not (draft.loss.resists_outliers or schema.groups):
-        expression = refined(expression, draft.first_view, draft.boxes).expression
+        rows = draft.first_view
+        expression = refined(expression, rows, draft.boxes).expression
     fit = Fit.unfitted(expression, schema, [free_name(each, schema.columns) for each in constants])
     price = curve_nats(name) + math.log(len(draft.sample.varying_columns))
-    return Proposal(fit, price, is_listed=True, curve=name)
+    return Proposal(fit, price, is_listed=True, curve=name, rows=rows)
+
+
+def _within_reach(
+    rough: Sequence[Proposal],
+    rows: Dataset,
+    rivals: Sequence[Contender],
+    drift: Drift,
+    contest: Contest,
+) -> list[Contender]:
+    """Finishes the curves that may be shortlisted, or may be the best fit of their size.
+
+    Where a rough fit does not foretell the score, it finishes all.
+    """
+    finish, problem = contest.finish, contest.finish.problem
+    if finish.loss.weights_follow_fit or rows.schema.groups:
+        return _finished(rough, rows, contest)
+    head_start = problem.settings.charges.head_start if problem.expects_a_curve else 0
+    bar = min((_nats(each, drift) for each in rivals), default=math.inf) + head_start + REACH
+    curves = list[Contender]()
+    hopes = [each for each in contest.each(finish.score.at_best, rough) if each.nats < math.inf]
+    for hope in sorted(hopes, key=lambda each: _nats(each, drift)):
+        plainer = (c.fit for c in (*rivals, *curves) if c.fit.size <= hope.fit.size)
+        if _nats(hope, drift) < bar or all(
+            fit.score < hope.fit.score + NEGLIGIBLE for fit in plainer
+        ):
+            for curve in _finished([hope.proposal], rows, contest):
+                curves.append(curve)
+                bar = min(bar, _nats(curve, drift) + REACH)
+    return curves
+
+
+def _nats(contender: Contender, drift: Drift) -> float:
+    return drift.nats(contender.residuals) + contender.description
+
+
+def _finished(rough: Sequence[Proposal], rows: Dataset, contest: Contest) -> list[Contender]:
+    """Gives rough curves their usual constants, and each group its own, and scores them."""
+    proposals = contest.each(_usual, rough)
+    if rows.schema.groups:
+        on_all_groups = [each._replace(rows=rows) for each in proposals if each]
+        proposals = contest.each(contest.finish.draft.labelled, promising(on_all_groups, contest))
+    return [*filter(None, contest.enter(proposals))]
+
+
+def _usual(rough: Proposal) -> Proposal | None:
+    """Settles a rough curve's constants, and mirrors them to mean what they are called."""
+    solution = settled(Solver(rough.fit.expression, cast(Dataset, rough.rows)), rough.fit.values)
+    if not (solution.error < math.inf and np.abs(solution.values).max() < 1e300):
+        return None
+    values = conventional(solution, parse_curve(cast(str, rough.curve)).constants).values
+    return rough._replace(fit=rough.fit.with_values(values), rows=None)
 
 
 def without_outliers(data: Dataset, index: int, loss: Loss) -> Dataset:
