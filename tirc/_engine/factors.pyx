@@ -57,6 +57,7 @@ cdef enum:
 cdef double[8] POWERS = [-1, -1, -1, -0.5, -0.5, 0.5, 1, -2]
 cdef int[8] SHIFTED_FUNCTIONS = [TANH, TANH, TANH, ATAN, LOG, LOG, ABS, SIN]
 cdef double FREE_POWER = 0.15
+cdef double FURTHER_SUMMAND = 0.4
 cdef double FURTHER_WAVE_DETAIL = 0.3
 cdef double PROJECTED = 0.15  # among several variables, u has the cosine or the sine of an angle
 cdef double PASSING = 0.4  # among several variables, a switch is where one passes another
@@ -106,6 +107,9 @@ cdef void add_power(Drafter *drafter, int product, const Argument *u, int functi
         rate = -sign / end
     add_summand(draft, factor, sign, False)
     add_multiple(draft, factor, u, rate, True)
+    # Further summands start at 0, as the species of a rate law's denominator may.
+    while drafter.pool.data.features > 1 and chance(rng, FURTHER_SUMMAND):
+        add_variable(drafter, add_summand(draft, factor, 0, True))
 
 
 cdef void add_wave(Drafter *drafter, int product, const Argument *u) noexcept nogil:

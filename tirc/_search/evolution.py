@@ -27,6 +27,7 @@ from .gathering import gather
 from .groups import on_all_groups, with_few_groups
 from .guesses import Guess
 from .islands import Islands, State, islands_on
+from .pattern import has_pattern
 from .problem import Problem
 from .proposal import Contender, Proposal
 from .ranking import merged, ranked, weighed
@@ -34,8 +35,10 @@ from .regressions import regressions
 from .risks import MadeUpRows
 from .sampling import Adjustments, label_levels, readjusted, search_view, with_extra_rows
 
-EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
+PATTERN_PATIENCE = 3  # times the usual one
+EXACT_PATIENCE = 15  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
+GUIDES = 2  # regressions, of which the likeliest gives the labels their first levels
 LEVELLING_GENERATIONS = (4, 12, 30)  # in which the categories' labels get new levels
 ADJUSTING_GENERATIONS = (*LEVELLING_GENERATIONS, 70, 150, 300)
 # A formula with more constants can come within `exact_error` of a law that it is not.
@@ -148,7 +151,7 @@ class Evolution:
             return "generations"
         if self._is_exact():
             return "exact"
-        return "converged" if islands.has_converged(self.generation) else None
+        return "converged" if self._has_converged(islands) else None
 
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
         """Finishes the front so far into a result.
@@ -193,6 +196,17 @@ class Evolution:
         """Returns the order of the engine's columns, so that the user's order changes nothing."""
         return canonical_columns(self.problem.data)
 
+    def _has_converged(self, islands: Islands) -> bool:
+        """Tells whether gains have stopped. It waits longer while the residuals have a pattern."""
+        waited, before = (int(islands.waited(self.generation - k)) for k in (0, 1))
+        if not self.problem.settings.wide or not 0 < waited < PATTERN_PATIENCE:
+            return waited > 0
+        if waited == before:
+            return False
+        with self._lock:
+            best = self._best_on_sample()
+        return not (best and has_pattern(best, self.sample, self.problem))
+
     def _is_exact(self) -> bool:
         """Tells whether a fit that is exact on all rows has stopped shrinking."""
         islands = self.islands
@@ -216,7 +230,8 @@ class Evolution:
             level = Expression(number(self._drawn.mean), ())
             adjustments = readjusted(adjustments, level, self._drawn, data, SQUARED)
         if self._drawn.varying_codes:
-            scored = filter(None, map(self._first_finish, self.regressions))
+            likeliest = sorted(self.regressions, key=self._first_finish.rough_nats)[:GUIDES]
+            scored = filter(None, map(self._first_finish, likeliest))
             if best := min(scored, key=lambda candidate: candidate.nats, default=None):
                 adjustments = adjustments._replace(guide=best.fit.expression)
         return adjustments

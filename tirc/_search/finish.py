@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from .._data.arrays import quietly
 from .._data.dataset import Dataset
 from .._expr.products import column_exponents
 from .._fitting.catalogue import is_standard
@@ -39,6 +40,14 @@ class Finish:
         """Scores a proposal on the sample, or on other `data`."""
         found = proposal and self.unscored(proposal, data)
         return found if found and (found := self.score(found)).nats < math.inf else None
+
+    @quietly
+    def rough_nats(self, proposal: Proposal) -> float:
+        """Estimates a proposal's score from its error and its price, without finishing it."""
+        fit, rows = proposal.fit, len(self.sample.y)
+        nats = self.loss.nats(self.sample, fit.predict(self.sample))
+        nats += len(fit.slots) / 2 * math.log(rows) + proposal.price
+        return nats if nats < math.inf else math.inf
 
     def on_all_rows(self, contender: Contender, refits: bool) -> Contender | None:
         """Takes a contender to all rows. Unless it `refits`, its constants stay the sample's."""
