@@ -50,7 +50,13 @@ def conventional(
     solver, twin, start = solution.solver, solution.twin, start or {}
     if not (twin or _rules((*dict.fromkeys(names),))):
         return solution
-    fold = folded(solver.tree, largest_category(solver.tree, solver.data.schema.group_codes))
+    codes = largest_category(solver.tree, solver.data.schema.group_codes)
+    if codes is None and not twin:
+        row = np.array([solution.values, [start.get(i, np.nan) for i in range(solver.count)]])
+        signs = (_value(rule.positive, row).tolist() for rule in _rules(tuple(names)))
+        if not any(found < 0 and not begun < 0 for found, begun in signs):
+            return solution
+    fold = folded(solver.tree, codes)
     bounds = np.stack([fold.matrix(ends) for ends in solver.ends.T], axis=2)
     names = [names[index] for index in fold.indices.max(axis=0, initial=-1)]
 

@@ -119,7 +119,7 @@ def sharing_nats(fit: Fit, error: float, data: Dataset, more: int = 0) -> float:
     if (spent := len(fit.free) + more * (groups - 1)) >= len(data.y) or not error < math.inf:
         return math.inf
     nats = nats_lost(error, 1, data) + constants_nats(spent - own * groups, own, data)
-    naming = math.log(math.comb(len(fit.slots), own))
+    naming = math.log(math.comb(len(fit.slots), min(own, len(fit.slots) // 2)))
     return nats + naming + scarce_rows_nats(spent, len(data.y))
 
 
