@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from .._data.dataset import Dataset
 from .._expr.products import Product, Value, from_expression, to_expression
 from .._expr.tree import without_intercept
 from .._fitting.fit import Fit
@@ -20,6 +23,7 @@ from .regressions import without_idle_tables
 from .score import looseness
 from .standard_curves import with_curves
 
+LABELLING_WORK = 200_000  # members, times rows, times labels
 FEW_CONSTANTS = 3  # such a formula is always snapped, since one idle term may hide a law
 
 
@@ -43,8 +47,8 @@ def gather(
         found.append(regression)
         if not looseness(regression.fit):  # it may be the law, so it is also snapped as one
             proposals.append(draft(regression.proposal.terms or []))
-    if draft.sample.varying_codes:  # many differ only in what they made of a category
-        members = [*{to_expression(m.terms)[0].tree: m for m in reversed(members)}.values()][::-1]
+    if draft.sample.varying_codes:
+        members = _worth_labelling(members, draft.sample)
     fewest, groups = len(proposals) + 1, problem.data.schema.groups
     drafts = contest.each(lambda member: draft(member.terms, member.rows), members, 1)
     bred = [*filter(None, drafts)]
@@ -54,6 +58,21 @@ def gather(
     if problem.settings.catalogue:
         found = with_curves(contest, found, likeliest(found))
     return found, guesses
+
+
+def _worth_labelling(members: Sequence[Member], sample: Dataset) -> list[Member]:
+    """Keeps as many distinct members as the work of labelling allows.
+
+    Many differ only in what they made of a category. Those kept are spread from the lowest loss to
+    the highest, and so from the longest to the shortest.
+    """
+    distinct = [*{to_expression(m.terms)[0].tree: m for m in reversed(members)}.values()][::-1]
+    count = max(
+        LABELLING_WORK // (len(sample.y) * sum(sample.varying_codes.values())), MOST_SNAPPED
+    )
+    if count >= len(distinct):
+        return distinct
+    return [distinct[round(share * (len(distinct) - 1))] for share in np.linspace(0, 1, count)]
 
 
 def _as_typed(fit: Fit, draft: Drafter) -> Proposal | None:

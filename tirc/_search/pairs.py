@@ -23,6 +23,8 @@ from .._programs import orthonormalise
 
 MOST_PAIRS = 3
 TESTED_ROWS = 2000
+LEAST_SHARE = 0.1  # of the residuals; with enough rows, any two categories interact a little
+MOST_LONE = 0.1  # of the cells
 CLEAR_NATS = 3.0  # beyond the price of naming the pair; noise passes in about 1 search of 300
 
 
@@ -70,11 +72,12 @@ def clear_pairs(data: Dataset, loss: Loss) -> list[tuple[int, ...]]:
         return data.codes(first) * len(coded[second].labels) + data.codes(second)
 
     found, weights = {}, rows.row_weights
-    least = CLEAR_NATS + math.log(math.comb(len(columns), 2))
+    least = CLEAR_NATS + math.log(math.comb(len(columns), 2)) + LEAST_SHARE * len(rows.y) / 2
     for pair in combinations(columns, 2):
         seen, cells = np.unique(cells_of(rows, *pair), return_inverse=True)
         count = len(seen) + 1 - sum(len(np.unique(rows.codes(i))) for i in pair)
-        if not 0 < count < degrees:
+        # As often as a row has a cell to itself, a new row will fall into one that was not seen.
+        if not 0 < count < degrees or (np.bincount(cells) == 1).mean() > MOST_LONE:
             continue
         sums = np.bincount(cells, residuals * np.sqrt(weights))
         share = float((sums**2 / np.bincount(cells, weights)).sum()) / error

@@ -45,7 +45,7 @@ def _default(rows: int, features: int) -> Settings:
         structure_weight=1.0,
         constant_nats=math.log(rows) / 2,
         generations=200,
-        patience=24,
+        patience=30,
         gain_rows=150,
         wide=True,
         tuned_shares=(0.03, 0.5),

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._data.arrays import Floats, quietly
+from .._data.arrays import quietly
 from .._data.dataset import Dataset
 from .._data.units import parse_unit
 from .._engine.description import unit_nats
@@ -26,6 +26,7 @@ from .problem import Problem
 from .proposal import Contender, Proposal
 from .risks import MadeUpRows, pole_and_wave_nats, untraced_wave_nats
 
+SPIKE = 0.8  # the leverage from which a row is one
 JUDGED_GROUPS = 5  # for their risks
 
 
@@ -149,8 +150,8 @@ def _spike_nats(view: Dataset, slopes: Slopes) -> float:
     The likelihood forgives a wide prediction of such a row, but the error on new rows does not.
     """
     leverages = refitted(view.y, slopes.times(view.root_weights))[1]
-    variances: Floats = np.minimum(1 / (1 - leverages), len(view.y))
-    return len(view.y) / 2 * float(np.log(variances.mean()) - np.log(variances).mean())
+    variances = np.clip((1 - SPIKE) / (1 - leverages), 1, len(view.y))
+    return len(view.y) / 2 * float(np.log(variances.mean()))
 
 
 def _run_off_nats(fit: Fit, shrunk: Container[int]) -> float:
