@@ -41,7 +41,7 @@ def _default(rows: int, features: int) -> Settings:
         population=500,
         functions=WIDE_FUNCTIONS,
         exponents=(-16, 16),
-        rivals=12,
+        rivals=24,
         structure_weight=1.0,
         constant_nats=math.log(rows) / 2,
         generations=200,
