@@ -14,8 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tirc
+from tirc._results.extrapolation import far_rows
 from tirc._results.formula import fit_of
-from tirc._results.rows import far_rows, new_rows
+from tirc._results.rows import new_rows
 
 from .datasets import SEEDS
 from .jobs import read_records, record_path, run_jobs, write_record

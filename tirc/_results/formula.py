@@ -28,9 +28,10 @@ from .._fitting.request import refit_constants
 from .._fitting.tables import of_label
 from . import storage
 from .encoding import encode_formula
+from .extrapolation import warn_of_far_rows
 from .plots import plot_fit
 from .points import points_of
-from .rows import fitted_rows, new_rows, refitted_rows, warn_of_far_rows
+from .rows import fitted_rows, new_rows, refitted_rows
 from .storage import FilePath
 from .summary import Summary, summarise
 

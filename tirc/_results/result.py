@@ -11,13 +11,14 @@ from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
 from . import storage
 from .encoding import decode_formula, decode_outcome, encode_outcome
+from .extrapolation import warn_of_far_rows
 from .formula import Formula, check_band, warn_of_undefined
 from .migrations import Document
 from .model import formula_of
 from .plots import plot_front
 from .points import points_of
 from .report import Report, report
-from .rows import new_rows, observed_rows, warn_of_far_rows
+from .rows import new_rows, observed_rows
 from .selection import RULES, Outcome, Progress, columns_of
 from .shortlist import Shortlist
 from .storage import FilePath

@@ -3,18 +3,17 @@
 import contextlib
 import math
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._data.columns import Flags, as_array
+from .._data.columns import as_array
 from .._data.dataset import Dataset
 from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS, UNKNOWN, read_data
 from .._fitting.assumptions import CONSTRAINTS, Assumptions, read_assumptions
 from .._fitting.fit import Fit
-from .selection import columns_of
 
 
 def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Dataset:
@@ -24,39 +23,6 @@ def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Data
             raise ValueError(f"this formula's new rows take {suited}, not {name}")
     rows = read_data(X, UNKNOWN, _with_groups(fit, options), fit.schema, columns, True)
     return replace(rows, is_absolute=options.get("sigma") is not None and bool(len(rows.y)))
-
-
-class Far(NamedTuple):
-    """The rows that lie far from the fit's in one column."""
-
-    column: int
-    rows: Flags
-    ends: tuple[float, float]  # of the fit's rows
-
-
-def far_rows(fits: Sequence[Fit], rows: Dataset) -> list[Far]:
-    """Finds the rows outside a column's range by more than its width, and outside any `domain`."""
-    ranges, found = {name: ends for fit in fits for name, ends in fit.ranges.value.items()}, []
-    for column in sorted(columns_of(fits)) if len(rows.X) else ():
-        if (name := fits[0].schema.columns[column]) in ranges:
-            (low, high), x = ranges[name], rows.X[:, column]
-            first, last = fits[0].options.get("domain", {}).get(name, (low, high))
-            least, most = min(2 * low - high, first), max(2 * high - low, last)
-            if (is_far := (x < least) | (x > most)).any():
-                found.append(Far(column, is_far, (low, high)))
-    return found
-
-
-def warn_of_far_rows(fits: Sequence[Fit], rows: Dataset) -> None:
-    """Warns once if any rows are far, and names the first in each column."""
-    causes = [
-        f"{fits[0].schema.names[column]!r} in {is_far.sum():,} of {len(is_far):,} rows (row "
-        f"{is_far.argmax()} has {rows.X[is_far.argmax(), column]:.8g}, and the fit had {low:.8g} "
-        f"to {high:.8g})"
-        for column, is_far, (low, high) in far_rows(fits, rows)
-    ]
-    if causes:
-        warnings.warn(f"far outside the rows of the fit: {'; '.join(causes)}", stacklevel=3)
 
 
 def observed_rows(fit: Fit, X: Any, y: Any, columns: Collection[int], **options: Any) -> Dataset:

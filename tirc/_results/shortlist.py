@@ -14,7 +14,7 @@ from .._fitting.inference import with_error_bars, within_y_range
 from .._fitting.jacobian import column_lengths
 from .._fitting.measurements import closeness
 from .._fitting.scatter import Mixture
-from .rows import far_rows
+from .extrapolation import far_rows
 from .selection import Candidate, Outcome
 
 MOST_RIVALS = 20
