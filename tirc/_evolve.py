@@ -320,7 +320,7 @@ def run_searches(
     started = time.time()
     options = check_options(options)
     callback, path, seed = (options.get(name) for name in ("callback", "checkpoint", "seed"))
-    X = X if None in outputs else find_features(X)
+    X = X if None in outputs else find_features(X, text=options.get("form", ""))
     problems = [_read_output(X, name, y, options) for name, y in outputs.items()]
     seed = draw_seed() if seed is None and not path else seed
     search_of = lru_cache(maxsize=1)(_search_of)

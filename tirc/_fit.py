@@ -86,7 +86,7 @@ def fit(
     10*S/(2 + S)
     """
     options = dict(locals())
-    features = renamed(find_features(X), feature_names)
+    features = renamed(find_features(X, text=formula), feature_names)
     listed = read_functions("functions", functions) if functions else ()
     (tree, constants), data = read_typed(formula, features, y, options, listed)
     data, assumptions = read_assumptions(options, data)

@@ -27,7 +27,8 @@ from ._data.columns import (
     read_column,
     read_weights,
 )
-from ._data.frames import Features, common_index, find_features, frame_columns, outputs_of
+from ._data.frames import Features, find_features, frame_columns, outputs_of
+from ._data.indexes import common_index
 from ._data.matching import loose, tidy
 from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS
 from ._data.units import unit_of
@@ -100,7 +101,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
             delattr(self, name)
         is_table = self._is_table(X)
         self._columns: tuple[str, ...] | None = None
-        features = find_features(X) if is_table else X
+        features = find_features(X, text=self.form or "") if is_table else X
         common_index(X=features, y=y, **per_row)
         if is_table:
             if not isinstance(X, Mapping):  # which scikit-learn cannot read

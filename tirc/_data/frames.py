@@ -1,5 +1,6 @@
 """Finds the columns of X, their names and their units, in an array or in any kind of frame."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from . import limits
 from .arrays import Floats, quietly
 from .columns import Flags, as_array, is_categorical, read_column
-from .units import unit_of
+from .indexes import common_index, coordinates_of
+from .units import is_xarray, unit_of
 
 
 class Features(NamedTuple):
@@ -20,7 +22,7 @@ class Features(NamedTuple):
     names: tuple[str, ...]
     units: tuple[str | None, ...]
     categorical: frozenset[int] = frozenset()  # the columns whose type says so
-    index: Any = None  # pandas's labels of the rows
+    index: Any = None  # pandas's or xarray's labels of the rows
 
     @property
     def rows(self) -> int:
@@ -77,19 +79,32 @@ def read_names(names: Iterable[object]) -> tuple[str, ...]:
 
 
 def find_features(
-    X: Any, wanted: Sequence[str] | None = None, needed: Collection[str] | None = None
+    X: Any,
+    wanted: Sequence[str] | None = None,
+    needed: Collection[str] | None = None,
+    text: object = "",
 ) -> Features:
     """Splits X into its columns.
 
-    From a frame it takes the `wanted` columns by name. Those not `needed` may be absent.
+    From a frame it takes the `wanted` columns by name. Those not `needed` may be absent. A
+    coordinate or a level of the index is a column too if it is wanted, or a formula's `text` names it.
     """
     if isinstance(X, Features):
         return X
-    if hasattr(type(X), "coords") and (getattr(X, "ndim", 2) == 2 or hasattr(X, "data_vars")):
-        X = X.to_pandas()  # xarray's own way to a frame
-    if (frame := frame_columns(X)) is not None:
+    coordinates = {
+        name: values
+        for name, values in coordinates_of(X).items()
+        if name in (wanted or ())
+        or re.search(rf"(?<!\w){re.escape(name)}(?!\w)", str(text))
+        or (hasattr(type(X), "data_vars") and _is_variable(values))
+    }
+    frame = _xarray_columns(X) if is_xarray(X) else frame_columns(X)
+    if frame is None and (own := getattr(X, "name", None)) and coordinates.keys() - {own}:
+        frame = {own: X}
+    if frame is not None:
         named = dict(zip(read_names(frame), frame.values(), strict=True))
-        return _from_frame(named, wanted, needed)
+        named |= {name: values for name, values in coordinates.items() if name not in named}
+        return _from_frame(_broadcast(named) if is_xarray(X) else named, wanted, needed)
     array = as_array("X", X)
     if array.ndim not in (1, 2):
         raise ValueError(f"X must be 1-D or 2-D, but has shape {array.shape}")
@@ -99,6 +114,36 @@ def find_features(
     names = (str(series_name),) if series_name else default_names(array.shape[1])
     categorical = frozenset([0] if is_categorical(X) else [])
     return Features(array.T, names, (unit_of(X),) * len(names), categorical, common_index(X=X))
+
+
+def _is_variable(coordinate: Any) -> bool:
+    """Tells whether a coordinate has numbers or repeated labels, and not dates or rows' names."""
+    if coordinate.ndim != 1 or coordinate.dtype.kind in "mM":
+        return False
+    return coordinate.dtype.kind in "biuf" or len({*coordinate.to_numpy()}) < len(coordinate)
+
+
+def _xarray_columns(X: Any) -> Mapping[Any, Any] | None:
+    """Returns the variables of a Dataset, or the columns of a 2-D DataArray; otherwise None."""
+    if not hasattr(type(X), "data_vars"):
+        is_table = X.ndim == 2
+        return (
+            {n: X[:, i] for i, n in enumerate(read_names(X.get_index(X.dims[1])))}
+            if is_table
+            else None
+        )
+    if len(X.sizes) > 1:
+        raise ValueError(
+            f"X has the dimensions {list(X.sizes)}, but its rows must lie along one; "
+            "pass X.stack(row=[...]), and y likewise"
+        )
+    return dict(X)
+
+
+def _broadcast(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """Repeats each of xarray's single values for all rows."""
+    longest = max(columns.values(), key=lambda each: each.ndim, default=None)
+    return {n: each if each.ndim else each.broadcast_like(longest) for n, each in columns.items()}
 
 
 def renamed(features: Features, names: Iterable[object] | None) -> Features:
@@ -170,40 +215,6 @@ def _from_frame(
     categorical = frozenset(i for i, column in enumerate(given) if is_categorical(column))
     index = common_index(**{f"X[{name!r}]": frame.get(name) for name in names})
     return Features(columns, names, tuple(map(unit_of, given)), categorical, index)
-
-
-def common_index(**given: Any) -> Any:
-    """Returns the index of the first pandas object among the arguments, or None.
-
-    Rows are matched by position, so it refuses another index that has the same labels elsewhere.
-    """
-    found = {name: getattr(values, "index", None) for name, values in given.items()}
-    indexes: dict[str, Any] = {name: i for name, i in found.items() if hasattr(i, "equals")}
-    first = next(iter(indexes), "")
-    for name, other in indexes.items():
-        index = indexes[first]
-        if len(other) != len(index) or other.equals(index):
-            continue
-        here, there = index.isin(other), other.isin(index)
-        if here.all() and there.all():
-            raise ValueError(
-                f"{name} has the index of {first} in another order. To match the rows by "
-                f"label, pass {name}.loc[{first}.index]; by position, {name}.to_numpy()"
-            )
-        is_aligned = np.array_equal(here, there) and index[here].equals(other[there])
-        if here.any() and not (is_aligned or _is_default(index) or _is_default(other)):
-            raise ValueError(
-                f"{name} shares part of the index of {first}, but at other positions. To match "
-                f'the rows by label, use {first}.align({name}, join="inner", axis=0); '
-                f"by position, pass {name}.to_numpy()"
-            )
-    return indexes.get(first)
-
-
-def _is_default(index: Any) -> bool:
-    """Tells whether an index only counts the rows from 0, as after reset_index."""
-    is_rising = index.dtype.kind in "iu" and index.is_monotonic_increasing and index.is_unique
-    return bool(is_rising and index[0] == 0 and index[-1] == len(index) - 1)
 
 
 def _check_shape(rows: int, features: int) -> None:

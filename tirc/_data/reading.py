@@ -21,7 +21,8 @@ from .columns import (
     read_weights,
 )
 from .dataset import Dataset, Schema
-from .frames import Features, by_column, common_index, find_features, read_names
+from .frames import Features, by_column, find_features, read_names
+from .indexes import common_index
 from .labels import codes_among, find_categories, is_text, pair_column, read_labels
 from .units import Units, converted, converted_differences, parse_unit, unit_of
 

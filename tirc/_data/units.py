@@ -40,6 +40,15 @@ def parse_unit(text: str) -> Any:
         raise ValueError(f"pint cannot read the unit {text!r}: {error}") from error
 
 
+def is_xarray(values: Any) -> bool:
+    return hasattr(type(values), "coords") and hasattr(type(values), "indexes")
+
+
+def unwrapped(values: Any) -> Any:
+    """Returns the array inside a DataArray, which may be a quantity, or else the values."""
+    return values.data if is_xarray(values) and hasattr(type(values), "data") else values
+
+
 def _pint_quantity(values: Any) -> Any:
     if hasattr(getattr(values, "dtype", None), "units"):  # a column of pint-pandas
         return getattr(values, "array", values).quantity
@@ -47,13 +56,13 @@ def _pint_quantity(values: Any) -> Any:
 
 
 def magnitude_of(values: Any) -> Any:
-    quantity = _pint_quantity(values)
+    quantity = _pint_quantity(values := unwrapped(values))
     return values if quantity is None else quantity.magnitude
 
 
 def unit_of(values: Any) -> str | None:
     """Returns the text of a pint or astropy quantity's unit, or None for plain values."""
-    if (quantity := _pint_quantity(values)) is not None:
+    if (quantity := _pint_quantity(values := unwrapped(values))) is not None:
         return pint_text(quantity.units)
     is_astropy = hasattr(type(values), "unit") and hasattr(values.unit, "is_equivalent")
     return _astropy_text(values.unit) if is_astropy else None

@@ -49,7 +49,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
         raise ValueError(
             f'the paper\'s presets do not take {refused[0]}; use "tir-plus", or the default'
         )
-    features = renamed(find_features(X), options.get("feature_names"))
+    features = renamed(find_features(X, text=options.get("form", "")), options.get("feature_names"))
     totals = form = None
     if "form" in options:
         _check_form(options)
