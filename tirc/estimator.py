@@ -27,7 +27,7 @@ from ._data.columns import (
     read_column,
     read_weights,
 )
-from ._data.frames import Features, find_features, frame_columns, outputs_of
+from ._data.frames import Features, find_features, frame_columns, only_column, outputs_of
 from ._data.indexes import common_index
 from ._data.matching import loose, tidy
 from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS
@@ -100,6 +100,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         for name in [name for name in vars(self) if name.endswith("_")]:  # of an earlier fit
             delattr(self, name)
         is_table = self._is_table(X)
+        y = only_column(y)
         self._columns: tuple[str, ...] | None = None
         features = find_features(X, text=self.form or "") if is_table else X
         common_index(X=features, y=y, **per_row)
@@ -134,7 +135,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         """Tells whether X may hold names, units, labels or gaps, which tirc must read itself."""
         if frame_columns(X) is not None or unit_of(X) is not None:
             return True
-        if hasattr(X, "nnz") or (array := as_array("X", X)).ndim != 2 or not array.size:
+        if hasattr(type(X), "nnz") or (array := as_array("X", X)).ndim != 2 or not array.size:
             return False
         has_text = array.dtype.kind == "O" and any(isinstance(cell, str) for cell in array.flat)
         return has_text or self.missing == "drop" or isinstance(self.groups, str)

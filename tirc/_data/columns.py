@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats
-from .units import magnitude_of, unit_of
+from .units import magnitude_of, unit_of, unwrapped
 
 Flags: TypeAlias = NDArray[np.bool_]
 
@@ -30,12 +30,11 @@ _DATE = re.compile(
 
 def as_array(name: str, values: Any) -> NDArray[Any]:
     """Converts values to an array. It drops their units, but keeps any mask."""
-    if hasattr(values, "nnz"):
+    if hasattr(type(values), "nnz"):
         raise TypeError(f"{name} is sparse; pass a dense array, such as {name}.toarray()")
     values = magnitude_of(values)
     series = as_series(values)
-    if series is not None and series.null_count() and not series.dtype.is_float():
-        # NumPy would round large integers, and give a dictionary's null some entry's value.
+    if series is not None and _needs_objects(series):
         return np.fromiter(series.to_list(), object, len(series))
     if hasattr(type(values), "unmasked"):  # astropy's
         return np.ma.array(np.asarray(values.unmasked), mask=values.mask)
@@ -55,6 +54,23 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
     return array
 
 
+def _needs_objects(series: Any) -> bool:
+    """Tells whether NumPy has no type for a column's cells, or would misread them.
+
+    Beside a null it would round large integers, and give a dictionary's null some entry's value.
+    """
+    if series.implementation.is_polars() and str(series.dtype).endswith("Int128"):
+        return True
+    return bool(series.dtype.is_nested() or (series.null_count() and not series.dtype.is_float()))
+
+
+def as_cells(name: str, values: Any) -> NDArray[Any]:
+    """Converts a frame's column to an array. A vector or a record is one cell, which is no number."""
+    array = as_array(name, values)
+    is_nested = array.ndim > 1 or (array.ndim == 1 and array.dtype.names)
+    return np.fromiter(np.asarray(array), object, len(array)) if is_nested else array
+
+
 def _has_rounded_integers(array: NDArray[Any]) -> bool:
     """Tells whether a NaN may have turned a list's large integers into inexact floats."""
     return array.dtype.kind == "f" and np.isnan(array).any() and bool((np.abs(array) > 2**53).any())
@@ -62,8 +78,9 @@ def _has_rounded_integers(array: NDArray[Any]) -> bool:
 
 def as_series(values: Any) -> Any:
     """Wraps a column of pandas, polars or pyarrow for narwhals. Anything else gives None."""
-    library = type(values).__module__.partition(".")[0]
-    if library not in ("pandas", "polars", "pyarrow"):
+    packages = (each.__module__.partition(".")[0] for each in type(values).__mro__)
+    library = next((name for name in packages if name in ("pandas", "polars", "pyarrow")), None)
+    if library is None:
         return None
     import narwhals
 
@@ -77,7 +94,7 @@ def as_series(values: Any) -> Any:
 
 def is_categorical(values: Any) -> bool:
     """Tells whether a column's type says that it holds labels."""
-    if (series := as_series(values)) is None:
+    if (series := as_series(unwrapped(values))) is None:
         return False
     import narwhals
 
@@ -93,6 +110,8 @@ def looks_like_a_date(text: str) -> bool:
 
 
 def _is_missing(value: Any) -> bool:
+    if isinstance(value, Decimal):
+        return value.is_nan()
     is_nan = isinstance(value, float | np.floating) and np.isnan(value)
     return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 

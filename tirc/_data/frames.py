@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import limits
 from .arrays import Floats, quietly
-from .columns import Flags, as_array, is_categorical, read_column
+from .columns import Flags, as_array, as_cells, is_categorical, read_column
 from .indexes import common_index, coordinates_of
 from .units import is_xarray, unit_of
 
@@ -177,6 +177,13 @@ def frame_columns(X: Any) -> Mapping[Any, Any] | None:
     return {column.name: column.to_native() for column in frame.iter_columns()}
 
 
+def only_column(values: Any) -> Any:
+    """Returns the column of a frame that has just one, and anything else as it is."""
+    is_frame = isinstance(values, Mapping) or hasattr(values, "columns")
+    columns = frame_columns(values) if is_frame else None
+    return next(iter(columns.values())) if columns and len(columns) == 1 else values
+
+
 def outputs_of(y: Any) -> dict[Any, Any] | None:
     """Returns the columns of a y that has several, by name or by index; otherwise None."""
     if (columns := frame_columns(y)) is None:
@@ -205,7 +212,7 @@ def _from_frame(
             raise ValueError(
                 f"X is missing the columns {missing[:20]}; to go by position, pass an array"
             )
-    present = {n: as_array(f"column {n!r} of X", frame[n]) for n in names if n in frame}
+    present = {n: as_cells(f"column {n!r} of X", frame[n]) for n in names if n in frame}
     absent = np.zeros(next((column.shape for column in present.values()), 0))
     columns = [present.get(n, absent) for n in names]
     given = [frame.get(n) for n in names]

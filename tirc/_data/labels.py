@@ -114,6 +114,13 @@ def find_categories(
     )
 
 
+def with_labels(features: Features, columns: Collection[int]) -> Features:
+    """Takes any text in these columns as labels, even if it looks like numbers or dates."""
+    cells = {i: features.columns[i] for i in columns if not is_text(features.columns[i])}
+    texts = {i for i in cells if any(isinstance(cell, str) and cell.strip() for cell in cells[i])}
+    return features._replace(categorical=features.categorical | texts)
+
+
 def read_category(features: Features, column: int, kept: Flags | None, is_coded: bool) -> Category:
     name = f"column {features.names[column]!r} of X"
     labels = read_labels(name, features.columns[column], kept, column in features.categorical)[0]

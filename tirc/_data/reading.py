@@ -21,7 +21,7 @@ from .columns import (
     read_weights,
 )
 from .dataset import Dataset, Schema
-from .frames import Features, by_column, find_features, read_names
+from .frames import Features, by_column, find_features, only_column, read_names
 from .indexes import common_index
 from .labels import codes_among, find_categories, is_text, pair_column, read_labels
 from .units import Units, converted, converted_differences, parse_unit, unit_of
@@ -48,6 +48,7 @@ def read_data(
     names, kinds and units, and only its `columns` are read. Without one, text becomes categories,
     which have codes if their columns are among the option `coded`.
     """
+    y = only_column(y)
     given = {name: options[name] for name in ROW_OPTIONS if options.get(name) is not None}
     if "sample_weight" in given and "sigma" in given:
         raise ValueError("sigma already weighs the rows, so sample_weight cannot be given too")

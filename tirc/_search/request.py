@@ -13,7 +13,7 @@ from .._data.arrays import Floats
 from .._data.columns import as_vector
 from .._data.dataset import Dataset, Schema
 from .._data.frames import find_features, renamed
-from .._data.labels import is_text
+from .._data.labels import is_text, with_labels
 from .._data.reading import read_data
 from .._data.totals import totals_row
 from .._data.units import base_exponents
@@ -58,6 +58,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
         form = read_form(parsed, data.schema)
     elif preset in OWN_PRESETS:
         coded = () if has_factors else _coded_columns(features.names, options)
+        features = with_labels(features, _guessed_categories(features.names, options))
         if features.rows:
             totals = totals_row([*features.columns], as_vector("y", y, features.rows))
         data = read_data(features, y, {**options, "left_out": totals, "coded": coded})
@@ -135,6 +136,13 @@ def _coded_columns(names: Sequence[str], options: Mapping[str, Any]) -> list[int
 
 def _guessed_texts(options: Mapping[str, Any]) -> list[str]:
     return [g if isinstance(g, str) else fit_of(g).line() for g in options.get("guesses", ())]
+
+
+def _guessed_categories(names: Sequence[str], options: Mapping[str, Any]) -> set[int]:
+    """Returns the columns whose labels a guess uses, in a constant or as 0/1 factors."""
+    texts = _guessed_texts(options)
+    coded = {i for text in texts for sources in indexing_columns(text, names) for i in sources}
+    return coded | {i for i, name in enumerate(names) if any(has_factor_of(t, name) for t in texts)}
 
 
 def _pairs(
