@@ -110,6 +110,8 @@ def looks_like_a_date(text: str) -> bool:
 
 
 def _is_missing(value: Any) -> bool:
+    if isinstance(value, str | bytes):
+        return not value.strip()
     if isinstance(value, Decimal):
         return value.is_nan()
     is_nan = isinstance(value, float | np.floating) and np.isnan(value)
@@ -117,10 +119,10 @@ def _is_missing(value: Any) -> bool:
 
 
 def missing_in(column: NDArray[Any]) -> Flags:
-    """Flags the cells that are masked, None, NaN, NA or NaT."""
+    """Flags the cells that are masked, blank, None, NaN, NA or NaT."""
     plain, kind = np.asarray(column), column.dtype.kind
     found: Flags = np.ma.getmaskarray(column) | (np.isnan(plain) if kind in "fmM" else False)
-    return found | np.array([*map(_is_missing, plain)], bool) if kind == "O" else found
+    return found | np.array([*map(_is_missing, plain)], bool) if kind in "OUST" else found
 
 
 def as_vector(name: str, values: Any, rows: int) -> NDArray[Any]:
