@@ -31,6 +31,7 @@ from ._data.frames import Features, find_features, frame_columns, only_column, o
 from ._data.indexes import common_index
 from ._data.matching import loose, tidy
 from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS
+from ._data.totals import totals_row
 from ._data.units import unit_of
 from ._evolve import Search, run_searches
 from ._results.formula import Formula, fit_of
@@ -462,9 +463,13 @@ def _refuse_alike(classes: Iterable[object], spelling: Callable[[str], str]) -> 
 def _repeated(X: Any, outputs: dict[Any, Any], sample_weight: Any) -> tuple[Any, Any, Any]:
     """Turns weights in the ratios of small whole numbers into repeated rows.
 
-    scikit-learn expects the two to give the same fit. Other weights are returned as they are.
+    scikit-learn expects the two to give the same fit. Other weights are returned as they are, and
+    so are those beside a row of totals, which repeats would hide.
     """
-    rows = X.rows if isinstance(X, Features) else len(X)
+    features = find_features(X)
+    if any(totals_row(features, y) is not None for y in outputs.values()):
+        return X, outputs, sample_weight
+    rows = features.rows
     weights = read_weights(sample_weight, rows)
     ratios = np.ones(rows) if weights is None else weights / weights[weights > 0].min()
     for counts in (ratios * least for least in range(1, _MOST_LEAST_COUNT + 1)):

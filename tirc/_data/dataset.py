@@ -109,6 +109,7 @@ class Dataset:
     sizes: Floats | None = None  # each row's exposure or trials, by which y has been divided
     schema: Schema = field(default_factory=Schema)
     given: Mapping[str, Any] = field(default_factory=dict)  # the user's per-row options
+    totals: int | None = None  # the user's row that holds the others' totals, and is left out
 
     @classmethod
     def of_new_rows(cls, X: Floats) -> "Dataset":

@@ -24,6 +24,7 @@ from .dataset import Dataset, Schema
 from .frames import Features, by_column, find_features, only_column, read_names
 from .indexes import common_index
 from .labels import codes_among, find_categories, is_text, pair_column, read_labels
+from .totals import describe_totals, totals_row
 from .units import Units, converted, converted_differences, parse_unit, unit_of
 
 SIZE_OPTIONS = ("exposure", "trials")
@@ -42,11 +43,12 @@ def read_data(
 ) -> Dataset:
     """Reads X, y and the per-row options into a `Dataset`.
 
-    Of the options it takes the ROW_OPTIONS, units, y_units, groups, missing and a row that is
-    `left_out`. Rows of weight 0 are not read. Groups become the last category, and must be the
-    schema's own, unless the option `regroups` is set. A formula's `schema` fixes the columns'
-    names, kinds and units, and only its `columns` are read. Without one, text becomes categories,
-    which have codes if their columns are among the option `coded`.
+    Of the options it takes the ROW_OPTIONS, units, y_units, groups and missing. Rows of weight 0
+    are not read. Nor is a row of totals, of which it warns unless `reports_totals` says that the
+    caller will. Groups become the last category, and must be the schema's own, unless the option
+    `regroups` is set. A formula's `schema` fixes the columns' names, kinds and units, and only its
+    `columns` are read. Without one, text becomes categories, which have codes if their columns are
+    among the option `coded`.
     """
     y = only_column(y)
     given = {name: options[name] for name in ROW_OPTIONS if options.get(name) is not None}
@@ -69,7 +71,10 @@ def read_data(
     if used is None:
         used = frozenset(i for i, name in enumerate(features.names) if name != group_name)
     vectors = [features.columns[i] for i in used] + ([] if labels is None else [labels])
-    kept = kept_rows(vectors, y, options, rows, warns=True)
+    totals = None if y is UNKNOWN else totals_row(features, y)
+    if totals is not None and not options.get("reports_totals"):
+        warnings.warn(describe_totals(totals), stacklevel=4)
+    kept = kept_rows(vectors, y, options, rows, totals, warns=True)
 
     units = chosen_units(features, unit_of(y), options, schema and schema.units)
     coded = options.get("coded", ())
@@ -86,7 +91,7 @@ def read_data(
         values = Dataset.of_new_rows(matrix).y
     else:
         values = converted(read_vector("y", y, rows, kept), unit_of(y), units and units.y, "y")
-    data = _weighted(Dataset(matrix, values, schema=found), given, rows, kept)
+    data = _weighted(Dataset(matrix, values, schema=found, totals=totals), given, rows, kept)
     if labels is None:
         return data
     names = schema.groups if schema else ()
@@ -106,11 +111,12 @@ def kept_rows(
     y: Any,
     options: Mapping[str, Any],
     rows: int,
+    totals: int | None,
     warns: bool = False,
 ) -> Flags | None:
     """Flags the rows of positive weight, and under missing="drop" only those without a gap.
 
-    It returns None if all rows are kept.
+    The row of `totals` is not among them. It returns None if all rows are kept.
     """
     kept, rule = np.ones(rows, bool), options.get("missing") or "refuse"
     if limits.one_of("missing", rule, MISSING_RULES) == "drop":
@@ -123,8 +129,8 @@ def kept_rows(
         if warns and not kept.all():
             count = f"{rows - kept.sum():,} of {rows:,}"
             warnings.warn(f"{count} rows have a missing value, and are left out", stacklevel=4)
-    if (row := options.get("left_out")) is not None:
-        kept[row] = False
+    if totals is not None:
+        kept[totals] = False
     if (weights := read_weights(options.get("sample_weight"), rows, kept)) is not None:
         kept[kept] = weights > 0
     return None if kept.all() else kept

@@ -8,6 +8,7 @@ from .._data.dataset import Dataset, Schema
 from .._data.frames import Features, only_column, read_names, renamed
 from .._data.labels import find_categories, read_coded, with_labels
 from .._data.reading import kept_rows, read_data
+from .._data.totals import totals_row
 from .._expr.definitions import Definition
 from .._expr.dimensions import with_conversions
 from .._expr.evaluation import linear_constants
@@ -33,7 +34,10 @@ def read_typed(
     coded = indexing_columns(text, features.names)
     labelled = [*factored, *(i for sources in coded for i in sources)]
     vectors = [features.columns[i] for i in labelled]
-    kept = kept_rows(vectors, only_column(y), options, features.rows) if labelled else None
+    y = only_column(y)
+    kept = (
+        kept_rows(vectors, y, options, features.rows, totals_row(features, y)) if labelled else None
+    )
     features = with_labels(features, factored)
     categories = find_categories(features, factored, kept)
     categories += tuple(read_coded(features, sources, kept) for sources in coded)

@@ -11,6 +11,7 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._data.totals import describe_totals
 from .._expr.printing import printable, text_symbol
 from .._expr.products import Power, Product, Value, add_table, to_expression
 from .._fitting.effects import effects_on
@@ -37,9 +38,7 @@ def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
     within = _doubt_within(pick, shortlist, rows) if is_noisy else None
     remarks = [within or _doubt_beyond(pick, shortlist)]
     if problem.totals is not None:
-        remarks.append(
-            f"Row {problem.totals}, counted from 0, holds the others' totals; it is left out."
-        )
+        remarks.append(describe_totals(problem.totals))
     if problem.assumptions.loss.name == "squared" and not data.is_absolute:
         remarks.append(None if problem.settings.is_paper else _loss_advice(pick, rows))
     return outcome.with_fits(effects_on(data))._replace(

@@ -10,12 +10,10 @@ import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats
-from .._data.columns import as_vector
 from .._data.dataset import Dataset, Schema
 from .._data.frames import find_features, renamed
 from .._data.labels import is_text, with_labels
 from .._data.reading import read_data
-from .._data.totals import totals_row
 from .._data.units import base_exponents
 from .._expr.definitions import Definition, is_defined
 from .._expr.functions import TERM_FUNCTIONS
@@ -50,7 +48,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
             f'the paper\'s presets do not take {refused[0]}; use "tir-plus", or the default'
         )
     features = renamed(find_features(X, text=options.get("form", "")), options.get("feature_names"))
-    totals = form = None
+    form, options = None, {**options, "reports_totals": True}
     if "form" in options:
         _check_form(options)
         functions = options.get("functions", ())
@@ -59,15 +57,14 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
     elif preset in OWN_PRESETS:
         coded = () if has_factors else _coded_columns(features.names, options)
         features = with_labels(features, _guessed_categories(features.names, options))
-        if features.rows:
-            totals = totals_row([*features.columns], as_vector("y", y, features.rows))
-        data = read_data(features, y, {**options, "left_out": totals, "coded": coded})
+        data = read_data(features, y, {**options, "coded": coded})
     elif texts := [*compress(features.names, map(is_text, features.columns))]:
         raise TypeError(
             f'the paper\'s presets take no text, as in column {texts[0]!r}; use "tir-plus"'
         )
     else:
         data = read_data(features, y, options, Schema(features.names), range(len(features.names)))
+    totals = data.totals
     prepared, assumptions = read_assumptions(options, data)
     if not form and (pairs := _pairs(prepared, assumptions, options)):
         prepared, assumptions = read_assumptions(options, with_pairs(data, pairs))
