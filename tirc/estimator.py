@@ -20,6 +20,7 @@ except ImportError as error:
 from ._data import limits
 from ._data.arrays import Floats
 from ._data.columns import (
+    Flags,
     as_array,
     as_vector,
     is_categorical,
@@ -30,7 +31,7 @@ from ._data.columns import (
 from ._data.frames import Features, find_features, frame_columns, only_column, outputs_of
 from ._data.indexes import common_index
 from ._data.matching import loose, tidy
-from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS
+from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS, complete_rows
 from ._data.totals import totals_row
 from ._data.units import unit_of
 from ._evolve import Search, run_searches
@@ -112,7 +113,8 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
             return features, y
         is_numeric = isinstance(self, RegressorMixin)
         has_named_outputs = is_numeric and frame_columns(y) is not None and outputs_of(y)
-        if unit_of(y) is not None or has_named_outputs:
+        has_gaps = self.missing == "drop" and not has_named_outputs and _has_gaps("y", y)
+        if unit_of(y) is not None or has_named_outputs or has_gaps:
             return validate_data(self, _unmasked("X", X), dtype=np.float64), y
         X, y = _unmasked("X", X), _unmasked("y", y)
         checks = {"dtype": np.float64, "y_numeric": is_numeric, "multi_output": is_numeric}
@@ -132,6 +134,28 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, skip_check_array=True, reset=False)
         return find_features(X, self._columns)
 
+    def _predicted(self, X: Any, groups: Any) -> tuple[Floats, Flags]:
+        """Returns a column of values for each formula, and flags the rows that had a gap.
+
+        Under missing="drop", a formula is NaN in a row that lacks a value which it uses.
+        """
+        rows = self._new_rows(X)
+        if self.missing != "drop":
+            found = np.column_stack([model.predict(rows, groups) for model in self.models_])
+            return found, np.zeros(len(found), bool)
+        rows = find_features(rows)
+        common_index(X=rows, groups=groups)
+        found, has_gap = np.full((rows.rows, len(self.models_)), np.nan), np.zeros(rows.rows, bool)
+        for values, model in zip(found.T, self.models_, strict=True):
+            fit = fit_of(model)
+            given = fit.schema.group_column if groups is None else groups
+            kept = complete_rows(rows, given, fit.schema, fit.columns)
+            labels = as_vector("groups", given, rows.rows)[kept] if _is_per_row(given) else given
+            if kept.any():
+                values[kept] = model.predict(rows.take(np.flatnonzero(kept)), labels)
+            has_gap |= ~kept
+        return found, has_gap
+
     def _is_table(self, X: Any) -> bool:
         """Tells whether X may hold names, units, labels or gaps, which tirc must read itself."""
         if frame_columns(X) is not None or unit_of(X) is not None:
@@ -139,7 +163,8 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         if hasattr(type(X), "nnz") or (array := as_array("X", X)).ndim != 2 or not array.size:
             return False
         has_text = array.dtype.kind == "O" and any(isinstance(cell, str) for cell in array.flat)
-        return has_text or self.missing == "drop" or isinstance(self.groups, str)
+        has_gaps = self.missing == "drop" and _has_gaps("X", array)
+        return bool(has_text or has_gaps or isinstance(self.groups, str))
 
     def _search(self, X: Any, y: Any, **given: Any) -> list[Result]:
         """Runs a search for each column of y. The `given` options replace the estimator's."""
@@ -147,7 +172,9 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         options = self.get_params(deep=False)
         options |= {name: values for name, values in given.items() if values is not None}
         per_row = [name for name in (*ROW_OPTIONS, "groups") if _is_per_row(options.get(name))]
-        is_plain = self.missing != "drop" and not any(map(unit_of, outputs.values()))
+        is_plain = not any(map(unit_of, outputs.values()))
+        if self.missing == "drop" and _has_gaps("sample_weight", options.get("sample_weight")):
+            is_plain = False
         if per_row == ["sample_weight"] and is_plain:
             X, outputs, options["sample_weight"] = _repeated(X, outputs, options["sample_weight"])
         options.setdefault("sample_weight", None)
@@ -269,10 +296,10 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
         Returns
         -------
         ndarray
+            Under ``missing="drop"``, a row that lacks a value which the formula uses gets NaN.
         """
-        rows = self._new_rows(X)
-        found = [model.predict(rows, groups) for model in self.models_]
-        return found[0] if len(found) == 1 else np.column_stack(found)
+        found = self._predicted(X, groups)[0]
+        return found[:, 0] if len(self.models_) == 1 else found
 
     def score(
         self,
@@ -381,8 +408,11 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         check_classification_targets(y[known] if y.dtype.kind != "O" else y[known].tolist())
         self.classes_ = np.unique(y[known])
         _refuse_alike(self.classes_.tolist(), spelling)
-        weights = read_weights(sample_weight, len(y)) if known.all() else None
-        present = np.unique(y[known if weights is None else weights > 0])
+        known = _with_weight(known, sample_weight) if self.missing == "drop" else known
+        weights = read_weights(sample_weight, len(y), known)
+        codes = np.searchsorted(self.classes_, y[known])
+        self._shares = np.bincount(codes, weights, len(self.classes_))
+        present = self.classes_[self._shares > 0]
         if len(present) < 2:
             raise ValueError(
                 f"y has only one class, {present.tolist()}; a classifier needs two or more"
@@ -407,15 +437,16 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows, classes)
-            Where a formula has no value, it warns and counts as 0.5.
+            Where a formula has no value, it warns and counts as 0.5. Under ``missing="drop"``, a
+            row that lacks a value which a formula uses gets the classes' shares in the fit.
         """
-        rows = self._new_rows(X)
-        found = np.column_stack([model.predict(rows, groups) for model in self.models_])
+        found, has_gap = self._predicted(X, groups)
         found = np.clip(np.nan_to_num(found, nan=0.5), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
         if len(self.classes_) == 2:
             found = np.column_stack([1 - found, found])
         chances = np.zeros((len(found), len(self.classes_)))
         chances[:, self._present] = found
+        chances[has_gap] = self._shares
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def predict(self, X: Any, groups: Any = None) -> Any:
@@ -446,7 +477,20 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         float
         """
         common_index(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
+        predicted = self.predict(X, groups)
+        if self.missing == "drop":
+            y = as_vector("y", only_column(y), len(predicted))
+            known = _with_weight(~missing_in(y), sample_weight)
+            sample_weight = read_weights(sample_weight, len(y), known)
+            y, predicted = y[known].tolist(), predicted[known].tolist()
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+
+def _with_weight(known: Flags, sample_weight: Any) -> Flags:
+    """Flags those of the `known` rows whose weight is not missing."""
+    if sample_weight is None:
+        return known
+    return known & ~missing_in(as_vector("sample_weight", sample_weight, len(known)))
 
 
 def _refuse_alike(classes: Iterable[object], spelling: Callable[[str], str]) -> None:
@@ -478,6 +522,10 @@ def _repeated(X: Any, outputs: dict[Any, Any], sample_weight: Any) -> tuple[Any,
             taken = X.take(repeated) if isinstance(X, Features) else X[repeated]
             return taken, {k: as_vector("y", y, rows)[repeated] for k, y in outputs.items()}, None
     return X, outputs, sample_weight
+
+
+def _has_gaps(name: str, values: Any) -> bool:
+    return values is not None and bool(missing_in(as_array(name, values).ravel()).any())
 
 
 def _is_per_row(option: Any) -> bool:

@@ -136,6 +136,16 @@ def kept_rows(
     return None if kept.all() else kept
 
 
+def complete_rows(
+    features: Features, groups: Any, schema: Schema, columns: Collection[int]
+) -> Flags:
+    """Flags the rows that have a group, and a value for each of these columns of a formula."""
+    labels = _group_labels(features, features._replace(names=schema.names), groups)[0]
+    vectors = [features.columns[i] for i in schema.sources(columns)]
+    gaps = [missing_in(vector) for vector in (*vectors, labels) if vector is not None]
+    return np.asarray(~np.any([np.zeros(features.rows, bool), *gaps], axis=0))
+
+
 def _features(
     X: Any, schema: Schema | None, used: Collection[int] | None, group_name: str | None
 ) -> Features:
