@@ -1,7 +1,9 @@
 """The estimators offer `evolve` as a scikit-learn regressor and classifier."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
+from functools import wraps
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +20,7 @@ except ImportError as error:
     ) from error
 
 from ._data import limits
-from ._data.arrays import Floats
+from ._data.arrays import Arguments, Floats
 from ._data.columns import (
     Flags,
     as_array,
@@ -45,11 +47,32 @@ __all__ = ["TIRClassifier", "TIRRegressor"]
 
 _MOST_REPEATS, _MOST_LEAST_COUNT = 10_000, 4
 _LEAST_CHANCE = 1e-15
+_RENAMED = {"n_threads": "n_jobs", "seed": "random_state", "sample_weight": "that of fit"}
+
+
+def _naming_options(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Makes a constructor name the estimator and the remedy when it refuses an option.
+
+    scikit-learn allows no ``**options`` in the signature itself.
+    """
+    allowed = list(inspect.signature(init).parameters)[1:]
+
+    @wraps(init)
+    def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        for name in (name for name in options if name not in allowed):
+            remedy = (
+                f"use {_RENAMED[name]}" if name in _RENAMED else f"allowed: {', '.join(allowed)}"
+            )
+            raise TypeError(f"{type(arguments[0]).__name__} has no option {name!r}; {remedy}")
+        init(*arguments, **options)
+
+    return checked
 
 
 class _Searcher(BaseEstimator):  # type: ignore[misc]
     """Holds what the estimators share: the options of `evolve`, and the checks of data."""
 
+    @_naming_options
     def __init__(
         self,
         *,
