@@ -83,3 +83,23 @@ def test_the_estimators_tags_and_a_failed_fit():
         regressor.set_params(population=0).fit(X, Y)
     with pytest.raises(NotFittedError):
         regressor.predict(X)
+
+
+def test_a_row_with_a_gap_predicts_nan_or_the_classes_shares():
+    x = np.linspace(1, 5, 40)
+    gapped = np.where(np.arange(40) == 3, np.nan, x)[:, None]
+    labels = np.where(x + np.random.default_rng(0).normal(size=40) > 3.5, "high", "low")
+    options = {"population": 20, "generations": 2, "random_state": 0, "missing": "drop"}
+    with pytest.warns(UserWarning, match="missing value"):
+        regressor = TIRRegressor(**options).fit(gapped, 3 * x)
+    assert regressor.predict(gapped) == pytest.approx(3 * gapped[:, 0], nan_ok=True)
+    with pytest.warns(UserWarning, match="missing value"):
+        classifier = tirc.TIRClassifier(**options).fit(gapped, labels)
+    assert classifier.predict_proba(gapped)[3, 0] == pytest.approx(np.mean(labels == "high"))
+    is_right = classifier.predict(gapped) == labels
+    assert classifier.score(gapped, ["", *labels[1:]]) == pytest.approx(is_right[1:].mean())
+
+
+def test_an_option_of_evolve_under_another_name():
+    with pytest.raises(TypeError, match="TIRClassifier has no option 'n_threads'; use n_jobs"):
+        tirc.TIRClassifier(n_threads=1)

@@ -65,7 +65,7 @@ def _needs_objects(series: Any) -> bool:
 
 
 def as_cells(name: str, values: Any) -> NDArray[Any]:
-    """Converts a frame's column to an array. A vector or a record is one cell, which is no number."""
+    """Converts a frame's column to an array, in which a vector or a record is one cell."""
     array = as_array(name, values)
     is_nested = array.ndim > 1 or (array.ndim == 1 and array.dtype.names)
     return np.fromiter(np.asarray(array), object, len(array)) if is_nested else array

@@ -87,7 +87,7 @@ def find_features(
     """Splits X into its columns.
 
     From a frame it takes the `wanted` columns by name. Those not `needed` may be absent. A
-    coordinate or a level of the index is a column too if it is wanted, or a formula's `text` names it.
+    coordinate or a level of the index is a column too if it is wanted, or named in `text`.
     """
     if isinstance(X, Features):
         return X
