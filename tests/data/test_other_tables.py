@@ -63,6 +63,7 @@ PAIRS = pd.MultiIndex.from_product([range(3), range(4)])
         (ROWS, ROWS.astype("Int64")),
         (ROWS, ROWS.astype("int64[pyarrow]")),
         (DATES, DATES.tz_convert("Europe/Berlin")),
+        (pd.MultiIndex.from_arrays([ROWS]), ROWS),
         (PAIRS, ROWS),
         (ROWS, PAIRS),
         (PAIRS, pd.MultiIndex.from_product([range(3), range(2), range(2)])),

@@ -57,7 +57,8 @@ def _index_of(values: Any) -> Any:
 
 def _codes(first: Any, second: Any) -> list[Any]:
     """Numbers the labels of two indexes. Equal labels get one number, whatever their types."""
-    ours, theirs = (index.to_flat_index().astype(object) for index in (first, second))
+    flat = (i.to_flat_index() if i.nlevels > 1 else i.get_level_values(0) for i in (first, second))
+    ours, theirs = (index.astype(object) for index in flat)
     return np.split(ours.append(theirs).factorize(use_na_sentinel=False)[0], 2)
 
 
