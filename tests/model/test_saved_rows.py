@@ -69,3 +69,16 @@ def test_a_checkpoint_rebuilds_its_weights_from_a_formula(options, tmp_path):
     assert focus["guide"]
     assert len(re.findall(r"\d\.\d{9}", json.dumps(focus))) < 30
     assert quick(X, COUNTS, **options, checkpoint=path) == unbroken
+
+
+@pytest.mark.parametrize("guesses", [[], ["a[patient]*x"]])
+def test_no_id_is_saved_that_the_user_cannot_see(guesses, tmp_path):
+    frame = X.assign(patient=[f"patient-{i % 30:02}" for i in range(90)])
+    result = quick(frame, 3 * X.x**2 + noise(0.1, 90), guesses=guesses, generations=2)
+    listed = [*result.front, *(rival.formula for rival in result.shortlist)]
+    result.save(path := tmp_path / "file.json")
+    saved = path.read_text() + str(pickle.dumps(result))
+    assert ("patient-" in saved) == ("patient-" in " ".join(map(str, listed)))
+    assert len(json.loads(path.read_text())["shortlist"]) == len(result.shortlist)
+    assert tirc.load(path) == result
+    assert str(tirc.load(path)) == str(result)

@@ -18,7 +18,7 @@ from .._data.arrays import Floats, quietly, row_blocks
 from .._data.columns import Flags
 from .._data.dataset import Dataset, Schema
 from .._data.frames import default_names
-from .._data.labels import Label
+from .._data.labels import HIDDEN, Label
 from .._data.reading import ROW_OPTIONS
 from .._expr.evaluation import evaluate
 from .._expr.folding import folded
@@ -133,8 +133,12 @@ class Fit:
             name: None if name in ROW_OPTIONS and isinstance(value, list) else value
             for name, value in self.options.items()
         }
-        schema = self.schema.showing(self.columns if columns is None else columns)
-        return replace(self, schema=schema, options=options)
+        columns, parameters = self.columns if columns is None else columns, list(self.parameters)
+        for codes in self.columns.difference(columns):
+            for index in (i for node in self.tables_of(codes) for i in indices(node, "constant")):
+                parameters[index] = parameters[index]._replace(label=HIDDEN)
+        schema = self.schema.showing(columns)
+        return replace(self, parameters=(*parameters,), schema=schema, options=options)
 
     @cached_property
     def free(self) -> list[Parameter]:

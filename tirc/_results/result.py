@@ -49,6 +49,10 @@ class Result:
 
     _outcome: Outcome
 
+    def __post_init__(self) -> None:
+        listed = Shortlist.of(self._outcome).fits
+        object.__setattr__(self, "_outcome", self._outcome.showing(listed))
+
     @property
     def front(self) -> tuple[Formula, ...]:
         """Formulas whose size rises and whose loss falls, both strictly.

@@ -5,7 +5,7 @@ The *front* has the most accurate formula of each size that beats all smaller on
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from .._fitting.fit import Fit
@@ -67,9 +67,23 @@ class Outcome(NamedTuple):
         """Those of the front, the rivals and the fitted guesses."""
         return [*self.front, *self.rivals, *filter(None, self.guesses)]
 
+    @property
+    def _shown_columns(self) -> frozenset[int]:
+        """The columns whose labels the user can see. A guess is printed without its tables."""
+        guessed = columns_of(guess.fit for guess in self.guesses if guess)
+        listed = columns_of(candidate.fit for candidate in self.front + self.rivals)
+        return listed | (guessed - self.front[0].fit.schema.coded.keys())
+
+    def showing(self, listed: Sequence[Fit]) -> "Outcome":
+        """Drops the rivals that are not `listed`, and the labels that only a guess has."""
+        kept = self._replace(rivals=tuple(rival for rival in self.rivals if rival.fit in listed))
+        columns = kept._shown_columns  # noqa: SLF001
+        guesses = (g and replace(g, fit=g.fit.without_rows(columns)) for g in self.guesses)
+        return kept._replace(guesses=(*guesses,))
+
     def without_rows(self) -> "Outcome":
-        """Drops what tells of single rows, and keeps the labels that any of its formulas uses."""
-        columns = columns_of(candidate.fit for candidate in self.candidates)
+        """Drops what tells of single rows, and the labels that the user cannot see."""
+        columns = self._shown_columns
         return self.with_fits(lambda fit: fit.without_rows(columns))
 
     def with_fits(self, change: Callable[[Fit], Fit]) -> "Outcome":
