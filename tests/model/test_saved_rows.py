@@ -42,7 +42,7 @@ def test_a_file_or_a_pickle_holds_no_row(option, tmp_path):
         constants = [value for formula in formulas for value in formula.constants.values()]
         places = [x for x in X.x if not np.isclose(np.abs(constants), x, rtol=1e-9).any()]
         assert len(places) > 80
-        for value in (*np.sort(EXPOSURE)[1:], *places):  # the least error bar is the others' unit
+        for value in (*EXPOSURE, *places):
             assert repr(float(value))[:12] not in path.read_text()
             assert np.array(value, ">f8").tobytes() not in pickle.dumps(found)
         for again in (tirc.load(path), pickle.loads(pickle.dumps(found))):
@@ -82,3 +82,16 @@ def test_no_id_is_saved_that_the_user_cannot_see(guesses, tmp_path):
     assert len(json.loads(path.read_text())["shortlist"]) == len(result.shortlist)
     assert tirc.load(path) == result
     assert str(tirc.load(path)) == str(result)
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_no_number_in_a_file_is_a_rows_sigma(loss, tmp_path):
+    sigma = EXPOSURE[:41]
+    law = tirc.fit("a*x", X[:41], Y[:41], sigma=sigma, loss=loss)
+    law.save(path := tmp_path / "law.json")
+    numbers = np.array(re.findall(r"\d+\.\d+", path.read_text()), float)
+    assert not np.isclose(numbers[:, None], sigma, rtol=1e-9).any()
+    if loss == "squared":
+        assert law.errors["a"] == pytest.approx(np.sum((X.x[:41] / sigma) ** 2) ** -0.5)
+        low, high = law.profile(X[:41], Y[:41])["a"]
+        assert high - low == pytest.approx(2 * 1.96 * law.errors["a"], rel=1e-3)

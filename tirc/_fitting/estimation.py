@@ -195,6 +195,7 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
         solution = solver.measure(values)._replace(unsettled=running)
     r2, score = scores(data, predictions := solution.predict(data), loss)
     statistics = _statistics(solution, data, predictions, loss) if r2 > -math.inf else None
+    statistics = statistics and statistics.for_mean_weight(data)
     parameters, options = moved_to(fit.parameters, solution.values), assumptions.options
     return Fit(
         fit.tree, parameters, data.schema, tir, statistics, r2, score, data.fingerprint, options

@@ -134,7 +134,11 @@ def weights_nats(data: Dataset) -> float:
 
 
 def typical_root_weight(data: Dataset) -> float:
-    return 1.0 if data.weights is None else math.sqrt(np.median(data.weights))
+    """Returns the root of the mean of the middle half of the weights. A median is one row's."""
+    if data.weights is None:
+        return 1.0
+    quarter = len(data.weights) // 4
+    return math.sqrt(np.sort(data.weights)[quarter : len(data.weights) - quarter].mean())
 
 
 def root_mean_square(values: Floats) -> float:

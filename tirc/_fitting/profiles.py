@@ -40,7 +40,7 @@ def profile_limits(
         # shared ones are held, and the limits widen by what they add to the linear error.
         fold, rows = best.solver.batch.fold, data.split(best.root.codes)
         matrix, steps = fold.matrix(best.values), fold.matrix(scales)
-        errors = fold.matrix(statistics.root.errors)
+        errors = fold.matrix(best.root.errors)
         for label, part in best.solver.batch.parts(best.values):
             own, is_own = part.measure(matrix[label]), fold.is_own & (fold.indices[label] >= 0)
             alone = Root(own.root.common * is_own)
@@ -73,9 +73,11 @@ class Profiler:
     ) -> None:
         self.solution, self.data, self.assumptions = solution, data, assumptions
         self.best = solution.solver.predict(solution.values, data)
+        # That of the statistics is for another scale of the weights.
+        noise = assumptions.loss.noise(data, self.best, statistics.degrees_of_freedom)
         if assumptions.loss.is_separated(data, self.best):
             self.best = data.y  # which ever larger constants come to
-        self.unit = assumptions.loss.rise_unit(data, self.best, statistics.noise)
+        self.unit = assumptions.loss.rise_unit(data, self.best, noise)
 
     @quietly
     def distance(self, index: int, starts: Sequence[Floats]) -> tuple[float, Floats]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,7 +25,7 @@ ROUNDING_SHARE, EXACT_ROUNDING_SHARE = 1e-3, 2e-7
 class Statistics:
     """The noise of a fit, and the errors of the parameters that vary.
 
-    Weights are scaled so that the largest is 1.
+    Weights are scaled so that their mean is 1, and the noise is no single row's.
     """
 
     root: Root  # of the weighted Jacobian
@@ -45,6 +45,18 @@ class Statistics:
     unsettled: tuple[int, ...] = field(default=(), compare=False)
     is_shrunk: bool = False  # the constants were drawn together, which their errors leave out
     is_symmetric: bool = False  # its intervals are so, although its loss is relative
+
+    def for_mean_weight(self, data: Dataset) -> "Statistics":
+        """Rescales those of a solver, whose largest weight is 1. The errors stay as they are."""
+        if data.weights is None:
+            return self
+        factor, root = 1 / math.sqrt(data.weights.mean()), self.root
+        return replace(
+            self,
+            root=replace(root, common=factor * root.common, blocks=factor * root.blocks),
+            noise=self.noise._replace(scale=factor * self.noise.scale),
+            text_tolerance=factor * self.text_tolerance,
+        )
 
     @property
     def span(self) -> tuple[float, float] | None:
