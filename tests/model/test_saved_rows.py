@@ -95,3 +95,13 @@ def test_no_number_in_a_file_is_a_rows_sigma(loss, tmp_path):
         assert law.errors["a"] == pytest.approx(np.sum((X.x[:41] / sigma) ** 2) ** -0.5)
         low, high = law.profile(X[:41], Y[:41])["a"]
         assert high - low == pytest.approx(2 * 1.96 * law.errors["a"], rel=1e-3)
+
+
+@pytest.mark.parametrize("preset", ["default", "tir-plus"])
+def test_a_column_may_be_named_as_a_factor(preset):
+    frame = pd.DataFrame({"a[north]": X.x, "a": SITE})
+    y = 2 * X.x + 5 * (SITE == "north") + noise(0.01, 90)
+    best = quick(frame, y, preset=preset, generations=3).best
+    assert best.r2 > 0.999
+    again = tirc.fit(str(best), frame, y)
+    np.testing.assert_allclose(again.predict(frame), best.predict(frame), atol=0.01)

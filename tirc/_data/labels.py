@@ -183,9 +183,19 @@ def is_text(column: NDArray[Any]) -> bool:
 
 
 def added_names(categories: Sequence[Category], names: Sequence[str]) -> tuple[str, ...]:
-    """Names the categories' own columns: state[treated] for a factor, and state[] for codes."""
-    return tuple(
-        f"{PAIRED.join(names[i] for i in sources) or name}[{label}]"
-        for name, sources, labels, is_coded in categories
-        for label in ([""] if is_coded else labels)
-    )
+    """Names the categories' own columns: state[treated] for a factor, and state[] for codes.
+
+    A factor gets underscores while one of the user's columns has its name.
+    """
+    found, taken = [], set(names)
+    for name, sources, labels, is_coded in categories:
+        title = PAIRED.join(names[i] for i in sources) or name
+        found += [f"{title}[]"] if is_coded else [free_name(f"{title}[{k}]", taken) for k in labels]
+    return (*found,)
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Appends underscores to a name until it is not `taken`."""
+    while name in taken:
+        name += "_"
+    return name

@@ -10,6 +10,7 @@ from typing import Any
 from .._data import matching
 from .._data.dataset import Schema
 from .._data.frames import are_placeholders
+from .._data.labels import free_name
 from .definitions import expanded
 from .functions import FUNCTIONS
 from .printing import Notation
@@ -202,7 +203,9 @@ def to_sympy(expression: Expression, schema: Schema) -> Any:
         children = [convert(child) for child in node.children]
         if node.kind == "table":
             name, _, labels, _ = schema.coded[node.children[0].index]
-            factors = (sympy.Symbol(f"{name}[{label}]") for label in labels)
+            factors = (
+                sympy.Symbol(free_name(f"{name}[{label}]", schema.names)) for label in labels
+            )
             return sympy.Add(*map(sympy.Mul, children[1:], factors))
         # SymPy would multiply out k*(t - t0), and split its exp into factors that overflow.
         may_evaluate = not any(part.kind in ("sum", "table") for part in nodes(node))

@@ -16,7 +16,7 @@ from typing import NamedTuple, NoReturn
 from .._data import limits
 from .._data.dataset import Schema
 from .._data.frames import are_placeholders
-from .._data.labels import PAIRED
+from .._data.labels import PAIRED, free_name
 from . import tree as trees
 from .curves import CURVES
 from .definitions import Definition, Part, name_of, without_parts
@@ -146,13 +146,6 @@ def parse_quietly(text: str, columns: Sequence[str], defined: Sequence[Definitio
 def parse_curve(name: str) -> Parsed:
     """Parses a standard curve, as a formula of column 0."""
     return parse_quietly(CURVES[name].text, ["x"])
-
-
-def free_name(name: str, taken: Sequence[str]) -> str:
-    """Appends underscores to a name until it is not `taken`."""
-    while name in taken:
-        name += "_"
-    return name
 
 
 @cache

@@ -107,7 +107,8 @@ class Fit:
     def numbered(self) -> "Fit":
         """Names the constants c0, c1, … in reading order."""
         fit, parameters = self.rewritten({}), list[Parameter]()
-        free = (f"c{i}" for i in itertools.count() if f"c{i}" not in self.schema.names)
+        taken = {name.partition("[")[0] for name in self.schema.names}
+        free = (f"c{i}" for i in itertools.count() if f"c{i}" not in taken)
         for slot, name in zip(fit.slots, free, strict=False):
             parameters += (fit.parameters[i]._replace(name=name) for i in indices(slot, "constant"))
         return replace(fit, parameters=(*parameters,))

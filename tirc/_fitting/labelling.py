@@ -12,8 +12,8 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._data.labels import free_name
 from .._expr.evaluation import evaluate, evaluate_with_gradient
-from .._expr.parsing import free_name
 from .._expr.tree import (
     Expression,
     Node,

@@ -8,9 +8,10 @@ from typing import cast
 import numpy as np
 
 from .._data.dataset import Dataset
+from .._data.labels import free_name
 from .._expr.curves import CURVES
 from .._expr.functions import FUNCTIONS
-from .._expr.parsing import free_name, parse_curve
+from .._expr.parsing import parse_curve
 from .._expr.tree import (
     Expression,
     column,
