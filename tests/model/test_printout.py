@@ -1,5 +1,7 @@
 """What a printed result says, in a terminal and in a notebook."""
 
+import contextlib
+import io
 import pickle
 import re
 
@@ -98,3 +100,13 @@ def test_no_formula_is_above_max_size(preset):
     assert 14 <= max(formula.size for formula in formulas) <= 20
     with pytest.raises(ValueError, match="its size is 14, and max_size is 8"):
         quick(*rough(), max_size=8, guesses=["a*x0 + b*x1"], preset=preset)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp932", "cp1251", "ascii"])
+def test_every_console_takes_the_printouts(encoding):
+    y = 2 * X + noise(0.1, 200)
+    law, result = tirc.fit("a*λ", {"λ": X}, y, sigma=0.1), quick({"λ": X}, y, generations=0)
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding)) as console:
+        print(result, law.summary(), f"{law.summary()}", law.estimate("a"), flush=True)
+    assert re.search("R[²2] 0.9", console.buffer.getvalue().decode(encoding))
+    assert "χ²" in str(law.summary())

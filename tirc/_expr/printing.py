@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Container, Mapping, Sequence
 from decimal import Decimal
@@ -13,6 +14,7 @@ from .functions import FUNCTIONS
 from .tree import Node, indices, number_in, parts, tables, unsigned
 
 INDENT = "    "
+_SPELLED = {"±": "+/-", "χ": "chi"}
 _SUMS = ("sum", "negative")
 _PRODUCTS = (*_SUMS, "product", "quotient")
 _ESCAPES = {
@@ -150,6 +152,15 @@ def text_symbol(name: str) -> str:
 def printable(label: object) -> str:
     """Returns a label's text, quoted and escaped if it has unprintable characters."""
     return str(label) if str(label).isprintable() else text_symbol(str(label))
+
+
+def for_console(text: str) -> str:
+    """Transliterates the characters that standard output cannot encode."""
+    from anyascii import anyascii
+
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = (sign for sign in set(text) if not sign.encode(encoding, "ignore"))
+    return text.translate({ord(s): _SPELLED.get(s) or anyascii(s) or "?" for s in lacking})
 
 
 def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:

@@ -11,7 +11,7 @@ from .._data.arrays import Floats, bisected, grid_over, quietly
 from .._data.dataset import Dataset
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_quietly
-from .._expr.printing import text_symbol
+from .._expr.printing import for_console, text_symbol
 from .._expr.tree import Expression, Node, column, constant, indices, replaced
 from .assumptions import read_ends
 from .fit import Fit
@@ -125,7 +125,7 @@ class Estimate(NamedTuple):
     error: float  # one standard error
 
     def __str__(self) -> str:
-        return f"{self.value:.6g} ± {self.error:.2g}"
+        return for_console(f"{self.value:.6g} ± {self.error:.2g}")
 
 
 def read_quantity(text: str, names: Sequence[str]) -> tuple[Node, list[str]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import TINY
-from .._expr.printing import aligned
+from .._expr.printing import aligned, for_console
 from .._fitting.statistics import Statistics
 from .formula import Formula, fit_of
 
@@ -36,7 +36,7 @@ class Comparison(tuple[Entry, ...]):
         ]
         note = "p holds if the fit with most constants contains the other; a small p favours it."
         heading = ("constants", "AICc", "weight", "p", "formula")
-        return "\n".join([*aligned([heading, *rows], left=[4]), note])
+        return for_console("\n".join([*aligned([heading, *rows], left=[4]), note]))
 
 
 def compare(*formulas: Formula) -> Comparison:

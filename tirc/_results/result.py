@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .._data import limits
 from .._data.arrays import Floats
+from .._expr.printing import for_console
 from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
 from . import storage
@@ -237,7 +238,7 @@ class Result:
         return Result, (self._outcome.without_rows(),)
 
     def __repr__(self) -> str:
-        return self._report.text()
+        return for_console(self._report.text())
 
     def _repr_html_(self) -> str:
         return self._report.html()

@@ -14,6 +14,7 @@ from .._expr.folding import folded
 from .._expr.printing import (
     aligned,
     chosen_symbol,
+    for_console,
     latex_symbol,
     latex_unit,
     printable,
@@ -50,7 +51,7 @@ class Summary(str):
         self._parts = parts
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Summary, (str(self), self._parts)
+        return Summary, (super().__str__(), self._parts)
 
     def to_latex(self, symbols: Mapping[str, str] | None = None) -> str:
         """Writes the constants with their errors, as an array for maths mode."""
@@ -66,6 +67,9 @@ class Summary(str):
             symbol = f"{{{symbol}}}" if symbol.startswith(("[", "*")) else symbol
             lines.append(f"{symbol} & = & {text}")
         return r"\begin{array}{rcl}" + r" \\ ".join(lines) + r"\end{array}"
+
+    def __str__(self) -> str:
+        return for_console(super().__str__())
 
     def __repr__(self) -> str:
         return str(self)
