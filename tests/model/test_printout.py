@@ -110,3 +110,8 @@ def test_every_console_takes_the_printouts(encoding):
         print(result, law.summary(), f"{law.summary()}", law.estimate("a"), flush=True)
     assert re.search("R[²2] 0.9", console.buffer.getvalue().decode(encoding))
     assert "χ²" in str(law.summary())
+
+
+def test_an_odd_target_is_no_option_of_the_environment():
+    page = quick(X, pd.Series(2 * X, name="PM2.5"), generations=0)._repr_html_()
+    assert r"\begin{aligned}{[\mathrm{PM2" in page

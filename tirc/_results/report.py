@@ -57,7 +57,8 @@ class Report(NamedTuple):
         pick = self.pick
         names, target = [each.name for each in pick.parameters], latex_symbol(self.target)
         lines = latex_lines(pick.rounded(None), pick.schema.columns, names, WIDTH)
-        formula = rf"\[\begin{{aligned}}{target} = {{}} & {lines}\end{{aligned}}\]"
+        # Without its braces, a target in brackets would be read as the environment's option.
+        formula = rf"\[\begin{{aligned}}{{{target}}} = {{}} & {lines}\end{{aligned}}\]"
         rest = [*map(_paragraph, self.parts), *map(_html_table, self.values)]
         rest += map(_paragraph, self.facts)
         rest += [_paragraph(title) + _html_table(rows) for title, rows in self.listings]
