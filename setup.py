@@ -9,11 +9,25 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-# Never -march=native, which breaks other machines, nor -ffast-math, which breaks isfinite.
-FLAGS = [] if sys.platform == "win32" else ["-fno-math-errno", "-fno-trapping-math"]
-if FLAGS and not re.search(r"(^|\s)-O", os.environ.get("CFLAGS", "")):
-    FLAGS.append("-O3")
 GENERATED = Path("build/generated")
+UNSAFE = re.compile(
+    r"-Ofast|-f(fast-math|unsafe-math-optimizations|(associative|reciprocal)-math|finite-math-only"
+    r"|no-honor-\w+|no-signed-zeros|approx-func|fp-model=(fast|aggressive))|[-/]fp:fast"
+)
+# CFLAGS takes the place of Python's own flags. Each of these is added unless CFLAGS speaks of it.
+USUAL = {"-O3": r"(^|\s)-O", "-DNDEBUG": "NDEBUG", "-fwrapv": "wrapv"}
+
+
+def compiler_flags() -> list[str]:
+    """Returns the flags to add, and refuses any that would change the arithmetic."""
+    for name in ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS", "LDSHARED", "CL", "_CL_"):
+        if unsafe := UNSAFE.search(os.environ.get(name, "")):
+            sys.exit(f"tirc would compute wrong numbers with {unsafe[0]}; take it out of {name}")
+    if sys.platform == "win32":
+        return []
+    given = os.environ.get("CFLAGS", "")
+    usual = [flag for flag, pattern in USUAL.items() if not re.search(pattern, given)]
+    return ["-fno-math-errno", "-fno-trapping-math", *usual]
 
 
 def declare_blas_int() -> None:
@@ -35,6 +49,7 @@ def has_new_declarations() -> bool:
     return any(path.stat().st_mtime > built for path in declared)
 
 
+flags = compiler_flags()
 declare_blas_int()
 extensions = [
     Extension(
@@ -42,7 +57,7 @@ extensions = [
         [source.as_posix()],
         include_dirs=["include", "tirc/_kernels"],
         libraries=["m"] if sys.platform == "linux" else [],
-        extra_compile_args=FLAGS,
+        extra_compile_args=flags,
     )
     for source in sorted(Path("tirc").rglob("*.pyx"))
 ]

@@ -1,9 +1,11 @@
 """The public names, the imports, and the examples in the docs."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from samples import ROOT, run, run_python
@@ -68,3 +70,17 @@ def test_the_examples_in_the_docs_run(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert blocks
     run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path)
+
+
+def test_the_build_keeps_the_usual_flags_and_refuses_unsafe_ones(monkeypatch, tmp_path):
+    built = {}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "Cython.Build", SimpleNamespace(cythonize=lambda *_, **k: k))
+    monkeypatch.setitem(sys.modules, "setuptools", SimpleNamespace(Extension=0, setup=built.update))
+    monkeypatch.setenv("CFLAGS", "-g0")
+    flags = runpy.run_path(ROOT / "setup.py")["flags"]
+    assert sys.platform == "win32" or {"-O3", "-DNDEBUG", "-fwrapv"} <= {*flags}
+    for flag in ("-Ofast", "-funsafe-math-optimizations", "-ffinite-math-only"):
+        monkeypatch.setenv("CFLAGS", f"-g {flag}")
+        with pytest.raises(SystemExit, match=f"{flag}; take it out of CFLAGS"):
+            runpy.run_path(ROOT / "setup.py")
