@@ -108,3 +108,29 @@ def test_the_band_of_a_mistyped_row_holds_its_value():
     result = quick({"width": width, "height": height}, price, generations=5)
     low, high = result.interval({"width": [60], "height": [6]})
     assert low[0] < 6**3 < high[0]
+
+
+@pytest.mark.filterwarnings("error:far outside")
+def test_a_row_in_an_empty_corner_is_far(tmp_path):
+    runs = pd.DataFrame(1.0, range(16), ["pT", "pH", "pB"]).assign(pB=0.0)
+    runs.loc[:5, "pT"], runs.loc[6:10, "pH"] = [0.5, 1, 2, 4, 7, 10], [0.5, 1.5, 2, 3, 4]
+    runs.loc[11:, "pB"] = [0.3, 0.6, 1, 2, 3]
+    rate = runs.eval("95*pT*pH/(1 + 1.7*pB + 0.8*pT)") * (1 + noise(0.02, 16))
+    quick(runs, rate, generations=10).save(tmp_path / "result.json")
+    result, corner = tirc.load(tmp_path / "result.json"), {"pT": [10], "pH": [1], "pB": [3]}
+    result.predict(runs)
+    with pytest.warns(UserWarning, match="'pT' with 'pB' in 1 of 1 rows"):
+        result.predict(corner)
+    low, high = result.interval(corner)
+    assert low[0] < 67.4 < high[0]
+
+
+@pytest.mark.filterwarnings("error:far outside")
+@pytest.mark.parametrize("rows", [40, 5000])
+def test_columns_that_rise_together_leave_a_gap(rows):
+    u, v, w = np.random.default_rng(0).uniform(0, 1, (3, rows))
+    frame = {"u": u, "v": u + 0.05 * v, "w": np.exp(9 * w)}
+    law = tirc.fit("a*u + b*v + c*w", frame, u + v + w)
+    law.predict(frame)
+    with pytest.warns(UserWarning, match="'u' with 'v'"):
+        law.predict({"u": [0.2], "v": [0.8], "w": [5]})

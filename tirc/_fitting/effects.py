@@ -1,18 +1,21 @@
 """What each column does in a formula: how much it moves the prediction, and along which curve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.arrays import Floats, quietly, rounded_outward
 from .._data.dataset import Dataset, canonical_order
-from .deferred import Deferred
+from .deferred import Deferred, known
 from .fit import Fit
+from .gaps import Gap, gap_in
 
 BASE_ROWS, VARIED_ROWS = 40, 300
+MOST_PAIRED = 12  # columns of a formula, whose pairs are searched for gaps
 
 
 class Source(NamedTuple):
@@ -33,23 +36,39 @@ def sources_of(fit: Fit) -> list[Source]:
 
 
 def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
-    """Returns a function that gives a fit its columns' ranges and effects on these rows.
+    """Returns a function that gives a fit its columns' ranges, gaps and effects on these rows.
 
-    They are worked out when they are first wanted.
+    They are worked out when they are first wanted, but for gaps that need more rows than are kept.
     """
-    rows, box = data.thinned(VARIED_ROWS), data.box
+    rows, box, names = data.thinned(VARIED_ROWS), data.box, data.schema.names
     rows = rows.take(np.arange(len(rows.y)))  # the user may change the arrays later
+
+    def gap(among: Dataset, pair: tuple[int, int]) -> Gap | None:
+        first, second = pair
+        return gap_in(among.X[:, pair], (names[first], names[second]), _ranges(names, pair, box))
+
+    sampled, whole = cache(partial(gap, rows)), cache(partial(gap, data))
+
+    def gaps(fit: Fit) -> Deferred[tuple[Gap, ...]]:
+        numeric = sorted(i for i in fit.columns if i < len(names))
+        pairs = [*combinations(numeric, 2)] if len(numeric) <= MOST_PAIRED else []
+        if len(rows.y) == len(data.y):
+            return Deferred(lambda: (*filter(None, map(sampled, pairs)),))
+        return known((*filter(None, map(whole, filter(sampled, pairs))),))
+
     return lambda fit: replace(
         fit,
-        ranges=Deferred(partial(_ranges, fit, box)),
+        ranges=Deferred(partial(_ranges, names, fit.columns, box)),
+        gaps=gaps(fit),
         effects=Deferred(partial(effect_sizes, fit, rows)),
     )
 
 
-def _ranges(fit: Fit, box: Floats) -> dict[str, tuple[float, float]]:
+def _ranges(
+    names: Sequence[str], columns: Iterable[int], box: Floats
+) -> dict[str, tuple[float, float]]:
     """Returns the range of each numeric column by its name, rounded outward."""
-    names = fit.schema.names
-    ends = {names[i]: box[i].tolist() for i in sorted(fit.columns) if i < len(names)}
+    ends = {names[i]: box[i].tolist() for i in sorted(columns) if i < len(names)}
     return {name: rounded_outward(low, high, 0.01) for name, (low, high) in ends.items()}
 
 

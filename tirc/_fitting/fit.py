@@ -42,6 +42,7 @@ from .._expr.tree import (
 )
 from .catalogue import curve_name, written_name
 from .deferred import Deferred
+from .gaps import Gap
 from .parameters import Parameter, moved_to
 from .residuals import slopes_of
 from .statistics import FEWEST_DIGITS, Statistics, rounded
@@ -65,6 +66,7 @@ class Fit:
     cautions: Deferred[Sequence[str]] = field(default_factory=lambda: Deferred(list))
     # By the columns' names: where the rows lay, and how much each moves the prediction.
     ranges: Deferred[dict[str, tuple[float, float]]] = field(default_factory=lambda: Deferred(dict))
+    gaps: Deferred[tuple[Gap, ...]] = field(default_factory=lambda: Deferred(tuple))
     effects: Deferred[dict[str, float]] = field(default_factory=lambda: Deferred(dict))
 
     @classmethod

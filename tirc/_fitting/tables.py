@@ -68,7 +68,15 @@ def of_label(fit: Fit, codes: int, label: int) -> Fit:
         found = replace(found, root=found.root.marginal(kept), unsettled=unsettled)
     schema = fit.schema.with_groups((), None) if is_group else fit.schema
     member = Fit(
-        fit.tree, (*parameters,), schema, None, found, fit.r2, options=options, ranges=fit.ranges
+        fit.tree,
+        (*parameters,),
+        schema,
+        None,
+        found,
+        fit.r2,
+        options=options,
+        ranges=fit.ranges,
+        gaps=fit.gaps,
     )
     return member.rewritten(leaves)
 

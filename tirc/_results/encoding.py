@@ -22,6 +22,7 @@ from .._expr.tree import Node, column, constant, indices, number, rebuilt, table
 from .._fitting.assumptions import plain_ends, read_ends
 from .._fitting.deferred import known
 from .._fitting.fit import Fit
+from .._fitting.gaps import Gap
 from .._fitting.jacobian import Root
 from .._fitting.losses import read_loss
 from .._fitting.parameters import HOLDS, Parameter
@@ -64,6 +65,7 @@ _STATISTICS = {
 _DEFERRED = {
     "cautions": f.each(f.text),
     "ranges": f.by_name(read_ends),
+    "gaps": f.each(f.row(f.row(f.text, f.text), f.row(*[f.row(*[f.number] * 4)] * 4), make=Gap)),
     "effects": f.by_name(f.number),
 }
 _FORMULA = {

@@ -187,7 +187,8 @@ class Formula:
         -----
         UserWarning
             Once, naming the column, if a row lies outside the range of the fit's rows by more than
-            that range's width, and outside any `domain`.
+            that range's width, and outside any `domain`; or if two of its columns have values that
+            are far from any pair that the fit had.
         """
         rows = new_rows(self._fit, X, self._fit.columns, groups=groups)
         warn_of_far_rows([self._fit], rows)

@@ -95,6 +95,7 @@ def _formulas_to_5(document: Document) -> None:
     document["group_column"] = groups and groups["column"]
     options = document["call"]["options"] if document["call"] else {}
     for entry in entries:
+        entry["gaps"] = []
         if fit := entry["fit"]:
             parts = ("noise", "new_row_noise", "is_noise_known", "dispersion")
             fit |= {"noise": [fit[part] for part in parts], "unsettled": fit.get("unsettled", [])}

@@ -14,7 +14,7 @@ from .._fitting.inference import with_error_bars, within_y_range
 from .._fitting.jacobian import column_lengths
 from .._fitting.measurements import closeness
 from .._fitting.scatter import Mixture
-from .extrapolation import far_rows
+from .extrapolation import far_rows, rows_in_gaps
 from .selection import Candidate, Outcome
 
 MOST_RIVALS = 20
@@ -72,11 +72,14 @@ class Shortlist(NamedTuple):
         """Returns the quantiles of the weighted mixture of the rivals' own distributions.
 
         Rivals of several columns often agree by chance on what a column does far from the rows. So
-        there, unless they fit closely, the band also holds all that it does among them.
+        there, unless they fit closely, the band also holds all that it does among them. In a gap it
+        always does, since no fit, however close, tells how the two columns act together.
         """
         low, high = self._mixed_band(rows, level, kind)
-        far, share = far_rows(self.fits, rows), 1 - closeness(1 - (self.fits[0].r2 or 0))
-        if far and len(self.used) > 1:
+        moves = [([far], 1.0) for pair in rows_in_gaps(self.fits, rows) for far in pair]
+        if len(self.used) > 1 and (outside := far_rows(self.fits, rows)):
+            moves.append((outside, 1 - closeness(1 - (self.fits[0].r2 or 0))))
+        for far, share in moves:
             indices = np.flatnonzero(np.any([each.rows for each in far], axis=0))
             for end in (0, 1):
                 inside = rows.take(indices)
