@@ -229,7 +229,8 @@ def _of_uneven_errors(
     names: Sequence[str],
 ) -> Iterator[str]:
     """Yields a caution that names the constants whose profile limits are far from their ±."""
-    profiler, uneven = Profiler(solution, data, assumptions, statistics), []
+    noise = assumptions.loss.noise(data, solution.predict(data), statistics.degrees_of_freedom)
+    profiler, uneven = Profiler(solution, data, assumptions, noise), []
     for index, (name, error) in enumerate(zip(names, statistics.errors, strict=True)):
         if not solution.root.has_slope[index]:  # a jump's error is no linear one
             continue

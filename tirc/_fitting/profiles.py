@@ -13,6 +13,7 @@ from .descent import MOST_ROUNDS, under_loss
 from .estimation import obeying, recorded, under_assumptions
 from .fit import Fit
 from .jacobian import Root
+from .scatter import Noise
 from .schur import SchurSolver, solver_for
 from .solver import Solution, Values
 from .statistics import Statistics
@@ -34,6 +35,7 @@ def profile_limits(
         raise ValueError("the formula has no value on some of these rows")
     statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_for("profile")
     best = solver.on(loss.view(data, best.predict(data))).measure(best.values)
+    noise = loss.noise(data, best.predict(data), statistics.degrees_of_freedom)
     scales, found = _scales(statistics, values, solver.linear), {}
     if isinstance(best.solver, SchurSolver):
         # Many labels pin the shared constants down, so a label's own rows give its profile. The
@@ -44,11 +46,11 @@ def profile_limits(
         for label, part in best.solver.batch.parts(best.values):
             own, is_own = part.measure(matrix[label]), fold.is_own & (fold.indices[label] >= 0)
             alone = Root(own.root.common * is_own)
-            profiler = Profiler(own, rows[label], assumptions, statistics)
+            profiler = Profiler(own, rows[label], assumptions, noise)
             for i in np.flatnonzero(is_own).tolist():
                 reach = quantile * max(errors[label, i] / (alone.errors[i] or math.inf), 1)
                 found[fold.indices[label, i]] = profiler.limits(i, alone, steps[label], reach)
-    profiler = Profiler(best, data, assumptions, statistics)
+    profiler = Profiler(best, data, assumptions, noise)
     ends = (
         found.get(i) or profiler.limits(i, statistics.root, scales, quantile)
         for i in range(len(values))
@@ -69,12 +71,11 @@ class Profiler:
     """Moves one constant at a time from an optimum, and measures how the loss rises."""
 
     def __init__(
-        self, solution: Solution, data: Dataset, assumptions: Assumptions, statistics: Statistics
+        self, solution: Solution, data: Dataset, assumptions: Assumptions, noise: Noise
     ) -> None:
+        """Takes the `noise` for the weights of `data`, which that of a fit's statistics is not."""
         self.solution, self.data, self.assumptions = solution, data, assumptions
         self.best = solution.solver.predict(solution.values, data)
-        # That of the statistics is for another scale of the weights.
-        noise = assumptions.loss.noise(data, self.best, statistics.degrees_of_freedom)
         if assumptions.loss.is_separated(data, self.best):
             self.best = data.y  # which ever larger constants come to
         self.unit = assumptions.loss.rise_unit(data, self.best, noise)
