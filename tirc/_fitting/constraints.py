@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from .._data.arrays import Floats, quietly
+from .._expr.definitions import expanded
 from .._expr.evaluation import compile_tree, evaluate, value_of
 from .._expr.folding import folded, largest_category
 from .._expr.tree import (
@@ -17,6 +18,7 @@ from .._expr.tree import (
     Node,
     contains,
     indices,
+    nodes,
     number,
     parts,
     product,
@@ -38,14 +40,20 @@ EXCHANGES = 3  # times that the conditions which still fail join the watched one
 BOXES = 20_000  # into which a proof may split the domain
 POINTS = 2000  # of the domain, at which the optimiser holds the constraints
 NUDGE = 1e-5  # of the domain's width, over which a slope is measured
+HALVINGS = 35  # of the distance between two points, that bring them to the two sides of a jump
 
 
 @quietly
-def constrained(solver: Solver, values: Values, requirements: Requirements) -> Values | None:
+def constrained(
+    solver: Solver, values: Values, requirements: Requirements, needs_proof: bool
+) -> Values | None:
     """Moves the best values without constraints to the best that provably obey them.
 
-    Returns None if no such values were found.
+    Returns None if no such values were found. Intervals cannot weigh one jump against another, so
+    for a formula with steps a dense sample will do, unless it `needs_proof`.
     """
+    has_steps = contains(expanded(solver.tree), "step")
+    obeys = seems_to_obey if has_steps and not needs_proof else is_proved
     problem = _Problem(solver, values, requirements)
     step = np.zeros(problem.directions.shape[1])
     if not (len(step) and np.isfinite(problem.conditions(step)).all()):
@@ -57,7 +65,7 @@ def constrained(solver: Solver, values: Values, requirements: Requirements) -> V
         found = tuple(np.clip(problem.constants(step), *problem.bounds.T).tolist())
         if not problem.conditions(step).min() > -MARGINS[-1]:
             return None
-        if is_proved(Expression(solver.tree, found), requirements):
+        if obeys(Expression(solver.tree, found), requirements):
             return found
     return None
 
@@ -91,13 +99,15 @@ class _Problem:
             low, high = requirements.domain[column]
             before, after = nudged(points, column, requirements.domain)
             if column in indices(solver.tree, "column") and high > low:
-                sign = requirements.slopes[column] / (NUDGE * spread)
+                sign = requirements.slopes[column] / spread
+                parts.append((after, before, sign / NUDGE, -sign / NUDGE, 0.0))
+                before, after = _across_jumps(Expression(solver.tree, values), points, column)
                 parts.append((after, before, sign, -sign, 0.0))
         # Without parts there is only a pole, which no margin mends.
         parts = parts or [(points, points, 0.0, 0.0, math.nan)]
         self.first, self.second = (np.vstack([part[i] for part in parts]) for i in (0, 1))
         self.first_sign, self.second_sign, self.levels = (
-            np.repeat([part[i] for part in parts], len(points)) for i in (2, 3, 4)
+            np.concatenate([np.full(len(part[0]), part[i]) for part in parts]) for i in (2, 3, 4)
         )
 
     def constants(self, step: Floats) -> Floats:
@@ -201,9 +211,10 @@ def seems_to_obey(expression: Expression, requirements: Requirements) -> bool:
     values = evaluate(expression, points)
     rounding = 1e-14 * np.abs(values).max()
     for column in np.flatnonzero(slopes).tolist():
-        before, after = (evaluate(expression, X) for X in nudged(points, column, domain))
-        if (slopes[column] * (after - before)).min() < -rounding:
-            return False
+        for pair in (nudged(points, column, domain), _across_jumps(expression, points, column)):
+            before, after = (evaluate(expression, X) for X in pair)
+            if (slopes[column] * (after - before) < -rounding).any():
+                return False
     return bool(low <= values.min() and values.max() <= high)
 
 
@@ -225,6 +236,28 @@ def nudged(points: Floats, column: int, domain: Floats) -> tuple[Floats, Floats]
     before[:, column] = np.minimum(points[:, column], high - NUDGE * (high - low))
     after[:, column] = np.minimum(before[:, column] + NUDGE * (high - low), high)
     return before, after
+
+
+def _across_jumps(expression: Expression, points: Floats, column: int) -> tuple[Floats, Floats]:
+    """Returns pairs of points that differ by a hair in one column, with a step between them."""
+    ends = np.sort([points[:, column], np.roll(points[:, column], 1)], axis=0)
+    befores, afters = [points[:0]], [points[:0]]
+    for node in nodes(expanded(expression.tree)):
+        if node.kind != "step" or column not in indices(node, "column"):
+            continue
+        step, before, after = expression._replace(tree=node), points.copy(), points.copy()
+        before[:, column], after[:, column] = ends
+        is_across = evaluate(step, before) != evaluate(step, after)
+        before, after = before[is_across], after[is_across]
+        for _ in range(HALVINGS):
+            middle = (before + after) / 2
+            is_short = evaluate(step, middle) == evaluate(step, before)
+            before[is_short], after[~is_short] = middle[is_short], middle[~is_short]
+        # Neither side is the jump itself, where step(u) and step(−u) are both 0.
+        hair = after - before
+        befores.append(np.maximum(before - hair, points.min(axis=0)))
+        afters.append(np.minimum(after + hair, points.max(axis=0)))
+    return np.vstack(befores), np.vstack(afters)
 
 
 def _holds(expression: Expression, constraints: Constraints) -> bool:

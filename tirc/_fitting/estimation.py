@@ -168,19 +168,21 @@ def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -
         return solution._replace(is_proved=True)
     if not needs_proof and seems_to_obey(solution.expression, requirements):
         return solution._replace(is_proved=False)
-    moved = constrained(solver, values, requirements) if solver.is_dense else None
+    moved = constrained(solver, values, requirements, needs_proof) if solver.is_dense else None
     if moved is None and (codes := largest_category(solver.tree, solver.data.schema.group_codes)):
         batch = Batch(solver, codes)  # each label moves its own constants
         members = batch.fold.members(values)
         for label, part in batch.parts(values):
             if not is_proved(members[label], requirements):
-                if (own := constrained(part, members[label].values, requirements)) is None:
+                own = constrained(part, members[label].values, requirements, needs_proof)
+                if own is None:
                     return None
                 members[label] = members[label]._replace(values=own)
         moved = (*batch.fold.values(np.array([member.values for member in members])),)
     if moved is None:
         return None
-    return solver.measure(moved)._replace(remaining_gain=0, unconstrained=values)
+    proved = needs_proof or is_proved(Expression(solver.tree, moved), requirements)
+    return solver.measure(moved)._replace(remaining_gain=0, unconstrained=values, is_proved=proved)
 
 
 @quietly

@@ -279,6 +279,8 @@ cdef Interval function_bounds(int function, Interval x) noexcept nogil:
 
 
 cdef Interval slope_bounds(int function, Interval x) noexcept nogil:
+    if function == codes.STEP and step(x.low) < step(x.high):  # a jump is a rise without bound
+        return Interval(0, math.INFINITY)
     if x.low == 0 or x.high == 0:  # at −0.0, the slope of sqrt or log would have the wrong sign
         x = Interval(x.low if x.low else 0.0, x.high if x.high else 0.0)
     return curve_bounds(function, table[function].slope, table[function].slope_course, x)
