@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._data.units import Units, is_foreign, parse_unit, pint_text, registry
-from .definitions import Definition, Part, expanded
+from .definitions import Part, expanded
 from .evaluation import value_of
 from .printing import to_text
 from .tree import Expression, Node, contains, indices, number, product, rebuilt
@@ -138,7 +138,8 @@ def with_conversions(
 ) -> Node:
     """Inserts the factors that convert between units of one dimension, such as km and m.
 
-    It raises an error where the dimensions plainly disagree.
+    It raises an error where the dimensions plainly disagree. If a factor is needed, the user's
+    functions are written out, since it may belong inside one.
     """
 
     def read(text: str | None) -> Any:
@@ -150,7 +151,7 @@ def with_conversions(
         """Returns a node's unit, or None where a constant or a column leaves it open."""
         if node.kind == "number":
             return _Measure(pure, node.value)
-        if not node.children or node.kind == "table" or isinstance(node.kind, Definition | Part):
+        if not node.children or node.kind == "table" or isinstance(node.kind, Part):
             unit = known.get(node.index) if node.kind == "column" else None
             return None if unit is None else _Measure(unit)
         if node.kind in OF_ONE_UNIT:
@@ -198,7 +199,8 @@ def with_conversions(
             )
         return False
 
-    return convert(tree, read(units.y), True)
+    converted = convert(written := expanded(tree), read(units.y), True)
+    return tree if converted == written else converted
 
 
 def _size(unit: Any) -> float:
