@@ -27,6 +27,7 @@ from .._expr.tree import (
 from .assumptions import Assumptions
 from .constraints import is_proved
 from .conventions import conventional
+from .links import LOGIT
 from .optimum import rough_optimum, settled
 from .solver import ROUGH_TOLERANCE, Solution, Solver
 
@@ -106,6 +107,11 @@ def has_its_signs(name: str, matrix: ArrayLike) -> bool:
     return bool(((np.atleast_2d(matrix)[:, chosen] > 0).mean(axis=0) > 0.5).all())
 
 
+def levels_of(name: str | None) -> list[int]:
+    """Returns the indices of the constants that are a standard curve's plateaus or its peak."""
+    return [*map(parse_curve(name).constants.index, CURVES[name].levels.split())] if name else []
+
+
 @quietly
 def is_standard(name: str, solution: Solution, assumptions: Assumptions) -> bool:
     """Tells whether a fit of a standard curve is that curve as its field knows it.
@@ -118,6 +124,9 @@ def is_standard(name: str, solution: Solution, assumptions: Assumptions) -> bool
     if solution.error == np.inf or not has_its_signs(name, matrix):
         return False
     if needs and not (needs.text or len(matrix) > 1 or is_proved(solution.expression, needs)):
+        return False
+    levels = matrix[:, levels_of(name)]
+    if assumptions.loss.link is LOGIT and ((levels < 0) | (levels > 1)).any():
         return False
     rows = solver.data.thinned(limits.JUDGED_ROWS)
     terms = (Expression(term, solution.values) for term in parts(solver.tree, "sum"))

@@ -14,6 +14,7 @@ from .._data.matching import loose
 from .._expr.folding import folded
 from .._expr.tree import indices, number, without_intercept
 from .assumptions import Assumptions, plain_ends
+from .catalogue import levels_of, written_name
 from .conventions import check_direction, conventional, turned
 from .diagnostics import doubts, with_cautions
 from .effects import effects_on
@@ -21,6 +22,7 @@ from .estimation import recorded, solve
 from .fit import Fit
 from .label_starts import best_optimum
 from .labelling import labelled
+from .links import LOGIT
 from .parameters import Parameter, read_shared, with_options
 from .schur import solver_for
 from .solver import Solution
@@ -43,6 +45,8 @@ def fit_constants(
         raise ValueError("shared needs groups")
     shared = read_shared(options.get("shared"), [*fit.slots.values()])
     seed = limits.whole_number("seed", options.get("seed", 0), 0, limits.SEED)
+    levels = levels_of(written_name(fit.tree, fit.names)) if assumptions.loss.link is LOGIT else []
+    probabilities = {fit.parameters[index].name for index in levels}
     if data.schema.groups:
         data = data.take(canonical_order(data))
     if data.schema.categories:
@@ -51,6 +55,9 @@ def fit_constants(
     parameters, given = with_options(fit.parameters, options)
     if former:
         parameters, given = _carried(parameters, former, options["keeps_bounds"])
+    for index, each in enumerate(parameters):
+        if each.name in probabilities and each.low < 1 and each.high > 0:
+            parameters[index] = each._replace(low=max(each.low, 0), high=min(each.high, 1))
     fit = replace(fit, parameters=(*parameters,))
     fit = with_baselines(_with_fixed_numbers(fit, options))
 
