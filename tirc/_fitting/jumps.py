@@ -8,14 +8,16 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.columns import Flags
+from .._expr import tree as trees
 from .._expr.definitions import expanded, is_defined
-from .._expr.evaluation import evaluate_with_gradient
+from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.tree import Expression, Node, indices, nodes, tables
 from .batch import Batch
-from .solver import NEGLIGIBLE, Solution, Solver, Values
+from .solver import NEGLIGIBLE, ROUGH_TOLERANCE, Solution, Solver, Values
 
 GAPS = 64  # between rows, that one scan tries on each side
 MANY_ROWS = 5000  # among more, a few rows that change sides hardly move the other constants
+WIDTHS = 3.0 ** -np.arange(1, 8)  # of a smooth step, as shares of its argument's spread
 
 
 class _Jump(NamedTuple):
@@ -28,8 +30,11 @@ class _Jump(NamedTuple):
     positions: list[int]  # of these values among the whole formula's, or −1
 
 
+@quietly
 def with_located_jumps(solution: Solution) -> Solution:
     """Moves each threshold to the middle of the gap between rows where it fits best."""
+    if solution.solver.is_dense:
+        solution = min([solution, *_through_smooth_steps(solution)], key=lambda each: each.error)
     for number, _ in enumerate(_switches(solution.solver.tree)):
         values = np.append(solution.values, 0)
         for jump in _jumps(solution, number):
@@ -60,6 +65,28 @@ def jump_errors(solution: Solution, noise: float) -> dict[int, float]:
                 squares = (trials[:, jump.index] - jump.values[jump.index]) ** 2 + widths**2 / 12
                 found[index] = math.sqrt(np.average(squares, weights=chances))
     return {index: error for index, error in found.items() if error > 0}
+
+
+def _through_smooth_steps(solution: Solution) -> Iterator[Solution]:
+    """Yields the solutions that ever steeper sigmoids lead to, in place of the steps.
+
+    A scan moves one constant, while a sigmoid's gradient moves all of an argument's together.
+    """
+    solver, values = solution.solver, solution.values
+    switches = [expanded(argument) for argument in _switches(solver.tree)]
+    if all(len(indices(each, "constant")) == 1 or tables(each) for each in switches):
+        return
+    for width in WIDTHS:
+        sigmoids = {}
+        for argument in switches:
+            spread = np.std(evaluate(Expression(argument, values), solver.data.X))
+            rise = Node("tanh", (trees.quotient(argument, trees.number(width * spread)),))
+            sigmoid = trees.quotient(trees.total([trees.ONE, rise]), trees.number(2))
+            sigmoids[Node("step", (argument,))] = sigmoid
+        tree = trees.substituted(expanded(solver.tree), sigmoids)
+        smooth = Solver(Expression(tree, values), solver.data, solver.bounds)
+        values = smooth.refine(values, tolerance=ROUGH_TOLERANCE).values
+        yield solver.refine(values)
 
 
 def _switches(tree: Node) -> Iterator[Node]:

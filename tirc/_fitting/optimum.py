@@ -7,7 +7,7 @@ faster than they are.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._expr.definitions import expanded
 from .._expr.evaluation import evaluate
-from .._expr.tree import Expression, nodes
+from .._expr.tree import Expression, contains, indices, nodes
 from .._programs import Constraints
 from .jumps import with_located_jumps
 from .solver import (
@@ -32,7 +33,7 @@ from .solver import (
     nats_lost,
 )
 from .starts import SCREENED_ROWS, draw_starts
-from .symmetries import plainest
+from .symmetries import angles, plainest, slower_aliases
 
 EXTREME_ROWS = 10  # from each end of y join the screened rows, so that a narrow peak is among them
 ROUGH_ROWS = 5000  # a sample of so many rows stands in for a larger dataset
@@ -40,6 +41,8 @@ ROUGH_ROWS = 5000  # a sample of so many rows stands in for a larger dataset
 STAGES = ((0.08, 6), (0.01, 60))
 DRAWS_PER_CONSTANT = 80  # that is not linear, for a rough optimum
 FRUITLESS_ROUNDS = 2  # in a row, after which the search ends
+STRETCHES = (1 / 4, 1 / 16)  # of a column's rows, on which a wave is fitted first
+GROWTH = 1.3  # of such a stretch, from one fit to the next
 INDEPENDENT = 1e-9  # below this `independence`, an optimum is degenerate
 SAME_OPTIMUM_NATS = 1e-3  # two optima that differ by less fit equally well
 CLEAR_NATS = 10  # a difference that is not chance; a pole between the rows must earn as much
@@ -113,9 +116,10 @@ def rough_optimum(solver: Solver) -> Values:
 def settled(solver: Solver, values: Values) -> Solution:
     """Takes rough constants to their optimum, and to the plainest of those that fit as well."""
     solution = _polished(solver, values)
-    if solver.nonlinear and (plain := plainest(solver, solution.values)[0]) != solution.values:
-        return _polished(solver, plain)
-    return solution
+    if not solver.nonlinear:
+        return solution
+    plain = plainest(solver, _slowest(solver, solution.values))[0]
+    return solution if plain == solution.values else _polished(solver, plain)
 
 
 def search_within(solver: Solver, constraints: Constraints) -> Solution | None:
@@ -128,7 +132,9 @@ def search_within(solver: Solver, constraints: Constraints) -> Solution | None:
     starts = draw_starts(solver.blank, solver.data, THOROUGH.draws, np.random.default_rng(0))
     starts = starts[np.argsort(screen.fitter.refine(starts, 0, 0), kind="stable")]
     feasible = islice(filter(obeys, starts), 20)
-    ends = (solver.refine(row, constraints=constraints) for row in feasible)
+    ends = [solver.refine(row, constraints=constraints) for row in feasible]
+    if ends and contains(expanded(solver.tree), "step"):
+        ends.append(with_located_jumps(min(ends, key=lambda end: end.error)))
     return min((end for end in ends if obeys(end.values)), key=lambda end: end.error, default=None)
 
 
@@ -137,8 +143,8 @@ def is_wild(solver: Solver, values: AnyValues) -> bool:
     """Tells whether the formula has a pole between the rows, or a wave faster than they are."""
     for node in nodes(solver.tree):
         if node.kind in ("sin", "cos"):
-            angles = evaluate(Expression(node.children[0], tuple(values)), solver.data.X)
-            if np.ptp(angles) > np.pi * len(np.unique(angles)):
+            turned = evaluate(Expression(node.children[0], tuple(values)), solver.data.X)
+            if np.ptp(turned) > np.pi * len(np.unique(turned)):
                 return True
     return solver.pole_guard(values, solver.data.box) is None
 
@@ -217,6 +223,10 @@ def _searched(solver: Solver, seed: int, effort: Effort) -> Solution:
         free.on(_screened(solver.data)).fitter.refine(pool, 0, 0)
     screen = solver.on(_screened(solver.data))
     best, cost = _best_of(screen, solver, pool.copy())
+    for start in _from_stretches(solver, rng) if effort.rounds else ():
+        trial, trial_cost = _best_of(screen, solver, np.array([start]))
+        if trial_cost < cost - SAME_OPTIMUM_NATS:
+            best, cost = trial, trial_cost
     fruitless, count = 0, effort.draws * 3 // 10
     for _ in range(effort.rounds):
         redrawn = np.zeros((count, solver.count), bool)
@@ -229,9 +239,40 @@ def _searched(solver: Solver, seed: int, effort: Effort) -> Solution:
             best, cost = trial, trial_cost
         if fruitless == FRUITLESS_ROUNDS:
             break
-    values, twin = plainest(screen, tuple(best.tolist()))
+    values, twin = plainest(screen, _slowest(screen, tuple(best.tolist())))
     solution = _polished(solver, values)
     return solution._replace(twin=twin and _polished(solver, twin).values)
+
+
+def _from_stretches(solver: Solver, rng: np.random.Generator) -> Iterator[Values]:
+    """Yields constants that were fitted to the first rows along a wave, and then to ever more.
+
+    A wave whose frequency drifts has no peak in the periodogram, but a few cycles of it have.
+    """
+    data = solver.data
+    used = (indices(angle, "column") for angle in angles(solver.tree))
+    for column in sorted({columns[0] for columns in used if len(columns) == 1}):
+        order = np.argsort(data.X[:, column], kind="stable")
+        for rows in (int(share * len(order)) for share in STRETCHES):
+            if rows <= 4 * solver.count:
+                continue
+            part = solver.on(_screened(data.take(order[:rows])))
+            starts = draw_starts(solver.blank, part.data, QUICK.draws, rng)
+            values = tuple(_best_of(part, part, starts, ROUGH_TOLERANCE)[0].tolist())
+            while (rows := math.ceil(GROWTH * rows)) < len(order):
+                part = solver.on(_screened(data.take(order[:rows])))
+                values = part.refine(values, STAGES[-1][1], ROUGH_TOLERANCE).values
+            yield values
+
+
+def _slowest(solver: Solver, values: Values) -> Values:
+    """Replaces each wave by its slowest alias, unless that fits clearly worse."""
+    for angle in angles(solver.tree):
+        aliases = slower_aliases(Expression(angle, values), solver.data.X)
+        best = min(map(solver.refine, aliases), key=lambda alias: alias.error, default=None)
+        if best and nats_lost(best.error, solver.measure(values).error, solver.data) < CLEAR_NATS:
+            values = best.values
+    return values
 
 
 def _is_within(values: Values, bounds: Floats) -> bool:

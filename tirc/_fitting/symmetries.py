@@ -1,4 +1,4 @@
-"""Solutions that fit equally well, by a sign, a phase or an exchange, and the one to report."""
+"""Solutions that fit equally well, by a sign, phase, alias or exchange, and the one to report."""
 
 import math
 from collections.abc import Iterator
@@ -7,9 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from .._data.arrays import Floats, quietly
-from .._expr.evaluation import evaluate_with_gradient
+from .._data.dataset import Dataset
+from .._expr.definitions import expanded
+from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.tree import Expression, Node, constant, contains, indices, nodes, replaced, unsigned
-from .solver import MOST_PROBED, NEGLIGIBLE, Solver, Values
+from .solver import MOST_PROBED, MOST_STEPS, NEGLIGIBLE, TOLERANCE, Solver, Values
+
+WAVES = ("sin", "cos")
 
 
 @quietly
@@ -49,6 +53,42 @@ def plainest(solver: Solver, values: Values) -> tuple[Values, Values | None]:
     return tuple(best.tolist()), rivals[0] if rivals else None
 
 
+def angles(tree: Node) -> list[Node]:
+    """Lists the distinct angles of the tree's waves that have both a constant and a column."""
+    found = {node.children[0]: None for node in nodes(expanded(tree)) if node.kind in WAVES}
+    return [angle for angle in found if contains(angle, "constant") and contains(angle, "column")]
+
+
+@quietly
+def slower_aliases(angle: Expression, X: Floats) -> list[Floats]:
+    """Returns constants with which the angle turns by less than half a circle between rows.
+
+    On a grid, whole turns between neighbours leave a wave as it is. There are two such sets, for
+    the angle and for its negative, and none if the angle is that slow already.
+    """
+    found, excess = evaluate(angle, X), np.zeros(len(X))
+    for column in indices(angle.tree, "column"):
+        levels = np.unique(X[:, column])
+        gaps = np.diff(levels)
+        spacing = gaps[gaps > NEGLIGIBLE * np.ptp(levels)].min(initial=np.inf)
+        moved = X.copy()
+        moved[:, column] += spacing
+        turns = np.rint(np.median(evaluate(angle, moved) - found) / math.tau)
+        if np.isfinite(spacing * turns):
+            excess += math.tau * turns * np.rint(X[:, column] / spacing - levels[0] / spacing % 1)
+    if not (excess.any() and np.isfinite(found).all()):
+        return []
+    own = indices(angle.tree, "constant")
+    aliases = np.tile(angle.values, (2, 1))
+    for alias, sign in zip(aliases, (1, -1), strict=True):
+        solver = Solver(angle, Dataset(X, sign * (found - excess), None))
+        # No gradient leads a wavelength to its other sign.
+        starts = alias * np.vstack([np.ones(len(alias)), 1 - 2 * np.eye(len(alias))[own]])
+        errors = solver.refine_each(starts, MOST_STEPS, TOLERANCE)
+        alias[own] = starts[errors.argmin(), own]
+    return [*aliases]
+
+
 def _variants(solver: Solver, values: Floats, phases: dict[int, float]) -> Iterator[Floats]:
     """Yields the values with signs flipped, constants exchanged, or a phase turned.
 
@@ -56,7 +96,8 @@ def _variants(solver: Solver, values: Floats, phases: dict[int, float]) -> Itera
     """
     free = solver.nonlinear
     pairs = [list(pair) for pair in combinations(free, 2)] if len(free) <= MOST_PROBED else []
-    for flipped in [[i for i in free if values[i] < 0], *([i] for i in free), *pairs]:
+    minuses = [i for i in free if values[i] < 0]
+    for flipped in [minuses, [*{*minuses, *phases}], *([i] for i in free), *pairs]:
         mirrored = values.copy()
         mirrored[flipped] *= -1
         yield mirrored
