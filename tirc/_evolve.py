@@ -17,7 +17,7 @@ import numpy as np
 
 from ._data.frames import find_features, outputs_of
 from ._fitting.assumptions import CONSTRAINTS
-from ._fitting.counts import SEPARATION
+from ._fitting.diagnostics import separating_columns, separation
 from ._results.formula import Formula
 from ._results.model import formula_of
 from ._results.report import FEWEST_SPARE_ROWS
@@ -344,8 +344,10 @@ def run_searches(
         outcomes = perform_runs(problems, runs, count, executor)
     for problem, outcome in zip(problems, outcomes, strict=True):
         rows = problem.data.thinned(problem.settings.max_rows)
-        if problem.assumptions.loss.is_separated(rows, outcome.pick().fit.predict(rows)):
-            warnings.warn(SEPARATION, stacklevel=3)
+        fit, loss = outcome.pick().fit, problem.assumptions.loss
+        columns = separating_columns(fit.tree, rows, loss)
+        if columns or loss.is_separated(rows, fit.predict(rows)):
+            warnings.warn(separation(columns or fit.columns, rows.schema), stacklevel=3)
     return [*map(with_remarks, outcomes, problems)]
 
 

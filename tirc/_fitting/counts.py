@@ -23,10 +23,6 @@ WORKING_EDGE = 0.02  # of the mean's variance; a search's means keep so far from
 FALSE_ALARMS = 0.01  # the level of the tests that tirc makes of its own accord
 SEPARATED = 1.0  # with a deviance below this, every row is on its own side of one half
 SATURATED = 0.01  # the deviance of all the rows that count as fitted at an end of the range
-SEPARATION = (
-    "the classes are perfectly separated, so the best constants are infinite, and so are their "
-    "errors; these are merely large enough, and profile(X, y) gives their limits"
-)
 
 
 class Counts(Family):

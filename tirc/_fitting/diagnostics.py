@@ -10,13 +10,14 @@ import numpy as np
 
 from .._data import limits
 from .._data.arrays import Floats, quietly
-from .._data.dataset import Dataset
-from .._expr.tree import indices
+from .._data.dataset import Dataset, Schema
+from .._expr.tree import Node, indices
 from .assumptions import Assumptions
 from .convergence import NEARLY_ONE, diverging
-from .counts import FALSE_ALARMS, SEPARATION
+from .counts import FALSE_ALARMS
 from .deferred import Deferred, known
 from .fit import Fit
+from .links import LOGIT
 from .loss import Loss
 from .optimum import CLEAR_NATS, POOR, is_wild
 from .profiles import Profiler
@@ -72,7 +73,9 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
 def _divergence(solution: Solution, data: Dataset, loss: Loss, names: Sequence[str]) -> str | None:
     """Returns a warning if some constants serve only to take means to an end of their range."""
     if loss.is_separated(data, predictions := solution.predict(data)):
-        return SEPARATION
+        tree = solution.solver.tree
+        columns = separating_columns(tree, data, loss) or indices(tree, "column")
+        return separation(columns, data.schema)
     if not (is_diverging := diverging(solution, data, predictions, loss)).any():
         return None
     return (
@@ -80,6 +83,26 @@ def _divergence(solution: Solution, data: Dataset, loss: Loss, names: Sequence[s
         "rows that would are all 0, or all successes; the errors are infinite, and "
         "profile(X, y) gives the limits"
     )
+
+
+def separation(columns: Iterable[int], schema: Schema) -> str:
+    """Returns the warning that these columns separate the classes."""
+    names = [schema.names[index] for index in sorted(schema.sources([*columns]))] or ["the groups"]
+    return (
+        f"the classes are perfectly separated by {', '.join(names[:20])}, so the best constants "
+        "are infinite; these are merely large enough, and profile(X, y) gives their limits"
+    )
+
+
+def separating_columns(tree: Node, data: Dataset, loss: Loss) -> list[int]:
+    """Returns those of the tree's columns that alone tell every row's class, by a threshold."""
+    if loss.link is not LOGIT or (data.y % 1).any():
+        return []
+    used = np.array(indices(tree, "column"), int)
+    failures, successes = (data.X[np.ix_(data.y == y, used)] for y in (0, 1))
+    is_above = successes.min(axis=0, initial=np.inf) > failures.max(axis=0, initial=-np.inf)
+    is_below = successes.max(axis=0, initial=-np.inf) < failures.min(axis=0, initial=np.inf)
+    return [*used[is_above | is_below].tolist()]
 
 
 def _listed(names: Sequence[str], values: Sequence[float]) -> str:
