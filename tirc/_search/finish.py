@@ -8,6 +8,7 @@ from .._data.dataset import Dataset
 from .._expr.products import column_exponents
 from .._fitting.catalogue import is_standard
 from .._fitting.descent import under_loss
+from .._fitting.diagnostics import separating_columns
 from .._fitting.estimation import concluded, recorded, scores
 from .._fitting.fit import Fit
 from .._fitting.schur import solver_for
@@ -69,10 +70,12 @@ class Finish:
         solver = (solver_for if data.schema.groups else Solver)(expression, view)
         if (start := solver.measure(expression.values)).error == math.inf:
             return None
-        has_priors = self.loss.is_likelihood and solver.is_dense
+        # Where one column tells every class, caution would only put rows on the wrong side.
+        is_separable = bool(separating_columns(expression.tree, data, self.loss))
+        has_priors = self.loss.is_likelihood and solver.is_dense and not is_separable
         if has_priors and proposal.priors and (priors := proposal.priors(expression, data)):
             shrinkage, drawn = shrunk(start, data, self.loss, priors)
-        precision = PRECISION if self.loss.may_scatter(data) else CLASS_PRECISION
+        precision = PRECISION if is_separable or self.loss.may_scatter(data) else CLASS_PRECISION
         solution = drawn or under_loss(start, data, self.loss, precision)
         if proposal.curve and not is_standard(proposal.curve, solution, self.assumptions):
             return None
