@@ -97,3 +97,11 @@ def test_no_file_is_touched_unless_asked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     quick(*rough(), progress=True, runs=2)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("count", "cores"), [("3", 3), ("default", 16), ("0", 16)])
+def test_python_cpu_count_overrides_the_cores(count, cores, monkeypatch):
+    monkeypatch.setenv("PYTHON_CPU_COUNT", count)
+    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: None)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
+    assert threads.available_cores() == cores

@@ -4,9 +4,10 @@ import _thread
 import itertools
 import math
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from queue import SimpleQueue
@@ -22,15 +23,49 @@ PARTS_PER_THREAD = 12
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
-Inbox = SimpleQueue[Callable[[], None] | None]  # of one helper, which ends at None
 
-_inboxes: ContextVar[list[Inbox] | None] = ContextVar("inboxes", default=None)
+
+class _Helper:
+    """A bare thread that runs the jobs in its inbox, until None arrives."""
+
+    def __init__(self) -> None:
+        self.inbox = SimpleQueue[Callable[[], None] | None]()
+        self.process, self.started = os.getpid(), list[int]()
+        self.alive = _thread.allocate_lock()
+
+    def start(self) -> None:
+        self.alive.acquire()
+        # One call both starts the thread and notes that, so no signal can come between.
+        self.started.extend(map(_thread.start_new_thread, [self._serve], [()]))
+
+    def end(self) -> None:
+        """Dismisses the thread and waits for it, unless a fork has left it behind."""
+        self.inbox.put(None)
+        if self.started and self.process == os.getpid():
+            with self.alive:
+                pass
+
+    def _serve(self) -> None:
+        try:
+            for job in iter(self.inbox.get, None):
+                job()
+        finally:
+            self.alive.release()
+
+
+_helpers: ContextVar[list[_Helper] | None] = ContextVar("helpers", default=None)
 
 
 def available_cores() -> int:
-    """Counts the cores that this process may run on, within the quota of its cgroups."""
+    """Counts the cores that this process may run on, within the quota of its cgroups.
+
+    `PYTHON_CPU_COUNT` and `-X cpu_count` override the count, on every version of Python.
+    """
     import proclimits
 
+    given = str(sys._xoptions.get("cpu_count") or os.environ.get("PYTHON_CPU_COUNT"))
+    if given.isdecimal() and int(given):
+        return int(given)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return math.ceil(min(cores or 1, proclimits.get_cpu_limit() or math.inf))
 
@@ -43,15 +78,15 @@ def default_threads(rows: int, settings: Settings) -> int:
 
 
 @contextmanager
-def lasting_threads() -> Iterator[list[Inbox]]:
+def lasting_threads() -> Iterator[None]:
     """Keeps the helper threads that start inside the block waiting for work, until it ends."""
-    token = _inboxes.set(inboxes := list[Inbox]())
+    token = _helpers.set(helpers := list[_Helper]())
     try:
-        yield inboxes
+        yield
     finally:
-        for inbox in inboxes:
-            inbox.put(None)
-        _inboxes.reset(token)
+        _helpers.reset(token)
+        for helper in helpers:
+            helper.end()
 
 
 def score_children(engine: Engine, deadline: float) -> bool:
@@ -111,7 +146,8 @@ def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseEx
     """
     running: list[_thread.LockType] = []
     has_ended: list[bool] = []
-    gate = _thread.allocate_lock()
+    gate, kept = _thread.allocate_lock(), _helpers.get()
+    helpers = [] if kept is None else kept
 
     def assist(thread: int) -> None:
         """Enrols this helper and works. One that starts after the end does nothing."""
@@ -126,31 +162,25 @@ def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseEx
                 failures.append(failure)
 
     def join() -> None:
-        """Lets no more helpers enrol, and waits for those that have."""
+        """Lets no more helpers enrol, and waits for those that have. Ends those not kept."""
         with gate:
             has_ended.append(True)
         for lock in running:
             with lock:
                 pass
+        for helper in helpers if kept is None else ():
+            helper.end()
 
-    kept = _inboxes.get()
     try:
-        with lasting_threads() if kept is None else nullcontext(kept) as inboxes:
-            for thread in range(1, threads):
-                if thread > len(inboxes):
-                    inboxes.append(SimpleQueue())
-                    _thread.start_new_thread(_serve, (inboxes[-1],))
-                inboxes[thread - 1].put(partial(assist, thread))
-            work(0)
-            join()
+        for thread in range(1, threads):
+            if thread > len(helpers):
+                helpers.append(_Helper())
+                helpers[-1].start()
+            helpers[thread - 1].inbox.put(partial(assist, thread))
+        work(0)
+        join()
     except BaseException as failure:
         failures.insert(0, failure)
         join()
     if failures:
         raise failures[0]
-
-
-def _serve(inbox: Inbox) -> None:
-    """Runs the jobs of one helper thread, until None arrives."""
-    for job in iter(inbox.get, None):
-        job()
