@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._data.dataset import canonical_columns, distinct_columns, draw_sample
+from .._data.dataset import EPSILON, Dataset, canonical_columns, distinct_columns, draw_sample
 from .._expr.tree import Expression, number
 from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
@@ -43,6 +43,7 @@ LEVELLING_GENERATIONS = (4, 12, 30)  # in which the categories' labels get new l
 ADJUSTING_GENERATIONS = (*LEVELLING_GENERATIONS, 70, 150, 300)
 # A formula with more constants can come within `exact_error` of a law that it is not.
 TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
+EXACT_ROW = 1e-9  # of a row's own y; the total error cannot see a miss among the small rows
 
 
 class Snapshot(NamedTuple):
@@ -58,6 +59,13 @@ class Snapshot(NamedTuple):
 def merit(progress: Progress) -> tuple[float, int]:
     """Returns a key that is larger for the more accurate model, and then for the smaller."""
     return progress.r2, -progress.size
+
+
+def _is_exact_on(data: Dataset, fit: Fit) -> bool:
+    """Tells whether a formula matches each row. Those near zero count as the lowest tenth does."""
+    sizes = np.abs(data.y)
+    least = np.quantile(sizes[sizes > EPSILON * sizes.max()], 0.1, method="lower")
+    return bool((np.abs(fit.predict(data) - data.y) <= EXACT_ROW * np.maximum(sizes, least)).all())
 
 
 class Evolution:
@@ -166,6 +174,8 @@ class Evolution:
         found = finisher(contest)
         if self.whole.data is not self.problem.data:
             found = on_all_groups(found, self.whole, deadline)
+        if stop_reason == "exact" and not _is_exact_on(self.whole.data, found.pick("mdl").fit):
+            stop_reason = "converged"
         return found._replace(
             history=history,
             evaluations=self.problem.settings.population * len(history) if self.islands else 0,
@@ -283,7 +293,7 @@ class Evolution:
     def _holds_on_all_rows(self) -> bool:
         """Tells whether the best model is exact on all rows, and not only on the sample."""
         data, best = self.problem.data, self._best_on_sample()
-        if best is None:
+        if best is None or not _is_exact_on(data, best):
             return False
         bar = data.exact_error * data.variation
         bar *= 1 if len(best.free) <= TRUSTED_CONSTANTS else STRICTER
