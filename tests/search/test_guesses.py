@@ -1,5 +1,7 @@
 """The option `guesses`: formulas from which a search starts."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from samples import enzyme, quick, shapes
 
 import tirc
 from tirc import Model, Term
+from tirc._results.selection import Candidate, pareto_front
 
 ENGINES = pytest.mark.parametrize("preset", ["default", "tir-plus", "tirmoo", "tir"])
 LAW = Model([Term("id", {0: 1, 1: 1})], [Term("id", {0: 1}), Term("id", {2: 1})])
@@ -68,3 +71,13 @@ def test_a_guess_is_fitted_as_it_was_given():
     result = search(x, y, "default", guesses=[guess], generations=0)
     row = next(line for line in str(result).splitlines() if line.startswith("g0"))
     assert row.endswith(f"{tirc.fit(guess, x, y):.4}")
+
+
+def test_a_formula_that_the_pick_displaces_still_bars_larger_and_worse_ones():
+    def candidate(size, score, nats):
+        return Candidate(SimpleNamespace(size=size, score=score), description=nats)
+
+    plain, displaced, pick = candidate(2, 0, 90), candidate(9, 0.95, 5), candidate(20, 0.9, 1)
+    worse, better = candidate(25, 0.93, 7), candidate(30, 0.97, 8)
+    front = pareto_front([plain, displaced, pick, worse, better], 0, 100)
+    assert front == (plain, pick, better)

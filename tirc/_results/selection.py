@@ -143,15 +143,16 @@ def pareto_front(
     """Returns the candidates whose size and penalised score both rise strictly.
 
     Given the `rows`, no candidate displaces the one with the shortest description, nor a plainer
-    one of its size that fits as well.
+    one of its size that fits as well. No other member is beaten by a smaller candidate.
     """
     if rows and not penalty and candidates:
         candidates = sorted(candidates, key=lambda c: (c.nats, c.fit.size))
         kept, firsts = candidates[0], {c.fit.size: c for c in reversed(candidates)}
+        bar = max(c.fit.score for c in candidates if c.fit.size <= kept.fit.size)
         candidates = [kept] + [
             c
             for c in candidates
-            if (c.fit.size > kept.fit.size or c.fit.score < kept.fit.score)
+            if (c.fit.score > bar if c.fit.size > kept.fit.size else c.fit.score < kept.fit.score)
             and not _is_roundabout(c, firsts[c.fit.size], rows)
         ]
     front, best = [], -math.inf
