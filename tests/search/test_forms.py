@@ -109,3 +109,14 @@ def test_a_constant_column_leaves_a_constant_part():
     assert str(quick(X.assign(T=3.0), y, form=FORM, generations=3).best) == "5*exp(-t*0.8)"
     with pytest.warns(UserWarning, match="contradict the form"):
         quick(X, y, form="t*f(T)^2", generations=0)
+
+
+@pytest.mark.parametrize(
+    ("argument", "row"), [("log(x - 3)", 0), ("1/(x - 2)", 2), ("sqrt(4 - x)", 7)]
+)
+def test_an_argument_without_a_value_is_refused(argument, row):
+    x = np.linspace(1, 5, 9)
+    with pytest.raises(
+        ValueError, match=rf"of the part f has no .* row {row}, where x = {x[row]:g};"
+    ):
+        quick({"x": x}, x**2, form=f"f({argument})")

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data import limits
-from .._data.arrays import Floats
-from .._data.dataset import Schema
-from .._expr.definitions import Part, name_of, with_parts
+from .._data.arrays import Floats, quietly
+from .._data.dataset import Dataset, Schema
+from .._expr.definitions import Part, name_of, with_parts, without_parts
+from .._expr.evaluation import evaluate
 from .._expr.parsing import Parsed
 from .._expr.printing import to_text
 from .._expr.size import tree_size
-from .._expr.tree import Expression, Node, constant, contains, nodes, replaced, total
+from .._expr.tree import Expression, Node, constant, contains, indices, nodes, replaced, total
 from .._fitting.fit import Fit
 from .._fitting.tables import with_baselines
 
@@ -103,6 +104,27 @@ def read_form(parsed: Parsed, schema: Schema) -> Form:
         _check_part(call, calls, schema, names)
     fit = with_baselines(Fit.unfitted(Expression(tree, (0.0,) * len(names)), schema, names))
     return Form(fit.expression.tree, (*fit.names,), _calls_in(fit.expression.tree))
+
+
+@quietly
+def check_arguments(form: Form, data: Dataset) -> None:
+    """Refuses an argument of a part that has no value on some row, whatever the constants are."""
+    columns = data.schema.columns
+    for call in form.calls:
+        for argument in call.children:
+            if contains(argument, "constant") or without_parts(argument) != argument:
+                continue
+            if len(
+                rows := np.flatnonzero(~np.isfinite(evaluate(Expression(argument, ()), data.X)))
+            ):
+                values = (
+                    f"{columns[i]} = {data.X[rows[0], i]:g}" for i in indices(argument, "column")
+                )
+                raise ValueError(
+                    f"the argument {to_text(argument, columns, ()):.60} of the part "
+                    f"{name_of(call.kind)} has no value on {len(rows)} of {len(data.y)} rows, first "
+                    f"in row {rows[0]}, where {', '.join(values)}; drop those rows, or change it"
+                )
 
 
 def _calls_in(tree: Node) -> tuple[Node, ...]:

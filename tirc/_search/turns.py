@@ -19,7 +19,7 @@ from .contest import Contest
 from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution
 from .filling import Filler, Trial, best_trials
 from .finish import Finish
-from .forms import Filling, Form
+from .forms import Filling, Form, check_arguments
 from .gathering import gather
 from .guesses import Guess
 from .islands import Islands, State
@@ -62,6 +62,7 @@ class Turns(Evolution):
         return [found[0].fit for found in map(filler.scored, trials) if found]
 
     def _first_adjustments(self) -> Adjustments:
+        check_arguments(self.form, self.whole.data)
         filler = Filler(self.form, self._first_finish, None)
         trials = sorted(filler.first_trials(), key=lambda trial: trial.nats)
         return Adjustments(filling=_likeliest(filler, trials)[1] or trials[0].filling)
