@@ -1,6 +1,7 @@
 """The option `form`: a search for the unknown parts of the user's formula."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -120,3 +121,11 @@ def test_an_argument_without_a_value_is_refused(argument, row):
         ValueError, match=rf"of the part f has no .* row {row}, where x = {x[row]:g};"
     ):
         quick({"x": x}, x**2, form=f"f({argument})")
+
+
+@pytest.mark.parametrize("form", ["f(t) + g(p) + h(t*p)", "f(t*p)*exp(g(T)) - t*h(p)"])
+def test_idle_parts_leave_no_trace_in_the_formula(form):
+    result = quick(X, X.t * X.p + noise(0.02, 120), form=form, generations=2, population=40)
+    assert result.best.r2 > 0.999
+    for formula in result.front[1:]:
+        assert not re.search(r"[ *]0( |$)|exp\([01]\)", str(formula))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import compress, count
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -137,9 +137,14 @@ class Filler:
 
     @quietly
     def without_repeats(self, trial: Trial) -> Trial:
-        """Holds each constant of a part that only repeats others: at 0 if it is added, or at ±1."""
-        while trial.nats < math.inf and trial.solution.independence < CLEARLY_INDEPENDENT:
-            for other in map(self.fitted, self._with_one_held(trial.filling)):
+        """Holds each constant of a part that only repeats others: at 0 if it is added, or at ±1.
+
+        An added number that a constant can take over is dropped.
+        """
+        while trial.nats < math.inf:
+            repeats = trial.solution.independence < CLEARLY_INDEPENDENT
+            held = self._with_one_held(trial.filling) if repeats else ()
+            for other in map(self.fitted, chain(held, _with_one_number_less(trial.filling))):
                 if nats_lost(other.solution.error, trial.solution.error, self.view) < TIED_NATS:
                     trial = other
                     break
@@ -212,6 +217,15 @@ def _first_shapes(arguments: int) -> list[Expression]:
     ]
     values = (0.7,) * (arguments + 1)
     return [Expression(constant(0), (1.0,)), *(Expression(shape, values) for shape in shapes)]
+
+
+def _with_one_number_less(filling: Filling) -> Iterator[Filling]:
+    """Yields the filling without each term of a part that is a mere number, such as 1 or exp(1)."""
+    for index, (tree, values) in enumerate(filling.parts):
+        for term in (terms := trees.parts(tree, "sum")) if tree != trees.ZERO else ():
+            if not (trees.contains(term, "column") or trees.contains(term, "constant")):
+                rest = Expression(trees.total(each for each in terms if each != term), values)
+                yield filling.with_part(index, rest, filling.prices[index])
 
 
 def _shares(slopes: Floats, index: int) -> Floats:

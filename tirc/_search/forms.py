@@ -17,7 +17,20 @@ from .._expr.evaluation import evaluate
 from .._expr.parsing import Parsed
 from .._expr.printing import to_text
 from .._expr.size import tree_size
-from .._expr.tree import Expression, Node, constant, contains, indices, nodes, replaced, total
+from .._expr.tree import (
+    ONE,
+    ZERO,
+    Expression,
+    Node,
+    constant,
+    contains,
+    indices,
+    nodes,
+    rebuilt,
+    replaced,
+    total,
+    unsigned,
+)
 from .._fitting.fit import Fit
 from .._fitting.tables import with_baselines
 
@@ -67,7 +80,7 @@ class Form(NamedTuple):
             tree = replaced(replaced(tree, "constant", moved), "column", dict(enumerate(arguments)))
             return total([tree, constant(starts[-1])]) if index == probed else tree
 
-        return with_parts(node, fill)
+        return _without_idle_numbers(with_parts(node, fill))
 
     def starts(self, filling: Filling) -> list[int]:
         """Returns the index of each part's first constant, and then the count of all."""
@@ -125,6 +138,24 @@ def check_arguments(form: Form, data: Dataset) -> None:
                     f"{name_of(call.kind)} has no value on {len(rows)} of {len(data.y)} rows, first "
                     f"in row {rows[0]}, where {', '.join(values)}; drop those rows, or change it"
                 )
+
+
+def _without_idle_numbers(node: Node) -> Node:
+    """Drops what a part that is 0 or 1 leaves, as in x + 0, z*0 and exp(0). All constants stay."""
+    if not node.children:
+        return node
+    children = [*map(_without_idle_numbers, node.children)]
+    if node.kind == "sum":
+        return total(child for child in children if child != ZERO)
+    node = rebuilt(node.kind, children)
+    if contains(node, "constant") or without_parts(node) != node:
+        return node
+    bare = unsigned(node)[1]
+    if ZERO in {"product": bare.children, "quotient": bare.children[:1]}.get(bare.kind, ()):
+        return ZERO
+    if contains(node, "column"):
+        return node
+    return {0.0: ZERO, 1.0: ONE}.get(evaluate(Expression(node, ()), np.zeros((1, 1)))[0], node)
 
 
 def _calls_in(tree: Node) -> tuple[Node, ...]:
