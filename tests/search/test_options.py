@@ -46,3 +46,11 @@ def test_exponents_bound_every_power_of_a_column(exponents, power):
     for formula in quick(x, y, exponents=exponents).front:
         found = column_exponents(plain_terms(fit_of(formula).expression))
         assert all(exponents[0] <= k <= exponents[1] for k in found), formula
+
+
+def test_a_constant_under_a_cap_on_the_size_names_the_cap():
+    x = np.linspace(-3, 3, 100)
+    y = (x + np.random.default_rng(0).logistic(size=100) > 0).astype(float)
+    printed = str(quick({"x": x}, y, loss="binomial", max_size=8, generations=2))
+    assert "No formula within max_size=8" in printed
+    assert "more rows" not in printed

@@ -196,7 +196,7 @@ def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:
         yield f"{rows} rows are too few to tell a formula from chance. Add rows{instead}."
     elif is_constant and pick.score < 1 and outcome.stop_reason in ("max_time", "interrupted"):
         yield "The search was cut short before any formula beat the noise. Give it more time."
-    elif is_constant and pick.score < 1:
+    elif is_constant and pick.score < 1 and "max_size=" not in "".join(outcome.remarks):
         tries = "more rows"
         if pick.statistics and pick.statistics.loss.name == "squared" and not outcome.remarks:
             tries += ', or loss="huber" if a few rows are far off'

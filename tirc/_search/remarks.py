@@ -37,6 +37,10 @@ def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
     is_noisy = shortlist.worth > NOISY_WORTH
     within = _doubt_within(pick, shortlist, rows) if is_noisy else None
     remarks = [within or _doubt_beyond(pick, shortlist)]
+    if "max_size" in problem.choices and not pick.used and pick.score < 1:
+        link = ", which counts the link too" if problem.assumptions.loss.is_counted else ""
+        cap = f"max_size={problem.settings.max_size}"
+        remarks.append(f"No formula within {cap} beat the noise. Try a larger max_size{link}.")
     if problem.totals is not None:
         remarks.append(describe_totals(problem.totals))
     if problem.assumptions.loss.name == "squared" and not data.is_absolute:
