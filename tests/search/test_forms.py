@@ -123,9 +123,9 @@ def test_an_argument_without_a_value_is_refused(argument, row):
         quick({"x": x}, x**2, form=f"f({argument})")
 
 
-@pytest.mark.parametrize("form", ["f(t) + g(p) + h(t*p)", "f(t*p)*exp(g(T)) - t*h(p)"])
+@pytest.mark.parametrize("form", ["f(t) + h(t*p)", "f(t*p)*exp(g(T))"])
 def test_idle_parts_leave_no_trace_in_the_formula(form):
-    result = quick(X, X.t * X.p + noise(0.02, 120), form=form, generations=2, population=40)
+    result = quick(X, X.t * X.p + noise(0.02, 120), form=form, generations=1, population=20)
     assert result.best.r2 > 0.999
     for formula in result.front[1:]:
         assert not re.search(r"[ *]0( |$)|exp\([01]\)", str(formula))

@@ -133,3 +133,14 @@ def test_a_search_stops_as_exact_only_if_it_matches_the_small_rows_too(step, mus
     result = quick({"x": x}, y, population=300, generations=60, n_threads=1)
     matches = result.best.predict({"x": x}) == pytest.approx(y, rel=1e-7)
     assert matches >= (result.stop_reason == "exact") >= must_be_exact
+
+
+def test_max_time_limits_the_labels_that_one_formula_fits():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 100, (5, 2000))
+    X = {f"g{i}": np.char.add("l", each.astype(str)) for i, each in enumerate(codes)}
+    y = sum(k * rng.normal(size=100)[each] for k, each in enumerate(codes)) + rng.normal(size=2000)
+    result = quick(X, y, max_time=0)
+    assert result.stop_reason == "max_time"
+    assert result.best.r2 > 0.4
+    assert max(len(formula.constants) for formula in result.front) < 300

@@ -50,6 +50,7 @@ def labelled(
     boxes: Sequence[Floats] = (),
     max_size: float = math.inf,
     apart: Container[str] = (),
+    most_values: float = math.inf,
 ) -> Fit:
     """Selects from each start, and returns the best end. Those that stay `apart` are not pooled."""
 
@@ -68,7 +69,8 @@ def labelled(
                 continue
             splits = _splits(fit, solution)
             gain, slot, codes = max(splits, default=(0, fit.tree, 0), key=lambda each: each[0])
-            if gain > 0 and (larger := _with_table(fit, slot, codes)).size <= max_size:
+            larger = _with_table(fit, slot, codes) if gain > 0 else None
+            if larger and larger.size <= max_size and len(larger.free) <= most_values:
                 trial = fitted(larger)
                 best = trial if codes != data.schema.group_codes or trial[0] < nats else best
         return best

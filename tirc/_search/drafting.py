@@ -1,5 +1,6 @@
 """Makes a proposal of a sum of products: simplifies it, fits it, and writes it plainly."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -72,7 +73,7 @@ class Drafter:
         multiplies_out = not self.settings.wide and _has_origins(terms)
         if multiplies_out and (tir := as_tir(to_expression(terms)[0])):
             terms = from_expression(tir.expression)
-        if not self._tidy(terms):
+        if not self._tidy(terms) or self._has_too_many_values(terms):
             return None
         error = fit_products(terms, rows, self.boxes).error
         terms = self._sharpened(terms, rows)
@@ -90,7 +91,9 @@ class Drafter:
         fit, rows = self.searched(proposal), self.rows_for_labels(proposal)
         is_pooled = groups and not fit.tables_of(rows.schema.group_codes)
         starts = [fit, fitted_apart(fit, rows)[0]] if is_pooled else [fit]
-        found = labelled(starts, rows, self.boxes, self.settings.max_size)
+        found = labelled(
+            starts, rows, self.boxes, self.settings.max_size, most_values=self.settings.most_values
+        )
         if found is fit:
             return proposal
         if proposal.terms is not None:
@@ -132,6 +135,10 @@ class Drafter:
 
     def _fit_of(self, terms: list[Product], has_roots: bool) -> Fit:
         return Fit.unfitted(to_expression(terms, has_roots)[0], self.sample.schema)
+
+    def _has_too_many_values(self, terms: list[Product]) -> bool:
+        most = self.settings.most_values
+        return most < math.inf and len(to_expression(terms)[1]) > most
 
     def _sharpened(self, terms: list[Product], rows: Dataset) -> list[Product]:
         has_steps = "step" in self.settings.functions

@@ -63,7 +63,7 @@ def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
     likely, whole, groups = [], [], data.schema.group_codes
     start = Model(((Factor(groups),),) if groups and has_intercept else (), math.inf, 0.0)
     for pool in _pools(draft, data, is_logarithmic):
-        path = forward_path(data, start, pool, most, has_intercept, len(pool))
+        path = forward_path(data, start, pool, most, has_intercept, len(pool), settings.most_values)
         best = sorted(path, key=lambda model: model.cost)[:KEPT]
         likely += best
         is_whole = len(pool) <= min(most, len(draft.columns))

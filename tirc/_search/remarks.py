@@ -22,7 +22,7 @@ from .._results.shortlist import Shortlist
 from .problem import Problem
 from .risks import OUTLOOK
 
-MOST_REGRESSED = 300  # columns
+MOST_REGRESSED = 300  # columns and labels
 END = 0.1  # of the rows, at either end of a column
 LEAST_GAP = 0.01  # of y's standard deviation; a smaller disagreement does not matter
 NOISY_WORTH = 0.5  # of a row
@@ -64,9 +64,10 @@ def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
             add_table(terms, column, len(coded[column].labels))
         else:
             terms.append(Product(Value(0, True), [Power(column)]))
-    if len(terms) + groups > MOST_REGRESSED or not data.variation:
+    expression = to_expression(terms)[0]
+    if len(expression.values) + groups > MOST_REGRESSED or not data.variation:
         return None
-    solver = Solver(expression := to_expression(terms)[0], sample)
+    solver = Solver(expression, sample)
     solution = solver.refine(expression.values, 0)
     error = data.squared_error(solution.predict(data))
     if solution.rank >= len(sample.y) or error == math.inf:

@@ -29,6 +29,8 @@ from .turns import Turns
 
 # Kept back from `max_time` for the final fits, up to half of it.
 SECONDS_PER_EXTRA_ROW, SECONDS_PER_GROUP = 1e-6, 2e-3
+# A fit cannot be cut short, and all those of a formula take this times its rows and values squared.
+SECONDS_PER_PRODUCT = 1e-8
 # Seconds in which further models of the front are still begun.
 OVERTIME, INTERRUPTED_OVERTIME = 0.4, 0.15
 
@@ -105,7 +107,8 @@ def perform(problem: Problem, run: Run) -> Outcome:
     checkpoint = Checkpoint(run.checkpoint, problem) if run.checkpoint else None
     snapshot = checkpoint.read(run.seed) if checkpoint else None
     start = snapshot or (draw_seed() if run.seed is None else run.seed)
-    evolution = evolution_of(problem, run.threads, start, deadline)
+    timely = _with_timely_formulas(problem, deadline - time.time())
+    evolution = evolution_of(timely, run.threads, start, deadline)
     checkpoint = checkpoint if evolution.is_repeatable else None
     try:
         stop_reason = _loop(evolution, run, deadline, checkpoint)
@@ -114,11 +117,21 @@ def perform(problem: Problem, run: Run) -> Outcome:
         if stop_reason != "interrupted":
             end = max(run.deadline, time.time()) + OVERTIME * run.share
             outcome = evolution.outcome(stop_reason, end)
-            is_late = time.time() > run.deadline
+            is_late = time.time() > run.deadline or timely is not problem
             return outcome._replace(stop_reason="max_time") if is_late else outcome
     except KeyboardInterrupt:
         pass  # no checkpoint here: the interrupt may have come in the middle of a step
     return evolution.outcome("interrupted", time.time() + INTERRUPTED_OVERTIME)
+
+
+def _with_timely_formulas(problem: Problem, seconds: float) -> Problem:
+    """Limits the values of one formula, if all labels together could not be fitted in time."""
+    data, settings = problem.data, problem.settings
+    rows = min(len(data.y), settings.max_rows)
+    most = math.sqrt((max(seconds, 0) + 1) / (SECONDS_PER_PRODUCT * rows))
+    if data.schema.groups or sum(data.varying_codes.values()) <= most:
+        return problem
+    return replace(problem, settings=replace(settings, most_values=most))
 
 
 def _loop(evolution: Evolution, run: Run, deadline: float, checkpoint: Checkpoint | None) -> str:

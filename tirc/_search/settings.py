@@ -3,6 +3,7 @@
 `presets.py` and `paper.py` give the settings their values, and the user's options replace some.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -59,6 +60,7 @@ class Settings:
 
     max_terms: int
     max_size: int = limits.SIZE
+    most_values: float = math.inf  # of a formula's constants and labels; `max_time` limits them
     population: int = 1000
     generations: int = 500
     functions: tuple[str, ...] = TERM_FUNCTIONS

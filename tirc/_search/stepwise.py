@@ -66,6 +66,7 @@ def forward_path(
     most_terms: int,
     has_intercept: bool,
     choices: int,
+    most_values: float = math.inf,
 ) -> list[Model]:
     """Returns ever longer models. Each has the further term of the pool that gains most.
 
@@ -77,7 +78,7 @@ def forward_path(
     rows, total = len(data.y), design.error
     # Where every column counts, none gains much until most are in.
     takes_all = len({*design.columns}) == len(design.columns) < min(most_terms, rows)
-    while len(design.taken) < most_terms and (index := design.most_useful()) >= 0:
+    while len(design.taken) < most_terms and (index := design.most_useful(most_values)) >= 0:
         if data.is_exact(design.error):
             break
         design.take(index)
@@ -141,7 +142,7 @@ class _Design:
     def spent(self) -> int:
         return 1 + int(self.counts[self.taken].sum())
 
-    def most_useful(self) -> int:
+    def most_useful(self, most_values: float) -> int:
         """Returns the term that gains most beyond chance, or −1 if the rows can afford none."""
         terms, rows = self.left[:-1], len(self.roots)
         lengths = np.einsum("ij,ij->i", terms, terms)
@@ -152,7 +153,7 @@ class _Design:
         gains -= self.counts * self.error / (rows - self.spent)
         columns = {self.columns[index] for index in self.taken}  # each has only one transform
         gains[
-            (self.spent + self.counts >= rows - 1)
+            (self.spent + self.counts >= min(rows - 1, most_values))
             | np.array([each in columns for each in self.columns], bool)
         ] = -np.inf
         return int(gains.argmax()) if gains.max(initial=-np.inf) > -np.inf else -1
