@@ -135,8 +135,8 @@ def check_arguments(form: Form, data: Dataset) -> None:
                 )
                 raise ValueError(
                     f"the argument {to_text(argument, columns, ()):.60} of the part "
-                    f"{name_of(call.kind)} has no value on {len(rows)} of {len(data.y)} rows, first "
-                    f"in row {rows[0]}, where {', '.join(values)}; drop those rows, or change it"
+                    f"{name_of(call.kind)} has no value on {len(rows)} of {len(data.y)} rows, "
+                    f"first in row {rows[0]}, where {', '.join(values)}; drop those rows"
                 )
 
 

@@ -4,7 +4,6 @@ import _thread
 import itertools
 import math
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -59,11 +58,11 @@ _helpers: ContextVar[list[_Helper] | None] = ContextVar("helpers", default=None)
 def available_cores() -> int:
     """Counts the cores that this process may run on, within the quota of its cgroups.
 
-    `PYTHON_CPU_COUNT` and `-X cpu_count` override the count, on every version of Python.
+    `PYTHON_CPU_COUNT` overrides the count, on every version of Python.
     """
     import proclimits
 
-    given = str(sys._xoptions.get("cpu_count") or os.environ.get("PYTHON_CPU_COUNT"))
+    given = os.environ.get("PYTHON_CPU_COUNT", "")
     if given.isdecimal() and int(given):
         return int(given)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
