@@ -34,6 +34,8 @@ from .price import curve_nats, pooled_terms, price_of, structure_nats, with_half
 from .problem import Problem
 from .proposal import Proposal
 
+LABELLED_SHARE = 0.5  # of the values that a formula may have, since labelling takes many fits
+
 
 class Drafter:
     """Each method returns None for terms that the options rule out."""
@@ -92,7 +94,11 @@ class Drafter:
         is_pooled = groups and not fit.tables_of(rows.schema.group_codes)
         starts = [fit, fitted_apart(fit, rows)[0]] if is_pooled else [fit]
         found = labelled(
-            starts, rows, self.boxes, self.settings.max_size, most_values=self.settings.most_values
+            starts,
+            rows,
+            self.boxes,
+            self.settings.max_size,
+            most_values=self.settings.most_values * LABELLED_SHARE,
         )
         if found is fit:
             return proposal

@@ -18,6 +18,7 @@ import numpy as np
 
 from .._results.selection import STOP_REASONS, Outcome
 from .checkpoint import Checkpoint
+from .drafting import LABELLED_SHARE
 from .evolution import Evolution, Snapshot, merit
 from .options import draw_seed
 from .paper import PaperEvolution
@@ -129,7 +130,7 @@ def _with_timely_formulas(problem: Problem, seconds: float) -> Problem:
     data, settings = problem.data, problem.settings
     rows = min(len(data.y), settings.max_rows)
     most = math.sqrt((max(seconds, 0) + 1) / (SECONDS_PER_PRODUCT * rows))
-    if data.schema.groups or sum(data.varying_codes.values()) <= most:
+    if data.schema.groups or sum(data.varying_codes.values()) <= LABELLED_SHARE * most:
         return problem
     return replace(problem, settings=replace(settings, most_values=most))
 
