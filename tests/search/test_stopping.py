@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from samples import quick, rough
+from samples import enzyme, quick, rough
 
 import tirc
 
@@ -120,8 +120,8 @@ def test_a_finish_that_runs_out_of_time_says_so():
 
 
 def test_only_a_search_without_a_given_length_stops_once_it_has_converged():
-    free = quick(*rough(60), generations=None)
-    given = quick(*rough(60), generations=len(free.history) + 20)
+    free = quick(*enzyme(), generations=None)
+    given = quick(*enzyme(), generations=len(free.history) + 20)
     assert (free.stop_reason, given.stop_reason) == ("converged", "generations")
     assert free.history == given.history[: len(free.history)]
 
