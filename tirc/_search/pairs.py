@@ -21,6 +21,7 @@ from .._fitting.loss import Loss
 from .._fitting.residuals import unit_rows
 from .._programs import orthonormalise
 
+MOST_TERMS = 600  # of the additive regression; more take seconds, which `max_time` cannot cut
 MOST_PAIRS = 3
 TESTED_ROWS = 2000
 LEAST_SHARE = 0.1  # of the residuals; with enough rows, any two categories interact a little
@@ -93,7 +94,7 @@ def _additive_residuals(rows: Dataset) -> tuple[Floats, int]:
     terms = [roots, *(rows.X[:, i] * roots for i in rows.varying_columns if i not in coded)]
     for codes in map(rows.codes, coded):
         terms += [(codes == label) * roots for label in np.unique(codes)[1:]]
-    if len(terms) >= len(rows.y):
+    if len(terms) >= min(len(rows.y), MOST_TERMS):
         return np.zeros(len(rows.y)), 0
     left = np.vstack([unit_rows(np.array(terms)), rows.residuals(np.full_like(rows.y, rows.mean))])
     orthonormalise(left, len(terms))
