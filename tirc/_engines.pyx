@@ -402,8 +402,7 @@ cdef class Engine:
         return best.error, best.size
 
     def lowest_loss(self):
-        """The lowest loss so far, and the error of the member that has it."""
-        return self.population.champion.loss, self.population.champion.error
+        return self.population.champion.loss
 
     cdef list structures(self, int start, int count):
         return [structure_of(&self.population.ranked[start + i].genome) for i in range(count)]

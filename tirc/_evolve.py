@@ -176,8 +176,7 @@ def evolve(
         Without one, a seed is drawn and kept in `Result.seed`. See docs/api.md#when-a-seed-repeats.
     population : int, default 500
         The formulas in each generation; 1,000 in all other presets.
-    generations : int, default up to 200
-        That is 400 in "wide", and 500 in the other presets.
+    generations : int, default up to 500
         Without it, the search stops once it has converged. With it or not, it stops at an exact
         fit. The paper's presets do neither. See docs/api.md#stopping.
     max_time : float, optional

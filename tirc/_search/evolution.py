@@ -27,7 +27,6 @@ from .gathering import gather
 from .groups import on_all_groups, with_few_groups
 from .guesses import Guess
 from .islands import Islands, State, islands_on
-from .pattern import has_pattern
 from .problem import Problem
 from .proposal import Contender, Proposal
 from .ranking import merged, ranked, weighed
@@ -35,8 +34,7 @@ from .regressions import regressions
 from .risks import MadeUpRows
 from .sampling import Adjustments, label_levels, readjusted, search_view, with_extra_rows
 
-PATTERN_PATIENCE = 3  # times the usual one
-EXACT_PATIENCE = 15  # generations for which an exact fit has not shrunk
+EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
 GUIDES = 2  # regressions, of which the likeliest gives the labels their first levels
 LEVELLING_GENERATIONS = (4, 12, 30)  # in which the categories' labels get new levels
@@ -159,7 +157,7 @@ class Evolution:
             return "generations"
         if self._is_exact():
             return "exact"
-        return "converged" if self._has_converged(islands) else None
+        return "converged" if islands.has_converged(self.generation) else None
 
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
         """Finishes the front so far into a result.
@@ -205,17 +203,6 @@ class Evolution:
     def _column_order(self) -> list[int] | None:
         """Returns the order of the engine's columns, so that the user's order changes nothing."""
         return canonical_columns(self.problem.data)
-
-    def _has_converged(self, islands: Islands) -> bool:
-        """Tells whether gains have stopped. It waits longer while the residuals have a pattern."""
-        waited, before = (int(islands.waited(self.generation - k)) for k in (0, 1))
-        if not self.problem.settings.wide or not 0 < waited < PATTERN_PATIENCE:
-            return waited > 0
-        if waited == before:
-            return False
-        with self._lock:
-            best = self._best_on_sample()
-        return not (best and has_pattern(best, self.sample, self.problem))
 
     def _is_exact(self) -> bool:
         """Tells whether a fit that is exact on all rows has stopped shrinking."""

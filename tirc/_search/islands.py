@@ -20,6 +20,7 @@ FEWEST_MEMBERS = 10  # of a population that is split off
 SEARCHED_GROUPS = 3
 FEWEST_GROUP_ROWS = 6
 MIGRATION_INTERVAL = 5  # generations
+ROWS_PER_NAT = 500  # a gain counts from one nat, or on more rows from this share of the error
 MOST_DEMANDED = 0.05  # of the error, where `least_gain` would be more
 
 
@@ -88,13 +89,10 @@ class Islands:
         """
         return self.populations[-1].front()[:1]
 
-    def waited(self, generation: int) -> float:
-        """Returns how many times its patience the search has gone without a gain.
-
-        A search that gained late has more patience.
-        """
+    def has_converged(self, generation: int) -> bool:
+        """Tells whether gains have stopped. A search that gained late is given longer."""
         patience, late = self.settings.patience, int(self.settings.late_patience * self.last_gain)
-        return 0 if patience is None else (generation - self.last_gain) / max(patience, late)
+        return patience is not None and generation - self.last_gain >= max(patience, late)
 
     def most_accurate(self) -> tuple[float, int]:
         """Returns the most accurate member's 1 − R² and size, under the user's weights."""
@@ -137,12 +135,8 @@ class Islands:
     def _note_gains(self, generation: int) -> None:
         """Makes this generation the last gain, if a population's lowest loss has clearly fallen."""
         for index, population in enumerate(self.populations):
-            loss, error = population.engine.lowest_loss()
-            rows = min(count := len(population.sample.y), self.settings.gain_rows)
-            if (
-                self.settings.wide and loss < math.inf
-            ):  # as if the description cost so on these rows
-                loss = error * (loss / error) ** (count / rows) if loss > error > 0 else loss
+            loss = population.engine.lowest_loss()
+            rows = min(len(population.sample.y), ROWS_PER_NAT)
             least = max(2 / rows, min(self.settings.least_gain / loss, MOST_DEMANDED))
             if loss < self.losses[index] * math.exp(-least):
                 self.losses[index], self.last_gain = loss, generation

@@ -28,7 +28,7 @@ from .threads import default_threads, score_children
 from .variables import Variable, search_variables
 
 CACHE_BYTES = 128 * 2**20  # for all threads and populations together
-MEMORY = 0.8  # the share of an advance that still counts a generation later
+MEMORY = 0.9  # the share of an advance that still counts a generation later
 
 
 @dataclass

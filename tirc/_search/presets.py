@@ -44,11 +44,9 @@ def _default(rows: int, features: int) -> Settings:
         rivals=24,
         structure_weight=1.0,
         constant_nats=math.log(rows) / 2,
-        generations=200,
-        patience=30,
-        gain_rows=150,
+        patience=80,
         wide=True,
-        tuned_shares=(0.03, 0.5),
+        tuned_shares=(0.08, 0.5),
         unit_bound_nats=math.log(rows) / 4,
         screening=rows >= MANY_ROWS,
         catalogue=True,
@@ -57,8 +55,7 @@ def _default(rows: int, features: int) -> Settings:
 
 def _wide(rows: int, features: int) -> Settings:
     """Returns the default settings with more members, more patience and more tuned children."""
-    default = _default(rows, features)
-    return replace(default, population=1000, generations=400, patience=40, tuned_shares=(0.1, 0.5))
+    return replace(_default(rows, features), population=1000, patience=120, tuned_shares=(0.2, 0.5))
 
 
 def _tir_plus(rows: int, features: int) -> Settings:
