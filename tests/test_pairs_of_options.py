@@ -57,8 +57,9 @@ def check_promises(call, options, folder):
     try:
         formula = call(X, Y, **options)
     except ValueError as error:
-        assert any(name in str(error) for name in options), error
-        return
+        if any(name in str(error) for name in options):  # a refusal that names its cause
+            return
+        raise
     values, curve = formula.predict(X), formula.predict(GRID)
     assert "monotonic" not in options or np.diff(curve).min() > -1e-9
     assert "y_range" not in options or 0 <= curve.min() <= curve.max() <= 39 + 1e-9
