@@ -143,4 +143,4 @@ def test_tuned_children_get_the_share_that_they_earn():
 
     line, peak = shares(2 * a), shares(np.exp(-((a * b - 4.3) ** 2) / 1.7) + c**0.37)
     assert line[-1] == PRESETS["default"](300, 4).tuned_shares[0]
-    assert np.mean(peak) > 2 * np.mean(line)
+    assert np.mean(peak[10:]) > 2 * np.mean(line[10:])  # both start from the same share

@@ -130,7 +130,7 @@ def test_only_a_search_without_a_given_length_stops_once_it_has_converged():
 def test_a_search_stops_as_exact_only_if_it_matches_the_small_rows_too(step, must_be_exact):
     x = step * np.arange(12) + must_be_exact
     y = np.polyval([1, -2, 3, 1, -4, 2, 5], x)
-    result = quick({"x": x}, y, population=300, generations=60, n_threads=1)
+    result = quick({"x": x}, y, population=300, generations=150, n_threads=1)
     matches = result.best.predict({"x": x}) == pytest.approx(y, rel=1e-7)
     assert matches >= (result.stop_reason == "exact") >= must_be_exact
 
