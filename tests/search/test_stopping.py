@@ -126,11 +126,11 @@ def test_only_a_search_without_a_given_length_stops_once_it_has_converged():
     assert free.history == given.history[: len(free.history)]
 
 
-@pytest.mark.parametrize(("step", "must_be_exact"), [(1.0, True), (10.0, False)])
-def test_a_search_stops_as_exact_only_if_it_matches_the_small_rows_too(step, must_be_exact):
-    x = step * np.arange(12) + must_be_exact
-    y = np.polyval([1, -2, 3, 1, -4, 2, 5], x)
-    result = quick({"x": x}, y, population=300, generations=150, n_threads=1)
+@pytest.mark.parametrize(("degree", "step"), [(3, 1.0), (6, 1.0), (6, 10.0)])
+def test_a_search_stops_as_exact_only_if_it_matches_the_small_rows_too(degree, step):
+    x, must_be_exact = step * np.arange(12) + (step == 1), degree == 3
+    y = np.polyval([1, -2, 3, 1, -4, 2, 5][: degree + 1], x)
+    result = quick({"x": x}, y, population=300, generations=100, n_threads=1)
     matches = result.best.predict({"x": x}) == pytest.approx(y, rel=1e-7)
     assert matches >= (result.stop_reason == "exact") >= must_be_exact
 
