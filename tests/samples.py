@@ -8,6 +8,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import oracles
+import pytest
 
 import tirc
 
@@ -81,3 +83,13 @@ def run(command, cwd=TESTS, **environment):
 def run_python(code, **environment):
     """In a new process, which can import this module."""
     return run(python_command(code), **environment)
+
+
+def assert_honest(result, X, y, weights=None):
+    sizes, scores = zip(*((model.size, model.r2) for model in result.front), strict=True)
+    assert (np.diff(sizes) > 0).all()
+    assert (np.diff(scores) > 0).all()
+    assert result.best in result.front
+    for model in result.front:
+        assert not isinstance(model, tirc.Model) or model.size == oracles.size(model)
+        assert model.r2 == pytest.approx(oracles.r2(y, model.predict(X), weights), abs=1e-9)

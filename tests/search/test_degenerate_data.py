@@ -5,22 +5,12 @@ import re
 import numpy as np
 import oracles
 import pytest
-from samples import enzyme, quick, rough
+from samples import assert_honest, enzyme, quick, rough
 
 import tirc
 
 ENGINES = pytest.mark.parametrize("preset", ["default", "tir-plus", "tirmoo", "tir"])
 rng = np.random.default_rng(0)
-
-
-def assert_honest(result, X, y, weights=None):
-    sizes, scores = zip(*((model.size, model.r2) for model in result.front), strict=True)
-    assert (np.diff(sizes) > 0).all()
-    assert (np.diff(scores) > 0).all()
-    assert result.best in result.front
-    for model in result.front:
-        assert not isinstance(model, tirc.Model) or model.size == oracles.size(model)
-        assert model.r2 == pytest.approx(oracles.r2(y, model.predict(X), weights), abs=1e-9)
 
 
 @ENGINES

@@ -3,9 +3,8 @@
 import warnings
 
 import numpy as np
-import oracles
 import pytest
-from samples import noise, quick
+from samples import assert_honest, noise, quick
 
 import tirc
 
@@ -44,16 +43,6 @@ def test_too_few_rows_are_no_silent_constant(preset):
     if result.best.r2 != pytest.approx(1):
         assert "4 rows are too few" in str(caught[0].message)
     assert "too few" in str(result)
-
-
-def assert_honest(result, X, y, weights=None):
-    sizes, scores = zip(*((model.size, model.r2) for model in result.front), strict=True)
-    assert (np.diff(sizes) > 0).all()
-    assert (np.diff(scores) > 0).all()
-    assert result.best in result.front
-    for model in result.front:
-        assert not isinstance(model, tirc.Model) or model.size == oracles.size(model)
-        assert model.r2 == pytest.approx(oracles.r2(y, model.predict(X), weights), abs=1e-9)
 
 
 def test_four_points_of_a_parabola():

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 import oracles
 import pytest
-from samples import quick, rough
+from samples import assert_honest, quick, rough
 
 import tirc
 from tirc._search.presets import PRESETS
@@ -38,16 +38,6 @@ def test_the_sample_takes_in_rare_rows(preset, slope):
     X = np.c_[np.random.default_rng(0).random(100_000), np.arange(100_000) % 12_500 == 7]
     result = search(X, X @ [slope, 1000], preset, max_rows=500)
     assert (result.stop_reason, result.best.r2) == ("exact", pytest.approx(1, abs=1e-12))
-
-
-def assert_honest(result, X, y, weights=None):
-    sizes, scores = zip(*((model.size, model.r2) for model in result.front), strict=True)
-    assert (np.diff(sizes) > 0).all()
-    assert (np.diff(scores) > 0).all()
-    assert result.best in result.front
-    for model in result.front:
-        assert not isinstance(model, tirc.Model) or model.size == oracles.size(model)
-        assert model.r2 == pytest.approx(oracles.r2(y, model.predict(X), weights), abs=1e-9)
 
 
 @ENGINES
