@@ -65,9 +65,9 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Pro
     is_within_bars = sample.is_absolute and view.chi_squared(error) <= len(sample.y)
     if is_within_bars or view.is_exact(error) or not loss.may_scatter(sample):
         return Drift()
-    if (places := neighbour_places(sample)) is None:
+    if (places := _places(sample)) is None:
         return Drift()
-    share = noise_share(places, view.residuals(predictions))
+    share = _noise_share(places, view.residuals(predictions))
     # In a loose fit of several columns, what neighbours share is mostly some further effect.
     if share > 1 / 2 and len(sample.varying_columns) > 1 and looseness(best.fit):
         return Drift()
@@ -81,7 +81,7 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Pro
     return Drift(rows, min(cells, rows), noise_nats, charges.drift, least_nats)
 
 
-def neighbour_places(data: Dataset) -> Floats | None:
+def _places(data: Dataset) -> Floats | None:
     """Places each row by its ranks. Returns None where most rows have a cell to themselves."""
     cells = groups = np.zeros(len(data.y), np.intp)
     columns, coded = {}, [*data.schema.coded]
@@ -99,7 +99,7 @@ def neighbour_places(data: Dataset) -> Floats | None:
     return places if columns else None
 
 
-def noise_share(places: Floats, residuals: Floats) -> float:
+def _noise_share(places: Floats, residuals: Floats) -> float:
     """Returns the share of the squared residuals in which nearest neighbours differ."""
     from scipy.spatial import KDTree
 
