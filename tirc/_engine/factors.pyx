@@ -32,7 +32,7 @@ from .compound cimport (
 )
 from .drafting cimport DRAFT_ROWS, add_monomial, badly_fitted_row, draft_gain, product_values
 from .genes cimport Gene
-from .problem cimport Definition, includes
+from .problem cimport Data, Definition, includes
 from .rng cimport Rng, any_sign, below, by_odds, chance, log_uniform
 
 cdef enum Shape:
@@ -160,9 +160,13 @@ cdef void add_projection(Drafter *drafter) noexcept nogil:
 cdef void add_feature(Drafter *drafter, int product, const Argument *u, int shape) noexcept nogil:
     """A step, or a peak at a row that is fitted badly."""
     cdef Compound *draft = &drafter.draft
+    cdef const Data *data = drafter.pool.data
     cdef Py_ssize_t row = below(drafter.rng, <int>drafter.rows)
-    cdef double centre = drafter.argument[row if shape == LOGISTIC else badly_fitted_row(drafter)]
-    cdef double width = (u.high - u.low) * log_uniform(drafter.rng, 2.0 / drafter.rows, 0.5)
+    row = row if shape == LOGISTIC else badly_fitted_row(drafter)
+    cdef double centre = drafter.argument[row], sign = -1 if shape == GAUSSIAN else 1
+    cdef int square, variable
+    cdef double share = log_uniform(drafter.rng, 2.0 / drafter.rows, 0.5)
+    cdef double width = (u.high - u.low) * share
     cdef int factor = add_sum(draft, product, EXP if shape == GAUSSIAN else ID, 1)
     if shape != GAUSSIAN:
         draft.parts[factor].value = -1
@@ -173,10 +177,16 @@ cdef void add_feature(Drafter *drafter, int product, const Argument *u, int shap
         add_multiple(draft, factor, u, 1 / width, True)
         add_summand(draft, factor, -centre / width, True)
         return
-    product = add_summand(draft, factor, (-1 if shape == GAUSSIAN else 1) / width ** 2, True)
-    factor = add_sum(draft, product, ID, 2)
-    add_multiple(draft, factor, u, 1, False)
-    add_summand(draft, factor, -centre, True)
+    square = add_sum(draft, add_summand(draft, factor, sign / width ** 2, True), ID, 2)
+    add_multiple(draft, square, u, 1, False)
+    add_summand(draft, square, -centre, True)
+    # A spot is a peak along further variables, at the same row.
+    while data.features > 1 and chance(drafter.rng, FURTHER_SUMMAND):
+        variable = below(drafter.rng, data.features)
+        width = (data.box[variable].high - data.box[variable].low) * share
+        square = add_sum(draft, add_summand(draft, factor, sign / width ** 2, True), ID, 2)
+        add_part(draft, VARIABLE, add_summand(draft, square, 1, False), variable, 1, False)
+        add_summand(draft, square, -data.X[variable * data.rows + row], True)
 
 
 cdef void add_kink(Drafter *drafter, int product, const Argument *u) noexcept nogil:
