@@ -46,7 +46,6 @@ SCORE_PARTS = {
     "digits": {"digits": 0},
     "constants that ran off": {"run_off": 0},
     "poles and waves": {"poles_and_waves": 0},
-    "straying": {"straying": 0},
     "explosions": {"explosion": 0},
     "the outlook": {"outlook": 0},
     "the margin": {"margin": 0},

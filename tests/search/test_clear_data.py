@@ -125,3 +125,21 @@ def test_among_many_slopes_only_the_one_that_differs_goes_by_group():
     y = X @ rng.normal(size=30) + 2 * group * X[:, 20] + rng.normal(0, 0.1, 150)
     names = quick(X, y, groups=group, generations=3).best.constants
     assert sum("[" in name for name in names) == 3
+
+
+def test_two_spots_on_a_grid_are_two_gaussians():
+    x, z = np.meshgrid(*[np.linspace(0, 10, 22)] * 2)
+    X = pd.DataFrame({"x": x.ravel(), "z": z.ravel()})
+    clean = 5 * np.exp(-((X.x - 3) ** 2 + (X.z - 3) ** 2) / 2)
+    clean += 3 * np.exp(-((X.x - 7) ** 2 + (X.z - 6) ** 2) / 3)
+    result = tirc.evolve(X, np.random.default_rng(0).normal(clean, 0.05), seed=0, n_threads=1)
+    assert misses(result, X, clean) < 0.015
+    assert len(result.best.constants) <= 10
+
+
+def test_a_loose_fit_hides_no_indicator_in_a_constant_that_ran_off():
+    rng = np.random.default_rng(0)
+    x = np.where(np.arange(400) % 10, rng.uniform(20, 50, 400), 0)
+    X = pd.DataFrame({"x": x, "z": rng.uniform(1, 2, 400)})
+    best = quick(X, rng.normal(3 * X.z * (x > 0), 0.4)).best
+    assert all(best.errors[name] < 10 * abs(value) for name, value in best.constants.items())

@@ -14,8 +14,7 @@ class Charges:
     digits: float = 2.0  # for each constant of a close fit
     run_off: float = 1.0  # for constants that the rows leave open
     poles_and_waves: float = 1.0
-    straying: float = 1.0  # from y's range, between the rows
-    explosion: float = 3.0  # the same, beside the rows
+    explosion: float = 3.0  # out of y's range, beside the rows
     outlook: float = 1.0  # the same, for a curve a little beyond them
     # For a loose fit.
     margin: float = 1e-3  # on its price, for each row

@@ -1,4 +1,4 @@
-"""What a formula does where there are no rows: between them, beside them and a little beyond."""
+"""What a formula does where there are no rows: beside them, and a little beyond."""
 
 import math
 import zlib
@@ -20,7 +20,7 @@ MADE_UP_ROWS = 1000
 ROWS_BEYOND = 100  # for each column
 OUTLOOK = 1 / 3  # of a column's span
 FEWEST_PERIODS, ROWS_PER_PERIOD = 1.9, 8
-WAVE_ROWS = 160  # on which the charge for an untraced wave has doubled
+DISGUISE_ROWS = 160  # on which a loose fit pays twice for a table or an indicator in disguise
 # These are in ranges of y.
 EXPLOSION = 10
 UNDEFINED = 30  # a formula that has no value beside the rows counts as so far away
@@ -32,18 +32,12 @@ class MadeUpRows:
 
     def __init__(self, sample: Dataset) -> None:
         self.sample, rng = sample, np.random.default_rng(0)
-        self.starts, self.ends = rng.integers(len(sample.y), size=(2, MADE_UP_ROWS))
-        self.shares = rng.random(MADE_UP_ROWS)
+        self.starts = rng.integers(len(sample.y), size=MADE_UP_ROWS)
         self.low, self.high = sample.y.min(), sample.y.max()
         # All formulas share these rows. A column is filled in when the first one uses it.
-        self._between, self._beside = (self._blank(self.starts) for _ in range(2))
+        self._beside = self._blank(self.starts)
         self._moving: dict[int, bool] = {}
         self._beyond: dict[tuple[int, ...], Dataset] = {}
-
-    def straying_nats(self, fit: Fit) -> float:
-        """Returns the mean charge of a row for leaving y's range between the rows."""
-        excess = np.fmin(self._excess(fit, self.between(fit.columns)), WILDEST)
-        return float(np.log1p(excess**2).mean())
 
     def explosion_nats(self, fit: Fit) -> float:
         """Charges for the farthest that a formula leaves y's range beside the rows."""
@@ -59,11 +53,6 @@ class MadeUpRows:
         """Charges a curve that leaves y's range a little beyond the rows."""
         excess = self._excess(fit, self.beyond(fit.columns)).max()
         return float(np.log1p(np.fmin(2 * excess, UNDEFINED) ** 2))
-
-    def between(self, columns: Collection[int]) -> Dataset:
-        """Returns rows on the straight way from one row to another."""
-        self._filled(columns)
-        return self._between
 
     def beside(self, columns: Collection[int]) -> Dataset:
         """Returns rows anywhere in the box where new ones may fall."""
@@ -107,20 +96,19 @@ class MadeUpRows:
         return np.asarray(gaps.clip(0, WILDEST))
 
     def _filled(self, columns: Collection[int]) -> list[int]:
-        """Fills in these columns between and beside the rows, and returns those that move.
+        """Fills in these columns beside the rows, and returns those that move.
 
         A column of codes, or of just two values, keeps to the values that it has.
         """
         for i in (i for i in columns if i not in self._moving):
             x = self.sample.X[:, i]
             levels, ranks = np.unique(x, return_inverse=True)
-            between = beside = x[self.starts]
+            beside = x[self.starts]
             if moves := len(levels) > 2 and i not in self.sample.schema.coded:
                 rng = np.random.default_rng(zlib.crc32(ranks.tobytes()))
                 low, high = widened(self.sample.box[[i]], x[:, None])[0]
-                between = x[self.starts] * (1 - self.shares) + x[self.ends] * self.shares
                 beside = low + (high - low) * rng.random(MADE_UP_ROWS)
-            self._between.X[:, i], self._beside.X[:, i], self._moving[i] = between, beside, moves
+            self._beside.X[:, i], self._moving[i] = beside, moves
         return [i for i in columns if self._moving[i]]
 
     def _blank(self, starts: np.ndarray, columns: Collection[int] = ()) -> Dataset:
@@ -163,5 +151,5 @@ def untraced_wave_nats(expression: Expression, data: Dataset, rows: int) -> floa
             periods = np.ptp(angles) / (2 * math.pi)
             lack = ROWS_PER_PERIOD * max(periods, 1) / len(np.unique(angles))
             if not (is_curve and periods > FEWEST_PERIODS and lack < 1):
-                nats = max(nats, (1 + rows / WAVE_ROWS) * max(lack, 1) ** 2)
+                nats = max(nats, (1 + rows / DISGUISE_ROWS) * max(lack, 1) ** 2)
     return nats

@@ -24,7 +24,7 @@ from .._fitting.priors import free_part
 from .._fitting.residuals import Slopes, refitted, slopes_of
 from .problem import Problem
 from .proposal import Contender, Proposal
-from .risks import MadeUpRows, pole_and_wave_nats, untraced_wave_nats
+from .risks import DISGUISE_ROWS, MadeUpRows, pole_and_wave_nats, untraced_wave_nats
 
 SPIKE = 0.8  # the leverage from which a row is one
 JUDGED_GROUPS = 5  # for their risks
@@ -53,7 +53,8 @@ class Score:
             shape = proposal.price + self._risk_nats(fit) + self._margin(fit, proposal)
         description = priors + constants + shape
         description += self._chance_nats(contender, len(free.values), constants, shape)
-        description += self.charges.run_off * _run_off_nats(fit, shrunk)
+        disguise = 1 + looseness(fit) * self.rows / DISGUISE_ROWS
+        description += self.charges.run_off * disguise * _run_off_nats(fit, shrunk)
         residuals = self._residual_nats(contender, free)
         return replace(contender, residuals=residuals, description=description, worth=1, charge=0)
 
@@ -121,7 +122,6 @@ class Score:
         nats *= charges.poles_and_waves / len(members)
         if self.problem.expects_a_curve and not fit.groups:
             nats += charges.outlook * made_up.outlook_nats(fit)
-        nats += charges.straying * self.rows * made_up.straying_nats(fit)
         return nats + charges.explosion * made_up.explosion_nats(fit)
 
     def _margin(self, fit: Fit, proposal: Proposal) -> float:
@@ -155,10 +155,14 @@ def _spike_nats(view: Dataset, slopes: Slopes) -> float:
 
 
 def _run_off_nats(fit: Fit, shrunk: Container[int]) -> float:
-    """Charges for each plain constant whose standard error is over ten times its value.
+    """Charges for each constant whose standard error is over ten times its value.
 
-    It has run off toward a limit, where the formula is a simpler one in disguise.
+    It has run off toward a limit, where the formula is a simpler one in disguise. A table counts
+    by its best determined label.
     """
-    plain = [i for i, each in enumerate(fit.free) if each.label is None and i not in shrunk]
-    shares = fit.statistics_for("a score").errors[plain] / np.abs(np.take(fit.values, plain))
-    return float(np.log(np.fmin(np.fmax(shares / 10, 1), 1e6)).sum())
+    shares = np.nan_to_num(fit.statistics_for("a score").errors / np.abs(fit.values))
+    least: dict[str, float] = {}
+    for index, each in enumerate(fit.free):
+        if each.label is not None or index not in shrunk:
+            least[each.name] = min(least.get(each.name, 1e6), shares[index] / 10)
+    return float(np.log(np.fmax([*least.values()], 1)).sum())
