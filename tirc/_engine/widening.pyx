@@ -26,6 +26,7 @@ cdef enum Move:
 cdef enum:
     ATTEMPTS = 4
     FAILED = -1
+    RACE_ROWS = 96  # on which a child's new constants are tuned first
 
 cdef double FURTHER_EDIT = 0.25
 cdef double WITH_MONOMIAL = 0.25  # a new term's factor has powers beside it
@@ -142,7 +143,7 @@ cdef int widen(
     cdef Genome parent
     cdef int drops = 0, move = by_odds(rng, drafter.pool.rules.move_odds, MOVES)
     cdef bint freed = False
-    cdef Py_ssize_t rows = drafter.rows
+    cdef Py_ssize_t rows = drafter.rows if drafter.rows < 3 * RACE_ROWS // 2 else RACE_ROWS
     copy_genome(genome, &parent)
     drafter.rng, drafter.parent = rng, &parent
     if parent_error == INFINITY:
@@ -174,9 +175,14 @@ cdef int widen(
     ).error
     if genome.p_count == 0:
         return FAILED
-    # All terms are tuned together only where that can help, in a child that may survive.
-    if genome.count == count and free_constants(genome, held) == fitted_constants(genome):
+    # All terms are tuned together, on more rows, only where that can help a child to survive.
+    if (
+        rows >= drafter.rows and genome.count == count
+        and free_constants(genome, held) == fitted_constants(genome)
+    ):
         return 0
+    # Each constant leaves a share 1/rows of the error, which more rows take back.
+    error /= 1 + fitted_constants(genome) * max(1.0 / rows - 1.0 / drafter.rows, 0.0)
     if not earns_its_constants(drafter.pool, genome, &parent, error / parent_error):
         return 0
-    return 0 if retune(tuner, genome, NULL, rows, parent_error) else FAILED
+    return 0 if retune(tuner, genome, NULL, max(rows, drafter.rows), parent_error) else FAILED
