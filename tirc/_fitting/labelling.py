@@ -35,12 +35,11 @@ from .jumps import with_located_jumps
 from .label_starts import fits_apart
 from .parameters import Parameter
 from .residuals import Slopes, beyond_own, unit_rows
-from .snapping import PRECISION, refined
+from .snapping import PRECISION, TRIAL_PRECISION, TRIAL_STEPS, refined
 from .solver import Solution, Solver, nats_lost
 from .tables import by_groups, pooled, split
 
 MOST_TABLES = 8
-TRIAL_STEPS, TRIAL_PRECISION = 10, 0.1  # of the fit after each move, as in `refined`
 
 
 @quietly

@@ -32,6 +32,7 @@ from .solver import Solution, nats_lost
 from .statistics import standard_errors
 
 REFIT_STEPS, PRECISION = 60, 1e-3  # of each refit; the latter is in standard errors
+TRIAL_STEPS, TRIAL_PRECISION = 10, 0.1  # of a fit that only decides on a move
 # How much likelier a plain value is beforehand than a stretch of other values one unit long.
 # Those of a whole number also serve a phase of whole quarter turns.
 WHOLE_ODDS, HALF_ODDS, UNIT_ODDS = 1.5, 0.2, 0.5
@@ -63,10 +64,16 @@ def refined(
     return solver.refine(values, steps, precision**2 / len(data.y), guard)
 
 
-def fit_products(terms: list[Product], data: Dataset, boxes: Sequence[Floats]) -> Solution:
+def fit_products(
+    terms: list[Product],
+    data: Dataset,
+    boxes: Sequence[Floats],
+    steps: int = REFIT_STEPS,
+    precision: float = PRECISION,
+) -> Solution:
     """Fits the terms in place, and returns the solution."""
     expression, values = to_expression(terms)
-    solution = with_located_jumps(refined(expression, data, boxes))
+    solution = with_located_jumps(refined(expression, data, boxes, steps, None, precision))
     for value, number in zip(values, solution.expression.values, strict=True):
         value.number = number
     return solution
@@ -84,14 +91,15 @@ def snapped(
     `tidy` simplifies in place, and tells if the options allow the result. `worth` is the effective
     sample size as a share of the rows. A refused snap is tried again only after all the others.
     """
-    solution, refused = fit_products(terms, data, boxes), set[tuple[int, float]]()
+    first, solution = terms, fit_products(terms, data, boxes)
+    refused = set[tuple[int, float]]()
     while solution.error < math.inf:
         snaps = sorted(_snaps(terms, solution, data, worth), reverse=True)
         for snap in sorted(snaps, key=lambda each: (each.position, each.plain) in refused):
             values = to_expression(trial := copied(terms))[1]
             _hold(trial, snap)
             if tidy(trial):
-                trial_solution = fit_products(trial, data, boxes)
+                trial_solution = fit_products(trial, data, boxes, TRIAL_STEPS, TRIAL_PRECISION)
                 cost = worth * nats_lost(trial_solution.error, solution.error, data)
                 if len(trial_solution.values) < len(solution.values) and cost <= snap.allowance:
                     break
@@ -100,6 +108,8 @@ def snapped(
             break
         terms, solution, moved = trial, trial_solution, _positions(trial)
         refused = {(moved[id(values[i])], plain) for i, plain in refused if id(values[i]) in moved}
+    if terms is not first:
+        fit_products(terms, data, boxes)
     return terms
 
 

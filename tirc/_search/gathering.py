@@ -51,7 +51,8 @@ def gather(
         members = _worth_labelling(members, draft.sample)
     fewest, groups = len(proposals) + 1, problem.data.schema.groups
     drafts = contest.each(lambda member: draft(member.terms, member.rows), members, 1)
-    bred = [*filter(None, drafts)]
+    # Many members simplify to one formula, of which the lowest loss has the best constants.
+    bred = [*{each.fit.tree: each for each in reversed(drafts) if each}.values()][::-1]
     proposals = [*map(draft.labelled, proposals)] if groups else proposals
     proposals += contest.each(draft.labelled, promising(bred, contest) if groups else bred, 1)
     found += _finished([*filter(None, proposals)], contest, fewest)

@@ -3,7 +3,6 @@
 import heapq
 import math
 from collections.abc import Sequence
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -149,7 +148,7 @@ class _Design:
         gains = np.einsum("ij,j->i", terms, self.left[-1]) ** 2 / lengths
         gains[lengths < 1e-16 * rows] = -np.inf
         for index in self.labels:
-            gains[index] = np.square(self._offsets(index, self.left[-1])).sum()
+            gains[index] = np.square(self._offsets(index, self.left[-1:])).sum()
         gains -= self.counts * self.error / (rows - self.spent)
         columns = {self.columns[index] for index in self.taken}  # each has only one transform
         gains[
@@ -166,15 +165,17 @@ class _Design:
         shares = np.einsum("ij,j->i", self.left, self.left[index])
         self.left -= np.outer(np.nan_to_num(shares / shares[index]), self.left[index])
 
-    def _offsets(self, index: int, column: Floats) -> Floats:
+    def _offsets(self, index: int, rows: Floats) -> Floats:
+        """Returns the part of each row that one category's offsets explain."""
         codes, indicator = self.labels[index], self.indicators[index]
-        return np.asarray(np.bincount(codes, column * indicator)[codes] * indicator)
+        cells = codes + (codes.max() + 1) * np.arange(len(rows))[:, None]
+        return np.asarray(np.bincount(cells.ravel(), (rows * indicator).ravel())[cells] * indicator)
 
     def _remainders(self) -> Floats:
         left = self.values.copy()
         categories = [index for index in self.taken if index in self.labels]
-        for column, index in product(left, categories * (SWEEPS if len(categories) > 1 else 1)):
-            column -= self._offsets(index, column)
+        for index in categories * (SWEEPS if len(categories) > 1 else 1):
+            left -= self._offsets(index, left)
         basis = [self.roots] if self.has_intercept else []
         basis += [left[index] for index in self.taken if index not in self.labels]
         orthonormalise(left := np.vstack([*basis, left]), len(basis))
