@@ -144,3 +144,19 @@ def test_max_time_limits_the_labels_that_one_formula_fits():
     assert result.stop_reason == "max_time"
     assert result.best.r2 > 0.4
     assert max(len(formula.constants) for formula in result.front) < 300
+
+
+def test_the_wait_is_short_where_noise_is_left_and_long_where_a_pattern_is():
+    x = np.linspace(0, 6, 200)
+    options = {"generations": None, "population": 40, "functions": ["id"], "max_terms": 1}
+    noisy = quick(x, np.random.default_rng(0).normal(2 * x, 0.5), **options)
+    patterned = quick(x, 2 * x + np.sin(9 * x), **options, max_size=8)
+    assert noisy.stop_reason == patterned.stop_reason == "converged"
+    assert len(noisy.history) < 40 < 80 < len(patterned.history)
+
+
+def test_a_short_exact_formula_needs_only_a_short_wait():
+    X = np.random.default_rng(0).uniform(1, 2, (50, 2))
+    result = quick(X, 3 * X[:, 0] * X[:, 1], generations=None)
+    assert (result.stop_reason, str(result.best)) == ("exact", "3*x0*x1")
+    assert len(result.history) < 20

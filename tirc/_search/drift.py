@@ -14,6 +14,8 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._data.labels import Codes
+from .._fitting.fit import Fit
+from .._fitting.loss import Loss
 from .._results.selection import RESOLUTION, Candidate
 from .problem import Problem
 from .score import looseness
@@ -68,8 +70,7 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Pro
     if (places := _places(sample)) is None:
         return Drift()
     share = _noise_share(places, view.residuals(predictions))
-    # In a loose fit of several columns, what neighbours share is mostly some further effect.
-    if share > 1 / 2 and len(sample.varying_columns) > 1 and looseness(best.fit):
+    if _is_further_effect(share, best.fit, sample):
         return Drift()
     noise = share * np.square((sample.y - predictions) / sample.unit).mean()
     cells = max(_count_cells(places, sample.y / sample.unit, noise), charges.fewest_cells)
@@ -79,6 +80,24 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Pro
     noise_nats = best.residuals + rows / 2 * math.log(share)
     least_nats = plainest.residuals + rows / 2 * float(np.log(least))
     return Drift(rows, min(cells, rows), noise_nats, charges.drift, least_nats)
+
+
+@quietly
+def leaves_noise(fit: Fit, sample: Dataset, loss: Loss) -> bool:
+    """Tells whether a formula's residuals look like noise, so that little is left to find.
+
+    Where neighbours cannot tell, a close fit may still be on its way to a law.
+    """
+    if (places := _places(sample)) is None:
+        return bool(looseness(fit))
+    predictions = fit.predict(sample)
+    share = _noise_share(places, loss.view(sample, predictions).residuals(predictions))
+    return share == 1 or _is_further_effect(share, fit, sample)
+
+
+def _is_further_effect(share: float, fit: Fit, sample: Dataset) -> bool:
+    """Tells whether neighbours share as little as any loose fit of several columns leaves."""
+    return share > 1 / 2 and len(sample.varying_columns) > 1 and bool(looseness(fit))
 
 
 def _places(data: Dataset) -> Floats | None:

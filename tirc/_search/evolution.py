@@ -21,7 +21,7 @@ from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
 from .._results.selection import Outcome, Progress
 from .contest import Contest
-from .drift import measure_drift
+from .drift import leaves_noise, measure_drift
 from .finish import Finish
 from .gathering import gather
 from .groups import on_all_groups, with_few_groups
@@ -91,6 +91,7 @@ class Evolution:
         firsts = distinct_columns(data, self._drawn)
         self._first_equal = {i: firsts[i] for i in self._order or firsts if i in firsts}
         self._exactness: tuple[int, bool] | None = None  # of the best model since that last gain
+        self._noisiness: tuple[int, bool] | None = None  # likewise
         self.history: list[Progress] = []
         self.is_repeatable = True  # unless a deadline cut the first population short
         if isinstance(start, Snapshot):
@@ -157,7 +158,7 @@ class Evolution:
             return "generations"
         if self._is_exact():
             return "exact"
-        return "converged" if islands.has_converged(self.generation) else None
+        return "converged" if self._has_converged(islands) else None
 
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
         """Finishes the front so far into a result.
@@ -204,11 +205,34 @@ class Evolution:
         """Returns the order of the engine's columns, so that the user's order changes nothing."""
         return canonical_columns(self.problem.data)
 
+    def _has_converged(self, islands: Islands) -> bool:
+        """Tells whether gains have stopped. Only residuals with a pattern get a long wait."""
+        if islands.has_converged(self.generation):
+            return True
+        settings = self.problem.settings
+        if not settings.patience or self.generation - islands.last_gain < settings.noise_patience:
+            return False
+        if not self._noisiness or self._noisiness[0] != islands.last_gain:
+            with self._lock:
+                best, loss = self._best_on_sample(), self.problem.assumptions.loss
+            is_noise = best and not islands.is_exact() and leaves_noise(best, self.sample, loss)
+            self._noisiness = islands.last_gain, bool(is_noise)
+        return self._noisiness[1]
+
+    def _wait_for_shrinking(self, generation: int) -> int:
+        """Returns how many more generations an exact fit has, in which to get shorter.
+
+        A search that chooses its own length waits at most a generation for each node.
+        """
+        islands = cast(Islands, self.islands)
+        size = islands.populations[-1].engine.most_accurate()[1]
+        wait = min(size, EXACT_PATIENCE) if self.problem.settings.patience else EXACT_PATIENCE
+        return islands.last_gain + wait - generation
+
     def _is_exact(self) -> bool:
         """Tells whether a fit that is exact on all rows has stopped shrinking."""
         islands = self.islands
-        is_settled = islands and self.generation - islands.last_gain >= EXACT_PATIENCE
-        if not (islands and is_settled and islands.is_exact()):
+        if not (islands and islands.is_exact() and self._wait_for_shrinking(self.generation) <= 0):
             return False
         if not self._exactness or self._exactness[0] != islands.last_gain:
             with self._lock:
@@ -254,7 +278,7 @@ class Evolution:
         """Tells whether the sample and its view should now follow the best model."""
         problem, islands = self.problem, cast(Islands, self.islands)
         is_sampled = len(problem.data.y) > len(self._drawn.y)
-        is_settled = generation - islands.last_gain == EXACT_PATIENCE - 1
+        is_settled = self._wait_for_shrinking(generation) == 1
         if generation in LEVELLING_GENERATIONS and self.sample.varying_codes:
             return True
         return (is_sampled or problem.assumptions.loss.search_follows_fit) and (

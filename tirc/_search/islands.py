@@ -20,7 +20,7 @@ FEWEST_MEMBERS = 10  # of a population that is split off
 SEARCHED_GROUPS = 3
 FEWEST_GROUP_ROWS = 6
 MIGRATION_INTERVAL = 5  # generations
-ROWS_PER_NAT = 500  # a gain counts from one nat, or on more rows from this share of the error
+ROWS_PER_NAT = 250  # a gain counts from one nat, or on more rows from this share of the error
 MOST_DEMANDED = 0.05  # of the error, where `least_gain` would be more
 
 

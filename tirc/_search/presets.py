@@ -45,8 +45,9 @@ def _default(rows: int, features: int) -> Settings:
         structure_weight=1.0,
         constant_nats=math.log(rows) / 2,
         patience=80,
+        noise_patience=25,
         wide=True,
-        tuned_shares=(0.08, 0.5),
+        tuned_shares=(0.03, 0.5),
         unit_bound_nats=math.log(rows) / 4,
         screening=rows >= MANY_ROWS,
         catalogue=True,
@@ -55,7 +56,10 @@ def _default(rows: int, features: int) -> Settings:
 
 def _wide(rows: int, features: int) -> Settings:
     """Returns the default settings with more members, more patience and more tuned children."""
-    return replace(_default(rows, features), population=1000, patience=120, tuned_shares=(0.2, 0.5))
+    default = _default(rows, features)
+    return replace(
+        default, population=1000, patience=120, noise_patience=40, tuned_shares=(0.1, 0.5)
+    )
 
 
 def _tir_plus(rows: int, features: int) -> Settings:

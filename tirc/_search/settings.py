@@ -91,6 +91,7 @@ class Settings:
     origins: bool = False  # a column far from zero is also searched from an origin of its own
     intercept: bool = True
     patience: int | None = None  # generations without a gain, after which the search stops
+    noise_patience: float = math.inf  # the same, where the residuals are noise
     least_gain: float = 0.0  # in R²
     late_patience: float = 0.5  # or this share of those before the last gain, if that is more
     # What it adds unless it is held to the TIR form. `wide` means "wider than the TIR form": terms

@@ -16,7 +16,7 @@ from .._fitting.fit import Fit
 from .._fitting.snapping import plainer_terms
 from .._results.selection import Outcome
 from .contest import Contest
-from .evolution import EXACT_PATIENCE, FEWEST_ROWS, Evolution
+from .evolution import FEWEST_ROWS, Evolution
 from .filling import Filler, Trial, best_trials
 from .finish import Finish
 from .forms import Filling, Form, check_arguments
@@ -95,8 +95,7 @@ class Turns(Evolution):
         ]
 
     def _is_time_to_readjust(self, generation: int) -> bool:
-        quiet = generation - cast(Islands, self.islands).last_gain
-        return generation in TURNS or quiet == EXACT_PATIENCE - 1
+        return generation in TURNS or self._wait_for_shrinking(generation) == 1
 
     def _readjust(self, state: State) -> None:
         filler, guide = self._filler, self._guide
