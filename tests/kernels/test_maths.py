@@ -8,6 +8,8 @@ import mpmath
 import numpy as np
 import pytest
 
+from tirc._expr.evaluation import evaluate
+from tirc._expr.tree import Expression, call, column
 from tirc._kernels.functions import LANES
 from tirc.kernels import evaluate_trees
 
@@ -90,3 +92,10 @@ def test_the_narrower_instruction_sets(name, lanes):
         pytest.skip("it is the widest here")
     command = [sys.executable, "-m", "pytest", "-q", "-n0", __file__, "-k", "not narrower"]
     subprocess.run(command, env=os.environ | {"TIRC_SIMD": name}, check=True)
+
+
+@pytest.mark.parametrize("name", ["sin", "tan", "atan", "tanh"])
+def test_an_odd_function_keeps_the_sign_of_zero(name):
+    zeros = np.array([[-0.0], [0.0]] * 9)
+    found = evaluate(Expression(call(name, column(0)), ()), zeros)
+    np.testing.assert_array_equal(np.signbit(found), np.signbit(zeros[:, 0]))

@@ -146,14 +146,14 @@ INLINE double wave(double x, double shift) {
     return of_bits(bits_of(found) ^ bits_of(rounded) << 63);
 }
 
-INLINE double near_sin(double x) { return wave(x, 0); }
+INLINE double near_sin(double x) { return x == 0 ? x : wave(x, 0); } /* -0 keeps its sign */
 INLINE double near_cos(double x) { return wave(x, 1); }
 
 INLINE double near_tan(double x) {
     double rounded = x * (2 * PER_PI) + WHOLE, r = less_quarter_turns(x, rounded - WHOLE);
     double sine = small_sin(r), cosine = 1 + r * r * SERIES(COS, r * r);
     double side = of_bits(bits_of(1) | bits_of(rounded) << 63);
-    return (side > 0 ? sine : -cosine) / (side > 0 ? cosine : sine);
+    return x == 0 ? x : (side > 0 ? sine : -cosine) / (side > 0 ? cosine : sine);
 }
 
 INLINE double near_atan(double x) {
