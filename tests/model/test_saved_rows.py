@@ -105,3 +105,12 @@ def test_a_column_may_be_named_as_a_factor(preset):
     assert best.r2 > 0.999
     again = tirc.fit(str(best), frame, y)
     np.testing.assert_allclose(again.predict(frame), best.predict(frame), atol=0.01)
+
+
+def test_an_export_refuses_an_empty_label_as_predict_does():
+    X = {"site": ["a", "b"] * 5, "x": np.arange(10.0)}
+    formula, exported = tirc.fit("c[site] + k*x", X, np.arange(10.0) ** 2), {}
+    exec(formula.to_python(), exported)
+    for predict in (formula.predict, exported["predict"]):
+        with pytest.raises(ValueError, match="missing"):
+            predict({"site": ["a", ""], "x": [1.0, 2.0]})

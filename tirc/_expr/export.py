@@ -48,7 +48,7 @@ _LABELS = '''def _places(labels, known, takes_new):
     places = np.array(places_of(labels, known), int)
     for label, place in zip(labels, places):
         is_missing = str(label) in ("None", "nan", "<NA>", "NaT") and not isinstance(label, str)
-        if is_missing or place < -takes_new:
+        if is_missing or place < -takes_new or (place < 0 and str(label) == ""):
             raise ValueError(f"the label {label!r} is missing, unknown or unclear")
     return places
 
