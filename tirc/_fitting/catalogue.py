@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._data import limits
-from .._data.arrays import grid_over, quietly
+from .._data.arrays import Floats, grid_over, quietly
 from .._data.dataset import Dataset
 from .._expr.curves import CURVES
 from .._expr.definitions import expanded
@@ -125,11 +125,23 @@ def is_standard(name: str, solution: Solution, assumptions: Assumptions) -> bool
         return False
     if needs and not (needs.text or len(matrix) > 1 or is_proved(solution.expression, needs)):
         return False
-    levels = matrix[:, levels_of(name)]
-    if assumptions.loss.link is LOGIT and ((levels < 0) | (levels > 1)).any():
-        return False
     rows = solver.data.thinned(limits.JUDGED_ROWS)
+    if assumptions.loss.link is LOGIT:
+        chances = np.append(matrix[:, levels_of(name)], _far_values(solution.expression, rows))
+        if ((chances < 0) | (chances > 1)).any():
+            return False
     terms = (Expression(term, solution.values) for term in parts(solver.tree, "sum"))
     largest = max(np.abs(evaluate(term, rows.X)).max() for term in terms)
     is_linear = not solver.nonlinear
     return bool(is_linear or not largest > CANCELLING * np.abs(solution.predict(rows)).max())
+
+
+def _far_values(expression: Expression, rows: Dataset) -> Floats:
+    """Returns a curve's values ever farther from the rows, as far as its column keeps its sign."""
+    X, numbers = rows.X.copy(), {*indices(expression.tree, "column")} - rows.schema.coded.keys()
+    (low, high), found = rows.box[column := min(numbers)], []
+    steps = (high - low) * np.geomspace(0.1, 1e6, 15)
+    for x in np.append(low - steps, high + steps).clip(0 if low >= 0 else -np.inf):
+        X[:, column] = x
+        found.append(evaluate(expression, X))
+    return np.concatenate(found)
