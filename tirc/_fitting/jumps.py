@@ -18,6 +18,9 @@ from .solver import NEGLIGIBLE, ROUGH_TOLERANCE, Solution, Solver, Values
 GAPS = 64  # between rows, that one scan tries on each side
 MANY_ROWS = 5000  # among more, a few rows that change sides hardly move the other constants
 WIDTHS = 3.0 ** -np.arange(1, 8)  # of a smooth step, as shares of its argument's spread
+MOST_JOINT = 10  # constants of one step whose errors are drawn together
+NEAR_ROWS = 512  # to a step's edges, which alone may change sides in those draws
+DRAWS = 100  # for each constant
 
 
 class _Jump(NamedTuple):
@@ -53,18 +56,66 @@ def with_located_jumps(solution: Solution) -> Solution:
 @quietly
 def jump_errors(solution: Solution, noise: float) -> dict[int, float]:
     """Returns each threshold's standard error by its index, from the likelihoods of nearby gaps."""
-    found = {}
+    found: dict[int, float] = {}
     for number, _ in enumerate(_switches(solution.solver.tree)):
         for jump in _jumps(solution, number):
             if (index := jump.positions[jump.index]) < 0 or solution.root.has_slope[index]:
                 continue
+            variance = max((noise / jump.solver.data.unit) ** 2, 1e-300)
+            # Errors are kept as multiples of the noise, so without any they would all be 0.
+            if noise > 1e-150 and (joint := _joint_errors(jump, solution.root.has_slope, variance)):
+                found |= joint
+                continue
             trials, errors, widths = _scan(jump, 1)
             if len(errors):
-                variance = max((noise / jump.solver.data.unit) ** 2, 1e-300)
                 chances = widths * np.exp((errors.min() - errors) / variance / 2)
                 squares = (trials[:, jump.index] - jump.values[jump.index]) ** 2 + widths**2 / 12
                 found[index] = math.sqrt(np.average(squares, weights=chances))
     return {index: error for index, error in found.items() if error > 0}
+
+
+def _joint_errors(jump: _Jump, has_slope: Flags, variance: float) -> dict[int, float]:
+    """Returns the errors of several constants that place one step, as those of a pulse train do.
+
+    It returns none if they can make up for each other, as in step(a*x - b).
+    """
+    solver, values, argument, _, positions = jump
+    data, every = solver.data, sorted({*indices(argument, "constant")})
+    own = [index for index in every if positions[index] >= 0 and not has_slope[positions[index]]]
+    if not 1 < len(own) <= MOST_JOINT:
+        return {}
+    heights, slopes = evaluate_with_gradient(Expression(argument, values), data.X)
+    near = np.argsort(np.abs(heights))[:NEAR_ROWS]
+    heights, slopes = heights[near], slopes[own][:, near]
+    table = np.vstack([slopes, heights])
+    table /= np.linalg.norm(table, axis=1, keepdims=True)
+    if not np.isfinite(table).all() or np.linalg.matrix_rank(table, NEGLIGIBLE) <= len(own):
+        return {}
+    step, tree = Node("step", (expanded(argument),)), expanded(solver.tree)
+    sides = (trees.substituted(tree, {step: trees.number(side)}) for side in (0, 1))
+    off, on = (data.residuals(evaluate(Expression(each, values), data.X))[near] for each in sides)
+    moves = _drawn_moves(heights, slopes, (on**2 - off**2) / 2, variance)
+    errors = np.sqrt(np.mean(moves**2, axis=0))
+    return {positions[index]: float(error) for index, error in zip(own, errors, strict=True)}
+
+
+def _drawn_moves(heights: Floats, slopes: Floats, costs: Floats, variance: float) -> Floats:
+    """Draws changes of a step's constants by their likelihood, each along a random line.
+
+    A row has its cost while its height, which is taken as linear in the constants, is positive.
+    """
+    rng, moves = np.random.default_rng(0), [np.zeros(len(slopes))]
+    axes = np.linalg.inv(np.linalg.qr(slopes.T, mode="r"))
+    for direction in rng.normal(size=(DRAWS * len(slopes), len(slopes))) @ axes.T:
+        rates = direction @ slopes
+        crossings = -(heights + moves[-1] @ slopes) / rates
+        order = np.argsort(crossings)
+        order = order[np.isfinite(crossings[order])]
+        errors = np.cumsum((costs * np.sign(rates))[order[:-1]])
+        chances = np.diff(crossings[order]) * np.exp((errors.min() - errors) / variance)
+        shares = np.append(0, np.cumsum(chances)) / chances.sum()
+        moves.append(moves[-1] + direction * np.interp(rng.random(), shares, crossings[order]))
+    return np.array(moves)
 
 
 def _through_smooth_steps(solution: Solution) -> Iterator[Solution]:
