@@ -19,8 +19,8 @@ SCATTER = 0.1  # of y, about a proportion
 def totals_row(features: Features, y: Any) -> int | None:
     """Returns the index of a row of totals, or None.
 
-    Such a row is the sum of the others in y, and in at least half of the columns in which it has
-    a number.
+    Such a row is the sum of the others in y, and in two or at least half of the columns in which it
+    has a number, if there are any.
     """
     values = _numbers(as_vector("y", y, features.rows))
     for row in np.flatnonzero(np.abs(2 * values - values.sum()) < ROUNDING * np.abs(values))[:2]:
@@ -28,7 +28,7 @@ def totals_row(features: Features, y: Any) -> int | None:
         table = np.column_stack([values, *(x for x in filled if np.ptp(x))])
         own, others = table[row], np.delete(table, row, axis=0)
         is_total = np.abs(own - others.sum(axis=0)) < ROUNDING * np.abs(own)
-        if 2 * is_total[1:].sum() < max(len(own) - 1, 1):
+        if is_total[1:].sum() < min((len(own) - 1) / 2, 2):
             continue
         summed = others[:, is_total] / own[is_total]
         is_one_sum = all(_is_proportional(x, summed[:, 0]) for x in summed.T[1:])
