@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from .._data.arrays import Floats, quietly, rounded_outward
-from .._data.dataset import Dataset, Schema
+from .._data.dataset import EPSILON, Dataset, Schema
 from .._expr.folding import largest_category
 from .._expr.tree import Expression, indices
 from .._programs import Constraints, Program
@@ -212,7 +212,9 @@ def _statistics(solution: Solution, data: Dataset, predictions: Floats, loss: Lo
     if jumps := jump_errors(solution, noise.scale):
         noise = loss.noise(data, predictions, degrees := degrees - len(jumps))
         errors = np.array([jumps.get(index, np.inf) for index in range(len(solution.values))])
-        root = root.with_columns(max(noise.scale, 1e-150) / errors)
+        # Without noise, a jump is still known only to the gap between two rows.
+        noise = noise._replace(scale=max(noise.scale, EPSILON * data.unit))
+        root = root.with_columns(noise.scale / errors)
     error = data.squared_error(predictions)
     endless = set(solution.unsettled)
     if loss.weights_follow_fit:

@@ -62,8 +62,7 @@ def jump_errors(solution: Solution, noise: float) -> dict[int, float]:
             if (index := jump.positions[jump.index]) < 0 or solution.root.has_slope[index]:
                 continue
             variance = max((noise / jump.solver.data.unit) ** 2, 1e-300)
-            # Errors are kept as multiples of the noise, so without any they would all be 0.
-            if noise > 1e-150 and (joint := _joint_errors(jump, solution.root.has_slope, variance)):
+            if joint := _joint_errors(jump, solution.root.has_slope, variance):
                 found |= joint
                 continue
             trials, errors, widths = _scan(jump, 1)

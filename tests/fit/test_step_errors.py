@@ -36,3 +36,9 @@ def test_a_step_with_a_free_scale_stays_undetermined():
     with pytest.warns(UserWarning, match="cannot determine"):
         formula = tirc.fit("a + b*step(m*x - c)", {"x": x}, (x > 4) + rng.normal(0, 0.05, 60))
     assert formula.errors["m"] == np.inf
+
+
+def test_without_noise_a_threshold_is_known_only_to_its_gap():
+    x = np.arange(10.0)
+    found = tirc.fit("a + b*step(x - c)", {"x": x}, 1 + 2.0 * (x > 4))
+    assert found.errors["c"] == pytest.approx(12**-0.5, rel=0.2)
