@@ -29,7 +29,7 @@ from .threads import MOST_DEFAULT_THREADS, available_cores, lasting_threads
 from .turns import Turns
 
 # Kept back from `max_time` for the final fits, up to half of it.
-SECONDS_PER_EXTRA_ROW, SECONDS_PER_GROUP = 1e-6, 2e-3
+FINISH_SHARE, SECONDS_PER_EXTRA_ROW, SECONDS_PER_GROUP = 0.2, 1e-6, 2e-3
 # A fit cannot be cut short, and all those of a formula take this times its rows and values squared.
 SECONDS_PER_PRODUCT = 1e-8
 # Seconds in which further models of the front are still begun.
@@ -104,7 +104,9 @@ def perform(problem: Problem, run: Run) -> Outcome:
         run = replace(run, deadline=time.time() + (run.deadline - time.time()) * run.share)
     refit_time = max(len(problem.data.y) - problem.settings.max_rows, 0) * SECONDS_PER_EXTRA_ROW
     refit_time += len(problem.data.schema.groups) * SECONDS_PER_GROUP
-    deadline = run.deadline - min(refit_time, (run.deadline - time.time()) / 2)
+    left = run.deadline - time.time()
+    kept_back = min(max(refit_time, FINISH_SHARE * left), left / 2) if left < math.inf else 0
+    deadline = run.deadline - kept_back
     checkpoint = Checkpoint(run.checkpoint, problem) if run.checkpoint else None
     snapshot = checkpoint.read(run.seed) if checkpoint else None
     start = snapshot or (draw_seed() if run.seed is None else run.seed)
