@@ -160,3 +160,11 @@ def test_a_short_exact_formula_needs_only_a_short_wait():
     result = quick(X, 3 * X[:, 0] * X[:, 1], generations=None)
     assert (result.stop_reason, str(result.best)) == ("exact", "3*x0*x1")
     assert len(result.history) < 20
+
+
+def test_a_pattern_in_two_of_five_columns_is_no_noise():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 3, (400, 5))
+    y = X[:, 0] + np.cos(4 * (X[:, 2] - X[:, 3])) + rng.normal(0, 0.2, 400)
+    result = quick(X, y, generations=None, population=20, functions=["id"], max_size=8)
+    assert len(result.history) > 80

@@ -7,21 +7,27 @@ each cell. Neither the noise nor the cells depend on the formula that is judged.
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._data.labels import Codes
 from .._fitting.fit import Fit
 from .._fitting.loss import Loss
+from .._fitting.solver import MOST_PROBED
 from .._results.selection import RESOLUTION, Candidate
 from .problem import Problem
 from .score import looseness
 
 FEWEST_STEPS = 4  # into which each column is cut
 UNRESOLVED = 0.01  # of y's variance; the cells are so small that no more is left within them
+# In a loose fit of several columns, neighbours always share some further effect. It is no pattern
+# if so much of the residuals is still noise.
+FURTHER_EFFECT = 0.5
 CAUTION = 2.0  # standard errors, by which neighbours must agree before that counts as drift
 
 
@@ -70,7 +76,7 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Pro
     if (places := _places(sample)) is None:
         return Drift()
     share = _noise_share(places, view.residuals(predictions))
-    if _is_further_effect(share, best.fit, sample):
+    if share > FURTHER_EFFECT and len(sample.varying_columns) > 1 and looseness(best.fit):
         return Drift()
     noise = share * np.square((sample.y - predictions) / sample.unit).mean()
     cells = max(_count_cells(places, sample.y / sample.unit, noise), charges.fewest_cells)
@@ -83,21 +89,22 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Pro
 
 
 @quietly
-def leaves_noise(fit: Fit, sample: Dataset, loss: Loss) -> bool:
+def leaves_noise(fit: Fit, sample: Dataset, loss: Loss, columns: Sequence[int]) -> bool:
     """Tells whether a formula's residuals look like noise, so that little is left to find.
 
-    Where neighbours cannot tell, a close fit may still be on its way to a law.
+    Neighbours in many columns tell nothing. There a close fit may still be on its way to a law, and
+    a loose one is tried on each pair of its own and the first other `columns`.
     """
-    if (places := _places(sample)) is None:
-        return bool(looseness(fit))
     predictions = fit.predict(sample)
-    share = _noise_share(places, loss.view(sample, predictions).residuals(predictions))
-    return share == 1 or _is_further_effect(share, fit, sample)
-
-
-def _is_further_effect(share: float, fit: Fit, sample: Dataset) -> bool:
-    """Tells whether neighbours share as little as any loose fit of several columns leaves."""
-    return share > 1 / 2 and len(sample.varying_columns) > 1 and bool(looseness(fit))
+    residuals = loss.view(sample, predictions).residuals(predictions)
+    if len(columns) < 2 or not looseness(fit):
+        places = _places(sample)
+        return bool(looseness(fit)) if places is None else _noise_share(places, residuals) == 1
+    tried = sorted(columns, key=lambda column: column not in fit.columns)[:MOST_PROBED]
+    rows = sample.X[: limits.JUDGED_ROWS]
+    ranks = [np.unique(rows[:, column], return_inverse=True)[1] for column in tried]
+    pairs = (np.column_stack(pair) for pair in combinations((r / (r.max() + 1) for r in ranks), 2))
+    return all(_noise_share(pair, residuals[: len(rows)]) > FURTHER_EFFECT for pair in pairs)
 
 
 def _places(data: Dataset) -> Floats | None:

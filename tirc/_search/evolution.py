@@ -215,7 +215,10 @@ class Evolution:
         if not self._noisiness or self._noisiness[0] != islands.last_gain:
             with self._lock:
                 best, loss = self._best_on_sample(), self.problem.assumptions.loss
-            is_noise = best and not islands.is_exact() and leaves_noise(best, self.sample, loss)
+            columns = islands.populations[0].columns
+            is_noise = (
+                best and not islands.is_exact() and leaves_noise(best, self.sample, loss, columns)
+            )
             self._noisiness = islands.last_gain, bool(is_noise)
         return self._noisiness[1]
 
