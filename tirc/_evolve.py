@@ -19,9 +19,10 @@ from ._data.frames import find_features, outputs_of
 from ._fitting.assumptions import CONSTRAINTS
 from ._fitting.diagnostics import separating_columns, separation
 from ._results.formula import Formula
+from ._results.measures import missed_tolerance
 from ._results.model import formula_of
 from ._results.report import FEWEST_SPARE_ROWS
-from ._results.result import Result
+from ._results.result import Result, Results
 from ._results.selection import Outcome
 from ._results.storage import FilePath
 from ._search.checkpoint import has_factors, path_beside
@@ -127,6 +128,7 @@ def evolve(
     mutation_rate: float | None = None,
     penalty: float | None = None,
     select: str | None = None,
+    tolerance: Any = None,
     sample_weight: Any = None,
     feature_names: Iterable[object] | None = None,
     guesses: Iterable[Formula | str] | None = None,
@@ -201,6 +203,9 @@ def evolve(
         Taken off R² for each unit of size.
     select : {"mdl", "accuracy", "within95", "aic", "bic"}, default "mdl"
         The rule for `Result.best`; see docs/algorithm.md#picking-a-model.
+    tolerance : float, optional
+        The largest error allowed on any row: in y's units, or under "relative" a share of y. The
+        pick is the smallest formula that keeps to it; see docs/api.md#a-tolerance.
     sample_weight : array_like, optional
         For constants, fitness, R² and selection. Only ratios count; a row of weight 0 is not read.
     feature_names : iterable, default a frame's, or x0, x1, ...
@@ -285,13 +290,16 @@ def evolve(
         warnings.warn("the search was interrupted; this is the front so far", stacklevel=2)
     for outcome in outcomes:
         pick = f"the pick for {outcome.target}" if outputs else "the pick"
-        if reason := _reason_for_a_constant(outcome, options):
+        if outcome.tolerance:
+            if miss := missed_tolerance(outcome.pick().fit):
+                warnings.warn(f"{pick} is only the closest, since {miss}", stacklevel=2)
+        elif reason := _reason_for_a_constant(outcome, options):
             warnings.warn(f"{pick} is a constant, since {reason}", stacklevel=2)
         elif form and outcome.pick().fit.score < -1e-9:
             cause = "the data contradict the form, or a constraint"
             warnings.warn(f"{pick} fits worse than a constant, so {cause}", stacklevel=2)
     results = [*map(Result, outcomes)]
-    return dict(zip(outputs, results, strict=True)) if outputs else results[0]
+    return Results(zip(outputs, results, strict=True)) if outputs else results[0]
 
 
 def _reason_for_a_constant(outcome: Outcome, options: Mapping[str, Any]) -> str | None:

@@ -90,6 +90,7 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         mutation_rate: float | None = None,
         penalty: float | None = None,
         select: str | None = None,
+        tolerance: Any = None,
         feature_names: Iterable[object] | None = None,
         guesses: Iterable[Formula | str] | None = None,
         form: str | None = None,
@@ -250,7 +251,7 @@ class TIRRegressor(RegressorMixin, _Searcher):  # type: ignore[misc]
     preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
     crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
     trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
-    max_size, form, progress, callback, checkpoint, runs, executor
+    max_size, form, tolerance, progress, callback, checkpoint, runs, executor
         As in `evolve`, but `progress` is off by default.
 
     Attributes

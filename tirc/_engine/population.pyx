@@ -234,7 +234,8 @@ cdef void score_child(Worker *worker, Scorer *screen, Individual *individual) no
         profile = &individual.genome.genes[j].profile
         description += rules.structure_weight * profile.data_nats
         description += rules.unit_bound_nats * profile.price.unit_bound
-    individual.complexity = <int>description if rules.wide else individual.size
+    cdef bint is_priced = rules.wide and rules.structure_weight > 0
+    individual.complexity = <int>description if is_priced else individual.size
     nats += description - score.saving
     if nats:  # a monotone form of the description length, n/2 · log(error) + nats
         loss *= exp(min(2 * nats / scorer.store.data.rows, 80.0))

@@ -11,14 +11,17 @@ from numpy.typing import NDArray
 
 from .._data import limits
 from .._data.arrays import Floats
+from .._data.columns import as_array
 from .._data.dataset import Dataset
 from .._data.frames import by_column
 from .._data.reading import SIZE_OPTIONS
+from .._data.units import converted_differences, unit_of
 from .._programs import Constraints
 from .loss import Loss
 from .losses import LOSSES, SQUARED, read_loss
 
 CONSTRAINTS = ("domain", "y_range", "monotonic")
+TOLERANT_LOSSES = ("squared", "relative")
 
 
 class Requirements(NamedTuple):
@@ -37,6 +40,7 @@ class Assumptions:
     intercept: bool = True
     requirements: Requirements | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # to read the same rows again
+    tolerance: float | None = None  # with one, constants are fitted for the least worst error
 
     @property
     def constraints_text(self) -> str:
@@ -68,7 +72,36 @@ def read_assumptions(options: Mapping[str, Any], data: Dataset) -> tuple[Dataset
     requirements = _requirements(given, data, loss) if is_bounded else None
     remembered = {**data.given, **_plain_constraints(given, data.schema.columns)}
     remembered |= {} if intercept else {"intercept": False}
-    return data, Assumptions(loss, bool(intercept), requirements, remembered)
+    if (tolerance := options.get("tolerance")) is not None:
+        remembered["tolerance"] = tolerance = _tolerance(tolerance, options, data, loss)
+    return data, Assumptions(loss, bool(intercept), requirements, remembered, tolerance)
+
+
+def _tolerance(given: Any, options: Mapping[str, Any], data: Dataset, loss: Loss) -> float:
+    """Checks a tolerance against the other options, and returns it in y's units or as a share."""
+    if loss.name not in TOLERANT_LOSSES:
+        raise ValueError(
+            f'tolerance does not go with loss="{loss.name}", since it bounds every row\'s error '
+            'in y\'s units, or under loss="relative" as a share of y'
+        )
+    for name in (name for name in ("sigma", "sample_weight") if options.get(name) is not None):
+        raise ValueError(f"tolerance does not go with {name}, since it holds for every row alike")
+    if (count := sum(len(each.labels) for each in data.schema.categories)) > limits.LEVELLED_LABELS:
+        raise ValueError(
+            f"tolerance takes at most {limits.LEVELLED_LABELS} groups and labels, not {count:,}"
+        )
+    if (unit := unit_of(given)) is not None:
+        target = "" if loss.name == "relative" else data.schema.units and data.schema.units.y
+        if target is None:
+            raise ValueError(f"tolerance is in {unit}, but y has no unit")
+        given = converted_differences(as_array("tolerance", given), unit, target, "tolerance")[()]
+    found = limits.real_number("tolerance", given, 0)
+    if not 0 < found < (1 if loss.name == "relative" else math.inf):
+        raise ValueError(
+            'tolerance must be above 0, and under loss="relative" a share of y below 1, such as '
+            f"0.005 for 0.5%; not {found:g}"
+        )
+    return found
 
 
 def _plain_constraints(given: Mapping[str, Any], columns: Sequence[str]) -> dict[str, Any]:

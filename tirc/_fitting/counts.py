@@ -113,7 +113,7 @@ class Counts(Family):
 
 
 class Poisson(Counts):
-    name, size_option = "poisson", "exposure"
+    name, size_option, measure_name = "poisson", "exposure", "mean deviance"
     link, scatter = LOG, CountScatter(LOG, negative_binomial_quantiles)
 
     def prepared(self, data: Dataset) -> Dataset:
@@ -123,6 +123,9 @@ class Poisson(Counts):
 
     def scatter_terms(self, means: Floats, sizes: Floats) -> tuple[Floats, Floats]:
         return np.ones(len(means)), np.ones(len(sizes))
+
+    def measure(self, data: Dataset, predictions: Floats) -> float:
+        return self.error(data, predictions) / len(data.y)
 
     def deviances(self, y: Floats, means: Floats) -> Floats:
         return np.where(means < 0, np.inf, 2 * (_weighted_log_ratio(y, means) - y + means))
@@ -136,7 +139,7 @@ class Poisson(Counts):
 
 
 class Binomial(Counts):
-    name, size_option = "binomial", "trials"
+    name, size_option, measure_name = "binomial", "trials", "log-loss"
     link, scatter = LOGIT, CountScatter(LOGIT, beta_binomial_quantiles)
 
     def prepared(self, data: Dataset) -> Dataset:
@@ -154,6 +157,13 @@ class Binomial(Counts):
 
     def scatter_terms(self, means: Floats, sizes: Floats) -> tuple[Floats, Floats]:
         return 1 - 2 * means, 1 - 1 / sizes
+
+    @quietly
+    def measure(self, data: Dataset, predictions: Floats) -> float:
+        """Returns minus the mean log-probability of a trial's outcome."""
+        entropy = -sum(_weighted_log_ratio(share, 1 + 0 * share) for share in (data.y, 1 - data.y))
+        losses = entropy + self.deviances(data.y, predictions) / 2
+        return float(np.average(losses, weights=data.weights))
 
     def deviances(self, y: Floats, means: Floats) -> Floats:
         both = _weighted_log_ratio(y, means) + _weighted_log_ratio(1 - y, 1 - means)

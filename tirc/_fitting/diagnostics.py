@@ -183,6 +183,7 @@ def _cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> list[str]:
     predictions = solver.predict(expression.values, data)
     view = assumptions.loss.view(data, predictions)
     has_noise = assumptions.loss.is_likelihood and statistics.degrees_of_freedom > 0
+    has_noise &= not assumptions.tolerance
     if view.is_exact(view.squared_error(predictions)) or not has_noise:
         return []
     found = [*_of_residuals(indices(fit.common_tree, "column"), view, predictions, statistics)]

@@ -22,6 +22,8 @@ from .descent import under_loss
 from .fit import Fit
 from .jumps import jump_errors
 from .loss import Loss
+from .measurements import root_mean_square
+from .minimax import least_worst
 from .optimum import search_within
 from .parameters import moved_to
 from .solver import CLEARLY_INDEPENDENT, NEGLIGIBLE, PROOF_BOXES, Solution, Solver, Values
@@ -137,16 +139,20 @@ def concluded(
         # Least squares met the constraints, so their weights must settle to stand for the loss.
         obey = partial(obeying, requirements=requirements, needs_proof=False)
         found = found._replace(values=under_loss(found, data, loss, PRECISION, obey).values)
+    if found and assumptions.tolerance:
+        values = least_worst(found, data, loss, partial(_still_obeys, found, requirements))
+        levelled = found.solver.measure(values)
+        found = found._replace(values=values, error=levelled.error, root=levelled.root)
     if not (found and loss.weights_follow_fit):
         return found
     if not np.isfinite(predictions := found.predict(data)).all():
         return None
-    measured = found.solver.on(loss.information_view(data, predictions)).measure(found.values)
+    informed = found.solver.on(loss.information_view(data, predictions)).measure(found.values)
     return found._replace(
-        solver=measured.solver,
-        error=measured.error,
-        root=measured.root,
-        independence=measured.independence,
+        solver=informed.solver,
+        error=informed.error,
+        root=informed.root,
+        independence=informed.independence,
     )
 
 
@@ -159,6 +165,35 @@ def scores(data: Dataset, predictions: Floats, loss: Loss) -> tuple[float, float
         return r2, r2
     plain = loss.error(data, np.full(len(data.y), loss.level(data)))
     return r2, 1 - loss.error(data, predictions) / plain if plain else r2
+
+
+def _still_obeys(start: Solution, requirements: Requirements | None, moved: Expression) -> bool:
+    """Tells whether moved constants obey the constraints as surely as those of the start do."""
+    test = is_proved if start.is_proved else seems_to_obey
+    return not requirements or test(moved, requirements)
+
+
+def measured(fit: Fit, data: Dataset, predictions: Floats, assumptions: Assumptions) -> Fit:
+    """Gives a fit its R², its score and its measures of error on these rows.
+
+    With a tolerance, the score goes by the worst error, and the text gets the digits to keep to it.
+    """
+    loss, tolerance, statistics = assumptions.loss, assumptions.tolerance, fit.statistics
+    r2, score = scores(data, predictions, loss)
+    if not statistics or score == -math.inf:
+        return replace(fit, r2=r2, score=score, statistics=None)
+    worst, rounding = float(loss.misses(data, predictions).max()), statistics.text_tolerance
+    if tolerance:
+        ends, units = [data.y.argmin(), data.y.argmax()], loss.miss_units(data)
+        plain = np.ptp(data.y[ends] / 2) / np.mean(units[ends])  # that of the best constant
+        score = 1 - worst / plain if plain else score
+        # The fit's weights have a mean of 1, and bound the length of all rows' changes together.
+        room = (tolerance - worst) / 2 * units.min() / root_mean_square(units.min() / units)
+        rounding = min(rounding, room) if room >= 0 else rounding
+    measure = loss.measure(data, predictions) if loss.measure_name else statistics.rmse
+    worst, measure = min(worst, 1e300), min(measure, 1e300)
+    statistics = replace(statistics, worst_error=worst, measure=measure, text_tolerance=rounding)
+    return replace(fit, r2=r2, score=score, statistics=statistics)
 
 
 def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -> Solution | None:
@@ -195,13 +230,14 @@ def recorded(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptio
         running = tuple(index for index, value in enumerate(values) if abs(value) in moving)
         solver = Solver(tir.expression, solution.solver.data)
         solution = solver.measure(values)._replace(unsettled=running)
-    r2, score = scores(data, predictions := solution.predict(data), loss)
-    statistics = _statistics(solution, data, predictions, loss) if r2 > -math.inf else None
+    has_error = data.squared_error(predictions := solution.predict(data)) < math.inf
+    statistics = _statistics(solution, data, predictions, loss) if has_error else None
     statistics = statistics and statistics.for_mean_weight(data)
     parameters, options = moved_to(fit.parameters, solution.values), assumptions.options
-    return Fit(
-        fit.tree, parameters, data.schema, tir, statistics, r2, score, data.fingerprint, options
+    fit = Fit(
+        fit.tree, parameters, data.schema, tir, statistics, None, 0, data.fingerprint, options
     )
+    return measured(fit, data, predictions, assumptions)
 
 
 @quietly

@@ -215,6 +215,14 @@ class Fit:
             raise ValueError(f"{use} needs the errors of a fit; call refit(X, y) first")
         return self.statistics
 
+    def check_likeliest(self, use: str) -> None:
+        """Refuses a `use` that needs the likeliest constants, if they are of least worst error."""
+        if "tolerance" in self.options:
+            raise ValueError(
+                f"{use} needs a fit by likelihood, and with a tolerance the worst error is least; "
+                "fit this formula's text with tirc.fit"
+            )
+
     def for_all(self, values: Floats) -> Floats:
         """Spreads an array over all parameters, with zeros for those that are held."""
         is_free = [each.vary for each in self.parameters]

@@ -41,6 +41,7 @@ class Loss(ABC):
     weights_follow_fit = True  # or else it is plain least squares
     search_follows_fit = True  # it has `working` values
     resists_outliers = False
+    measure_name: str | None = None  # of its own `measure`, unless that is the RMSE
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Loss) and self.name == other.name
@@ -89,6 +90,19 @@ class Loss(ABC):
     def sse(self, data: Dataset, predictions: Floats) -> float:
         """Returns the total that `Formula.sse` reports."""
         return min(self.error(data, predictions), 1e300)
+
+    def measure(self, data: Dataset, predictions: Floats) -> float:
+        """Returns the figure by which users of this loss judge a fit."""
+        return data.rmse(data.squared_error(predictions))
+
+    def miss_units(self, data: Dataset) -> Floats:
+        """Returns the unit in which each row's miss is counted for the worst error."""
+        return np.broadcast_to(1.0, len(data.y))
+
+    @quietly
+    def misses(self, data: Dataset, predictions: Floats) -> Floats:
+        """Returns how far each row is missed, whatever its weight."""
+        return np.abs(predictions - data.y) / self.miss_units(data)
 
     def robust_loss(
         self, data: Dataset, predictions: Floats, degrees: int

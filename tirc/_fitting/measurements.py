@@ -152,7 +152,7 @@ def _geometric_mean(values: Floats) -> float:
 class Huber(Gaussian):
     """Squared for small residuals, and linear for large ones."""
 
-    name = "huber"
+    name, measure_name = "huber", "median error"
     weights_follow_fit = search_follows_fit = resists_outliers = True
 
     @quietly
@@ -178,6 +178,9 @@ class Huber(Gaussian):
 
     def level(self, data: Dataset) -> float:
         return float(np.median(data.y))
+
+    def measure(self, data: Dataset, predictions: Floats) -> float:
+        return float(np.median(self.misses(data, predictions)))
 
     @quietly
     def error(self, data: Dataset, predictions: Floats) -> float:
@@ -271,7 +274,7 @@ def _robust_scale(residuals: Floats) -> float:
 class Relative(Family):
     """Errors in proportion to the prediction. Dividing by y instead would pull the curve down."""
 
-    name, scatter = "relative", GammaScatter()
+    name, measure_name, scatter = "relative", "relative error", GammaScatter()
     search_follows_fit = False
 
     def prepared(self, data: Dataset) -> Dataset:
@@ -289,6 +292,15 @@ class Relative(Family):
 
     def first_view(self, data: Dataset) -> Dataset:
         return self.view(data, data.y)
+
+    def miss_units(self, data: Dataset) -> Floats:
+        return np.abs(data.y)
+
+    @quietly
+    def measure(self, data: Dataset, predictions: Floats) -> float:
+        """Returns the root of the mean deviance, which is close to the RMSE as a share of y."""
+        means = np.where(predictions / data.y > 0, predictions, LEAST_SIZE * data.y)
+        return math.sqrt(np.average(self.deviances(data.y, means), weights=data.weights))
 
     def deviations(self, data: Dataset, predictions: Floats) -> Floats:
         return np.maximum(predictions * np.sign(data.y), LEAST_SIZE * np.abs(data.y))

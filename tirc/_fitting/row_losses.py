@@ -43,7 +43,7 @@ _FACTS: WeakKeyDictionary[Dataset, dict[str, _Facts]] = WeakKeyDictionary()
 class RowLoss(Loss):
     """A subclass gives a `name`, `values` and `gradients`, and all else follows from those."""
 
-    scatter = UnknownScatter()
+    scatter, measure_name = UnknownScatter(), "mean loss"
 
     @abstractmethod
     def values(self, y: Floats, predictions: Floats) -> Floats:
@@ -158,6 +158,10 @@ class RowLoss(Loss):
     @quietly
     def error(self, data: Dataset, predictions: Floats) -> float:
         return data.total(self.values(data.y, predictions) - self.values(data.y, data.y))
+
+    @quietly
+    def measure(self, data: Dataset, predictions: Floats) -> float:
+        return float(np.average(self.values(data.y, predictions), weights=data.weights))
 
     def rise_unit(self, data: Dataset, best: Floats, noise: Noise) -> float:
         squares, hessian = self._moments(data, best)

@@ -30,6 +30,7 @@ class Shrinkage(NamedTuple):
     indices: frozenset[int] = frozenset()  # of the constants that have a prior
     nats: float = 0.0  # what those cost: minus the logarithm of Occam's factor
     idle: frozenset[int] = frozenset()  # the categories whose labels were drawn all together
+    kinds: tuple[str, ...] = ()  # of the constants that moved, as in `Statistics.shrunk`
 
 
 def shrunk(
@@ -46,8 +47,10 @@ def shrunk(
     nats += sum(prior.hits * math.log(len(prior.places)) for prior in priors)  # which name them
     shrinkage = Shrinkage(frozenset(i for prior in priors for i in prior.places), nats, idle)
     if priors[-1].codes is None and spared[-1] < LEAST_SPARED and loss.may_scatter(data):
-        found = _penalised(solution, data, loss, priors[:-1]) if priors[:-1] else None
-    return shrinkage, found[0] if found else None
+        priors = priors[:-1]
+        found = _penalised(solution, data, loss, priors) if priors else None
+    kinds = sorted({"slopes" if prior.codes is None else "labels" for prior in priors})
+    return shrinkage._replace(kinds=(*kinds,)), found[0] if found else None
 
 
 @quietly

@@ -43,7 +43,10 @@ class Statistics:
     robust_loss: tuple[float, float] | None = field(default=None, compare=False)
     # The constants that have no finite optimum, so that the Jacobian says nothing of their errors.
     unsettled: tuple[int, ...] = field(default=(), compare=False)
-    is_shrunk: bool = False  # the constants were drawn together, which their errors leave out
+    # What a search drew together, which the errors leave out: "labels", "slopes", or both.
+    shrunk: tuple[str, ...] = ()
+    worst_error: float | None = None  # these two are not in earlier files
+    measure: float | None = None  # the loss's own
     is_symmetric: bool = False  # its intervals are so, although its loss is relative
 
     def for_mean_weight(self, data: Dataset) -> "Statistics":

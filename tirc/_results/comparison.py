@@ -69,6 +69,8 @@ def compare(*formulas: Formula) -> Comparison:
         raise ValueError("a formula from an older file does not know its rows; refit it first")
     if len({fit.loss for fit in fits}) > 1:
         raise ValueError("compare needs fits under the same loss")
+    for formula in formulas:
+        fit_of(formula).check_likeliest("compare")
     if not fits[0].loss.is_likelihood:
         raise ValueError(
             "compare needs a likelihood, and a loss in text is none; compare their sse"

@@ -59,7 +59,10 @@ _STATISTICS = {
     "robust_loss": f.optional(f.row(f.size, f.size)),
     "unsettled": f.each(f.whole(0)),
     **dict.fromkeys(["rmse", "text_tolerance", "sse"], f.size),
-    **dict.fromkeys(["is_weighted", "is_shrunk", "is_symmetric"], f.flag),
+    **dict.fromkeys(["is_weighted", "is_symmetric"], f.flag),
+    "shrunk": f.each(f.choice(["labels", "slopes"])),
+    "worst_error": f.optional(f.size),
+    "measure": f.optional(f.number),
 }
 # A fit computes these only when they are asked for.
 _DEFERRED = {
@@ -86,6 +89,7 @@ _OUTCOME = {
     "stop_reason": f.choice(STOP_REASONS),
     "target": f.text,
     "linear": f.optional(f.row(f.number, f.number)),
+    "baseline": f.optional(f.number),
     "remarks": f.each(f.text),
 }
 

@@ -132,6 +132,14 @@ class Formula:
         return self._fit.statistics.sse if self._fit.statistics else None
 
     @property
+    def worst_error(self) -> float | None:
+        """The largest error on a row of the fit: in y's units, or under "relative" a share of y.
+
+        None before a fit, and for files before version 5.
+        """
+        return self._fit.statistics.worst_error if self._fit.statistics else None
+
+    @property
     def dof(self) -> int | None:
         """The residual degrees of freedom: the rows, less the constants that they determine."""
         return self._fit.statistics.degrees_of_freedom if self._fit.statistics else None
@@ -322,6 +330,7 @@ class Formula:
             An open end is infinite.
         """
         statistics = self._fit.statistics_for("profile")
+        self._fit.check_likeliest("profile")
         check_band(level, "mean")
         data, assumptions = fitted_rows(self._fit, X, y, options)
         quantile = statistics.level(level).quantile
@@ -357,7 +366,9 @@ class Formula:
         `sample_weight` of ones.
 
         Each row's own `sigma` or weight is not carried over. A fit that had `exposure` or `trials`
-        needs those of the new rows. A label that the fit did not see is refused.
+        needs those of the new rows. A label that the fit did not see is refused. A formula that
+        was found with a `tolerance` is fitted for the least worst error again, unless the call
+        gives weights or another loss.
 
         Parameters
         ----------

@@ -92,7 +92,7 @@ def _formulas_to_5(document: Document) -> None:
     document["categories"] = [[names[column], [column], *rest] for column, *rest in old]
     if (groups := entries[0]["groups"]) is not None:
         document["categories"].append([groups["column"] or "group", [], groups["labels"], True])
-    document["group_column"] = groups and groups["column"]
+    document |= {"group_column": groups and groups["column"], "baseline": None}
     options = document["call"]["options"] if document["call"] else {}
     for entry in entries:
         entry["gaps"] = []
@@ -100,7 +100,9 @@ def _formulas_to_5(document: Document) -> None:
             parts = ("noise", "new_row_noise", "is_noise_known", "dispersion")
             fit |= {"noise": [fit[part] for part in parts], "unsettled": fit.get("unsettled", [])}
             fit["root"] = [fit["jacobian_root"], None, []]
-            fit |= {key: bool(fit.get(key)) for key in ("is_shrunk", "is_symmetric")}
+            fit |= {"is_symmetric": bool(fit.get("is_symmetric")), "worst_error": None}
+            kind = "labels" if "[" in "".join(entry.get("constants", ())) else "slopes"
+            fit |= {"shrunk": [kind] if fit.get("is_shrunk") else [], "measure": None}
             fit.setdefault("robust_loss", None)
         if "tree" in entry:
             _with_parameters(entry, options, codes)
@@ -186,6 +188,7 @@ def _checkpoint_to_4(document: Document) -> None:
 
 def _checkpoint_to_5(document: Document) -> None:
     """Asks for a new guide in place of one that has a row of values for each group."""
+    document["focus"]["shortest"] = None
     if "groups" in document["identity"] and document["focus"]["guide"] is not None:
         document["focus"] |= {"guide": None, "is_due": True}
 

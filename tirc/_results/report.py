@@ -12,13 +12,15 @@ from .._data import limits
 from .._expr.definitions import definitions_in
 from .._expr.printing import aligned, broken, latex_lines, latex_symbol, text_symbol
 from .._fitting.fit import Fit
-from .selection import Candidate, Outcome
+from .measures import error_text, main_measure, missed_tolerance
+from .selection import RESOLUTION, Candidate, Outcome
 from .shortlist import Shortlist
 
-BEFORE, BEYOND = 3, 2  # formulas of the front on each side of the pick
+DROPS, BEYOND = 3, 2  # formulas of the front that are printed for their gains, and after the pick
 RIVALS = 4
 MOST_GROUPS = 12
 WIDTH = 80
+REGRESSIONS = {"binomial": "logistic regression", "poisson": "log-linear regression"}
 FEWEST_SPARE_ROWS = 6  # beyond the pick's constants; with fewer, chance fits are common
 
 Table = list[list[str]]  # whose first row is its heading
@@ -47,8 +49,7 @@ class Report(NamedTuple):
         blocks += [[f"    {line}" for line in aligned(rows)] for rows in self.values]
         blocks.append(_wrapped(self.facts))
         for title, rows in self.listings:
-            lines = aligned(rows, left=(0, len(rows[0]) - 1))
-            blocks.append([*_wrapped([title]), *map(_shortened, lines)])
+            blocks.append([*_wrapped([title]), *_listed(rows)])
         blocks.append(_wrapped(self.remarks))
         return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -74,8 +75,14 @@ def _wrapped(sentences: Sequence[str]) -> list[str]:
     return [line for sentence in sentences for line in wrapper.wrap(sentence)]
 
 
-def _shortened(line: str) -> str:
-    return line if len(line) <= WIDTH else line[: WIDTH - 2] + " …"
+def _listed(rows: Table) -> Iterator[str]:
+    """Yields a table's lines. A formula that is too long for its cell goes on below it."""
+    figures = aligned([[*row[:-1], "|"] for row in rows])
+    margin = len(figures[0]) - 1
+    for start, row in zip(figures, rows, strict=True):
+        first, *rest = broken(row[-1], WIDTH - margin)
+        yield start[:-1] + first
+        yield from (" " * margin + line for line in rest)
 
 
 def _escaped(text: str) -> str:
@@ -108,23 +115,32 @@ def report(outcome: Outcome, shortlist: Shortlist) -> Report:
         pick,
         outcome.pick().parts,
         pick.label_tables(most=MOST_GROUPS if pick.groups else limits.CATEGORIES),
-        [*_facts(pick, outcome.linear)],
+        [*_facts(pick, outcome)],
         [_front(outcome, shortlist), *_rivals(outcome, shortlist)],
-        [*outcome.remarks, *_advice(pick, outcome, shortlist.worth)],
+        [*outcome.remarks, *([] if outcome.tolerance else _advice(pick, outcome, shortlist.worth))],
     )
 
 
-def _facts(pick: Fit, linear: tuple[float, float] | None) -> Iterator[str]:
+def _facts(pick: Fit, outcome: Outcome) -> Iterator[str]:
     """Yields the sentences below the pick: its definitions, its accuracy and its standard name."""
     yield from (f"where {definition}" for definition in definitions_in(pick.tree))
-    statistics, r2 = pick.statistics, pick.r2 or 0
+    statistics, (name, error) = pick.statistics, main_measure(pick)
     fact = "Weighted R²" if statistics and statistics.is_weighted else "R²"
-    fact += f" {_near_one(r2)}, RMSE {statistics.rmse:.3g}." if statistics else f" {_near_one(r2)}."
-    if linear:
+    fact += f" {_near_one(pick.r2 or 0)}" + (
+        f", RMSE {statistics.rmse:.3g}." if statistics else "."
+    )
+    own = f"{name.capitalize()} {error_text(pick, error)}"
+    if outcome.tolerance and (miss := missed_tolerance(pick)):
+        yield f"This is only the closest, since {miss}."
+    elif outcome.tolerance:
+        yield f"{own}, within the tolerance of {error_text(pick, outcome.tolerance)}."
+    elif name != "RMSE":
+        kind = REGRESSIONS.get(pick.statistics_for("a printout").loss.name, "linear regression")
+        baseline = error_text(pick, outcome.baseline)
+        yield f"{own}. A {kind} under the same loss has {baseline}." if baseline else f"{own}."
+    elif linear := outcome.linear:
         fact += f" A linear regression has R² {_near_one(linear[0])}, RMSE {linear[1]:.3g}."
     yield fact
-    if linear and statistics and statistics.loss.name != "squared" and linear[0] > r2:
-        yield "R² counts squared errors, which are not what this loss minimises."
     if pick.written_curve:
         yield f"It is the standard curve {pick.written_curve}: {pick.text_with_names()}"
 
@@ -134,8 +150,11 @@ def _near_one(r2: float) -> str:
     return f"{r2:.{int(np.clip(1 - np.floor(np.log10(max(1 - r2, 1e-15))), 3, 8))}f}"
 
 
-def _share(weight: float) -> str:
-    return "<1%" if weight < 0.005 else f"{weight:.0%}"
+def _share(weight: float | None) -> str:
+    """Writes a rival's weight. None is certain, since the search may have missed another."""
+    if weight is None:
+        return "-"
+    return "<1%" if weight < 0.005 else ">99%" if weight > 0.995 else f"{weight:.0%}"
 
 
 def _short_line(candidate: Candidate) -> str:
@@ -143,46 +162,62 @@ def _short_line(candidate: Candidate) -> str:
 
     A column far from zero, such as a date, needs more digits.
     """
+    if "tolerance" in candidate.fit.options:  # which fewer digits might break
+        return "; ".join(candidate.parts) or candidate.fit.line()
     ranges = candidate.fit.ranges.value.values()
     ratios = (abs(low) / ((high - low) or abs(low) or 1) for low, high in ranges)
     digits = min(4 + int(np.log10(max(ratios, default=1) + 1)), 17)
     return "; ".join(candidate.parts) or candidate.fit.line(digits)
 
 
+def _shown(front: Sequence[Candidate], pick: int) -> list[Candidate]:
+    """Chooses the simplest formula, the pick, a few beyond it, and those at the largest drops."""
+    errors = np.array([max(1 - candidate.fit.score, RESOLUTION) for candidate in front])
+    ends = 1 + np.argsort(np.diff(np.log(errors)), kind="stable")[:DROPS]
+    largest = 1 + np.argsort(np.diff(errors), kind="stable")[:1]
+    indices = {0, *ends, *ends[:1] - 1, *largest, *range(pick, pick + 1 + BEYOND)}
+    return [candidate for index, candidate in enumerate(front) if index in indices]
+
+
 def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
-    """Lists a few formulas of the front on each side of the pick, and then the guesses."""
+    """Lists a few formulas of the front, and then the guesses."""
     front, best = outcome.front, outcome.pick()
-    first = min(outcome.rivals or front, key=lambda candidate: candidate.nats)
-    index = next(i for i, candidate in enumerate(front) if candidate is best)
-    before = np.unique(np.linspace(0, index, BEFORE + 1).round().astype(int)).tolist()
-    shown = [front[i] for i in before] + list(front[index + 1 : index + 1 + BEYOND])
-    # Enough decimals for the formulas to differ.
-    closest = min((b.fit.score - a.fit.score for a, b in pairwise(shown)), default=1)
+    shown = _shown(front, next(i for i, candidate in enumerate(front) if candidate is best))
+    # Enough decimals for the formulas to differ, where they are ordered by R².
+    steps = (b.fit.score - a.fit.score for a, b in pairwise(shown) if b.fit.score == b.fit.r2)
+    closest = min(steps, default=1)
     decimals = int(np.clip(np.ceil(-np.log10(closest)), 3, 10))
+    heading = ["", "size", "R²", main_measure(best.fit)[0], "weight", "formula"]
 
     def row(mark: str, candidate: Candidate | None) -> list[str]:
         if candidate is None:
             return [mark, "", "", "", "", "has no value, or breaks a constraint"]
-        fit, weight = candidate.fit, _share(shortlist.weight_of(candidate, first))
-        rmse = f"{fit.statistics.rmse:.3g}" if fit.statistics else ""
-        return [mark, str(fit.size), f"{fit.r2:.{decimals}f}", rmse, weight, _short_line(candidate)]
+        fit, line = candidate.fit, _short_line(candidate)
+        line = "as above" if candidate is best and len(line) > WIDTH else line
+        error, weight = error_text(fit, main_measure(fit)[1]), _share(shortlist.weight_of(fit))
+        return [mark, str(fit.size), f"{fit.r2:.{decimals}f}", error, weight, line]
 
-    rows = [["", "size", "R²", "RMSE", "weight", "formula"]]
-    rows += [row("*" if candidate is best else "", candidate) for candidate in shown]
+    rows = [heading, *(row("*" if candidate is best else "", candidate) for candidate in shown)]
     rows += [row(f"g{number}", guess) for number, guess in enumerate(outcome.guesses)]
     part = f"{len(shown)} of the {len(front)} in " if len(shown) < len(front) else ""
     marks = "* is the pick" if outcome.select == "mdl" else f"* is the pick by {outcome.select}"
     marks += ", g a guess" if outcome.guesses else ""
+    if outcome.tolerance:  # where no evidence is weighed
+        rows = [[*cells[:2], cells[3], cells[5]] for cells in rows]
+    else:
+        marks += "; a weight is a share of result.shortlist"
     return Listing(f"The best of each size, {part}result.front ({marks}):", rows)
 
 
 def _rivals(outcome: Outcome, shortlist: Shortlist) -> Iterator[Listing]:
     """Yields the list of the likeliest rivals, if the pick has any."""
-    if (count := len(shortlist.fits)) > 1:
+    if (count := len(shortlist.fits)) > 1 and not outcome.tolerance:
         rows, own = [["", "weight", "formula"]], {c.fit: c for c in outcome.front + outcome.rivals}
         for fit, weight in zip(shortlist.fits[:RIVALS], shortlist.weights, strict=False):
             name = f"{curve}: " if (curve := fit.written_curve) else ""
-            rows.append(["", _share(weight), name + _short_line(own[fit])])
+            line = name + _short_line(own[fit])
+            is_above = fit is outcome.pick().fit and len(line) > WIDTH
+            rows.append(["", _share(weight), "the pick" if is_above else line])
         yield Listing(f"The likeliest of the {count} rivals in result.shortlist:", rows)
 
 

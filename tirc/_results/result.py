@@ -1,5 +1,6 @@
 """`Result`: what users do with the outcome of a search, and `load`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from . import storage
 from .encoding import decode_formula, decode_outcome, encode_outcome
 from .extrapolation import warn_of_far_rows
 from .formula import Formula, check_band, warn_of_undefined
+from .measures import measures
 from .migrations import Document
 from .model import formula_of
 from .plots import plot_front
@@ -23,6 +25,8 @@ from .rows import new_rows, observed_rows
 from .selection import RULES, Outcome, Progress, columns_of
 from .shortlist import Shortlist
 from .storage import FilePath
+
+SHORT_LINE = 36  # characters of a formula, in the one line that stands for a result
 
 
 class Rival(NamedTuple):
@@ -100,6 +104,32 @@ class Result:
     def stop_reason(self) -> str:
         """Why the search ended; see docs/api.md#stopping."""
         return self._outcome.stop_reason
+
+    def table(self) -> dict[str, list[Any]]:
+        """Lists the whole front as columns, which pandas.DataFrame and polars.DataFrame take.
+
+        Returns
+        -------
+        dict of str to list
+            `size`; `constants`, their count; `r2`; `rmse`; the loss's own measure if it has one,
+            which is `relative_error`, `median_error`, `log_loss`, `mean_deviance` or `mean_loss`;
+            `worst_error`; `weight`, the share of the `shortlist`, which is 0 for a formula that is
+            not on it; `is_pick`; and `formula`, the full text.
+        """
+        pick = self._outcome.pick().fit
+        rows = [
+            {
+                "size": fit.size,
+                "constants": len(fit.free),
+                "r2": fit.r2,
+                **{re.sub(r"\W", "_", name.lower()): v for name, v in measures(fit).items()},
+                "weight": self._shortlist.weight_of(fit) or 0.0,
+                "is_pick": fit is pick,
+                "formula": fit.text(),
+            }
+            for fit in (candidate.fit for candidate in self._outcome.front)
+        ]
+        return {name: [row[name] for row in rows] for name in rows[0]}
 
     def predict(self, X: Any, average: bool = False, groups: Any = None) -> Floats:
         """Computes `best`, or the consensus of the shortlist, on each row.
@@ -193,8 +223,8 @@ class Result:
     def plot(self, X: Any = None, y: Any = None, groups: Any = None, **sizes: Any) -> Any:
         """Draws the front.
 
-        With data it also shows the pick, its rivals and their band, or for several columns
-        predicted against observed and each column's effect, as in `Formula.plot`.
+        With data it also shows the pick, its rivals, their band and the residuals, or for several
+        columns predicted against observed and each column's effect, as in `Formula.plot`.
 
         Parameters
         ----------
@@ -237,11 +267,29 @@ class Result:
     def __reduce__(self) -> tuple[Any, ...]:
         return Result, (self._outcome.without_rows(),)
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return for_console(self._report.text())
+
+    def __repr__(self) -> str:
+        pick = self._outcome.pick().fit
+        line = pick.line(4)
+        line = line if len(line) <= SHORT_LINE else f"{line[: SHORT_LINE - 4]} ..."
+        return for_console(f"<Result {line}, size {pick.size}, r2 {pick.r2:.6g}>")
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        # IPython shows a result by itself in full, and one inside a list or a dict in short.
+        printer.text(repr(self) if len(printer.stack) > 1 else str(self))
 
     def _repr_html_(self) -> str:
         return self._report.html()
+
+
+class Results(dict[Any, Result]):
+    """The results for several columns of y, which print as a line for each."""
+
+    def __repr__(self) -> str:
+        lines = ",\n ".join(f"{name!r}: {result!r}" for name, result in self.items())
+        return for_console(f"{{{lines}}}")
 
 
 def load(path: FilePath) -> Result | Formula:

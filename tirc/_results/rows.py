@@ -15,6 +15,8 @@ from .._data.reading import ROW_OPTIONS, SIZE_OPTIONS, UNKNOWN, read_data
 from .._fitting.assumptions import CONSTRAINTS, Assumptions, read_assumptions
 from .._fitting.fit import Fit
 
+IN_UNITS = ("sigma", "domain", "y_range", "bounds", "tolerance")
+
 
 def new_rows(fit: Fit, X: Any, columns: Collection[int], **options: Any) -> Dataset:
     """Reads rows to predict. The `options` are their groups, sigma, exposure or trials."""
@@ -60,7 +62,7 @@ def refitted_rows(
     data = read_data(X, y, options | {"regroups": True}, fit.schema, fit.columns)
     if (old := fit.schema.units) and (new := data.schema.units):
         pairs = zip((*old.columns, old.y), (*new.columns, new.y), strict=True)
-        stale = [name for name in ("sigma", "domain", "y_range", "bounds") if kept.get(name)]
+        stale = [name for name in IN_UNITS if kept.get(name)]
         if stale and any(before not in (None, after) for before, after in pairs):
             raise ValueError(f"the fit's {stale[0]} is in its former units, so give it again")
     return read_assumptions(options, data)
@@ -69,12 +71,15 @@ def refitted_rows(
 def _kept_options(fit: Fit, given: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the fit's options that the call lacks, and None for a constraint that it empties."""
     names = [*CONSTRAINTS, "bounds", "intercept"]
+    is_unweighted = given["sample_weight"] is None and given["sigma"] is None
+    if is_unweighted and fit.statistics and given["loss"] == fit.statistics.loss.name:
+        names.append("tolerance")
     takes_sigma = given["sample_weight"] is None and given["loss"] in (None, "squared", "huber")
     if takes_sigma and isinstance(fit.options.get("sigma"), float):
         names.append("sigma")
     kept = {name: fit.options[name] for name in names if name in fit.options}
     emptied = [name for name in kept if name in CONSTRAINTS and _is_empty(given[name])]
-    return {name: kept[name] for name in kept if given[name] is None} | dict.fromkeys(emptied)
+    return {name: kept[name] for name in kept if given.get(name) is None} | dict.fromkeys(emptied)
 
 
 def _is_empty(constraint: Any) -> bool:

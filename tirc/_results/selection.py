@@ -60,12 +60,18 @@ class Outcome(NamedTuple):
     stop_reason: str = "unfinished"
     target: str = "y"  # its name
     linear: tuple[float, float] | None = None  # the R² and the RMSE of a linear regression
+    baseline: float | None = None  # the loss's own measure, of a regression under that loss
     remarks: tuple[str, ...] = ()  # sentences for the printout, which needed the rows
 
     @property
     def candidates(self) -> list[Candidate]:
         """Those of the front, the rivals and the fitted guesses."""
         return [*self.front, *self.rivals, *filter(None, self.guesses)]
+
+    @property
+    def tolerance(self) -> float | None:
+        """The worst error that was asked for, if any."""
+        return self.front[0].fit.options.get("tolerance")
 
     @property
     def _shown_columns(self) -> frozenset[int]:

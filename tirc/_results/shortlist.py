@@ -1,7 +1,6 @@
 """The weights of a result's rival formulas, and the band and the consensus over them."""
 
 import itertools
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -47,9 +46,9 @@ class Shortlist(NamedTuple):
         fits = tuple(rival.fit for rival in ranked[: len(weights)])
         return cls(fits, (*(weights / weights.sum()).tolist(),), ranked[0].worth)
 
-    def weight_of(self, candidate: Candidate, first: Candidate) -> float:
-        """Returns the weight that a candidate has as a rival, or would have beside the `first`."""
-        return self.weights[0] * math.exp(min((first.nats - candidate.nats) / TEMPERATURE, 0))
+    def weight_of(self, fit: Fit) -> float | None:
+        """Returns a formula's weight, or None if it is not listed."""
+        return self.weights[self.fits.index(fit)] if fit in self.fits else None
 
     @property
     def used(self) -> frozenset[int]:

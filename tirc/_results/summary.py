@@ -23,13 +23,11 @@ from .._expr.printing import (
 from .._fitting.diagnostics import CHANCE
 from .._fitting.fit import Fit
 from .._fitting.parameters import Parameter
+from .measures import error_text
 
 STRONG_CORRELATION = 0.9
 MOST_CORRELATIONS = 5
-SHRUNK = (
-    "Labels' values are drawn toward their mean, and weak slopes toward 0, as far as the evidence "
-    "says; refit(X, y) gives the plain estimates."
-)
+SHRUNK = {"labels": "labels' values toward their mean", "slopes": "weak slopes toward 0"}
 
 
 class _Parts(NamedTuple):
@@ -116,8 +114,11 @@ def summarise(fit: Fit) -> Summary:
     if len(effects := fit.effects.value) > 1:
         listed = ", ".join(f"{text_symbol(name)} {size:.3g}" for name, size in effects.items())
         notes.append(f"Effects, as the standard deviation that each column alone gives y: {listed}")
-    if fit.statistics and fit.statistics.is_shrunk:
-        notes.append(SHRUNK)
+    if fit.statistics and (drawn := " and ".join(map(SHRUNK.__getitem__, fit.statistics.shrunk))):
+        notes.append(
+            f"The search drew {drawn}, as far as the evidence says; refit(X, y) gives the plain "
+            "estimates."
+        )
     if any(each.held == "baseline" for each in fit.parameters):
         notes.append("A baseline is held, and the other labels' values are relative to it.")
     formula = fit.text_with_names()
@@ -146,6 +147,8 @@ def _notes(fit: Fit) -> Iterator[str]:
     quality = f"{weighted}RMSE {statistics.rmse:.4g}, {weighted}R² {r2 or 0:.6g}"
     loss = "" if statistics.loss.name == "squared" else f", loss {statistics.loss.name}"
     yield f"{statistics.rows:,} rows, {quality}{loss}"
+    if "tolerance" in fit.options:
+        yield f"Fitted for the least worst error: {error_text(fit, statistics.worst_error)}"
     degrees, dispersion = statistics.degrees_of_freedom, statistics.noise.dispersion
     if statistics.chi_squared is not None:
         yield _chi_squared_note(statistics.chi_squared, degrees)

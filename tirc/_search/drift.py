@@ -64,7 +64,7 @@ def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Pro
     The candidates' nats are those of all the `rows`.
     """
     loss, rows, charges = problem.assumptions.loss, len(problem.data.y), problem.settings.charges
-    if not loss.is_likelihood:
+    if not loss.is_likelihood or problem.assumptions.tolerance:
         return Drift()
     best = min(candidates, key=lambda candidate: candidate.residuals + candidate.description)
     predictions = best.fit.predict(sample)

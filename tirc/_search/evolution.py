@@ -67,7 +67,7 @@ def _is_exact_on(data: Dataset, fit: Fit) -> bool:
 
 
 class Evolution:
-    """tirc's own search. `PaperEvolution` and `Turns` replace some of its steps."""
+    """tirc's own search. `PaperEvolution`, `Shortening` and `Turns` replace some of its steps."""
 
     def __init__(
         self,
@@ -271,11 +271,16 @@ class Evolution:
         view = search_view(sample, problem.assumptions.loss, adjustments)
         if self._first_equal and sample.variation and len(problem.data.y) >= FEWEST_ROWS:
             levels = label_levels(sample, view, problem.assumptions.loss, adjustments.guide)
-            islands = islands_on(view, problem, self._first_equal, self.threads, levels)
+            bred = self._bred_problem(adjustments)
+            islands = islands_on(view, bred, self._first_equal, self.threads, levels)
             if state:
                 islands.restore(state)
         self._adjustments, self.islands = adjustments, islands
         self.sample, self._view = sample, view
+
+    def _bred_problem(self, adjustments: Adjustments) -> Problem:
+        """Returns the problem as the populations get it."""
+        return self.problem
 
     def _is_time_to_readjust(self, generation: int) -> bool:
         """Tells whether the sample and its view should now follow the best model."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import cast
 
 from .._data.arrays import quietly
 from .._data.dataset import Dataset
@@ -9,12 +10,12 @@ from .._expr.products import column_exponents
 from .._fitting.catalogue import is_standard
 from .._fitting.descent import under_loss
 from .._fitting.diagnostics import separating_columns
-from .._fitting.estimation import concluded, recorded, scores
+from .._fitting.estimation import concluded, measured, recorded
 from .._fitting.fit import Fit
 from .._fitting.schur import solver_for
 from .._fitting.shrinkage import Shrinkage, shrunk
 from .._fitting.snapping import refined
-from .._fitting.solver import Solver
+from .._fitting.solver import Solution, Solver
 from .drafting import Drafter
 from .pairs import repeats_a_pair
 from .price import plain_terms
@@ -57,10 +58,11 @@ class Finish:
             if not (self.loss.weights_follow_fit or proposal.rows):
                 fit = fit.with_values(refined(fit.expression, data, self.draft.boxes).values)
             return self(proposal._replace(fit=fit), data)
-        r2, score = scores(data, fit.predict(data), self.loss)
+        if not (fit := measured(fit, data, fit.predict(data), self.assumptions)).statistics:
+            return None
         residuals = contender.residuals * len(data.y) / len(self.sample.y)
-        found = replace(contender, fit=replace(fit, r2=r2, score=score), residuals=residuals)
-        return found if score > -math.inf else None
+        found = replace(contender, fit=fit, residuals=residuals)
+        return self.score(found) if self.assumptions.tolerance else found
 
     def unscored(self, proposal: Proposal, data: Dataset | None = None) -> Contender | None:
         """Fits a proposal under its priors, the loss and the constraints."""
@@ -73,6 +75,7 @@ class Finish:
         # Where one column tells every class, caution would only put rows on the wrong side.
         is_separable = bool(separating_columns(expression.tree, data, self.loss))
         has_priors = self.loss.is_likelihood and solver.is_dense and not is_separable
+        has_priors &= not self.assumptions.tolerance
         if has_priors and proposal.priors and (priors := proposal.priors(expression, data)):
             shrinkage, drawn = shrunk(start, data, self.loss, priors)
         precision = PRECISION if is_separable or self.loss.may_scatter(data) else CLASS_PRECISION
@@ -83,8 +86,11 @@ class Finish:
         fit = found and recorded(proposal.fit, found, data, self.assumptions)
         if not (fit and fit.statistics and self._is_allowed(fit, proposal)):
             return None
+        box = self.problem.data.box
+        if self.assumptions.tolerance and not solver.pole_guard(cast(Solution, found).values, box):
+            return None
         if drawn:
-            fit = replace(fit, statistics=replace(fit.statistics, is_shrunk=True))
+            fit = replace(fit, statistics=replace(fit.statistics, shrunk=shrinkage.kinds))
         return Contender(fit, proposal=proposal, shrinkage=shrinkage)
 
     def _is_allowed(self, fit: Fit, proposal: Proposal) -> bool:

@@ -28,14 +28,21 @@ FEW_CONSTANTS = 3  # such a formula is always snapped, since one idle term may h
 
 
 def gather(
-    members: Sequence[Member], regressions: Sequence[Proposal], contest: Contest
+    members: Sequence[Member],
+    regressions: Sequence[Proposal],
+    contest: Contest,
+    known: Sequence[Proposal] = (),
 ) -> tuple[list[Contender], list[Contender | None]]:
-    """Returns the contenders, scored on the sample; and the guesses as they were given."""
+    """Returns the contenders, scored on the sample; and the guesses as they were given.
+
+    Those that are `known` to be good compete as they are, however late it is.
+    """
     finish, draft, problem = contest.finish, contest.finish.draft, contest.finish.problem
     given = [_as_typed(guess.fit, draft) for guess in problem.guesses]
     constant = draft([Product(Value(1, True))]) if problem.assumptions.intercept else None
     guesses = contest.enter(given, len(given))
     found = [] if problem.makes_models else [*filter(None, guesses)]
+    found += filter(None, contest.enter(known, len(known)))
     proposals = [constant]
     for guess in problem.guesses:  # a `Model` competes in that form, and may lose idle terms
         if guess.tir and (problem.makes_models or guess.is_model):

@@ -21,7 +21,6 @@ SEARCHED_GROUPS = 3
 FEWEST_GROUP_ROWS = 6
 MIGRATION_INTERVAL = 5  # generations
 ROWS_PER_NAT = 250  # a gain counts from one nat, or on more rows from this share of the error
-MOST_DEMANDED = 0.05  # of the error, where `least_gain` would be more
 
 
 class State(NamedTuple):
@@ -137,7 +136,7 @@ class Islands:
         for index, population in enumerate(self.populations):
             loss = population.engine.lowest_loss()
             rows = min(len(population.sample.y), ROWS_PER_NAT)
-            least = max(2 / rows, min(self.settings.least_gain / loss, MOST_DEMANDED))
+            least = max(2 / rows, min(self.settings.least_gain / loss, self.settings.most_demanded))
             if loss < self.losses[index] * math.exp(-least):
                 self.losses[index], self.last_gain = loss, generation
 

@@ -35,6 +35,7 @@ KNOWLEDGE = (
     "groups",
     "exposure",
     "trials",
+    "tolerance",
 )
 
 
@@ -111,7 +112,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "outer_functions": partial(_names, allowed=OUTER_FUNCTIONS),
     "exponents": _exponents,
     "max_terms": partial(whole_number, low=1, high=limits.TERMS),
-    "max_size": partial(whole_number, low=8, high=limits.SIZE),
+    "max_size": partial(whole_number, low=limits.LEAST_SIZE, high=limits.SIZE),
     "crossover_rate": partial(real_number, low=0, high=1),
     "mutation_rate": partial(real_number, low=0, high=1),
     "penalty": partial(real_number, low=0, high=1),

@@ -14,13 +14,17 @@ from .._data.dataset import Dataset
 from .._data.totals import describe_totals
 from .._expr.printing import printable, text_symbol
 from .._expr.products import Power, Product, Value, add_table, to_expression
+from .._fitting.descent import under_loss
 from .._fitting.effects import effects_on
 from .._fitting.fit import Fit
+from .._fitting.loss import Loss
+from .._fitting.snapping import TRIAL_PRECISION
 from .._fitting.solver import Solver
 from .._results.selection import Outcome
 from .._results.shortlist import Shortlist
 from .problem import Problem
 from .risks import OUTLOOK
+from .sampling import Adjustments, search_view
 
 MOST_REGRESSED = 300  # columns and labels
 END = 0.1  # of the rows, at either end of a column
@@ -36,27 +40,33 @@ def with_remarks(outcome: Outcome, problem: Problem) -> Outcome:
     # Where the residuals are drift and not noise, more rows among these would decide nothing.
     is_noisy = shortlist.worth > NOISY_WORTH
     within = _doubt_within(pick, shortlist, rows) if is_noisy else None
-    remarks = [within or _doubt_beyond(pick, shortlist)]
-    if "max_size" in problem.choices and not pick.used and pick.score < 1:
+    remarks = [] if outcome.tolerance else [within or _doubt_beyond(pick, shortlist)]
+    if "max_size" in problem.choices and not (pick.used or outcome.tolerance) and pick.score < 1:
         link = ", which counts the link too" if problem.assumptions.loss.is_counted else ""
         cap = f"max_size={problem.settings.max_size}"
         remarks.append(f"No formula within {cap} beat the noise. Try a larger max_size{link}.")
     if problem.totals is not None:
         remarks.append(describe_totals(problem.totals))
-    if problem.assumptions.loss.name == "squared" and not data.is_absolute:
+    if problem.assumptions.loss.name == "squared" and not (data.is_absolute or outcome.tolerance):
         remarks.append(None if problem.settings.is_paper else _loss_advice(pick, rows))
+    loss, linear, baseline = problem.assumptions.loss, None, None
+    if (predictions := _regressed(data, data.thinned(problem.settings.max_rows), loss)) is not None:
+        error = data.squared_error(predictions)
+        linear = 1 - data.relative_error(error), data.rmse(error)
+        baseline = min(loss.measure(data, predictions), 1e300)
     return outcome.with_fits(effects_on(data))._replace(
         target=problem.target,
-        linear=_linear_fit(data, data.thinned(problem.settings.max_rows)),
+        linear=linear,
+        baseline=baseline,
         remarks=(*filter(None, remarks),),
     )
 
 
 @quietly
-def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
-    """Returns R² and RMSE of least squares on all columns, with offsets for labels and groups.
+def _regressed(data: Dataset, sample: Dataset, loss: Loss) -> Floats | None:
+    """Returns the predictions of a regression on all columns, under the loss and through its link.
 
-    None where that would pass through every row.
+    It has offsets for labels and groups. None where it would pass through every row.
     """
     coded, groups, terms = data.schema.coded, len(data.schema.groups), [Product(Value(0, True))]
     for column in [*sample.varying_columns, *range(data.features, len(data.X.T))]:
@@ -64,15 +74,20 @@ def _linear_fit(data: Dataset, sample: Dataset) -> tuple[float, float] | None:
             add_table(terms, column, len(coded[column].labels))
         else:
             terms.append(Product(Value(0, True), [Power(column)]))
-    expression = to_expression(terms)[0]
+    expression, fitted = to_expression(terms)
     if len(expression.values) + groups > MOST_REGRESSED or not data.variation:
         return None
-    solver = Solver(expression, sample)
-    solution = solver.refine(expression.values, 0)
-    error = data.squared_error(solution.predict(data))
-    if solution.rank >= len(sample.y) or error == math.inf:
+    solution = Solver(expression, search_view(sample, loss, Adjustments())).refine(
+        expression.values, 0
+    )
+    if solution.rank >= len(sample.y) or solution.error == math.inf:
         return None
-    return 1 - data.relative_error(error), data.rmse(error)
+    for value, number in zip(fitted, solution.values, strict=True):
+        value.number = number
+    mean = to_expression(loss.link.unlinked_terms(terms))[0]
+    start = Solver(mean, loss.first_view(sample)).measure(mean.values)
+    found = under_loss(start, sample, loss, TRIAL_PRECISION).predict(data)
+    return found if data.squared_error(found) < math.inf else None
 
 
 @quietly

@@ -31,7 +31,7 @@ from .options import KNOWLEDGE
 from .pairs import clear_pairs, with_pairs
 from .presets import OWN_PRESETS, PRESETS, WIDE_PRESETS
 from .problem import Problem
-from .settings import Settings, on_a_link
+from .settings import Settings, for_a_tolerance, on_a_link
 
 SMALLEST_TERM = 6  # in size
 
@@ -78,6 +78,8 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
         raise ValueError(
             f'select="{options["select"]}" needs a likelihood, and a loss in text is none'
         )
+    if assumptions.tolerance and (rules := sorted({"select", "penalty"} & options.keys())):
+        raise ValueError(f"tolerance does not go with {rules[0]}, since it decides the pick itself")
     largest = np.abs(data.y).max()
     if largest and not 1 / limits.Y_MAGNITUDE <= largest <= limits.Y_MAGNITUDE:
         raise ValueError(
@@ -90,6 +92,7 @@ def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool =
     exponents = _base_exponents(data, options) if preset in OWN_PRESETS else None
     settings = replace(PRESETS[preset](*data.X.shape), **chosen)
     settings = on_a_link(settings) if assumptions.loss.is_counted else settings
+    settings = for_a_tolerance(settings) if assumptions.tolerance else settings
     settings = _suited(settings, data, exponents)
     settings = replace(settings, patience=None) if "generations" in chosen else settings
     choices = {"preset": preset, **chosen, **_knowledge_choices(options, data, assumptions)}
@@ -204,6 +207,7 @@ def _knowledge_choices(
     units = data.schema.units
     found: dict[str, Any] = {
         "sigma": data.sigma if "sigma" in options else None,
+        "tolerance": assumptions.tolerance,
         "loss": assumptions.loss.name if "loss" in options else None,
     }
     if data.schema.groups:

@@ -25,6 +25,7 @@ from .paper import PaperEvolution
 from .problem import Problem
 from .progress import advance_bar, progress_bar
 from .proposal import Contender
+from .shortening import Shortening
 from .threads import MOST_DEFAULT_THREADS, available_cores, lasting_threads
 from .turns import Turns
 
@@ -87,7 +88,11 @@ Job = tuple[Problem, Run]
 
 def _kind_of(problem: Problem) -> type[Evolution]:
     """Returns the class of search that suits the problem."""
-    return Turns if problem.form else PaperEvolution if problem.settings.is_paper else Evolution
+    if problem.form:
+        return Turns
+    if problem.assumptions.tolerance:
+        return Shortening
+    return PaperEvolution if problem.settings.is_paper else Evolution
 
 
 def evolution_of(

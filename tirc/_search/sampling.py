@@ -28,6 +28,7 @@ class Adjustments(NamedTuple):
     guide: Expression | None = None  # whose predictions give the rows' weights and targets
     is_due: bool = False  # they must be made anew before the search goes on
     filling: Filling | None = None  # inside a form, in place of the guide
+    shortest: Expression | None = None  # of the formulas so far that keep to a tolerance
 
 
 def with_extra_rows(sample: Dataset, data: Dataset, adjustments: Adjustments) -> Dataset:
@@ -88,7 +89,7 @@ def readjusted(
         # Rows that a guide misses by far get targets that would lead the next one further astray.
         errors = [loss.error(sample, evaluate(f, sample.X)) for f in (best, former.guide) if f]
         is_usable = errors[0] == min(errors) and _working(best, sample, loss)
-        return Adjustments(extra, best) if is_usable else former
+        return former._replace(guide=best) if is_usable else former
     room = min(MOST_NEW_ROWS, MOST_EXTRA_ROWS - len(extra), len(data.y) - len(sample.y) - 1)
     former = former._replace(guide=best) if sample.varying_codes else former
     if room <= 0:
@@ -98,7 +99,7 @@ def readjusted(
     worst = np.argpartition(-misses, room)[:room]
     rounding = np.sqrt(data.exact_error * data.variation) * data.unit
     bar = max(FAR_WORSE * _misses(best, sample)[: len(drawn.y)].max(), rounding)
-    return Adjustments(extra + tuple(sorted(worst[misses[worst] > bar].tolist())), former.guide)
+    return former._replace(extra_rows=extra + tuple(sorted(worst[misses[worst] > bar].tolist())))
 
 
 @quietly

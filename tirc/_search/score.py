@@ -27,6 +27,7 @@ from .proposal import Contender, Proposal
 from .risks import DISGUISE_ROWS, MadeUpRows, pole_and_wave_nats, untraced_wave_nats
 
 SPIKE = 0.8  # the leverage from which a row is one
+MISSING_NATS = 1e6  # for missing a tolerance
 JUDGED_GROUPS = 5  # for their risks
 
 
@@ -46,7 +47,9 @@ class Score:
     @quietly
     def __call__(self, contender: Contender) -> Contender:
         """Gives a contender its nats, which follow from its text and from the rows."""
-        fit, proposal, (shrunk, priors, _) = contender.fit, contender.proposal, contender.shrinkage
+        fit, proposal, (shrunk, priors, *_) = contender.fit, contender.proposal, contender.shrinkage
+        if tolerance := self.problem.assumptions.tolerance:
+            return replace(contender, description=_shortness(fit, tolerance), worth=1, charge=0)
         free = free_part(fit.expression, shrunk) if shrunk else fit.expression
         constants, shape = self._constants_nats(fit, len(free.values)), 0.0
         if fit.used:
@@ -137,6 +140,20 @@ class Score:
         if not self.problem.expects_a_curve:
             nats += charges.lucky_sign * charges.explosion * self.made_up.lucky_sign_nats(fit)
         return nats * looseness(fit)
+
+
+def _shortness(fit: Fit, tolerance: float) -> float:
+    """Ranks the formulas that keep to a tolerance by their size, and behind them all the others.
+
+    Those go by their worst errors, and pay a nat for each thousandth more.
+    """
+    share = worst_error(fit) / tolerance
+    return fit.size + share if share <= 1 else MISSING_NATS + 1000 * math.log(min(share, 1e300))
+
+
+def worst_error(fit: Fit) -> float:
+    """Returns the largest miss of a finished formula."""
+    return fit.statistics_for("a score").worst_error or 0.0
 
 
 def looseness(fit: Fit) -> float:

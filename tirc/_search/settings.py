@@ -93,6 +93,7 @@ class Settings:
     patience: int | None = None  # generations without a gain, after which the search stops
     noise_patience: float = math.inf  # the same, where the residuals are noise
     least_gain: float = 0.0  # in R²
+    most_demanded: float = 0.05  # of the error, where that would be more
     late_patience: float = 0.5  # or this share of those before the last gain, if that is more
     # What it adds unless it is held to the TIR form. `wide` means "wider than the TIR form": terms
     # may have fitted constants inside. It is true of the default preset as well as of "wide".
@@ -110,3 +111,16 @@ class Settings:
 def on_a_link(settings: Settings) -> Settings:
     """Returns the settings for counts or for a part, where a link or a form replaces g."""
     return replace(settings, outer_functions=("id",), relative_view=False, price_share=1)
+
+
+def for_a_tolerance(settings: Settings) -> Settings:
+    """Returns the settings under which only size and error count, and not how usual a form is."""
+    return replace(
+        settings,
+        structure_weight=0,
+        constant_nats=0,
+        unit_bound_nats=0,
+        relative_view=False,
+        least_gain=math.inf,
+        charges=Charges(head_start=0, oddness=0),
+    )

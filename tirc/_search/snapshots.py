@@ -24,8 +24,9 @@ _PARTS = f.each(f.row(_CODE, _CODE, _CODE, f.flag, f.number))
 
 
 def encode_snapshot(snapshot: Snapshot) -> Document:
-    seed, history, state, (rows, guide, is_due, filling), order = snapshot
+    seed, history, state, (rows, guide, is_due, filling, shortest), order = snapshot
     focus = {"extra_rows": rows, "is_due": is_due, "guide": guide and _encode_expression(guide)}
+    focus["shortest"] = shortest and _encode_expression(shortest)
     parts = filling and [*map(_encode_expression, filling.parts)]
     focus["filling"] = filling and filling._asdict() | {"parts": parts}
     found = {"seed": seed, "history": history, "order": order, "focus": focus}
@@ -51,6 +52,7 @@ def decode_snapshot(document: Document, problem: Problem, is_wide: bool) -> Snap
     focus = {
         "extra_rows": f.each(f.whole(0, len(data.y) - 1)),
         "guide": f.optional(partial(_decode_expression, len(data.X.T))),
+        "shortest": f.optional(partial(_decode_expression, len(data.X.T))),
         "is_due": f.flag,
         "filling": lambda name, saved: problem.form and _decode_filling(saved, problem.form),
     }

@@ -26,6 +26,7 @@ from .._fitting.conventions import conventional
 from .._fitting.fit import Fit
 from .._fitting.links import LOGIT
 from .._fitting.loss import Loss
+from .._fitting.measurements import root_mean_square
 from .._fitting.optimum import find_optimum, rough_optimum, settled
 from .._fitting.snapping import refined
 from .._fitting.solver import NEGLIGIBLE, Solver
@@ -33,10 +34,12 @@ from .._results.shortlist import RULED_OUT, TEMPERATURE
 from .contest import Contest
 from .drafting import Drafter
 from .drift import Drift, measure_drift
+from .finish import Finish
 from .groups import promising
 from .price import curve_nats
 from .problem import Problem
 from .proposal import Contender, Proposal
+from .score import worst_error
 
 CURVE_ROWS = 400  # on which a curve gets its first constants
 REACH = RULED_OUT * TEMPERATURE  # in nats; a formula that is further behind is not shortlisted
@@ -127,6 +130,9 @@ def _within_reach(
     Where a rough fit does not foretell the score, it finishes all.
     """
     finish, problem = contest.finish, contest.finish.problem
+    if problem.assumptions.tolerance and not rows.schema.groups:
+        hopeful = [each for each in rough if _may_miss_less(each.fit, rivals, finish)]
+        return _finished(hopeful, rows, contest)
     if finish.loss.weights_follow_fit or rows.schema.groups:
         return _finished(rough, rows, contest)
     head_start = problem.settings.charges.head_start if problem.expects_a_curve else 0
@@ -142,6 +148,12 @@ def _within_reach(
                 curves.append(curve)
                 bar = min(bar, _nats(curve, drift) + REACH)
     return curves
+
+
+def _may_miss_less(fit: Fit, rivals: Sequence[Contender], finish: Finish) -> bool:
+    """Tells whether a curve may have the least worst error of its size, which is above its RMSE."""
+    least = root_mean_square(finish.loss.misses(finish.sample, fit.predict(finish.sample)))
+    return all(least < worst_error(each.fit) for each in rivals if each.fit.size <= fit.size)
 
 
 def _nats(contender: Contender, drift: Drift) -> float:

@@ -1,0 +1,109 @@
+"""The search for the shortest formula within a tolerance.
+
+Whenever a member keeps to the tolerance, it is put aside, and the population is held to about its
+size. So no time goes into long formulas, whose accuracy nobody asked for.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import cast
+
+from .._data import limits
+from .._expr.products import to_expression
+from .._expr.size import tree_size
+from .._expr.tir import Structure, as_tir
+from .._expr.tree import Expression
+from .._fitting.fit import Fit
+from .._results.selection import Outcome
+from .contest import Contest
+from .evolution import Evolution
+from .gathering import gather
+from .islands import Islands, State
+from .population import Member
+from .problem import Problem
+from .proposal import Proposal
+from .ranking import ranked
+from .sampling import Adjustments
+from .score import worst_error
+
+INTERVAL = 3  # generations between two looks for a shorter formula
+SLACK = 3  # in size; a shorter formula often comes from one that is a little longer
+PEAK = 1.3  # a worst error is at least about so many times the RMSE of least squares
+TRIED = 6  # members at each look
+
+
+class Shortening(Evolution):
+    """Keeps the shortest formula so far among its adjustments."""
+
+    @cached_property
+    def _verdicts(self) -> dict[tuple[Structure, Adjustments], Fit | None]:
+        """The members that were tried, which saves time and changes no result."""
+        return {}
+
+    @property
+    def _size_to_beat(self) -> float:
+        shortest = self._adjustments.shortest
+        return self._proposal(shortest).fit.size if shortest else math.inf
+
+    def _has_converged(self, islands: Islands) -> bool:
+        return super()._has_converged(islands) or (
+            bool(self.problem.settings.patience) and self._size_to_beat <= limits.LEAST_SIZE
+        )
+
+    def _bred_problem(self, adjustments: Adjustments) -> Problem:
+        if not adjustments.shortest:
+            return self.problem
+        settings, size = self.problem.settings, self._proposal(adjustments.shortest).fit.size
+        most = min(settings.max_size, max(size + SLACK, limits.LEAST_SIZE))
+        # From now on only a shorter formula counts as a gain.
+        patience, inf = settings.patience and settings.patience // 2, math.inf
+        settings = replace(settings, patience=patience, most_demanded=inf)
+        return replace(self.problem, settings=replace(settings, max_size=most))
+
+    def _is_time_to_readjust(self, generation: int) -> bool:
+        return generation % INTERVAL == 0 or super()._is_time_to_readjust(generation)
+
+    def _readjust(self, state: State) -> None:
+        if shorter := self._shorter():
+            self._adjust(self._adjustments._replace(shortest=shorter.expression), state)
+        elif super()._is_time_to_readjust(state.last_gain):
+            super()._readjust(state)
+
+    def _shorter(self) -> Fit | None:
+        """Returns a member's formula that keeps to the tolerance, and is the shortest so far."""
+        size, population = self._size_to_beat, cast(Islands, self.islands).populations[0]
+        view, tolerance = population.sample, self.problem.assumptions.tolerance or 0
+        bar = len(view.y) * (tolerance / PEAK) ** 2 / view.chi_squared(view.variation)
+        hopes = [each for each in population.front() if each.loss < bar and _size(each) < size]
+        hopes.sort(key=_size)
+        for member in hopes[:TRIED] + hopes[TRIED:][-1:]:
+            if (key := (member.structure, self._adjustments)) not in self._verdicts:
+                self._verdicts[key] = self._kept(member)
+            if (fit := self._verdicts[key]) and fit.size < size:
+                return fit
+        return None
+
+    def _kept(self, member: Member) -> Fit | None:
+        """Returns a member's finished formula, if that keeps to the tolerance on all rows."""
+        finish, tolerance = self.contest().finish, self.problem.assumptions.tolerance or 0
+        found = finish(finish.draft.labelled(finish.draft(member.terms, member.rows)))
+        if found and finish.is_sampled and worst_error(found.fit) <= tolerance:
+            found = finish.on_all_rows(found, True)
+        return found.fit if found and worst_error(found.fit) <= tolerance else None
+
+    def _proposal(self, shortest: Expression) -> Proposal:
+        tir = as_tir(shortest) if self.problem.makes_models else None
+        return Proposal(Fit.unfitted(tir or shortest, self._drawn.schema), 0)
+
+    def _finisher(self) -> Callable[[Contest], Outcome]:
+        members, shortest = self.islands.front() if self.islands else [], self._adjustments.shortest
+        known = [self._proposal(shortest)] if shortest else []
+        size = self._size_to_beat
+        regressions = [each for each in self.regressions if each.fit.size <= size]
+        return lambda contest: ranked(*gather(members, regressions, contest, known), contest)
+
+
+def _size(member: Member) -> int:
+    return tree_size(to_expression(member.terms)[0].tree)
