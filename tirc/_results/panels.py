@@ -8,9 +8,13 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._expr.printing import printable
-from .points import CLASS_BINS, Effect, Points, binned, spans_decades
+from .points import CLASS_BINS, Effect, Points, binned, is_over_decades
 
 EFFECT = "effect, with the other columns typical"
+BANDS = {"prediction": "95% of new rows", "mean": "95% for the curve"}
+MOST_TICKS = 5  # with a number, on a logarithmic x axis
+# Up to so many decades, a logarithmic axis has these numbers in each.
+TICK_STEPS = ((0.6, range(1, 10)), (1.3, (1, 2, 5)), (2, (1, 3)), (np.inf, (1,)))
 MANY_POINTS = 1000
 LABEL_WIDTH = 32  # characters, after which a name goes on in the next line
 UPRIGHT_WIDTH = 34  # of all the labels of a panel's ticks; longer ones are turned
@@ -32,11 +36,18 @@ def name_axes(axes: Any, x: str = "", y: str = "", title: str = "") -> None:
 
 
 def draw_front(
-    axes: Any, sizes: Sequence[int], errors: Sequence[float], pick: int, label: str
+    axes: Any,
+    sizes: Sequence[int],
+    errors: Sequence[float],
+    pick: int,
+    label: str,
+    tolerance: float | None,
 ) -> None:
     """Draws each formula's error against its size, with a star on the pick."""
     axes.step(sizes, errors, "o-", where="post", markersize=4, label="front")
     axes.plot(sizes[pick], errors[pick], "*", color="C3", markersize=15, label="best")
+    if tolerance:
+        axes.axhline(tolerance, color="grey", linestyle="--", linewidth=1, label="tolerance")
     _make_logarithmic(axes, "y")
     axes.xaxis.get_major_locator().set_params(integer=True)
     name_axes(axes, "size", label, "Accuracy against size")
@@ -65,12 +76,13 @@ def draw_curves(axes: Any, points: Points, curves: Mapping[int, DrawnCurve], nam
 def draw_residuals(axes: Any, points: Points, x: Floats, x_label: str) -> None:
     """Draws the residuals against x, with a colour for each group."""
     residuals, groups = points.data.y - points.predicted, points.data.group_codes
+    if is_relative := points.loss == "relative":
+        residuals *= 100 / np.abs(points.data.y)
     for group in np.unique(groups):
         _draw_dots(axes, x[groups == group], residuals[groups == group], color=f"C{group}")
     axes.axhline(0, color="grey", linewidth=1)
-    if spans_decades(x):
-        _make_logarithmic(axes, "x")
-    name_axes(axes, x_label, "residual")
+    _scale_x(axes, x)
+    name_axes(axes, x_label, "residual, % of y" if is_relative else "residual")
 
 
 def draw_predictions(axes: Any, points: Points) -> None:
@@ -99,17 +111,18 @@ def draw_effect(axes: Any, effect: Effect, points: Points, width: int) -> None:
     _draw_dots(axes, x, residuals, label="partial residuals")
     if effect.labels:
         if effect.band:
-            axes.vlines(effect.x, *effect.band, color="C1", linewidth=3, zorder=3)
+            axes.vlines(
+                effect.x, *effect.band, color="C1", linewidth=3, zorder=3, label=BANDS["mean"]
+            )
         axes.plot(effect.x, effect.values, "o", color="C3", markersize=4, zorder=4, label=EFFECT)
         _name_ticks(axes, effect.labels, width)
     else:
         if effect.band:
-            axes.fill_between(
-                effect.x, *effect.band, color="C1", alpha=0.4, lw=0, zorder=3, label="95% band"
-            )
+            style = {"color": "C1", "alpha": 0.4, "lw": 0, "zorder": 3}
+            axes.fill_between(effect.x, *effect.band, label=BANDS["mean"], **style)
         axes.plot(effect.x, effect.values, color="C3", linewidth=1.5, zorder=4, label=EFFECT)
     is_logarithmic = points.is_logarithmic and bool(np.nanmin(effect.values) > 0)
-    _scale(axes, effect.x, residuals, is_logarithmic)
+    _scale(axes, effect.x if effect.labels or points.are_classes else x, residuals, is_logarithmic)
     name_axes(axes, effect.name, points.y_label)
 
 
@@ -132,8 +145,7 @@ def _draw_dots(axes: Any, x: Floats, y: Floats, color: str = "C0", **style: Any)
 
 def _scale(axes: Any, x: Floats, y: Floats, is_logarithmic: bool) -> None:
     """Chooses the axes' scales, and keeps y's limits near the rows if a band or rival runs off."""
-    if spans_decades(x):
-        _make_logarithmic(axes, "x")
+    _scale_x(axes, x)
     if is_logarithmic:
         _make_logarithmic(axes, "y")
     if len(y := y[np.isfinite(y) & ((y > 0) | (not is_logarithmic))]) and np.ptp(y):
@@ -143,15 +155,29 @@ def _scale(axes: Any, x: Floats, y: Floats, is_logarithmic: bool) -> None:
         axes.set_ylim(max(low, least), min(high, most))
 
 
-def _make_logarithmic(axes: Any, which: str) -> None:
-    """Makes an axis logarithmic, with plain numbers, which are short enough not to overlap."""
-    from matplotlib.ticker import LogFormatter
+def _scale_x(axes: Any, x: Floats) -> None:
+    """Makes the x axis logarithmic if x spans decades, with a short linear part for any zeros."""
+    if not is_over_decades(x):
+        return
+    if x.min() > 0:
+        _make_logarithmic(axes, "x")
+        return
+    first, last = int(np.floor(np.log10(x[x > 0].min()))), int(np.log10(x.max()) + 1)
+    axes.set_xscale("symlog", linthresh=10.0**first, linscale=0.1 * (last - first) + 0.4)
+    right = axes.dataLim.x1 * 10 ** (0.05 * (last - first))
+    ticks = [0, *10.0 ** np.arange(first, last + 1, 1 + (last - first - 1) // MOST_TICKS)]
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xlim(-0.3 * 10.0**first, right)
 
-    class Plain(LogFormatter):
-        def __call__(self, x: float, pos: int | None = None) -> str:
-            return super().__call__(x, pos) and f"{x:g}"
+
+def _make_logarithmic(axes: Any, which: str) -> None:
+    """Makes an axis logarithmic, with plain numbers, of which there are too few to overlap."""
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
-    axis.set_major_formatter(Plain())
-    axis.set_minor_formatter(Plain(minor_thresholds=(1, 0.4)))
+    decades = np.ptp(np.log10(axis.get_view_interval()))
+    steps = next(steps for most, steps in TICK_STEPS if decades < most)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=MOST_TICKS + (3 if which == "y" else 1)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())

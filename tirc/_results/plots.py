@@ -12,7 +12,9 @@ from .._data.arrays import Floats
 from .._expr.printing import printable
 from .._fitting.fit import Fit
 from .._fitting.inference import band
+from .measures import main_measure
 from .panels import (
+    BANDS,
     DrawnCurve,
     draw_curves,
     draw_effect,
@@ -44,18 +46,22 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
     fits, pick = [candidate.fit for candidate in outcome.front], outcome.front.index(outcome.pick())
     sizes, errors = [fit.size for fit in fits], [max(1 - fit.score, RESOLUTION) for fit in fits]
     label = "1 − R²" if all(fit.score == fit.r2 for fit in fits) else "loss over that of a constant"
-    panels = [Panel(lambda axes: draw_front(axes, sizes, errors, pick, label))]
+    if outcome.tolerance:
+        errors, label = [max(main_measure(fit)[1] or 0, RESOLUTION) for fit in fits], "worst error"
+    panels = [Panel(lambda axes: draw_front(axes, sizes, errors, pick, label, outcome.tolerance))]
     if points is None:
         return _figure(panels)
     rivals = Shortlist.of(outcome).within(points.fit.used)
     has_band = bool(rivals.fits and points.fit.statistics)
-    if points.fit.curve_column is None:
+    if (column := points.fit.curve_column) is None:
         mean_band = partial(rivals.band, level=LEVEL, kind="mean") if has_band else None
         panels.append(Panel(partial(draw_predictions, points=points)))
         return _figure(panels + _effect_panels(points, mean_band))
-    grid = grid_for(points.data.X[:, points.fit.curve_column], beyond=0.3)
+    grid = grid_for(x := points.data.X[:, column], beyond=0.3)
     curve_of = partial(_rival_curve, points.fit, rivals, grid, has_band)
-    return _figure(panels + _curve_panels(points, curve_of, "pick", "The pick and its rivals"))
+    panels += _curve_panels(points, curve_of, "pick", "The pick and its rivals")
+    residuals = partial(draw_residuals, points=points, x=x, x_label=points.x_label(column))
+    return _figure(panels if points.are_classes else [*panels, Panel(residuals)])
 
 
 def plot_fit(points: Points) -> Any:
@@ -115,9 +121,9 @@ def _own_curve(fit: Fit, grid: Floats, group: int) -> DrawnCurve:
     """Computes one group's curve, with the formula's own bands."""
     rows, bands = fit.along(grid, group), {}
     if fit.statistics and _band_kind(fit) == "prediction":
-        bands["95% of new rows"] = band(fit, rows, LEVEL, "prediction")
+        bands[BANDS["prediction"]] = band(fit, rows, LEVEL, "prediction")
     if fit.statistics:
-        bands["95% for the curve"] = band(fit, rows, LEVEL, "mean")
+        bands[BANDS["mean"]] = band(fit, rows, LEVEL, "mean")
     return DrawnCurve(grid, fit.predict(rows), bands)
 
 
@@ -127,7 +133,8 @@ def _rival_curve(
     """Computes one group's curve of the pick, with the rivals and their band."""
     rows, bands = pick.along(grid, group), {}
     if has_band:
-        bands["95% band"] = rivals.band(rows, LEVEL, _band_kind(pick))
+        kind = _band_kind(pick)
+        bands[f"{BANDS[kind]}, over the rivals"] = rivals.band(rows, LEVEL, kind)
     pairs = zip(rivals.fits, rivals.weights, strict=True)
     others = [(fit.predict(rows), weight) for fit, weight in pairs if fit != pick]
     return DrawnCurve(grid, pick.predict(rows), bands, others)

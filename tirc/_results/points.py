@@ -143,12 +143,21 @@ def binned(x: Floats, y: Floats, bins: int | None) -> tuple[Floats, Floats]:
 
 def grid_for(x: Floats, beyond: float = 0.0) -> Floats:
     """Returns a grid across x and this share of its span further, but not across zero."""
-    if spans_decades(x):
-        factor = (x.max() / x.min()) ** (beyond / 2)
-        return np.geomspace(x.min() / factor, x.max() * factor, CURVE_POINTS)
+    if is_over_decades(x):
+        low, high = x[x > 0].min(), x.max()
+        factor = (high / low) ** (beyond / 2)
+        if x.min() > 0:
+            return np.geomspace(low / factor, high * factor, CURVE_POINTS)
+        near_zero = np.linspace(0, low, CURVE_POINTS // 6, endpoint=False)
+        return np.append(near_zero, np.geomspace(low, high * factor, CURVE_POINTS - len(near_zero)))
     margin = beyond * np.ptp(x)
     low = max(x.min() - margin, 0 if x.min() >= 0 else -np.inf)
     return np.linspace(low, x.max() + margin, CURVE_POINTS)
+
+
+def is_over_decades(x: Floats) -> bool:
+    """Tells whether x suits a logarithmic axis, but for any zeros, such as a control's dose."""
+    return bool(x.min() >= 0 and x.any() and spans_decades(x[x > 0]))
 
 
 def spans_decades(x: Floats) -> bool:
