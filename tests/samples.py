@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import warnings
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,6 +14,8 @@ import oracles
 import pytest
 
 import tirc
+from tirc._expr.curves import CURVES
+from tirc._search.presets import OWN_PRESETS, PRESETS
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
@@ -62,6 +66,26 @@ IN_THE_USERS_ORDER = patch("tirc._search.evolution.canonical_columns", lambda _:
 
 def quick(X, y, **options):
     return tirc.evolve(X, y, **QUICK | options)
+
+
+@contextmanager
+def brief_finish(**settings):
+    """Lets only a few rivals and standard curves into the finish of this process's searches.
+
+    The finish is most of a small search's time. This is for tests that compare two searches, or
+    that check what holds for any formula, and not for those that ask which formula wins.
+    Further `settings` replace those of tirc's own presets.
+    """
+
+    def briefer(usual):
+        return lambda *shape: replace(usual(*shape), rivals=3, **settings)
+
+    names = "line", "power_law", "exponential", "michaelis_menten", "logit"
+    with (
+        patch("tirc._search.standard_curves.CURVES", {name: CURVES[name] for name in names}),
+        patch.dict(PRESETS, {name: briefer(usual) for name, usual in OWN_PRESETS.items()}),
+    ):
+        yield
 
 
 def shapes(terms):

@@ -1,15 +1,18 @@
 """The benchmark harness, on two tiny data sets of its own."""
 
+import contextlib
+import io
 import json
 import pkgutil
 import runpy
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from samples import ROOT, enzyme, rough, run
+from samples import ROOT, brief_finish, enzyme, rough, run
 from sklearn.model_selection import train_test_split
 
 import tirc
@@ -19,9 +22,22 @@ SETS = {"1027_ESL": enzyme(80), "594_fri_c2_100_5": rough(60)}  # pmlb insists o
 LAWS = "name\tformula\tranges\nfeynman_law\tm*v**2/2\tm:1:5 v:1:5\n"
 PRESETS = ["tirmoo", "tirmoo-select", "tirmoo-points"]
 
+# Appended, so that an installed tirc comes before the checkout's; and on import, so that joblib's
+# workers, which the tests share, start with it.
+sys.path.append(str(ROOT))
+
 
 def benchmark(module, *arguments):
-    # Appended, so that an installed tirc comes before the checkout's.
+    """In this process, which has the slow imports already."""
+    with (
+        patch.object(sys, "argv", [module, *map(str, arguments)]),
+        contextlib.redirect_stdout(io.StringIO()) as output,
+    ):
+        pkgutil.resolve_name(f"benchmarks.{module}:main")()
+    return output.getvalue()
+
+
+def command(module, *arguments):
     code = f"import sys, runpy; sys.path.append({str(ROOT)!r}); "
     code += f"runpy.run_module('benchmarks.{module}', run_name='__main__', alter_sys=True)"
     return run([sys.executable, "-c", code, *map(str, arguments)])
@@ -40,7 +56,7 @@ def test_srbench_records_reports_and_resumes(tmp_path):
     rows = "".join(f"Operon,{name},0.5,50,100\n" for name in SETS)
     published.write_text(f"algorithm,dataset,r2_test,model_size,seconds\n{rows}")
     arguments = [tmp_path, "--out", out, "--seeds", 1, "--generations", 2, "--published", published]
-    assert "Operon (published)" in benchmark("srbench", *arguments, "--presets", *PRESETS)
+    assert "Operon (published)" in benchmark("srbench.__main__", *arguments, "--presets", *PRESETS)
     assert len(list(out.glob("fig*.png"))) == 5
 
     records = {path: path.read_text() for path in out.glob("*/*.json")}
@@ -54,11 +70,12 @@ def test_srbench_records_reports_and_resumes(tmp_path):
 
     lost = out / "tirmoo" / "1027_ESL-860.json"
     lost.unlink()
-    benchmark("srbench", *arguments, "--presets", *PRESETS)
+    benchmark("srbench.__main__", *arguments, "--presets", *PRESETS)
     assert json.loads(lost.read_text())["formula"] == json.loads(records.pop(lost))["formula"]
     assert all(path.read_text() == text for path, text in records.items())
 
 
+@brief_finish(population=100)
 def test_laws_scores_a_law(tmp_path):
     (tmp_path / "laws.tsv").write_text(LAWS)
     output = benchmark("laws", tmp_path / "laws.tsv", "--out", tmp_path / "out", "--noise", 0, 100)
@@ -85,6 +102,7 @@ def test_the_srbench_adapter_gives_text_that_sympy_reads():
     np.testing.assert_allclose(sympy.lambdify(list("abcd"), expression)(*X.T), est.predict(X))
 
 
+@brief_finish(population=100)
 def test_tables_are_judged_against_ridge_regression(tmp_path):
     X, y = enzyme(40)
     pd.DataFrame(X).add_prefix("x").assign(rate=y).to_csv(tmp_path / "enzyme.csv", index=False)
@@ -94,14 +112,13 @@ def test_tables_are_judged_against_ridge_regression(tmp_path):
     assert json.loads(record.read_text())["pick"] < 0.5
 
 
-def test_the_cross_validated_numbers_are_those_of_the_score(monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path, str(ROOT)])
+def test_the_cross_validated_numbers_are_those_of_the_score():
     grid = pkgutil.resolve_name("benchmarks.measured.curves.GRID")
     assert all(getattr(Charges(), name) in values for name, values in grid.items())
 
 
 def test_clear_data_are_judged_against_the_true_form(tmp_path):
-    table = benchmark("clear_data", "cell_means", "--first", 200, "--draws", 1, "--out", tmp_path)
+    table = command("clear_data", "cell_means", "--first", 200, "--draws", 1, "--out", tmp_path)
     (record,) = tmp_path.glob("*/*.json")
     assert "and plain" in table
     assert json.loads(record.read_text())["ratio"] == pytest.approx(1, abs=0.05)
