@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from matplotlib import pyplot
+from samples import brief_finish
 
 import tirc
 
@@ -121,6 +122,7 @@ def test_every_entry_point_reads_every_container_alike(option, is_grouped):
 
 
 @pytest.mark.parametrize("groups", [None, "batch"])
+@brief_finish()
 def test_a_form_with_a_definition_and_two_outputs_reads_every_container_alike(groups):
     options = {
         "form": "sq(whole)*f(real)" + "*a[text]" * (not groups),
@@ -138,6 +140,7 @@ def test_a_form_with_a_definition_and_two_outputs_reads_every_container_alike(gr
 
 
 @pytest.mark.parametrize("groups", [None, "batch"])
+@brief_finish()
 def test_the_classifier_reads_every_container_alike(groups):
     classes = np.where(np.median(MEASURED) < MEASURED, "high", "low")
     classifier = tirc.TIRClassifier(random_state=0, groups=groups, feature_names=[*TABLE], **SEARCH)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import brief_finish
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.utils.estimator_checks import _NotAnArray
 
@@ -28,11 +29,13 @@ def test_classes_that_are_spelt_almost_alike_are_refused(labels):
         tirc.TIRClassifier(**SMALL).fit(x[:, None], labels * 5)
 
 
+@brief_finish()
 def test_a_classifier_predicts_from_what_only_converts_to_an_array():
     classifier = tirc.TIRClassifier(**SMALL).fit(x[:, None], x + 15 * WIGGLE > 10)
     assert len(classifier.predict(_NotAnArray(x[:, None]))) == 20
 
 
+@brief_finish()
 def test_the_classifier_can_be_boosted():
     y = DOSES.x + np.random.default_rng(1).logistic(0, 0.3, 90) > 3
     boosted = AdaBoostClassifier(tirc.TIRClassifier(**BRIEF), n_estimators=2).fit(DOSES, y)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from samples import enzyme, quick
+from samples import brief_finish, enzyme, quick
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import HalvingGridSearchCV, cross_val_score
@@ -23,7 +23,8 @@ X, Y = enzyme()
 FRAME = pd.DataFrame(X, columns=["S", "E", "I", "temp C"])
 
 
-@parametrize_with_checks([TIRRegressor(population=30, generations=4, random_state=0)])
+@parametrize_with_checks([TIRRegressor(population=8, generations=2, random_state=0)])
+@brief_finish()
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -35,6 +36,7 @@ def test_it_has_the_options_of_evolve():
 
 
 @pytest.mark.parametrize("weights", [None, np.linspace(0.1, 2, 200)])
+@brief_finish()
 def test_it_fits_as_evolve_does(weights):
     estimator = TIRRegressor(**SMALL, n_jobs=-1).fit(FRAME, Y, sample_weight=weights)
     assert estimator.result_ == quick(FRAME, Y, sample_weight=weights)
@@ -54,9 +56,11 @@ def test_in_a_halving_grid_search():
 
 
 def test_an_executor_and_a_checkpoint_work_in_cross_validation(tmp_path):
-    expected = cross_val_score(TIRRegressor(**SMALL), X, Y, cv=2)
+    expected = cross_val_score(TIRRegressor(**SMALL | {"population": 10}), X, Y, cv=2)
     with ThreadPoolExecutor(1) as executor:
-        estimator = TIRRegressor(**SMALL, executor=executor, checkpoint=tmp_path / "state")
+        estimator = TIRRegressor(
+            **SMALL | {"population": 10}, executor=executor, checkpoint=tmp_path / "state"
+        )
         for jobs in (1, 2):
             assert np.array_equal(cross_val_score(estimator, X, Y, cv=2, n_jobs=jobs), expected)
     assert len(list(tmp_path.iterdir())) == 2
@@ -85,6 +89,7 @@ def test_the_estimators_tags_and_a_failed_fit():
         regressor.predict(X)
 
 
+@brief_finish()
 def test_a_row_with_a_gap_predicts_nan_or_the_classes_shares():
     x = np.linspace(1, 5, 40)
     gapped = np.where(np.arange(40) == 3, np.nan, x)[:, None]

@@ -12,6 +12,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import brief_finish
 
 import tirc
 
@@ -29,6 +30,7 @@ class Case(NamedTuple):
         shared = {"shared": [*"abcd"]} if "groups" in self.options else {}
         return tirc.fit(TEXT.format(*self.labels), self.X, self.y, **self.options, **shared)
 
+    @brief_finish()
     def evolve(self):
         return tirc.evolve(self.X, self.y, seed=0, population=30, generations=2, **self.options)
 

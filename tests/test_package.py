@@ -8,7 +8,8 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from samples import ROOT, run, run_python
+from matplotlib import pyplot
+from samples import ROOT, brief_finish, run, run_python
 
 import tirc
 
@@ -65,11 +66,22 @@ def test_the_quickstart_finds_its_laws():
     assert re.search(r"x = [\d.]+\*exp\(-0\.[34]\d*\*t\)\*sin\(7\.[23]\d*\*t \+ [\d.]+\)\n", output)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/embedding.md"])
-def test_the_examples_in_the_docs_run(page, tmp_path):
+def examples_in(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert blocks
-    run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path)
+    return "\n".join(blocks)
+
+
+def test_the_examples_in_the_readme_run(tmp_path):
+    run([sys.executable, "-c", examples_in("README.md")], cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", ["docs/guide.md", "docs/embedding.md"])
+@brief_finish(population=20, generations=3)
+def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(examples_in(page), {"__name__": "__main__"})
+    pyplot.close("all")
 
 
 def test_the_build_keeps_the_usual_flags_and_refuses_unsafe_ones(monkeypatch, tmp_path):

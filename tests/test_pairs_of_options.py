@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from samples import brief_finish
 
 import tirc
 
@@ -44,6 +45,7 @@ def fitted(X, y, **options):
     return tirc.fit("V[site]*x/(K + x) + b*z", X, y, **options)
 
 
+@brief_finish()
 def searched(X, y, **options):
     return tirc.evolve(X, y, seed=0, population=20, generations=1, **options).best
 

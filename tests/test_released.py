@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
-from samples import FIXTURES, enzyme
+from samples import FIXTURES, brief_finish, enzyme
 from sklearn.base import clone
 
 import tirc
@@ -70,6 +70,7 @@ def test_every_preset_returns_models(preset):
     assert all(isinstance(model, tirc.Model) for model in result.front)
 
 
+@brief_finish()
 def test_evolve_and_its_result(tmp_path):
     options = SEARCH_OPTIONS | {"seed": 1, "sample_weight": X[:, 0], "n_threads": 2, "runs": 2}
     result = tirc.evolve(X, Y, **options, callback=lambda _: False, checkpoint=tmp_path / "state")
@@ -106,6 +107,7 @@ def test_a_model_and_its_terms():
     assert "double predict(const double *x)" in model.to_c()
 
 
+@brief_finish()
 def test_a_search():
     search = tirc.Search(X, Y, **SEARCH_OPTIONS, seed=0, sample_weight=None, n_threads=1)
     search.step()
@@ -167,7 +169,8 @@ def test_the_formula_of_version_2_opens_whole():
 def resumed(file, tmp_path, X, y, **options):
     path, seen = shutil.copyfile(file, tmp_path / "state"), []
     options |= {"checkpoint": path, "callback": lambda search: seen.append(search.generation)}
-    tirc.evolve(X, y, generations=21, **options)
+    with brief_finish():  # only its checkpoint is used
+        tirc.evolve(X, y, generations=21, **options)
     result = tirc.evolve(X, y, generations=22, **options)
     assert seen == [21, 22]
     assert result.history[20].r2 == json.loads(file.read_text())["history"][20][1]

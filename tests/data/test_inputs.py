@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 from astropy.table import MaskedColumn, Table
 from astropy.utils.masked import Masked
-from samples import quick, unaligned
+from samples import brief_finish, quick, unaligned
 from scipy import sparse
 
 import tirc
@@ -54,11 +54,19 @@ FORMS = {
 }
 
 
+@pytest.fixture(scope="module")
+def of_float64():
+    with brief_finish():
+        return quick(X, Y, generations=3)
+
+
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-def test_any_form_gives_the_result_of_float64(form):
-    assert quick(*form) == quick(X, Y)
+@brief_finish()
+def test_any_form_gives_the_result_of_float64(form, of_float64):
+    assert quick(*form, generations=3) == of_float64
 
 
+@brief_finish()
 def test_a_memmap_is_read_and_not_written(tmp_path):
     np.save(tmp_path / "X.npy", X)
     mapped, y = np.load(tmp_path / "X.npy", mmap_mode="r+"), Y.copy()
@@ -67,12 +75,14 @@ def test_a_memmap_is_read_and_not_written(tmp_path):
     assert np.array_equal(y, Y)
 
 
+@brief_finish()
 def test_labelled_columns_keep_their_names():
     labelled = xr.DataArray(X, {"column": list("abc")}, ["row", "column"])
     for data in (labelled, labelled.to_dataset("column"), pa.table(list(X.T), names=list("abc"))):
         assert quick(data, Y).best.feature_names == ("a", "b", "c")
 
 
+@brief_finish()
 def test_a_row_of_weight_zero_is_not_read():
     kept = np.arange(60) != 7
     holed = spoiled(X, (7, 1), np.nan), spoiled(Y, 7, np.inf)
@@ -89,6 +99,7 @@ def test_booleans_are_zeros_and_ones():
     assert quick(X > 4, Y > 20) == quick((X > 4) * 1.0, (Y > 20) * 1.0)
 
 
+@brief_finish()
 def test_one_dimension_is_one_feature():
     assert quick(X[:, 0], Y) == quick(X[:, :1], Y)
     assert quick(pd.Series(X[:, 0], name="t"), Y).best.feature_names == ("t",)

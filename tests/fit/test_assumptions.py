@@ -10,7 +10,7 @@ from astropy import units as astropy_units
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib import pyplot
-from samples import quick
+from samples import brief_finish, quick
 from scipy.optimize import least_squares, minimize
 
 import tirc
@@ -31,7 +31,8 @@ def test_every_model_of_a_front_obeys_on_a_dense_grid(preset, seed, sign):
     X = rng.uniform([1, 1], [4, 3], (80, 2))
     y = 3 + sign * np.tanh(X[:, 0] - 2) * X[:, 1] + rng.normal(0, 0.3, 80)
     known = {"domain": {0: (0, 6), "x1": (1, 3)}, "y_range": (0.5, 5.5), "monotonic": {"x0": sign}}
-    front = quick(X, y, preset=preset, seed=seed, **known).front
+    with brief_finish():
+        front = quick(X, y, preset=preset, seed=seed, **known).front
     assert front[-1].r2 > 0.2
     for model in front:
         values = model.predict(GRID.reshape(-1, 2)).reshape(60, 120)
@@ -100,6 +101,7 @@ def test_bad_assumptions_are_named(options, message):
         quick(S, RATE, **options)
 
 
+@brief_finish()
 def test_constraints_that_only_a_constant_meets_are_named():
     with pytest.warns(UserWarning, match=r"no formula that obeys monotonic=\{0: -1\}"):
         quick(S, RATE, monotonic={0: -1})
@@ -204,6 +206,7 @@ def test_the_summary_has_each_constants_units():
 
 
 @pytest.mark.parametrize("quantity", [QUANTITY, astropy_units.Quantity], ids=["pint", "astropy"])
+@brief_finish()
 def test_a_model_remembers_units_and_converts_quantities(quantity, tmp_path):
     quick({"r": quantity(S, "km")}, quantity(3 * S**2, "km/s")).best.save(tmp_path / "model.json")
     model = tirc.load(tmp_path / "model.json")

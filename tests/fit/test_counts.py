@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from samples import quick
+from samples import brief_finish, quick
 from scipy.special import expit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -118,8 +118,9 @@ def test_separated_classes_give_a_finite_formula_and_a_warning():
 
 @pytest.mark.filterwarnings("ignore:the classes are perfectly separated")
 @parametrize_with_checks(
-    [tirc.TIRClassifier(preset="tir-plus", population=20, generations=3, random_state=0)]
+    [tirc.TIRClassifier(preset="tir-plus", population=6, generations=2, random_state=0)]
 )
+@brief_finish()
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

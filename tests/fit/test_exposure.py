@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import sklearn
 from matplotlib import pyplot
-from samples import noise, quick
+from samples import brief_finish, noise, quick
 from sklearn.model_selection import KFold, cross_val_score
 
 import tirc
@@ -34,6 +34,7 @@ def test_a_refit_asks_for_the_exposure_and_keeps_the_loss(rate):
     assert tirc.fit("a*x", X, spoiled, loss="huber").refit(X, spoiled).constants["a"] < 2.1
 
 
+@brief_finish()
 def test_counts_are_drawn_and_ranked_as_rates(rate):
     drawn = rate.plot(X, COUNTS).axes[0].lines[0].get_ydata()
     np.testing.assert_allclose(drawn, COUNTS / EXPOSURE)
@@ -47,6 +48,7 @@ def test_counts_are_drawn_and_ranked_as_rates(rate):
     np.testing.assert_allclose(best.predict(X), X.x, rtol=0.25)
 
 
+@brief_finish()
 def test_the_estimator_scores_like_with_like():
     counter = tirc.TIRRegressor(loss="poisson", **SMALL)
     assert counter.fit(X, COUNTS, exposure=EXPOSURE).score(X, COUNTS, exposure=EXPOSURE) > 0.85
@@ -63,6 +65,7 @@ def test_the_estimator_scores_like_with_like():
 
 @pytest.mark.parametrize("scale", [0.01, 1000])
 @pytest.mark.parametrize("loss", ["poisson", "binomial"])
+@brief_finish()
 def test_only_the_ratios_of_the_weights_of_counts_matter(loss, scale):
     y = COUNTS if loss == "poisson" else 1 * (X.x + rng.logistic(0, 0.5, 90) > 3)
     text = "a*x" if loss == "poisson" else "logit(x)"

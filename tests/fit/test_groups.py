@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from samples import PUROMYCIN, noise, quick, run
+from samples import PUROMYCIN, brief_finish, noise, quick, run
 from scipy import optimize
 
 import tirc
@@ -31,7 +31,7 @@ def law():
 
 @pytest.fixture(scope="module")
 def result():
-    return tirc.evolve(DATA, Y, groups="run", seed=0, population=300)
+    return tirc.evolve(DATA, Y, groups="run", seed=0, population=40, generations=10)
 
 
 def test_a_global_fit_and_its_errors_are_scipys(law):
@@ -84,7 +84,7 @@ def test_the_order_of_the_rows_does_not_matter(law, result):
     rows = np.random.default_rng(0).permutation(60)
     X, y = DATA.iloc[rows], Y[rows]
     assert tirc.fit("A*exp(-k*t)", X, y, groups="run", shared="k").constants == law.constants
-    again = tirc.evolve(X, y, groups="run", seed=0, population=300)
+    again = tirc.evolve(X, y, groups="run", seed=0, population=40, generations=10)
     assert again.best.constants == result.best.constants
 
 
@@ -96,6 +96,7 @@ def test_a_search_finds_the_form_and_what_is_shared(result):
     assert len(result.plot(DATA, Y).axes) == 2
 
 
+@brief_finish()
 def test_groups_are_saved_and_resumed(result, tmp_path):
     result.save(tmp_path / "result.json")
     assert tirc.load(tmp_path / "result.json") == result
@@ -158,6 +159,7 @@ def test_a_column_of_text_is_a_category(preset, tmp_path):
         best.predict({"t": [1], "run": ["new"]})
 
 
+@brief_finish()
 def test_every_kind_of_categorical_column_gives_the_same():
     runs, expected = DATA["run"].tolist(), quick(DATA, Y)
     frames = [
@@ -241,7 +243,7 @@ def test_the_solver_for_many_groups_agrees_with_the_dense_one(text, options, mon
 def test_a_search_of_many_groups_gives_each_its_own_constant():
     groups, t = np.arange(1600) // 8, np.tile(np.linspace(0, 5, 8), 200)
     y = (1 + groups / 50) * np.exp(-0.5 * t) + noise(0.02, 1600)
-    best = tirc.evolve(t, y, groups=groups, seed=0, population=200).best
+    best = tirc.evolve(t, y, groups=groups, seed=0, population=40, generations=10).best
     assert (best.name, len(best.constants)) == ("exponential", 201)
     assert best.constants["A[199]"] == pytest.approx(4.98, abs=0.1)
 

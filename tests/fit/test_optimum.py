@@ -15,7 +15,7 @@ import tirc
 
 YIELD = "L + S*(1 - exp(-t/T))/(t/T) + H*((1 - exp(-t/T))/(t/T) - exp(-t/T))"
 MATURITIES = np.array([0.5, 1, 2, 3, 4, 5, 7, 10])
-SMOOTH = ["exp", "log", "sqrt", "sin", "tanh", "atan"]
+SMOOTH_TEXTS = oracles.texts(["exp", "log", "sqrt", "sin", "tanh", "atan"])
 
 
 def precise_sse(text, constants, columns, y):
@@ -143,7 +143,7 @@ def test_a_promise_holds_or_is_refused(text, ends, domain, slope):
 @st.composite
 def problems(draw):
     """A formula that can be a constant, and rows of any scale that may say nothing of it."""
-    text = f"m + g*({draw(oracles.texts(SMOOTH))})"
+    text = f"m + g*({draw(SMOOTH_TEXTS)})"
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     rows = draw(st.sampled_from([3, 8, 40]))
     X = rng.uniform(0.1, 3, (rows, 2)) * 10.0 ** draw(st.integers(-2, 2))

@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from samples import fit_quietly, noise, quick
+from samples import brief_finish, fit_quietly, noise, quick
 from scipy import optimize, special, stats
 
 import tirc
@@ -87,6 +87,7 @@ def test_a_band_of_counts_does_not_close_where_the_mean_is_vague():
 
 
 @pytest.mark.parametrize("sign", [1, -1])
+@brief_finish()
 def test_a_relative_band_keeps_its_sign_and_is_the_gammas(sign):
     x = np.linspace(1, 10, 500)
     y = sign * 3 / x * np.random.default_rng(0).gamma(1.5, 1 / 1.5, 500)

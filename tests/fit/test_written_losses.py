@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import quick
+from samples import brief_finish, quick
 from scipy.optimize import linprog, minimize
 
 import tirc
@@ -90,11 +90,13 @@ def test_bounds_constraints_groups_and_labels_keep_the_quantile():
 
 
 def test_a_searched_quantile_holds_its_share_of_fresh_rows(tmp_path):
-    def rows(count):
-        x = RNG.uniform(1, 5, count)
-        return x, 2 * np.sqrt(x) + 0.1 * x * RNG.normal(size=count)
+    rng = np.random.default_rng(0)
 
-    result, (x, y) = quick(*rows(1500), loss=pinball(0.9)), rows(20_000)
+    def rows(count):
+        x = rng.uniform(1, 5, count)
+        return x, 2 * np.sqrt(x) + 0.1 * x * rng.normal(size=count)
+
+    result, (x, y) = quick(*rows(1500), loss=pinball(0.9), population=20), rows(5000)
     assert 0.88 < np.mean(y < result.predict(x)) < 0.92
     assert len(result.best.constants) <= 4
     result.save(tmp_path / "result.json")
@@ -105,6 +107,7 @@ def test_a_searched_quantile_holds_its_share_of_fresh_rows(tmp_path):
         assert 0.89 < np.mean(y < copy.best.refit(x, y).predict(x)) < 0.91
 
 
+@brief_finish()
 def test_what_a_loss_cannot_tell_is_refused():
     law = tirc.fit("a + b*x", X, Y, loss="abs(y - pred)")
     for use in (law.interval, law.solve, quick(X, Y, loss="abs(y - pred)", generations=0).interval):

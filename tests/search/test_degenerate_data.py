@@ -5,7 +5,7 @@ import re
 import numpy as np
 import oracles
 import pytest
-from samples import assert_honest, enzyme, quick, rough
+from samples import assert_honest, brief_finish, enzyme, quick, rough
 
 import tirc
 
@@ -17,8 +17,8 @@ rng = np.random.default_rng(0)
 def test_constant_and_duplicated_columns_are_ignored(preset):
     X, y = enzyme()
     padded = np.column_stack([np.full(200, 7), X[:, 0], X[:, 0], X[:, 1:]])
-    plain = tirc.evolve(X, y, seed=0, generations=20, preset=preset)
-    result = tirc.evolve(padded, y, seed=0, generations=20, preset=preset)
+    plain = tirc.evolve(X, y, seed=0, population=200, generations=20, preset=preset)
+    result = tirc.evolve(padded, y, seed=0, population=200, generations=20, preset=preset)
     assert not any(re.search(r"x[02]", str(model)) for model in result.front)
     assert result.best.r2 == pytest.approx(plain.best.r2, abs=0.01)
     assert_honest(result, padded, y)
@@ -70,13 +70,14 @@ def test_evolution_cannot_exploit_rounding_error(preset, make):
 @pytest.mark.parametrize("preset", ["default", "tir-plus"])
 def test_units_change_neither_the_fit_nor_the_pick(preset, x_scale, y_scale):
     (X, y), (X_new, truth) = enzyme(), enzyme(noise=0, seed=1)
-    best = tirc.evolve(X * x_scale, y * y_scale, preset=preset, seed=0).best
+    best = tirc.evolve(X * x_scale, y * y_scale, preset=preset, seed=0, population=200).best
     assert oracles.r2(truth, best.predict(X_new * x_scale) / y_scale) > 0.99999
     assert len(best.constants) == 3
 
 
 @ENGINES
 @pytest.mark.parametrize("scale", [1e-250, 1e250])
+@brief_finish()
 def test_extreme_targets(preset, scale):
     X, y = enzyme()
     best = quick(X, y * scale, preset=preset).best
@@ -107,6 +108,7 @@ def test_weights_reach_the_fit_and_the_score(preset):
     assert result.history[-1].r2 == pytest.approx(result.front[-1].r2, abs=0.03)
 
 
+@brief_finish()
 def test_only_the_ratios_of_weights_count():
     X, y = rough()
     weights = np.arange(300) % 3

@@ -12,9 +12,13 @@ from distributed import Client, LocalCluster
 from samples import quick, rough
 
 
+def small(**options):
+    return quick(*rough(60), **{"population": 12} | options)
+
+
 @pytest.fixture(scope="module")
 def merged():
-    return quick(*rough(), runs=4)
+    return small(runs=4)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +31,7 @@ def client():
 
 
 def test_the_merged_front_holds_the_best_of_each_run(merged):
-    single = quick(*rough())
+    single = small()
     assert (merged.seed, merged.evaluations) == (0, 4 * single.evaluations)
     assert merged.front != single.front
     for model in single.front:
@@ -42,16 +46,16 @@ def test_the_merged_front_holds_the_best_of_each_run(merged):
 )
 def test_the_result_does_not_depend_on_the_executor(make, merged):
     with make(2) as executor:
-        assert quick(*rough(), runs=4, executor=executor) == merged
-        assert quick(*rough(), executor=executor) == quick(*rough())
+        assert small(runs=4, executor=executor) == merged
+        assert small(executor=executor) == small()
 
 
 def test_dask(client, merged):
-    assert quick(*rough(), runs=4, executor=client.get_executor()) == merged
+    assert small(runs=4, executor=client.get_executor()) == merged
 
 
 def test_dask_loses_nothing_when_a_worker_is_killed(client, tmp_path):
-    options, workers = {"runs": 4, "generations": 150}, client.run(os.getpid)
+    options, workers = {"runs": 4, "population": 30, "generations": 150}, client.run(os.getpid)
     with ThreadPoolExecutor(1) as background:
         running = background.submit(
             quick, *rough(), **options, executor=client.get_executor(), checkpoint=tmp_path / "run"
@@ -66,11 +70,9 @@ def test_dask_loses_nothing_when_a_worker_is_killed(client, tmp_path):
 
 def test_runs_resume_from_their_checkpoints(merged, tmp_path):
     steps = iter(range(20, -1, -1))
-    stopped = quick(
-        *rough(), runs=4, checkpoint=tmp_path / "run", callback=lambda s: not next(steps)
-    )
+    stopped = small(runs=4, checkpoint=tmp_path / "run", callback=lambda s: not next(steps))
     assert stopped.stop_reason == "callback"
-    assert quick(*rough(), runs=4, checkpoint=tmp_path / "run", seed=None) == merged
+    assert small(runs=4, checkpoint=tmp_path / "run", seed=None) == merged
 
 
 @pytest.mark.parametrize("place", ["threads", "dask"])

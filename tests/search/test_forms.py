@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from samples import noise, quick
+from samples import brief_finish, noise, quick
 
 import tirc
 
@@ -63,12 +63,14 @@ def test_an_exact_law_ends_the_search():
         (Y, {"units": {"t": "s", "T": "K"}, "y_units": "g", "max_rows": 60}, "A c0"),
     ],
 )
+@brief_finish()
 def test_a_form_goes_with_the_other_options(y, options, names):
     pick = quick(X, y, **{"form": FORM, "generations": 5} | options).best
     assert [*pick.constants] == names.split()
     assert pick.constants["c0"] == pytest.approx(0.2, 0.03)
 
 
+@brief_finish()
 def test_a_pause_and_the_threads_change_nothing(tmp_path):
     options = {"form": "f(p)*exp(-t*g(T - T0))", "population": 20, "generations": 5}
     whole = quick(X, Y, **options)
@@ -124,6 +126,7 @@ def test_an_argument_without_a_value_is_refused(argument, row):
 
 
 @pytest.mark.parametrize("form", ["f(t) + h(t*p)", "f(t*p)*exp(g(T))"])
+@brief_finish()
 def test_idle_parts_leave_no_trace_in_the_formula(form):
     result = quick(X, X.t * X.p + noise(0.02, 120), form=form, generations=1, population=20)
     assert result.best.r2 > 0.999

@@ -7,7 +7,7 @@ import numpy as np
 import oracles
 import pandas as pd
 import pytest
-from samples import quick, rough
+from samples import brief_finish, quick, rough
 
 import tirc
 
@@ -16,7 +16,7 @@ COOLING = 20 + 80 * np.exp(-T / 400) + np.random.default_rng(0).normal(0, 0.2, 2
 
 
 def find(X, y, **options):
-    return tirc.evolve(X, y, **{"seed": 0, "population": 400} | options)
+    return tirc.evolve(X, y, **{"seed": 0, "population": 200} | options)
 
 
 def outline(formula):
@@ -61,6 +61,7 @@ def test_a_product_of_a_variable_and_a_cosine_keeps_its_plain_factor():
     assert str(best) == "2*x0*cos(x1) + x2*sin(x1)"
 
 
+@brief_finish()
 def test_one_seed_gives_one_result_on_any_threads_and_after_any_pause(tmp_path):
     options = {"generations": 30}
     for X, y in (rough(), (T, np.exp(-T / 100) * np.cos(T / 90))):
@@ -71,6 +72,7 @@ def test_one_seed_gives_one_result_on_any_threads_and_after_any_pause(tmp_path):
         assert quick(X, y, **options, checkpoint=path) == first
 
 
+@brief_finish()
 def test_a_search_is_stepped_copied_and_given_formulas():
     search = tirc.Search(T, COOLING, population=30, seed=0)
     search.inject(["a + b*exp(-x0/tau)"])

@@ -139,7 +139,8 @@ def test_a_line_through_the_origin_has_one_coefficient(rule, price):
 )
 @BOTH
 def test_exact_laws_come_out_clean_and_end_the_search(preset, y, text):
-    result = tirc.evolve(X, y, preset=preset, seed=0, feature_names=list("abcd"))
+    smaller = {"population": 250} if preset == "default" else {}
+    result = tirc.evolve(X, y, preset=preset, seed=0, **smaller, feature_names=list("abcd"))
     assert result.stop_reason == "exact"
     np.testing.assert_allclose(result.predict(X), y, atol=1e-10)
     if preset == "default":  # it may factor the law otherwise

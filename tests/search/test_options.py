@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from samples import enzyme, quick
+from samples import brief_finish, enzyme, quick
 
 import tirc
 from tirc._expr.products import column_exponents
@@ -48,6 +48,7 @@ def test_exponents_bound_every_power_of_a_column(exponents, power):
         assert all(exponents[0] <= k <= exponents[1] for k in found), formula
 
 
+@brief_finish()
 def test_a_constant_under_a_cap_on_the_size_names_the_cap():
     x = np.linspace(-3, 3, 100)
     y = (x + np.random.default_rng(0).logistic(size=100) > 0).astype(float)

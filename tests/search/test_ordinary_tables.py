@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from samples import quick
+from samples import brief_finish, quick
 
 import tirc
 from tirc._data.dataset import Dataset
@@ -138,6 +138,7 @@ def test_a_constant_without_any_effect_does_not_upset_the_shrinkage():
         assert np.isfinite(near.nats(near.step(np.zeros(1))[2]))
 
 
+@brief_finish()
 def test_a_search_with_labels_is_saved_resumed_and_guessed(tmp_path):
     X, codes, rng = sites(5, 100)
     y = (1 + codes) * X.x / (0.5 + X.x) + rng.normal(0, 0.05, 100)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from samples import noise, quick
+from samples import brief_finish, noise, quick
 
 import tirc
 
@@ -19,6 +19,7 @@ FEW = {"population": 30, "generations": 3}
 @pytest.mark.parametrize(
     "options", [{"n_threads": 1}, {"n_threads": 2, "runs": 2}, {"executor": 2}]
 )
+@brief_finish()
 def test_each_result_is_that_of_its_own_call(options):
     with ThreadPoolExecutor(2) as pool:
         options = FEW | options | ({"executor": pool} if "executor" in options else {})
@@ -36,12 +37,14 @@ def test_each_result_is_that_of_its_own_call(options):
         (pl.from_pandas(Y), [*Y]),
     ],
 )
+@brief_finish()
 def test_columns_go_by_name_or_place(y, keys):
     results = tirc.evolve(X, y, population=10, generations=0)
     assert [*results] == keys
     assert len({result.seed for result in results.values()}) == 1
 
 
+@brief_finish()
 def test_each_output_has_its_own_gaps_and_checkpoint(tmp_path):
     y = Y.assign(area=Y.area.mask(Y.index == 3))
     with pytest.raises(ValueError, match="column 'area' of y"):
@@ -54,6 +57,7 @@ def test_each_output_has_its_own_gaps_and_checkpoint(tmp_path):
         assert quick(X, y, checkpoint=tmp_path / "run", **longer) == quick(X, y, **longer)
 
 
+@brief_finish()
 def test_the_time_is_shared_and_ctrl_c_leaves_every_output_a_front():
     y = np.column_stack([noise(1, 40, seed) for seed in range(3)])
     results = quick(
@@ -69,6 +73,7 @@ def test_the_time_is_shared_and_ctrl_c_leaves_every_output_a_front():
     assert [result.stop_reason for result in results.values()] == ["interrupted"] * 3
 
 
+@brief_finish()
 def test_the_estimator_predicts_a_column_for_each():
     estimator = tirc.TIRRegressor(random_state=0, **FEW).fit(X, Y[["area", "ratio"]])
     assert estimator.models_ == [quick(X, Y[name], **FEW).best for name in ("area", "ratio")]

@@ -15,7 +15,7 @@ BOTH = pytest.mark.parametrize("preset", ["default", "tir-plus"])
 def test_noise_that_grows_with_y_is_not_fitted(preset):
     noises = np.random.default_rng(0).normal(1, 0.05, (3, 300))
     results = [
-        tirc.evolve(X, a * b / c**3 * noise, preset=preset, seed=0, generations=40)
+        tirc.evolve(X, a * b / c**3 * noise, preset=preset, seed=0, population=200, generations=40)
         for noise in noises
     ]
     assert [result.best.size for result in results] == [14] * 3

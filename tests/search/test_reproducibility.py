@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from samples import quick, rough, run_python
+from samples import brief_finish, quick, rough, run_python
 
 
 def threaded_search(seed=0):
@@ -13,6 +13,7 @@ def threaded_search(seed=0):
 
 
 @pytest.mark.parametrize("preset", ["default", "tirmoo", "tir"])
+@brief_finish()
 def test_one_seed_gives_one_result_on_any_number_of_threads(preset):
     first, *others = (
         quick(*rough(), preset=preset, generations=60, n_threads=n) for n in (1, 2, 4)
@@ -21,12 +22,14 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(preset):
 
 
 @pytest.mark.parametrize("preset", ["default", "tir-plus"])
+@brief_finish()
 def test_final_fits_on_threads_give_the_same_result(preset):
     one, two = (quick(*rough(3000), preset=preset, generations=5, n_threads=n) for n in (1, 2))
     assert one == two
 
 
 @pytest.mark.parametrize("preset", ["default", "tir"])
+@brief_finish()
 def test_the_size_of_the_cache_changes_nothing(preset, monkeypatch):
     roomy = quick(*rough(), preset=preset, generations=60)
     monkeypatch.setattr("tirc._search.population.CACHE_BYTES", 0)
@@ -36,12 +39,14 @@ def test_the_size_of_the_cache_changes_nothing(preset, monkeypatch):
 def test_a_new_process_with_other_blas_threads_gives_the_same_bits():
     code = """
 import pickle, hashlib, samples
-result = samples.quick(*samples.rough(30_000), max_rows=20_000, generations=8, preset="tir-plus")
+result = samples.quick(*samples.rough(30_000), max_rows=20_000, population=20, generations=8,
+                       preset="tir-plus")
 print([(dict(m.constants), m.r2) for m in result.front], result.best)
 """
     assert len({run_python(code, OPENBLAS_NUM_THREADS=n, PYTHONHASHSEED=n) for n in "12"}) == 1
 
 
+@brief_finish()
 def test_seeds():
     drawn = quick(*rough(), seed=None)
     assert quick(*rough(), seed=drawn.seed) == drawn != quick(*rough(), seed=drawn.seed + 1)
@@ -49,6 +54,7 @@ def test_seeds():
         assert quick(*rough(), seed=make(1)) == quick(*rough(), seed=make(1))
 
 
+@brief_finish()
 def test_searches_at_once_share_nothing():
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(threaded_search, range(3))) == list(map(threaded_search, range(3)))

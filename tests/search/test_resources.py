@@ -5,7 +5,7 @@ import sys
 import time
 
 import pytest
-from samples import quick, rough, run_python
+from samples import brief_finish, quick, rough, run_python
 
 from tirc._search import threads
 
@@ -18,6 +18,7 @@ def threaded_search(seed=0):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@brief_finish()
 def test_a_search_goes_on_in_the_child_of_a_fork_without_its_helpers():
     expected, children, status = threaded_search(), [], 1
 
@@ -33,6 +34,7 @@ def test_a_search_goes_on_in_the_child_of_a_fork_without_its_helpers():
     assert status == os.waitpid(children[0], 0)[1] == 0
 
 
+@brief_finish()
 def test_one_helper_serves_a_whole_call_and_then_ends():
     before, helpers = set(sys._current_frames()), set()
     quick(*rough(), n_threads=2, callback=lambda _: helpers.update(sys._current_frames()))
@@ -49,6 +51,7 @@ def test_the_cores_are_those_that_a_container_grants(quota, cores, monkeypatch):
     assert threads.available_cores() == cores
 
 
+@brief_finish()
 def test_the_bar_shows_only_when_asked_or_watched(capsys):
     quick(*rough())
     assert capsys.readouterr() == ("", "")
@@ -68,7 +71,8 @@ for generation in range(500):
     if generation in (250, 499):
         marks.append(resident())
 for call in range(20):
-    samples.quick(*samples.rough(60), generations=2)
+    with samples.brief_finish():
+        samples.quick(*samples.rough(60), generations=2)
     if call in (5, 19):
         marks.append(resident())
 print(marks[1] - marks[0], marks[3] - marks[2])
@@ -93,6 +97,7 @@ for population in (100, 100_000):
     assert run_python(code).split() == ["refused", "refused"]
 
 
+@brief_finish()
 def test_no_file_is_touched_unless_asked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     quick(*rough(), progress=True, runs=2)

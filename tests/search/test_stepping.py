@@ -5,7 +5,7 @@ import pickle
 
 import oracles
 import pytest
-from samples import enzyme, quick, rough
+from samples import brief_finish, enzyme, quick, rough
 
 import tirc
 from tirc import Model, Term
@@ -21,6 +21,7 @@ def stepped(search, steps):
 
 
 @ENGINES
+@brief_finish()
 def test_evolve_is_a_loop_over_a_search(preset):
     search = tirc.Search(*rough(), preset=preset, seed=0, population=100, generations=15)
     assert (search.generation, search.result().stop_reason) == (0, "unfinished")
@@ -31,6 +32,7 @@ def test_evolve_is_a_loop_over_a_search(preset):
 @pytest.mark.parametrize(
     "clone", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
 )
+@brief_finish()
 def test_a_copy_goes_on_as_the_original_does(preset, clone):
     search = stepped(tirc.Search(*rough(), preset=preset, population=80, seed=3), 10)
     twin = clone(search)
