@@ -10,8 +10,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import oracles
-import pytest
 
 import tirc
 from tirc._expr.curves import CURVES
@@ -70,7 +68,7 @@ def quick(X, y, **options):
 
 @contextmanager
 def brief_finish(**settings):
-    """Lets only a few rivals and standard curves into the finish of this process's searches.
+    """Lets only a few rivals, regressions and standard curves into this process's finishes.
 
     The finish is most of a small search's time. This is for tests that compare two searches, or
     that check what holds for any formula, and not for those that ask which formula wins.
@@ -83,6 +81,8 @@ def brief_finish(**settings):
     names = "line", "power_law", "exponential", "michaelis_menten", "logit"
     with (
         patch("tirc._search.standard_curves.CURVES", {name: CURVES[name] for name in names}),
+        patch("tirc._search.regressions.KEPT", 1),
+        patch("tirc._search.gathering.MOST_SNAPPED", 2),
         patch.dict(PRESETS, {name: briefer(usual) for name, usual in OWN_PRESETS.items()}),
     ):
         yield
@@ -110,6 +110,9 @@ def run_python(code, **environment):
 
 
 def assert_honest(result, X, y, weights=None):
+    import oracles  # here, since both are slow to import and no new process needs them
+    import pytest
+
     sizes, scores = zip(*((model.size, model.r2) for model in result.front), strict=True)
     assert (np.diff(sizes) > 0).all()
     assert (np.diff(scores) > 0).all()
