@@ -378,9 +378,9 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
     preset, population, generations, max_time, functions, outer_functions, exponents, max_terms
     crossover_rate, mutation_rate, penalty, select, feature_names, guesses, loss, sigma, exposure
     trials, groups, missing, intercept, domain, y_range, monotonic, units, y_units, max_rows
-    max_size, form, progress, callback, checkpoint, runs, executor, random_state, n_jobs
-        As in `TIRRegressor`, but the only `loss` is "binomial", and `exposure` and `trials` are
-        refused.
+    max_size, form, tolerance, progress, callback, checkpoint, runs, executor, random_state, n_jobs
+        As in `TIRRegressor`, but the only `loss` is "binomial", and `exposure`, `trials` and
+        `tolerance` are refused.
 
     Attributes
     ----------

@@ -93,7 +93,7 @@ def test_a_search_finds_the_form_and_what_is_shared(result):
     assert [name.partition("[")[0] for name in result.best.constants] == [*"AAAAk"]
     low, high = result.interval(DATA)
     assert np.mean((low < Y) & (high > Y)) > 0.9
-    assert len(result.plot(DATA, Y).axes) == 2
+    assert len(result.plot(DATA, Y).axes) == 3
 
 
 @brief_finish()

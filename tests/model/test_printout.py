@@ -42,7 +42,7 @@ def test_the_front_and_the_rivals_have_one_measure(long_result):
     (pick,), (guess,) = ([cells for cells in lines if cells[0] == mark] for mark in ("*", "g0"))
     first_rival = lines[lines.index(["weight", "formula"]) + 1]
     assert pick[4] == first_rival[0] == f"{long_result.shortlist[0].weight:.0%}"
-    assert guess[4] == "<1%"
+    assert guess[4] == "-"  # the data rule it out, so it is not on the shortlist
     assert f"of the {len(long_result.front)} in result.front" in sentences(long_result)
 
 

@@ -55,7 +55,7 @@ def test_labels_are_drawn_together_as_a_mixed_model_draws_them():
     drawn, plain = (np.array([*f.constants.values()][:40]) for f in (pick, pick.refit(X, y)))
     assert np.std(drawn) / np.std(plain) == pytest.approx(1 / (1 + 1 / 4), abs=0.1)
     assert np.std(drawn - offsets) < np.std(plain - offsets)
-    assert "drawn toward their mean" in pick.summary()
+    assert "drew labels' values toward their mean" in pick.summary()
 
 
 def test_a_category_without_an_effect_is_left_out():
