@@ -140,3 +140,9 @@ def test_exported_python_refuses_quantities():
         with pytest.raises(TypeError, match="plain numbers"):
             exported["predict"](rows)
     assert exported["predict"]({"x": [2.0]}) == pytest.approx(9, abs=0.1)
+
+
+def test_a_constant_may_have_a_power_of_degrees_celsius():
+    x = np.linspace(1, 3, 10)
+    law = tirc.fit("sqrt(a*x) + 1/(b*x)", {"x": x}, 20 * x**0.5 + 5 / x, y_units="degC")
+    assert "°C^2" in law.summary()

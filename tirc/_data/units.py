@@ -72,7 +72,8 @@ def pint_text(unit: Any) -> str:
     """Writes a unit by its symbols, unless they read as another, as "kt" for kilotonnes does."""
     for text in (f"{unit:~C}", f"{unit:C}"):
         with contextlib.suppress(ValueError):
-            if f"{parse_unit(text):C}" == f"{unit:C}":
+            # In a product, pint reads a temperature with an offset as a difference.
+            if f"{parse_unit(text):C}".replace("delta_", "") == f"{unit:C}".replace("delta_", ""):
                 return text
     plain = (1.0 * unit).to_base_units()
     return f"{{{unit:~C} = {plain.magnitude!r} {plain.units:~C}}}"
