@@ -141,3 +141,22 @@ def test_a_resumed_search_ends_as_an_unbroken_one(tmp_path):
 def test_what_does_not_go_with_it_is_refused(options, reason):
     with pytest.raises(ValueError, match=reason):
         quick(X, Y, **{"tolerance": 0.1} | options)
+
+
+def test_a_form_gets_shorter_and_then_stops():
+    y = np.arctan(X["x"]) + 0.1 * np.sqrt(1 + X["x"] ** 3)
+    result = tirc.evolve(X, y, form="a*x + f(x)", tolerance=0.02, seed=0, population=40)
+    assert worst(result.best, y=y) <= 0.02
+    assert result.best.size <= 16
+    assert result.stop_reason == "converged"
+
+
+def test_a_spike_does_not_stand_in_for_a_pole():
+    x = np.linspace(-1, 1, 40)
+    with pytest.warns(UserWarning, match="only the closest"):
+        result = quick(x, 1 / x**2, tolerance=0.01, guesses=["a/(1e-20 + x**2)"], generations=0)
+    assert abs(result.predict([0.0])[0]) < 100 / x[20] ** 2
+    assert "has a pole" in str(result)
+    assert "outside the tolerance" in repr(result)
+    with pytest.raises(ValueError, match="no pole between the rows"):
+        quick(x, (1 + x) / x, tolerance=0.01, form="f(x)/x", generations=0)

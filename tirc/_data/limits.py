@@ -58,7 +58,7 @@ def real_number(name: str, value: object, low: float = -math.inf, high: float = 
             return float(value)
         error = ValueError
     span = f" from {low:g} to {high:g}" if math.isfinite(low) else ""
-    raise error(f"{name} must be a finite number{span}, not {value!r}")
+    raise error(f"{name} must be a finite number{span}, not {value!r:.60}")
 
 
 def one_of(name: str, value: object, allowed: Collection[str]) -> str:

@@ -95,7 +95,7 @@ def _tolerance(given: Any, options: Mapping[str, Any], data: Dataset, loss: Loss
         if target is None:
             raise ValueError(f"tolerance is in {unit}, but y has no unit")
         given = converted_differences(as_array("tolerance", given), unit, target, "tolerance")[()]
-    found = limits.real_number("tolerance", given, 0)
+    found = limits.real_number("tolerance", given)
     if not 0 < found < (1 if loss.name == "relative" else math.inf):
         raise ValueError(
             'tolerance must be above 0, and under loss="relative" a share of y below 1, such as '

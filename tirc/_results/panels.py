@@ -45,7 +45,7 @@ def draw_front(
 ) -> None:
     """Draws each formula's error against its size, with a star on the pick."""
     axes.step(sizes, errors, "o-", where="post", markersize=4, label="front")
-    axes.plot(sizes[pick], errors[pick], "*", color="C3", markersize=15, label="best")
+    axes.plot(sizes[pick], errors[pick], "*", color="C3", markersize=15, label="pick")
     if tolerance:
         axes.axhline(tolerance, color="grey", linestyle="--", linewidth=1, label="tolerance")
     _make_logarithmic(axes, "y")
@@ -81,6 +81,9 @@ def draw_residuals(axes: Any, points: Points, x: Floats, x_label: str) -> None:
     for group in np.unique(groups):
         _draw_dots(axes, x[groups == group], residuals[groups == group], color=f"C{group}")
     axes.axhline(0, color="grey", linewidth=1)
+    for sign in (-1, 1) if (tolerance := points.fit.options.get("tolerance")) else ():
+        level = sign * tolerance * (100 if is_relative else 1)
+        axes.axhline(level, color="grey", linestyle="--", linewidth=1, label="tolerance")
     _scale_x(axes, x)
     name_axes(axes, x_label, "residual, % of y" if is_relative else "residual")
 

@@ -48,6 +48,9 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
     label = "1 − R²" if all(fit.score == fit.r2 for fit in fits) else "loss over that of a constant"
     if outcome.tolerance:
         errors, label = [max(main_measure(fit)[1] or 0, RESOLUTION) for fit in fits], "worst error"
+        label += (
+            ", as a share of y" if fits[0].statistics_for("plot").loss.name == "relative" else ""
+        )
     panels = [Panel(lambda axes: draw_front(axes, sizes, errors, pick, label, outcome.tolerance))]
     if points is None:
         return _figure(panels)
@@ -55,7 +58,10 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
     has_band = bool(rivals.fits and points.fit.statistics)
     if (column := points.fit.curve_column) is None:
         mean_band = partial(rivals.band, level=LEVEL, kind="mean") if has_band else None
-        panels.append(Panel(partial(draw_predictions, points=points)))
+        # A miss within a tolerance is too small to be seen beside the values themselves.
+        misses = partial(draw_residuals, x=points.predicted, x_label="predicted")
+        draw: Any = misses if outcome.tolerance else draw_predictions
+        panels.append(Panel(partial(draw, points=points)))
         return _figure(panels + _effect_panels(points, mean_band))
     grid = grid_for(x := points.data.X[:, column], beyond=0.3)
     curve_of = partial(_rival_curve, points.fit, rivals, grid, has_band)

@@ -100,7 +100,8 @@ def _paragraph(text: str) -> str:
 def _html_table(rows: Table) -> str:
     def row(tag: str, cells: list[str]) -> str:
         bold = ' style="font-weight:bold"' if cells[0] == "*" else ""
-        left = (f'<{tag} style="text-align:left">{_escaped(cell)}</{tag}>' for cell in cells)
+        style = 'style="text-align:left;padding:0.2em 0.6em"'
+        left = (f"<{tag} {style}>{_escaped(cell)}</{tag}>" for cell in cells)
         return f"<tr{bold}>{''.join(left)}</tr>"
 
     body = "".join(row("td", cells) for cells in rows[1:])
@@ -191,7 +192,8 @@ def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
 
     def row(mark: str, candidate: Candidate | None) -> list[str]:
         if candidate is None:
-            return [mark, "", "", "", "", "has no value, or breaks a constraint"]
+            fault = "has a pole or no value" if outcome.tolerance else "has no value"
+            return [mark, "", "", "", "", f"{fault}, or breaks a constraint"]
         fit, line = candidate.fit, _short_line(candidate)
         line = "as above" if candidate is best and len(line) > WIDTH else line
         error, weight = error_text(fit, main_measure(fit)[1]), _share(shortlist.weight_of(fit))

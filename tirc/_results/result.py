@@ -15,7 +15,7 @@ from . import storage
 from .encoding import decode_formula, decode_outcome, encode_outcome
 from .extrapolation import warn_of_far_rows
 from .formula import Formula, check_band, warn_of_undefined
-from .measures import measures
+from .measures import measures, missed_tolerance
 from .migrations import Document
 from .model import formula_of
 from .plots import plot_front
@@ -274,7 +274,10 @@ class Result:
         pick = self._outcome.pick().fit
         line = pick.line(4)
         line = line if len(line) <= SHORT_LINE else f"{line[: SHORT_LINE - 4]} ..."
-        return for_console(f"<Result {line}, size {pick.size}, r2 {pick.r2:.6g}>")
+        miss = (
+            ", outside the tolerance" if self._outcome.tolerance and missed_tolerance(pick) else ""
+        )
+        return for_console(f"<Result {line}, size {pick.size}, r2 {pick.r2:.6g}{miss}>")
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         # IPython shows a result by itself in full, and one inside a list or a dict in short.

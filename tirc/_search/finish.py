@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import cast
 
 from .._data.arrays import quietly
 from .._data.dataset import Dataset
@@ -15,12 +14,13 @@ from .._fitting.fit import Fit
 from .._fitting.schur import solver_for
 from .._fitting.shrinkage import Shrinkage, shrunk
 from .._fitting.snapping import refined
-from .._fitting.solver import Solution, Solver
+from .._fitting.solver import Solver
 from .drafting import Drafter
 from .pairs import repeats_a_pair
 from .price import plain_terms
 from .problem import Problem
 from .proposal import Contender, Proposal
+from .risks import is_bounded
 from .score import Score
 
 PRECISION = 0.01  # standard errors, to which the constants are fitted
@@ -86,8 +86,7 @@ class Finish:
         fit = found and recorded(proposal.fit, found, data, self.assumptions)
         if not (fit and fit.statistics and self._is_allowed(fit, proposal)):
             return None
-        box = self.problem.data.box
-        if self.assumptions.tolerance and not solver.pole_guard(cast(Solution, found).values, box):
+        if self.assumptions.tolerance and not is_bounded(fit.expression, self.problem.data):
             return None
         if drawn:
             fit = replace(fit, statistics=replace(fit.statistics, shrunk=shrinkage.kinds))

@@ -32,10 +32,12 @@ def ranked(
     """Weighs the contenders, takes those in the running to all rows, and returns the outcome."""
     finish, problem = contest.finish, contest.finish.problem
     if not found:
-        aim = problem.assumptions.constraints_text
-        raise ValueError(
-            f"no formula was found that {f'obeys {aim}' if aim else 'has a value on every row'}"
-        )
+        aims = ["has a value on every row"]
+        if problem.assumptions.tolerance:
+            aims.append("has no pole between the rows, as a tolerance demands")
+        if constraints := problem.assumptions.constraints_text:
+            aims = [f"obeys {constraints}", *aims[1:]]
+        raise ValueError(f"no formula was found that {' and '.join(aims)}")
     drift = measure_drift(found, finish.sample, problem)
     found = with_drift(found, drift, worth := row_worth(found, drift))
     if worth < LITTLE_WORTH and not problem.data.schema.groups:  # such rows allow more snapping

@@ -123,6 +123,13 @@ def _explosion_nats(excess: float) -> float:
     return math.log1p((excess / EXPLOSION) ** 2)
 
 
+def is_bounded(expression: Expression, data: Dataset) -> bool:
+    """Proves that a formula has no pole between the rows, nor a spike that is one in disguise."""
+    (tree, values), reach = expression, EXPLOSION**2 * np.abs(data.y).max()
+    guard = Constraints(data.box, (-reach, reach))
+    return compile_tree(tree, len(values)).obeys(np.array(values, float), guard, PROOF_BOXES)
+
+
 @quietly
 def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
     """Charges for a pole between the rows, and for choosing a frequency or a jump's position."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import cast
 
 from .._data import limits
+from .._data.dataset import Dataset
 from .._expr.products import to_expression
 from .._expr.size import tree_size
 from .._expr.tir import Structure, as_tir
@@ -27,6 +28,7 @@ from .proposal import Proposal
 from .ranking import ranked
 from .sampling import Adjustments
 from .score import worst_error
+from .settings import Settings
 
 INTERVAL = 3  # generations between two looks for a shorter formula
 SLACK = 3  # in size; a shorter formula often comes from one that is a little longer
@@ -55,12 +57,8 @@ class Shortening(Evolution):
     def _bred_problem(self, adjustments: Adjustments) -> Problem:
         if not adjustments.shortest:
             return self.problem
-        settings, size = self.problem.settings, self._proposal(adjustments.shortest).fit.size
-        most = min(settings.max_size, max(size + SLACK, limits.LEAST_SIZE))
-        # From now on only a shorter formula counts as a gain.
-        patience, inf = settings.patience and settings.patience // 2, math.inf
-        settings = replace(settings, patience=patience, most_demanded=inf)
-        return replace(self.problem, settings=replace(settings, max_size=most))
+        size = self._proposal(adjustments.shortest).fit.size
+        return replace(self.problem, settings=held_to(self.problem.settings, size))
 
     def _is_time_to_readjust(self, generation: int) -> bool:
         return generation % INTERVAL == 0 or super()._is_time_to_readjust(generation)
@@ -75,7 +73,7 @@ class Shortening(Evolution):
         """Returns a member's formula that keeps to the tolerance, and is the shortest so far."""
         size, population = self._size_to_beat, cast(Islands, self.islands).populations[0]
         view, tolerance = population.sample, self.problem.assumptions.tolerance or 0
-        bar = len(view.y) * (tolerance / PEAK) ** 2 / view.chi_squared(view.variation)
+        bar = most_error(view, tolerance) / view.variation
         hopes = [each for each in population.front() if each.loss < bar and _size(each) < size]
         hopes.sort(key=_size)
         for member in hopes[:TRIED] + hopes[TRIED:][-1:]:
@@ -103,6 +101,21 @@ class Shortening(Evolution):
         size = self._size_to_beat
         regressions = [each for each in self.regressions if each.fit.size <= size]
         return lambda contest: ranked(*gather(members, regressions, contest, known), contest)
+
+
+def held_to(settings: Settings, size: int) -> Settings:
+    """Returns the settings once a formula of this size is good enough.
+
+    From then on, hardly any gain in accuracy makes the search wait.
+    """
+    most = min(settings.max_size, max(size + SLACK, limits.LEAST_SIZE))
+    patience = settings.patience and settings.patience // 2
+    return replace(settings, max_size=most, patience=patience, most_demanded=math.inf)
+
+
+def most_error(view: Dataset, tolerance: float) -> float:
+    """Returns the squared error above which a formula cannot be brought within the tolerance."""
+    return len(view.y) * (tolerance / PEAK) ** 2 / view.chi_squared(1)
 
 
 def _size(member: Member) -> int:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import cast
 
+from .._data import limits
 from .._data.arrays import quietly
 from .._expr.definitions import without_parts
 from .._expr.products import from_expression
@@ -14,6 +15,7 @@ from .._expr.tree import contains
 from .._fitting.assumptions import Assumptions
 from .._fitting.fit import Fit
 from .._fitting.snapping import plainer_terms
+from .._results.measures import missed_tolerance
 from .._results.selection import Outcome
 from .contest import Contest
 from .evolution import FEWEST_ROWS, Evolution
@@ -31,6 +33,7 @@ from .ranking import ranked
 from .regressions import regressions
 from .sampling import Adjustments
 from .settings import on_a_link
+from .shortening import held_to, most_error
 
 TURNS = (2, 4, 7, 11, 16, 24, 35, 50, 75, 110, 160, 240, 360)  # generations with a new guide
 OFFERS = 6  # members of the lowest loss that a part offers in a turn, and as many others
@@ -72,11 +75,17 @@ class Turns(Evolution):
         guide, sample = cast(Filling, adjustments.filling), self._drawn
         filler, problem = Filler(self.form, self._first_finish, guide), self.problem
         finishes, populations = [], []
+        scored = problem.assumptions.tolerance and filler.scored(filler.fitted(guide))
+        is_good_enough = bool(scored and not missed_tolerance(scored[0].fit))
+        if is_good_enough:
+            problem = replace(problem, settings=held_to(problem.settings, limits.SIZE))
         for index, call in enumerate(self.form.calls):
             rows, count = filler.part_rows(guide, index), len(self.form.calls)
             # The members count the variables, so no origin may come or go as the guide changes.
             moves = any(contains(a, "constant") or without_parts(a) != a for a in call.children)
             settings = replace(on_a_link(problem.settings), origins=not moves)
+            if is_good_enough:
+                settings = held_to(settings, tree_size(guide.parts[index].tree))
             own = Problem(rows, Assumptions(), None, settings, problem.choices, ())
             finishes.append(Finish(own, rows, rows))
             columns = {i: i for i in range(len(call.children))}
@@ -105,6 +114,10 @@ class Turns(Evolution):
             offered = front[:OFFERS] + front[OFFERS :: max(len(front) // OFFERS, 1)]
             trials = _tried(filler, guide, index, finish, (finish.draft(m.terms) for m in offered))
             best = best_trials(trials, SCORED)[:SCORED]
+            if tolerance := self.problem.assumptions.tolerance:
+                bar = most_error(filler.view, tolerance)
+                hopes = (trial for trial in trials if trial.solution.error < bar)
+                best = sorted(hopes, key=lambda trial: trial.fit.size)[:OFFERS] + best
             found, filling = _likeliest(filler, [*best, *map(filler.reshared, best[:1])])
             nats, guide = (found, filling) if filling and found < nats else (nats, guide)
         if nats < first_nats - LEAST_GAIN:
