@@ -13,10 +13,10 @@ from .._expr.definitions import expanded, is_defined
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.tree import Expression, Node, indices, nodes, tables
 from .batch import Batch
-from .solver import NEGLIGIBLE, ROUGH_TOLERANCE, Solution, Solver, Values
+from .solver import MOST_STEPS, NEGLIGIBLE, ROUGH_TOLERANCE, Solution, Solver, Values
 
 GAPS = 64  # between rows, that one scan tries on each side
-MANY_ROWS = 5000  # among more, a few rows that change sides hardly move the other constants
+MANY_ROWS = 5000  # on more, a scan holds the other constants, which a sample has already found
 WIDTHS = 3.0 ** -np.arange(1, 8)  # of a smooth step, as shares of its argument's spread
 MOST_JOINT = 10  # constants of one step whose errors are drawn together
 NEAR_ROWS = 512  # to a step's edges, which alone may change sides in those draws
@@ -34,8 +34,11 @@ class _Jump(NamedTuple):
 
 
 @quietly
-def with_located_jumps(solution: Solution) -> Solution:
-    """Moves each threshold to the middle of the gap between rows where it fits best."""
+def with_located_jumps(solution: Solution, steps: int = MOST_STEPS) -> Solution:
+    """Moves each threshold to the middle of the gap between rows where it fits best.
+
+    Each refit takes at most so many `steps`.
+    """
     if solution.solver.is_dense:
         solution = min([solution, *_through_smooth_steps(solution)], key=lambda each: each.error)
     for number, _ in enumerate(_switches(solution.solver.tree)):
@@ -44,12 +47,13 @@ def with_located_jumps(solution: Solution) -> Solution:
             found, stride = jump.solver.measure(jump.values), 1 + len(jump.solver.data.y) // GAPS
             while stride:
                 trials, errors, _ = _scan(jump._replace(values=found.values), stride)
-                bar = found.error * (1 + 1e-9) + jump.solver.data.rounding
-                if len(errors) and errors.min() <= bar:
-                    found = jump.solver.refine(trials[errors.argmin()])
+                slack = found.error * 1e-9 + jump.solver.data.rounding
+                if (gain := found.error - errors.min(initial=np.inf)) >= -slack:
+                    # Within its own gap a threshold is only centred, which moves nothing else.
+                    found = jump.solver.refine(trials[errors.argmin()], steps * int(gain > slack))
                 stride = 0 if stride == 1 else max(stride // 16, 1)
             values[jump.positions] = found.values
-        solution = solution.solver.refine(values[:-1])
+        solution = solution.solver.refine(values[:-1], steps)
     return solution
 
 
@@ -176,24 +180,9 @@ def _scan(jump: _Jump, stride: int) -> tuple[Floats, Floats, Floats]:
     gaps = np.searchsorted(crossings, values[index]) + stride * np.arange(-GAPS, GAPS + 1)
     gaps = gaps[(gaps > 0) & (gaps < len(crossings))]
     trials = np.tile(values, (len(gaps), 1))
-    trials[:, index] = thresholds = (crossings[gaps - 1] + crossings[gaps]) / 2
-    is_passed = (by_row > thresholds.min(initial=np.inf)) & (
-        by_row < thresholds.max(initial=-np.inf)
-    )
-    return trials, _errors(solver, trials, is_passed), crossings[gaps] - crossings[gaps - 1]
-
-
-def _errors(solver: Solver, trials: Floats, is_passed: Flags) -> Floats:
-    """Refines the trials in place, and returns their errors.
-
-    If they differ only on the few among many rows that the threshold passes, they are just
-    measured, on those rows.
-    """
-    data = solver.data
-    if len(data.y) > MANY_ROWS and solver.bounds is None and 0 < is_passed.mean() < 0.25:
-        first, last = (solver.predict(trials[end], data) for end in (0, -1))
-        if (first == last)[~is_passed].all():
-            near, rest = data.take(is_passed), np.square(data.residuals(first)[~is_passed]).sum()
-            errors = np.array([near.squared_error(solver.predict(each, near)) for each in trials])
-            return np.asarray(rest + errors * (near.unit / data.unit) ** 2)
-    return solver.refine_each(trials, 3, NEGLIGIBLE)
+    trials[:, index] = (crossings[gaps - 1] + crossings[gaps]) / 2
+    if len((data := solver.data).y) > MANY_ROWS and solver.bounds is None:
+        errors = np.array([data.squared_error(solver.predict(each, data)) for each in trials])
+    else:
+        errors = solver.refine_each(trials, 3, NEGLIGIBLE)
+    return trials, errors, crossings[gaps] - crossings[gaps - 1]

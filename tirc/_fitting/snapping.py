@@ -25,13 +25,14 @@ from .._expr.products import (
     to_expression,
 )
 from .._expr.simplification import rescale, sharpen
-from .._expr.tree import Expression
+from .._expr.tree import Expression, indices, nodes
 from .jumps import with_located_jumps
 from .schur import solver_for
 from .solver import Solution, nats_lost
 from .statistics import standard_errors
 
 REFIT_STEPS, PRECISION = 60, 1e-3  # of each refit; the latter is in standard errors
+REFIT_WORK = 2_000_000  # steps, times rows, times constants; it bounds the refit of a long formula
 TRIAL_STEPS, TRIAL_PRECISION = 10, 0.1  # of a fit that only decides on a move
 # How much likelier a plain value is beforehand than a stretch of other values one unit long.
 # Those of a whole number also serve a phase of whole quarter turns.
@@ -70,10 +71,13 @@ def fit_products(
     boxes: Sequence[Floats],
     steps: int = REFIT_STEPS,
     precision: float = PRECISION,
+    moves_jumps: bool = True,
 ) -> Solution:
     """Fits the terms in place, and returns the solution."""
     expression, values = to_expression(terms)
-    solution = with_located_jumps(refined(expression, data, boxes, steps, None, precision))
+    steps = min(steps, max(REFIT_WORK // (len(data.y) * len(values) + 1), TRIAL_STEPS))
+    solution = refined(expression, data, boxes, steps, None, precision)
+    solution = with_located_jumps(solution, steps) if moves_jumps else solution
     for value, number in zip(values, solution.expression.values, strict=True):
         value.number = number
     return solution
@@ -95,11 +99,15 @@ def snapped(
     refused = set[tuple[int, float]]()
     while solution.error < math.inf:
         snaps = sorted(_snaps(terms, solution, data, worth), reverse=True)
+        steps = (node for node in nodes(solution.expression.tree) if node.kind == "step")
+        in_steps = {index for node in steps for index in indices(node, "constant")}
         for snap in sorted(snaps, key=lambda each: (each.position, each.plain) in refused):
             values = to_expression(trial := copied(terms))[1]
             _hold(trial, snap)
             if tidy(trial):
-                trial_solution = fit_products(trial, data, boxes, TRIAL_STEPS, TRIAL_PRECISION)
+                # A scan for thresholds is costly, and only a snap inside a step moves one.
+                effort = TRIAL_STEPS, TRIAL_PRECISION, snap.position in in_steps
+                trial_solution = fit_products(trial, data, boxes, *effort)
                 cost = worth * nats_lost(trial_solution.error, solution.error, data)
                 if len(trial_solution.values) < len(solution.values) and cost <= snap.allowance:
                     break
