@@ -81,7 +81,7 @@ def draw_residuals(axes: Any, points: Points, x: Floats, x_label: str) -> None:
     for group in np.unique(groups):
         _draw_dots(axes, x[groups == group], residuals[groups == group], color=f"C{group}")
     axes.axhline(0, color="grey", linewidth=1)
-    for sign in (-1, 1) if (tolerance := points.fit.options.get("tolerance")) else ():
+    for sign in (-1, 1) if (tolerance := points.fit.options.get("tolerance", 0)) else ():
         level = sign * tolerance * (100 if is_relative else 1)
         axes.axhline(level, color="grey", linestyle="--", linewidth=1, label="tolerance")
     _scale_x(axes, x)
