@@ -53,7 +53,7 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
         )
     panels = [Panel(lambda axes: draw_front(axes, sizes, errors, pick, label, outcome.tolerance))]
     if points is None:
-        return _figure(panels)
+        return figure_of(panels)
     rivals = Shortlist.of(outcome).within(points.fit.used)
     has_band = bool(rivals.fits and points.fit.statistics)
     if (column := points.fit.curve_column) is None:
@@ -62,12 +62,12 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
         misses = partial(draw_residuals, x=points.predicted, x_label="predicted")
         draw: Any = misses if outcome.tolerance else draw_predictions
         panels.append(Panel(partial(draw, points=points)))
-        return _figure(panels + _effect_panels(points, mean_band))
+        return figure_of(panels + _effect_panels(points, mean_band))
     grid = grid_for(x := points.data.X[:, column], beyond=0.3)
     curve_of = partial(_rival_curve, points.fit, rivals, grid, has_band)
     panels += _curve_panels(points, curve_of, "pick", "The pick and its rivals")
     residuals = partial(draw_residuals, points=points, x=x, x_label=points.x_label(column))
-    return _figure(panels if points.are_classes else [*panels, Panel(residuals)])
+    return figure_of(panels if points.are_classes else [*panels, Panel(residuals)])
 
 
 def plot_fit(points: Points) -> Any:
@@ -83,14 +83,14 @@ def plot_fit(points: Points) -> Any:
         panels = _curve_panels(points, partial(_own_curve, fit, grid_for(x)), "formula")
     residuals = Panel(partial(draw_residuals, points=points, x=x, x_label=x_label))
     if column is None or len(panels) > 1:
-        return _figure((panels if points.are_classes else [*panels, residuals]) + effect_panels)
+        return figure_of((panels if points.are_classes else [*panels, residuals]) + effect_panels)
     figure, (top, bottom) = _pyplot().subplots(
         2, figsize=(6, 5), layout="constrained", sharex=True, height_ratios=[3, 1]
     )
     panels[0].draw(top)
     residuals.draw(bottom)
     top.set_xlabel("")
-    return _with_legend(figure, "outside upper center")
+    return with_legend(figure, "outside upper center")
 
 
 def _effect_panels(points: Points, mean_band: Band | None) -> list[Panel]:
@@ -152,7 +152,7 @@ def _band_kind(fit: Fit) -> str:
     return "prediction" if loss.is_likelihood and not loss.is_counted else "mean"
 
 
-def _figure(panels: Sequence[Panel]) -> Any:
+def figure_of(panels: Sequence[Panel]) -> Any:
     """Lays the panels out in rows, which are filled in turn."""
     across = min(sum(panel.width for panel in panels), ACROSS + 1 if len(panels) > 12 else ACROSS)
     cells, row, start = [], 0, 0
@@ -166,10 +166,10 @@ def _figure(panels: Sequence[Panel]) -> Any:
         axes = figure.add_subplot(grid[cell])
         axes.locator_params("x", nbins=4)  # so that long numbers do not overlap
         panel.draw(axes)
-    return _with_legend(figure, "outside lower center")
+    return with_legend(figure, "outside lower center")
 
 
-def _with_legend(figure: Any, location: str) -> Any:
+def with_legend(figure: Any, location: str) -> Any:
     """Adds one legend for all panels, which has each label once."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:

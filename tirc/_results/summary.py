@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, repeat
 from typing import Any, NamedTuple, Self
 
@@ -90,25 +90,7 @@ def summarise(fit: Fit) -> Summary:
     first = folded(fit.tree, fit.schema.group_codes).indices[0]
     units = {fit.parameters[first[index]].name: unit for index, unit in inferred.items()}
     errors = fit.for_all(fit.statistics.errors).tolist() if fit.statistics else repeat(None)
-    pairs = zip(fit.parameters, errors, strict=False)
-    digits = {each: _digits(each.value, error if each.vary else None) for each, error in pairs}
-
-    def text(each: Parameter) -> str:
-        bounds = {each.low: "at its lower bound", each.high: "at its upper bound"}
-        remark = each.held or bounds.get(each.value)
-        return _text(*digits[each], units.get(each.name)) + (f" ({remark})" if remark else "")
-
-    own = {fit.slots[node]: node.children[1:] for node in fit.tables_of(fit.schema.group_codes)}
-    table = [[printable(p.full_name), text(p)] for p in fit.parameters if p.name not in own]
-    width = max((len(name) for name, _ in table), default=0)
-    lines = [f"  {name:{width}} = {cell}" for name, cell in table]
-    if own:
-        rows = [["group", *own]] + [
-            [printable(label), *(text(fit.parameters[leaves[i].index]) for leaves in own.values())]
-            for i, label in enumerate(fit.groups)
-        ]
-        table += rows
-        lines += [f"  {line}" for line in aligned(rows, left=range(len(own) + 1))]
+    own = [fit.slots[node] for node in fit.tables_of(fit.schema.group_codes)]
     notes = [f"where {definition}" for definition in definitions_in(fit.tree)]
     notes += [*_notes(fit), *fit.cautions.value]
     if len(effects := fit.effects.value) > 1:
@@ -121,7 +103,35 @@ def summarise(fit: Fit) -> Summary:
         )
     if any(each.held == "baseline" for each in fit.parameters):
         notes.append("A baseline is held, and the other labels' values are relative to it.")
-    formula = fit.text_with_names()
+    return summary_of(fit.text_with_names(), fit.parameters, errors, notes, own, units)
+
+
+def summary_of(
+    formula: str,
+    parameters: Sequence[Parameter],
+    errors: Iterable[float | None],
+    notes: list[str],
+    own: Sequence[str],
+    units: Mapping[str, str],
+) -> Summary:
+    """Lays out a summary. The constants that each group has for its `own` stand in a table."""
+    pairs = zip(parameters, errors, strict=False)
+    digits = {each: _digits(each.value, error if each.vary else None) for each, error in pairs}
+
+    def text(each: Parameter) -> str:
+        bounds = {each.low: "at its lower bound", each.high: "at its upper bound"}
+        remark = each.held or bounds.get(each.value)
+        return _text(*digits[each], units.get(each.name)) + (f" ({remark})" if remark else "")
+
+    table = [[printable(p.full_name), text(p)] for p in parameters if p.name not in own]
+    width = max((len(name) for name, _ in table), default=0)
+    lines = [f"  {name:{width}} = {cell}" for name, cell in table]
+    if own:
+        groups = zip(*([p for p in parameters if p.name == name] for name in own), strict=True)
+        rows = [["group", *map(printable, own)]]
+        rows += ([printable(group[0].label), *map(text, group)] for group in groups)
+        table += rows
+        lines += [f"  {line}" for line in aligned(rows, left=range(len(own) + 1))]
     parts = _Parts(formula, digits, units, table, notes)
     return Summary("\n".join([formula, *lines, *notes]), parts)
 
