@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 from numpydoc.docscrape import NumpyDocString, Parameter
@@ -20,10 +21,11 @@ def public() -> Iterator[tuple[str, object]]:
     """Each public module, class, function and property, by its full name, in the page's order."""
     yield "tirc", tirc
     names = dict.fromkeys([*FIRST, "TIRRegressor", "TIRClassifier", "get_include", *tirc.__all__])
-    for name in names:
-        thing = getattr(tirc, name)
+    for name in [*names, "dynamics", "dynamics.System"]:
+        thing = attrgetter(name)(tirc)
         if callable(thing) or inspect.ismodule(thing):
-            yield f"tirc.{name}", thing
+            if "." not in name:  # its module has listed it
+                yield f"tirc.{name}", thing
             yield from ((f"tirc.{name}.{own}", member) for own, member in members(thing).items())
 
 

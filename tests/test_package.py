@@ -15,7 +15,7 @@ import tirc
 
 
 def test_the_public_names():
-    public = {name for name in vars(tirc) if not name.startswith("_")} - {"estimator"}
+    public = {name for name in vars(tirc) if not name.startswith("_")} - {"dynamics", "estimator"}
     assert public == {*tirc.__all__, "cython_kernels"}
     with pytest.raises(AttributeError, match="no attribute 'evolution'"):
         _ = tirc.evolution
@@ -76,7 +76,7 @@ def test_the_examples_in_the_readme_run(tmp_path):
     run([sys.executable, "-c", examples_in("README.md")], cwd=tmp_path)
 
 
-@pytest.mark.parametrize("page", ["docs/guide.md", "docs/embedding.md"])
+@pytest.mark.parametrize("page", ["docs/guide.md", "docs/dynamics.md", "docs/embedding.md"])
 @brief_finish(population=20, generations=3)
 def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

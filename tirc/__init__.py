@@ -9,6 +9,7 @@ curves : mapping of str to str
     The text in `x` of over 60 curves, by name; see docs/api.md#standard-curves.
 """
 
+from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from pathlib import Path as _Path
 from types import MappingProxyType as _MappingProxyType
@@ -66,7 +67,9 @@ def get_include() -> str:
 
 
 def __getattr__(name: str) -> object:
-    """Imports the estimators on first use, since only they need scikit-learn."""
+    """Imports `dynamics` and the estimators on first use, since they are slow to import."""
+    if name == "dynamics":
+        return _import_module("tirc.dynamics")
     if name in ("TIRClassifier", "TIRRegressor"):
         from . import estimator
 
