@@ -190,7 +190,7 @@ def with_conversions(
 
     def check(node: Node, measured: _Measure, wanted: Any, is_strict: bool) -> bool:
         """Tells whether the dimensions agree. If `is_strict`, a plain conflict is an error."""
-        if wanted is None or measured.unit.dimensionality == wanted.dimensionality:
+        if measured.unit.dimensionality == wanted.dimensionality:
             return True
         if is_strict and measured.number == 1 and measured.unit != pure:
             raise ValueError(

@@ -106,7 +106,7 @@ def to_python(expression: Expression, schema: Schema) -> str:
     """
     tree = with_numbers(expanded(expression.tree), expression.values)
     notation, used = _Python(schema, tree), sorted(indices(tree, "column"))
-    symbols, is_named = notation.symbols["column"], not are_placeholders(schema.names)
+    symbols, is_named = notation.columns, not are_placeholders(schema.names)
 
     def read(i: int) -> str:
         return f"_column(X, {i}, {schema.names[i]!r}, {is_named})"
@@ -161,7 +161,7 @@ def to_c(expression: Expression, schema: Schema) -> str:
         for i in added:
             sources[i] = code if category.is_coded else f"{code} == {i - added.start}"
     for i in sorted(indices(tree, "column")):
-        symbol, name = notation.symbols["column"][i], _c_comment(schema.columns[i])
+        symbol, name = notation.columns[i], _c_comment(schema.columns[i])
         lines.append(f"const double {symbol} = {sources.get(i, f'x[{i}]')}; /* {name} */")
     for node, name in notation.tables.items():
         code, *numbers = map(notation.write, node.children)
@@ -203,10 +203,8 @@ def to_sympy(expression: Expression, schema: Schema) -> Any:
         children = [convert(child) for child in node.children]
         if node.kind == "table":
             name, _, labels, _ = schema.coded[node.children[0].index]
-            factors = (
-                sympy.Symbol(free_name(f"{name}[{label}]", schema.names)) for label in labels
-            )
-            return sympy.Add(*map(sympy.Mul, children[1:], factors))
+            factors = (free_name(f"{name}[{label}]", schema.names) for label in labels)
+            return sympy.Add(*map(sympy.Mul, children[1:], map(sympy.Symbol, factors)))
         # SymPy would multiply out k*(t - t0), and split its exp into factors that overflow.
         may_evaluate = not any(part.kind in ("sum", "table") for part in nodes(node))
         match node.kind:

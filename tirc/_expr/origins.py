@@ -27,15 +27,12 @@ def take_origins(terms: list[Product], origins: Mapping[int, float]) -> None:
             if column is None or not term.coefficient.fitted:
                 continue
             offset = term.coefficient.number * origins[column]
+            may_scale = product.coefficient.fitted and power.exponent == Value()
             if level := constant_term(call.terms):
                 level.coefficient = Value(level.coefficient.number + offset, True)
             elif call.function != "exp":
                 call.terms.append(Product(Value(offset, True)))
-            elif (
-                product.coefficient.fitted
-                and abs(offset) < LARGEST_EXPONENT
-                and power.exponent == Value()
-            ):
+            elif may_scale and abs(offset) < LARGEST_EXPONENT:
                 product.coefficient.number *= math.exp(offset)
             else:
                 continue

@@ -26,32 +26,20 @@ from .slips import Slips
 from .tree import Node
 
 _BACKTICKS = "an odd name goes in backticks"
-_ADVICE = (
-    dict.fromkeys("[]{}", f"write round brackets, and {_BACKTICKS}")
-    | dict.fromkeys("=~", "write the right side alone")
-    | dict.fromkeys("<>", "for a condition such as x > c, write step(x - c)")
-    | {
-        "|": "write abs(...)",
-        "\\": "write exp(x) and a/b, not LaTeX",
-        ".": "put a name that has a dot in backticks, and write exp(x), not lib.exp(x)",
-    }
-)
+_ADVICE = {
+    **dict.fromkeys("[]{}", f"write round brackets, and {_BACKTICKS}"),
+    **dict.fromkeys("=~", "write the right side alone"),
+    **dict.fromkeys("<>", "for a condition such as x > c, write step(x - c)"),
+    "|": "write abs(...)",
+    "\\": "write exp(x) and a/b, not LaTeX",
+    ".": "put a name that has a dot in backticks, and write exp(x), not lib.exp(x)",
+}
 _CONTEXT = 40  # characters shown on each side of an error
 _LEFT_SIDE = re.compile(r"\s*(`(?:[^`]|``)*`|[^\W\d]\w*)\s*(?:(\([\w\s,;]*\))\s*)?[=~]")
 _TRANSFORMS = {*SPELLINGS, "log2", "log1p", "lg", "expm1", "cbrt", "logit", "probit"}
+_ACTIVATIONS = {"sigmoid", "expit", "softplus", "relu"}
 # Functions that tirc lacks, and that nobody means as the name of a form's part.
-_LACKING = {
-    *_TRANSFORMS,
-    "sigmoid",
-    "expit",
-    "softplus",
-    "relu",
-    "sign",
-    "pow",
-    "sinc",
-    "erfc",
-    "cot",
-}
+_LACKING = {*_TRANSFORMS, *_ACTIVATIONS, "sign", "pow", "sinc", "erfc", "cot"}
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<euler>(?:np|numpy|math)\.e\b)"
@@ -71,6 +59,16 @@ class Parsed(NamedTuple):
     constants: tuple[str, ...]  # their names, in reading order; a table's values have one name
 
 
+class _Source(NamedTuple):
+    """Holds a formula's text, and all that says what its names mean."""
+
+    text: str
+    schema: Schema
+    declared: frozenset[str] = frozenset()
+    defined: tuple[Definition, ...] = ()
+    takes_parts: bool = False
+
+
 def parse(
     text: str,
     columns: Schema | Sequence[str],
@@ -86,18 +84,12 @@ def parse(
     schema = columns if isinstance(columns, Schema) else Schema((*columns,))
     # Labels such as 1 and 1.0 are equal as keys, but not as names.
     read = _parse.__wrapped__ if schema.categories else _parse
-    return read(text, schema, frozenset(declared), (*defined,), takes_parts)
+    return read(_Source(text, schema, frozenset(declared), (*defined,), takes_parts))
 
 
 @lru_cache(maxsize=64)  # a loop of small fits has one text
-def _parse(
-    text: str,
-    schema: Schema,
-    declared: frozenset[str],
-    defined: tuple[Definition, ...],
-    takes_parts: bool,
-) -> Parsed:
-    reader = _Reader(text, schema, declared, defined, takes_parts)
+def _parse(source: _Source) -> Parsed:
+    reader = _Reader(source)
     reader.refuse_unquoted_columns()
     tree = reader.read()
     reader.refuse_slips(without_parts(tree))
@@ -138,7 +130,7 @@ def _check_text(text: str) -> None:
 
 def parse_quietly(text: str, columns: Sequence[str], defined: Sequence[Definition] = ()) -> Parsed:
     """Parses a formula without looking for slips."""
-    reader = _Reader(text, Schema(tuple(columns)), (), defined, False)
+    reader = _Reader(_Source(text, Schema(tuple(columns)), defined=(*defined,)))
     return Parsed(reader.read(), tuple(reader.constants))
 
 
@@ -156,29 +148,21 @@ def _constants_of_curves() -> frozenset[str]:
 class _Reader:
     """Reads one formula: from text to tokens, to an outline that Python parses, to a tree."""
 
-    def __init__(
-        self,
-        text: str,
-        schema: Schema,
-        declared: Container[str],
-        defined: Sequence[Definition],
-        takes_parts: bool,
-    ) -> None:
-        self.takes_parts = takes_parts
+    def __init__(self, source: _Source) -> None:
+        self.text, self.schema, self.declared, defined, self.takes_parts = source
         self.defined = {name_of(each): each for each in defined}
-        columns = self.names = schema.columns
-        self.text, self.schema, self.declared = text, schema, declared
+        columns = self.names = self.schema.columns
         self.columns = {f"`{name}`": i for i, name in enumerate(columns)}
         self.columns |= {name: i for i, name in enumerate(columns)}
         self.columns |= {text_symbol(name): i for i, name in enumerate(columns)}
-        if calls_the_column_x(text, columns, declared):
+        if calls_the_column_x(self.text, columns, self.declared):
             self.columns = {"x": 0}
         self.constants: list[str] = []  # the name of each, which a table's values have in common
         self.leaves: dict[tuple[str, object], int] = {}  # their indices, by name and label
         self.tables: dict[str, Node] = {}
         self.typed: dict[str, int] = {}  # the first token of each constant that no curve brought
         self.bases: dict[int, bool] = {}  # for each e^…, whether its exponent has a column
-        self.tokens = tokenise(text, self.columns)
+        self.tokens = tokenise(self.text, self.columns)
         self.words = [token.text for token in self.tokens]
         self.called = [a for a, b in pairwise(self.words) if b == "("]
         self.uses = Counter(name for word in self.called for name in self._own_constants(word))
@@ -205,9 +189,7 @@ class _Reader:
         starts = {token.position: i for i, token in enumerate(self.tokens)}
         for name in (n for n in self.names if n and not n.isidentifier() and n in self.text):
             for match in re.finditer(rf"{re.escape(name)}(?!\w)", self.text):
-                inside = [
-                    starts[position] for position in range(*match.span()) if position in starts
-                ]
+                inside = [starts[k] for k in range(*match.span()) if k in starts]
                 is_quoted = match.start() not in starts or self.words[inside[0]].startswith("`")
                 if not is_quoted and any(map(self._is_unknown, inside)):
                     self._fail(inside[0], f"put this name in backticks: {text_symbol(name):.80}")
@@ -410,13 +392,11 @@ class _Reader:
 
     def _fail(self, token: int, cause: str) -> NoReturn:
         """Raises an error that shows the text, with a caret under the token."""
-        position = (
-            self.tokens[token].position if token < len(self.tokens) else len(self.text.rstrip())
-        )
+        is_at_end = token >= len(self.tokens)
+        position = len(self.text.rstrip()) if is_at_end else self.tokens[token].position
         start = max(position - _CONTEXT, 0)
-        shown = "".join(
-            c if c.isprintable() else " " for c in self.text[start : position + _CONTEXT]
-        )
+        excerpt = self.text[start : position + _CONTEXT]
+        shown = "".join(sign if sign.isprintable() else " " for sign in excerpt)
         raise ValueError(
             f"cannot read the formula at character {position + 1}: {cause}\n"
             f"  {shown}\n  {' ' * (position - start)}^"

@@ -5,6 +5,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
 from .._data.frames import default_names
@@ -49,25 +50,21 @@ _GREEK = {
 }
 
 
+@dataclass
 class Notation:
     """Writes a tree in plain text, as a person would. Subclasses respell the parts."""
 
+    columns: Sequence[str]  # the text of each, as for the constants and the tables
+    constants: Sequence[str]
+    tables: Mapping[Node, str]
     pi = "pi"
-
-    def __init__(
-        self,
-        columns: Sequence[str],
-        constants: Sequence[str] = (),
-        tables: Mapping[Node, str] | None = None,
-    ) -> None:
-        self.symbols, self.tables = {"column": columns, "constant": constants}, tables or {}
 
     def table(self, node: Node) -> str:
         return self.tables[node]
 
     def number(self, value: float) -> str:
         """Writes a number with as few digits as give that very value."""
-        if value == math.pi and not any(self.pi in names for names in self.symbols.values()):
+        if value == math.pi and self.pi not in (*self.columns, *self.constants):
             return self.pi
         digits = len(Decimal(repr(value)).normalize().as_tuple().digits)
         return f"{value:.{digits - 1}e}" if 0 < value < 1e-3 else f"{value:.{max(digits, 6)}g}"
@@ -102,7 +99,7 @@ class Notation:
             return self.group(self.write(node))
         match node.kind:
             case "column" | "constant":
-                return self.symbols[node.kind][node.index]
+                return (self.columns if node.kind == "column" else self.constants)[node.index]
             case "number":
                 return self.number(node.value)
             case "table":
@@ -201,8 +198,7 @@ class _Latex(Notation):
     pi = r"\pi"
 
     def number(self, value: float) -> str:
-        digits, _, exponent = super().number(value).partition("e")
-        return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else digits
+        return latex_number(super().number(value))
 
     def group(self, text: str) -> str:
         return rf"\left({text}\right)"
@@ -267,6 +263,12 @@ def latex_symbol(name: str) -> str:
     text = rf"\mathrm{{{''.join(map(_character, name))}}}"
     # Brackets keep a name such as "2" or "a-b" from reading as mathematics.
     return text if name.replace(" ", "_").isidentifier() else f"[{text}]"
+
+
+def latex_number(text: str) -> str:
+    """Rewrites a number such as "1.5e-07" as LaTeX."""
+    digits, _, exponent = text.partition("e")
+    return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else text.replace("inf", r"\infty")
 
 
 def _character(sign: str) -> str:

@@ -5,7 +5,7 @@ from a tree, and to the engine's parts.
 """
 
 import math
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
@@ -101,11 +101,6 @@ def column_exponents(terms: list[Product]) -> set[float]:
     return {power.exponent.number for power in (*powers, *inner) if isinstance(power.base, int)}
 
 
-def table_power(codes: int, values: Iterable[Value]) -> Power:
-    """Builds the factor that looks up these values by a column of codes."""
-    return Power(Call("table", [Product(powers=[Power(codes)]), *map(Product, values)]))
-
-
 def tables_of(term: Product) -> list[Call]:
     """Lists the tables among a term's factors."""
     return [k.base for k in term.powers if isinstance(k.base, Call) and k.base.function == "table"]
@@ -123,7 +118,8 @@ def add_table(terms: list[Product], codes: int, count: int) -> None:
     The offsets replace its intercept. If it has none, the first label's offset is held at 0.
     """
     offsets = [Value(0, label > 0 or not terms[0].powers) for label in range(count)]
-    terms.append(Product(powers=[table_power(codes, offsets)]))
+    table = Call("table", [Product(powers=[Power(codes)]), *map(Product, offsets)])
+    terms.append(Product(powers=[Power(table)]))
     if not terms[0].powers:
         terms[0] = terms.pop()
 
@@ -264,7 +260,8 @@ def to_parts(
 ) -> list[tuple[Part, Value]]:
     """Lists a term's parts as the engine's compounds do, each with its `Value`.
 
-    `new_columns` renumbers the columns.
+    `new_columns` renumbers the columns. With it, a column or a function that the engine lacks is a
+    KeyError.
     """
     found: list[tuple[Part, Value]] = []
     codes = CODES | {text: DEFINED + index for index, text in enumerate(defined)}
@@ -276,26 +273,17 @@ def to_parts(
     def add_powers(product: Product, parent: int) -> None:
         for power in product.powers:
             if isinstance(base := power.base, int):
-                add(
-                    VARIABLE,
-                    parent,
-                    base if new_columns is None else new_columns[base],
-                    power.exponent,
-                )
-            elif base.function == "table":
+                column = base if new_columns is None else new_columns[base]
+                add(VARIABLE, parent, column, power.exponent)
+            elif (function := base.function) == "table":
                 add_powers(base.terms[0], parent)
             else:
-                code = (
-                    codes.get(base.function, DEFINED)
-                    if new_columns is None
-                    else codes[base.function]
-                )
+                code = codes.get(function, DEFINED) if new_columns is None else codes[function]
                 factor = add(FACTOR, parent, code, power.exponent)
                 for operand, inner in enumerate(base.terms):
                     value = Value(1, True) if tables_of(inner) else inner.coefficient
-                    add_powers(
-                        inner, add(PRODUCT, factor, operand if code >= DEFINED else 0, value)
-                    )
+                    addend = add(PRODUCT, factor, operand if code >= DEFINED else 0, value)
+                    add_powers(inner, addend)
 
     add_powers(term, 0)
     return found

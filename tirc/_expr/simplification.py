@@ -39,7 +39,7 @@ def simplify(terms: list[Product], keeps_tir: bool = False) -> None:
 
     With `keeps_tir`, a formula of the TIR form stays one.
     """
-    beyond_tir = (_unfold_exponential, _complete_square, _out_of_root, _join_switches)
+    beyond_tir = (_unfold_exp, _complete_square, _out_of_root, _join_switches)
     rules = (_unwrap, *(() if keeps_tir else beyond_tir), _multiply_in, _fix_scale, _into_table)
     while True:
         for each in sums(terms):
@@ -314,9 +314,7 @@ def _shift_column(column: int, product: Product, moved: list[Power]) -> bool:
     return True
 
 
-def _unfold_exponential(
-    product: Product, power: Power, call: Call, outermost: list[Product]
-) -> bool:
+def _unfold_exp(product: Product, power: Power, call: Call, outermost: list[Product]) -> bool:
     """Turns exp(c + k·log x) into C·x^k. Only beside a 1, as in a logistic, does c stay in."""
     if call.function != "exp":
         return False

@@ -147,8 +147,8 @@ def read_shape(function: str, exponents: Mapping[int, int]) -> Shape:
 
 def read_tir(g: str, p: Terms, q: Terms, intercept: float | None, q_intercept: float) -> Tir:
     """Checks the parts that a user or a file gave, and builds a `Tir` from them."""
-    if len(p) + len(q) > limits.MODEL_TERMS:
-        raise ValueError(f"a model has at most {limits.MODEL_TERMS:,} terms")
+    if len(p) + len(q) > limits.CONSTANTS:
+        raise ValueError(f"a model has at most {limits.CONSTANTS:,} terms")
     if not (limits.real_number("q_intercept", q_intercept) or q):
         raise ValueError("with q_intercept=0, q needs a term")
     above, below = (tuple(read_shape(*term[:2]) for term in side) for side in (p, q))
@@ -208,7 +208,7 @@ def term_columns(shapes: Iterable[Shape], X: Floats) -> dict[Shape, Floats]:
 
 
 class _NotTirError(Exception):
-    pass
+    """Says that a tree has no TIR form, or none within the limits."""
 
 
 class _Piece(NamedTuple):
@@ -348,7 +348,7 @@ def _plus(first: _Sum, second: _Sum) -> _Sum:
 def _times(first: _Sum, second: _Sum) -> _Sum:
     if second is _ONE or first is _ONE:
         return first if second is _ONE else second
-    if len(first) * len(second) > limits.MODEL_TERMS:
+    if len(first) * len(second) > limits.CONSTANTS:
         raise _NotTirError
     found: _Sum = {}
     for (a, u), (b, v) in itertools.product(first.items(), second.items()):

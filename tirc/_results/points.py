@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._data.reading import SIZE_OPTIONS
@@ -15,7 +16,6 @@ from .._fitting.fit import Fit
 from .rows import observed_rows
 
 CURVE_POINTS = 300
-MOST_POINTS = 20_000
 CLASS_BINS = 10
 
 Band = Callable[[Dataset], tuple[Floats, Floats]]
@@ -77,7 +77,7 @@ def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -
 
 def effects(points: Points, band: Band | None) -> list[Effect]:
     """Computes each column's effect, the largest first, and then that of any groups."""
-    fit, data = points.fit, points.data.thinned(MOST_POINTS)
+    fit, data = points.fit, points.data.thinned(limits.KEPT_ROWS)
     predicted, sources = fit.predict(data), dict(sources_of(fit))
     # Where the noise grows with y, a residual is carried over as a ratio.
     is_ratio = points.is_logarithmic or points.loss in ("relative", "poisson")

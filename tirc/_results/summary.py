@@ -15,6 +15,7 @@ from .._expr.printing import (
     aligned,
     chosen_symbol,
     for_console,
+    latex_number,
     latex_symbol,
     latex_unit,
     printable,
@@ -55,8 +56,8 @@ class Summary(str):
         """Writes the constants with their errors, as an array for maths mode."""
         lines = []
         for (name, label, *_), (value, error, exponent) in self._parts.constants.items():
-            text = _latex_number(value)
-            text += rf" \pm {_latex_number(error)}" if error not in ("", "0") else ""
+            text = latex_number(value)
+            text += rf" \pm {latex_number(error)}" if error not in ("", "0") else ""
             text = rf"\left({text}\right) \cdot 10^{{{exponent}}}" if exponent else text
             text += rf"\;{latex_unit(unit)}" if (unit := self._parts.units.get(name)) else ""
             symbol = chosen_symbol(name, symbols or {})
@@ -170,11 +171,6 @@ def _notes(fit: Fit) -> Iterator[str]:
                 "times that of chance alone, and the errors are widened to match."
             )
     yield "± is one standard error, if the formula's structure is right."
-
-
-def _latex_number(text: str) -> str:
-    digits, _, exponent = text.partition("e")
-    return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else text.replace("inf", r"\infty")
 
 
 def _chi_squared_note(chi_squared: float, degrees: int) -> str:
