@@ -7,6 +7,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from . import limits
 from .arrays import TINY, Floats, quietly
-from .labels import Category, Codes, Label, added_names
+from .labels import Category, Codes, Label, added_names, free_name
 from .units import Units
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -43,11 +44,8 @@ class Schema(NamedTuple):
     @property
     def added_columns(self) -> list[tuple[Category, range]]:
         """Pairs each category with the indices of its own columns."""
-        found, start = [], len(self.names)
-        for category in self.categories:
-            found.append((category, range(start, start + category.width)))
-            start += category.width
-        return found
+        ends = accumulate((category.width for category in self.categories), initial=len(self.names))
+        return [*zip(self.categories, starmap(range, pairwise(ends)), strict=True)]
 
     @property
     def coded(self) -> dict[int, Category]:
@@ -73,9 +71,7 @@ class Schema(NamedTuple):
     def with_groups(self, labels: tuple[Label, ...], column: str | None) -> "Schema":
         """Returns the schema with these groups in place of its own; without labels, with none."""
         kept = [category for category in self.categories if category.sources]
-        name = column or "group"
-        while not column and name in self.names:
-            name += "_"
+        name = column or free_name("group", self.names)
         groups = [Category(name, (), labels, True)] if labels else []
         return self._replace(categories=(*kept, *groups), group_column=column)
 
@@ -238,14 +234,10 @@ class Dataset:
         return self.squared_error(self.mean)
 
     @cached_property
-    def decile_ratio(self) -> float:
-        """Returns the ratio of |y|'s ninth decile to its first, or 1 if the first is zero."""
-        low, high = np.quantile(np.abs(self.y), [0.1, 0.9]).tolist()
-        return float(high / low) if low else 1.0
-
-    @property
     def spans_decades(self) -> bool:
-        return self.decile_ratio > DECADES
+        """Tells whether |y|'s ninth decile is far above its first, which is not zero."""
+        low, high = np.quantile(np.abs(self.y), [0.1, 0.9]).tolist()
+        return bool(low and high / low > DECADES)
 
     @cached_property
     def rounding(self) -> float:

@@ -31,6 +31,7 @@ class Features(NamedTuple):
     def take(self, rows: NDArray[np.intp]) -> "Features":
         return self._replace(columns=[column[rows] for column in self.columns], index=None)
 
+    @quietly
     def matrix(self, used: Collection[int], kept: Flags | None = None) -> Floats:
         """Reads the `kept` rows as finite float64.
 
@@ -39,7 +40,8 @@ class Features(NamedTuple):
         array = self.columns
         is_numeric = isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
         if is_numeric and not np.ma.is_masked(array):
-            matrix = _as_floats(np.asarray(array).T)
+            matrix: Floats = np.asarray(array).T
+            matrix = matrix.astype(np.float64, copy=not matrix.flags.aligned)
             matrix = matrix if kept is None else matrix[kept]
             if np.isfinite(matrix).all():
                 return matrix
@@ -47,12 +49,6 @@ class Features(NamedTuple):
         for i in sorted(used):
             matrix[:, i] = read_column(f"column {self.names[i]!r} of X", array[i], kept)
         return matrix
-
-
-@quietly
-def _as_floats(array: NDArray[Any]) -> Floats:
-    """Returns an aligned float64 array, which is a copy only if it must be."""
-    return array.astype(np.float64, copy=not array.flags.aligned)
 
 
 def default_names(count: int) -> tuple[str, ...]:
@@ -126,12 +122,9 @@ def _is_variable(coordinate: Any) -> bool:
 def _xarray_columns(X: Any) -> Mapping[Any, Any] | None:
     """Returns the variables of a Dataset, or the columns of a 2-D DataArray; otherwise None."""
     if not hasattr(type(X), "data_vars"):
-        is_table = X.ndim == 2
-        return (
-            {n: X[:, i] for i, n in enumerate(read_names(X.get_index(X.dims[1])))}
-            if is_table
-            else None
-        )
+        if X.ndim != 2:
+            return None
+        return {name: X[:, i] for i, name in enumerate(read_names(X.get_index(X.dims[1])))}
     if len(X.sizes) > 1:
         raise ValueError(
             f"X has the dimensions {list(X.sizes)}, but its rows must lie along one; "
@@ -234,17 +227,22 @@ def _check_shape(rows: int, features: int) -> None:
         )
 
 
+def column_index(option: str, key: Any, names: Sequence[str]) -> int:
+    """Returns the index of the column that an option names, by its name or by its index."""
+    if isinstance(key, int | np.integer) and 0 <= key < len(names):
+        return int(key)
+    if key not in names:
+        raise ValueError(f"{option} names the column {key!r}, but they are {list(names[:20])}")
+    return names.index(key)
+
+
 def by_column(option: str, given: Any, names: Sequence[str]) -> dict[int, Any]:
     """Returns an option's values by column index, from a mapping by name or by index."""
     if not isinstance(given, Mapping):
         raise TypeError(f"{option} must map columns, by name or by index, to their values")
     found: dict[int, Any] = {}
     for key, value in given.items():
-        is_index = isinstance(key, int | np.integer) and 0 <= key < len(names)
-        if not (is_index or key in names):
-            raise ValueError(f"{option} names the column {key!r}, but they are {list(names[:20])}")
-        index = int(key) if is_index else names.index(key)
-        if index in found:
+        if (index := column_index(option, key, names)) in found:
             raise ValueError(f"{option} names the column {names[index]!r} twice")
         found[index] = value
     return found

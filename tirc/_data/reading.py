@@ -21,7 +21,7 @@ from .columns import (
     read_weights,
 )
 from .dataset import Dataset, Schema
-from .frames import Features, by_column, find_features, only_column, read_names
+from .frames import Features, by_column, column_index, find_features, only_column, read_names
 from .indexes import common_index
 from .labels import codes_among, find_categories, is_text, pair_column, read_labels
 from .totals import describe_totals, totals_row
@@ -168,11 +168,7 @@ def _group_labels(X: Any, features: Features, groups: Any) -> tuple[NDArray[Any]
     if not isinstance(groups, str):
         return as_vector("groups", groups, features.rows), is_categorical(groups)
     features = features if groups in features.names else find_features(X)
-    if groups not in features.names:
-        raise ValueError(
-            f"groups names the column {groups!r}, but they are {list(features.names[:20])}"
-        )
-    index = features.names.index(groups)
+    index = column_index("groups", groups, features.names)
     return features.columns[index], index in features.categorical
 
 
