@@ -24,19 +24,13 @@ class Comparison(tuple[Entry, ...]):
     """The entries of a comparison, which print as a table."""
 
     def __repr__(self) -> str:
-        rows = [
-            (
-                str(fit_of(entry.formula).statistics_for("compare").spent),
-                f"{entry.aicc:.1f}",
-                f"{entry.weight:.3f}",
-                "" if math.isnan(entry.p) else f"{entry.p:.2g}",
-                fit_of(entry.formula).text_with_names(),
-            )
-            for entry in self
-        ]
+        rows = [("constants", "AICc", "weight", "p", "formula")]
+        for formula, aicc, weight, p in self:
+            fit, chance = fit_of(formula), "" if math.isnan(p) else f"{p:.2g}"
+            count = fit.statistics_for("compare").spent
+            rows.append((str(count), f"{aicc:.1f}", f"{weight:.3f}", chance, fit.text_with_names()))
         note = "p holds if the fit with most constants contains the other; a small p favours it."
-        heading = ("constants", "AICc", "weight", "p", "formula")
-        return for_console("\n".join([*aligned([heading, *rows], left=[4]), note]))
+        return for_console("\n".join([*aligned(rows, left=[4]), note]))
 
 
 def compare(*formulas: Formula) -> Comparison:

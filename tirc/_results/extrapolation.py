@@ -48,18 +48,15 @@ def rows_in_gaps(fits: Sequence[Fit], rows: Dataset) -> list[tuple[Far, Far]]:
 
 def warn_of_far_rows(fits: Sequence[Fit], rows: Dataset) -> None:
     """Warns once if any rows are far, and names the first in each column, or else in a pair."""
-    causes = [
-        f"{fits[0].schema.names[column]!r} in {is_far.sum():,} of {len(is_far):,} rows (row "
-        f"{is_far.argmax()} has {rows.X[is_far.argmax(), column]:.8g}, and the fit had {low:.8g} "
-        f"to {high:.8g})"
-        for column, is_far, (low, high) in far_rows(fits, rows)
-    ]
-    names = fits[0].schema.names
-    causes = causes or [
-        f"{names[u]!r} with {names[v]!r} in {is_far.sum():,} of {len(is_far):,} rows (row "
-        f"{is_far.argmax()} has {rows.X[is_far.argmax(), u]:.8g} with "
-        f"{rows.X[is_far.argmax(), v]:.8g}, and the fit had no such pair)"
-        for (u, is_far, _), (v, _, _) in rows_in_gaps(fits, rows)[:1]
-    ]
+
+    def cause(together: Sequence[Far], had: str) -> str:
+        is_far, columns = together[0].rows, [far.column for far in together]
+        names = " with ".join(repr(fits[0].schema.names[column]) for column in columns)
+        values = " with ".join(f"{x:.8g}" for x in rows.X[is_far.argmax(), columns])
+        first = f"row {is_far.argmax()} has {values}, and the fit had {had}"
+        return f"{names} in {is_far.sum():,} of {len(is_far):,} rows ({first})"
+
+    causes = [cause([far], "{:.8g} to {:.8g}".format(*far.ends)) for far in far_rows(fits, rows)]
+    causes = causes or [cause(pair, "no such pair") for pair in rows_in_gaps(fits, rows)[:1]]
     if causes:
         warnings.warn(f"far outside the rows of the fit: {'; '.join(causes)}", stacklevel=3)

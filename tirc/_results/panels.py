@@ -8,7 +8,9 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._expr.printing import printable
+from .measures import main_measure
 from .points import CLASS_BINS, Effect, Points, binned, is_over_decades
+from .selection import RESOLUTION, Outcome
 
 EFFECT = "effect, with the other columns typical"
 BANDS = {"prediction": "95% of new rows", "mean": "95% for the curve"}
@@ -35,15 +37,15 @@ def name_axes(axes: Any, x: str = "", y: str = "", title: str = "") -> None:
         put(textwrap.fill(text, LABEL_WIDTH), parse_math=False, fontsize="medium")
 
 
-def draw_front(
-    axes: Any,
-    sizes: Sequence[int],
-    errors: Sequence[float],
-    pick: int,
-    label: str,
-    tolerance: float | None,
-) -> None:
+def draw_front(axes: Any, outcome: Outcome) -> None:
     """Draws each formula's error against its size, with a star on the pick."""
+    fits, pick = [candidate.fit for candidate in outcome.front], outcome.front.index(outcome.pick())
+    sizes, errors = [fit.size for fit in fits], [max(1 - fit.score, RESOLUTION) for fit in fits]
+    label = "1 − R²" if all(fit.score == fit.r2 for fit in fits) else "loss over that of a constant"
+    if tolerance := outcome.tolerance:
+        errors = [max(main_measure(fit)[1] or 0, RESOLUTION) for fit in fits]
+        is_relative = fits[0].statistics_for("plot").loss.name == "relative"
+        label = "worst error, as a share of y" if is_relative else "worst error"
     axes.step(sizes, errors, "o-", where="post", markersize=4, label="front")
     axes.plot(sizes[pick], errors[pick], "*", color="C3", markersize=15, label="pick")
     if tolerance:
@@ -73,8 +75,10 @@ def draw_curves(axes: Any, points: Points, curves: Mapping[int, DrawnCurve], nam
     _scale(axes, x, data.y, points.is_logarithmic)
 
 
-def draw_residuals(axes: Any, points: Points, x: Floats, x_label: str) -> None:
-    """Draws the residuals against x, with a colour for each group."""
+def draw_residuals(axes: Any, points: Points) -> None:
+    """Draws the residuals against the one column or else the predictions, a colour to a group."""
+    column = points.fit.curve_column
+    x = points.predicted if column is None else points.data.X[:, column]
     residuals, groups = points.data.y - points.predicted, points.data.group_codes
     if is_relative := points.loss == "relative":
         residuals *= 100 / np.abs(points.data.y)
@@ -85,6 +89,7 @@ def draw_residuals(axes: Any, points: Points, x: Floats, x_label: str) -> None:
         level = sign * tolerance * (100 if is_relative else 1)
         axes.axhline(level, color="grey", linestyle="--", linewidth=1, label="tolerance")
     _scale_x(axes, x)
+    x_label = "predicted" if column is None else points.x_label(column)
     name_axes(axes, x_label, "residual, % of y" if is_relative else "residual")
 
 
@@ -112,17 +117,15 @@ def draw_effect(axes: Any, effect: Effect, points: Points, width: int) -> None:
     if effect.labels and not points.are_classes:
         x = x + np.random.default_rng(0).uniform(-0.2, 0.2, len(x))
     _draw_dots(axes, x, residuals, label="partial residuals")
+    band = {"color": "C1", "zorder": 3, "label": BANDS["mean"]}
     if effect.labels:
         if effect.band:
-            axes.vlines(
-                effect.x, *effect.band, color="C1", linewidth=3, zorder=3, label=BANDS["mean"]
-            )
+            axes.vlines(effect.x, *effect.band, linewidth=3, **band)
         axes.plot(effect.x, effect.values, "o", color="C3", markersize=4, zorder=4, label=EFFECT)
         _name_ticks(axes, effect.labels, width)
     else:
         if effect.band:
-            style = {"color": "C1", "alpha": 0.4, "lw": 0, "zorder": 3}
-            axes.fill_between(effect.x, *effect.band, label=BANDS["mean"], **style)
+            axes.fill_between(effect.x, *effect.band, alpha=0.4, lw=0, **band)
         axes.plot(effect.x, effect.values, color="C3", linewidth=1.5, zorder=4, label=EFFECT)
     is_logarithmic = points.is_logarithmic and bool(np.nanmin(effect.values) > 0)
     _scale(axes, effect.x if effect.labels or points.are_classes else x, residuals, is_logarithmic)

@@ -12,7 +12,6 @@ from .._data.arrays import Floats
 from .._expr.printing import printable
 from .._fitting.fit import Fit
 from .._fitting.inference import band
-from .measures import main_measure
 from .panels import (
     BANDS,
     DrawnCurve,
@@ -24,7 +23,7 @@ from .panels import (
     name_axes,
 )
 from .points import Band, Points, effects, grid_for
-from .selection import RESOLUTION, Outcome
+from .selection import Outcome
 from .shortlist import Shortlist
 
 FEW_GROUPS = 4  # more get a panel each
@@ -43,15 +42,7 @@ class Panel(NamedTuple):
 
 def plot_front(outcome: Outcome, points: Points | None) -> Any:
     """Draws the front; and with `points`, the pick and its rivals among them."""
-    fits, pick = [candidate.fit for candidate in outcome.front], outcome.front.index(outcome.pick())
-    sizes, errors = [fit.size for fit in fits], [max(1 - fit.score, RESOLUTION) for fit in fits]
-    label = "1 − R²" if all(fit.score == fit.r2 for fit in fits) else "loss over that of a constant"
-    if outcome.tolerance:
-        errors, label = [max(main_measure(fit)[1] or 0, RESOLUTION) for fit in fits], "worst error"
-        label += (
-            ", as a share of y" if fits[0].statistics_for("plot").loss.name == "relative" else ""
-        )
-    panels = [Panel(lambda axes: draw_front(axes, sizes, errors, pick, label, outcome.tolerance))]
+    panels = [Panel(partial(draw_front, outcome=outcome))]
     if points is None:
         return figure_of(panels)
     rivals = Shortlist.of(outcome).within(points.fit.used)
@@ -59,38 +50,38 @@ def plot_front(outcome: Outcome, points: Points | None) -> Any:
     if (column := points.fit.curve_column) is None:
         mean_band = partial(rivals.band, level=LEVEL, kind="mean") if has_band else None
         # A miss within a tolerance is too small to be seen beside the values themselves.
-        misses = partial(draw_residuals, x=points.predicted, x_label="predicted")
-        draw: Any = misses if outcome.tolerance else draw_predictions
+        draw = draw_residuals if outcome.tolerance else draw_predictions
         panels.append(Panel(partial(draw, points=points)))
         return figure_of(panels + _effect_panels(points, mean_band))
-    grid = grid_for(x := points.data.X[:, column], beyond=0.3)
+    grid = grid_for(points.data.X[:, column], beyond=0.3)
     curve_of = partial(_rival_curve, points.fit, rivals, grid, has_band)
     panels += _curve_panels(points, curve_of, "pick", "The pick and its rivals")
-    residuals = partial(draw_residuals, points=points, x=x, x_label=points.x_label(column))
-    return figure_of(panels if points.are_classes else [*panels, Panel(residuals)])
+    return figure_of(panels + _residual_panels(points))
 
 
 def plot_fit(points: Points) -> Any:
     """Draws a formula's curve, or each column's effect, with the residuals."""
-    fit, column = points.fit, points.fit.curve_column
-    if column is None:
-        x, x_label = points.predicted, "predicted"
-        panels = [Panel(partial(draw_predictions, points=points))]
+    fit, residuals = points.fit, _residual_panels(points)
+    if (column := fit.curve_column) is None:
         mean_band = partial(band, fit, level=LEVEL, kind="mean") if fit.statistics else None
-        effect_panels = _effect_panels(points, mean_band)
-    else:
-        x, x_label, effect_panels = points.data.X[:, column], points.x_label(column), []
-        panels = _curve_panels(points, partial(_own_curve, fit, grid_for(x)), "formula")
-    residuals = Panel(partial(draw_residuals, points=points, x=x, x_label=x_label))
-    if column is None or len(panels) > 1:
-        return figure_of((panels if points.are_classes else [*panels, residuals]) + effect_panels)
+        predictions = Panel(partial(draw_predictions, points=points))
+        return figure_of([predictions, *residuals, *_effect_panels(points, mean_band)])
+    grid = grid_for(points.data.X[:, column])
+    panels = _curve_panels(points, partial(_own_curve, fit, grid), "formula")
+    if len(panels) > 1:
+        return figure_of(panels + residuals)
     figure, (top, bottom) = _pyplot().subplots(
         2, figsize=(6, 5), layout="constrained", sharex=True, height_ratios=[3, 1]
     )
     panels[0].draw(top)
-    residuals.draw(bottom)
+    draw_residuals(bottom, points)
     top.set_xlabel("")
     return with_legend(figure, "outside upper center")
+
+
+def _residual_panels(points: Points) -> list[Panel]:
+    """Makes the panel of the residuals, unless the rows are classes, whose residuals say little."""
+    return [] if points.are_classes else [Panel(partial(draw_residuals, points=points))]
 
 
 def _effect_panels(points: Points, mean_band: Band | None) -> list[Panel]:

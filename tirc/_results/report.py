@@ -4,7 +4,6 @@ import html
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,23 +23,20 @@ REGRESSIONS = {"binomial": "logistic regression", "poisson": "log-linear regress
 FEWEST_SPARE_ROWS = 6  # beyond the pick's constants; with fewer, chance fits are common
 
 Table = list[list[str]]  # whose first row is its heading
+Listing = tuple[str, Table]  # a title, and rows that each end in a formula
 
 
-class Listing(NamedTuple):
-    title: str
-    rows: Table  # the last cell of each is a formula
+class Report:
+    """Gathers all that the printout of a result says, for text and HTML to lay out."""
 
-
-class Report(NamedTuple):
-    """The parts of a printout, which text and HTML lay out in their own ways."""
-
-    target: str
-    pick: Fit
-    parts: Sequence[str]  # of a form
-    values: list[Table]  # those that go by labels
-    facts: list[str]
-    listings: list[Listing]
-    remarks: list[str]
+    def __init__(self, outcome: Outcome, shortlist: Shortlist) -> None:
+        self.target, self.parts = outcome.target, outcome.pick().parts
+        pick = self.pick = outcome.pick().fit
+        self.values = pick.label_tables(most=MOST_GROUPS if pick.groups else limits.CATEGORIES)
+        self.facts = [*_facts(pick, outcome)]
+        self.listings = [_front(outcome, shortlist), *_rivals(outcome, shortlist)]
+        advice = () if outcome.tolerance else _advice(pick, outcome, shortlist.worth)
+        self.remarks = [*outcome.remarks, *advice]
 
     def text(self) -> str:
         """Lays the report out for a terminal."""
@@ -108,28 +104,13 @@ def _html_table(rows: Table) -> str:
     return f"<table><thead>{row('th', rows[0])}</thead><tbody>{body}</tbody></table>"
 
 
-def report(outcome: Outcome, shortlist: Shortlist) -> Report:
-    """Gathers all that the printout of a result says."""
-    pick = outcome.pick().fit
-    return Report(
-        outcome.target,
-        pick,
-        outcome.pick().parts,
-        pick.label_tables(most=MOST_GROUPS if pick.groups else limits.CATEGORIES),
-        [*_facts(pick, outcome)],
-        [_front(outcome, shortlist), *_rivals(outcome, shortlist)],
-        [*outcome.remarks, *([] if outcome.tolerance else _advice(pick, outcome, shortlist.worth))],
-    )
-
-
 def _facts(pick: Fit, outcome: Outcome) -> Iterator[str]:
     """Yields the sentences below the pick: its definitions, its accuracy and its standard name."""
     yield from (f"where {definition}" for definition in definitions_in(pick.tree))
     statistics, (name, error) = pick.statistics, main_measure(pick)
-    fact = "Weighted R²" if statistics and statistics.is_weighted else "R²"
-    fact += f" {_near_one(pick.r2 or 0)}" + (
-        f", RMSE {statistics.rmse:.3g}." if statistics else "."
-    )
+    r2_name = "Weighted R²" if statistics and statistics.is_weighted else "R²"
+    rmse = f", RMSE {statistics.rmse:.3g}" if statistics else ""
+    fact = f"{r2_name} {_near_one(pick.r2 or 0)}{rmse}."
     own = f"{name.capitalize()} {error_text(pick, error)}"
     if outcome.tolerance and (miss := missed_tolerance(pick)):
         yield f"This is only the closest, since {miss}."
@@ -208,7 +189,7 @@ def _front(outcome: Outcome, shortlist: Shortlist) -> Listing:
         rows = [[*cells[:2], cells[3], cells[5]] for cells in rows]
     else:
         marks += "; a weight is a share of result.shortlist"
-    return Listing(f"The best of each size, {part}result.front ({marks}):", rows)
+    return f"The best of each size, {part}result.front ({marks}):", rows
 
 
 def _rivals(outcome: Outcome, shortlist: Shortlist) -> Iterator[Listing]:
@@ -220,7 +201,7 @@ def _rivals(outcome: Outcome, shortlist: Shortlist) -> Iterator[Listing]:
             line = name + _short_line(own[fit])
             is_above = fit is outcome.pick().fit and len(line) > WIDTH
             rows.append(["", _share(weight), "the pick" if is_above else line])
-        yield Listing(f"The likeliest of the {count} rivals in result.shortlist:", rows)
+        yield f"The likeliest of the {count} rivals in result.shortlist:", rows
 
 
 def _advice(pick: Fit, outcome: Outcome, worth: float) -> Iterator[str]:

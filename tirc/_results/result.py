@@ -20,7 +20,7 @@ from .migrations import Document
 from .model import formula_of
 from .plots import plot_front
 from .points import points_of
-from .report import Report, report
+from .report import Report
 from .rows import new_rows, observed_rows
 from .selection import RULES, Outcome, Progress, columns_of
 from .shortlist import Shortlist
@@ -262,7 +262,7 @@ class Result:
 
     @cached_property
     def _report(self) -> Report:
-        return report(self._outcome, self._shortlist)
+        return Report(self._outcome, self._shortlist)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Result, (self._outcome.without_rows(),)
@@ -274,9 +274,8 @@ class Result:
         pick = self._outcome.pick().fit
         line = pick.line(4)
         line = line if len(line) <= SHORT_LINE else f"{line[: SHORT_LINE - 4]} ..."
-        miss = (
-            ", outside the tolerance" if self._outcome.tolerance and missed_tolerance(pick) else ""
-        )
+        is_outside = self._outcome.tolerance and missed_tolerance(pick)
+        miss = ", outside the tolerance" if is_outside else ""
         return for_console(f"<Result {line}, size {pick.size}, r2 {pick.r2:.6g}{miss}>")
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:

@@ -64,11 +64,6 @@ class Outcome(NamedTuple):
     remarks: tuple[str, ...] = ()  # sentences for the printout, which needed the rows
 
     @property
-    def candidates(self) -> list[Candidate]:
-        """Those of the front, the rivals and the fitted guesses."""
-        return [*self.front, *self.rivals, *filter(None, self.guesses)]
-
-    @property
     def tolerance(self) -> float | None:
         """The worst error that was asked for, if any."""
         return self.front[0].fit.options.get("tolerance")
@@ -96,7 +91,7 @@ class Outcome(NamedTuple):
         """Changes each formula. One that is both on the front and a rival stays one candidate."""
         changed = {
             id(c): Candidate(change(c.fit), c.residuals, c.description, c.worth, c.charge, c.parts)
-            for c in self.candidates
+            for c in (*self.front, *self.rivals, *filter(None, self.guesses))
         }
         front, rivals = (tuple(changed[id(c)] for c in each) for each in (self.front, self.rivals))
         guesses = tuple(guess and changed[id(guess)] for guess in self.guesses)

@@ -50,11 +50,6 @@ class Shortlist(NamedTuple):
         """Returns a formula's weight, or None if it is not listed."""
         return self.weights[self.fits.index(fit)] if fit in self.fits else None
 
-    @property
-    def used(self) -> frozenset[int]:
-        """The user's columns that any of the formulas needs."""
-        return frozenset().union(*(fit.used for fit in self.fits))
-
     def within(self, columns: frozenset[int]) -> "Shortlist":
         """Keeps the formulas that need no other column."""
         kept = [fit.used <= columns for fit in self.fits]
@@ -76,7 +71,8 @@ class Shortlist(NamedTuple):
         """
         low, high = self._mixed_band(rows, level, kind)
         moves = [([far], 1.0) for pair in rows_in_gaps(self.fits, rows) for far in pair]
-        if len(self.used) > 1 and (outside := far_rows(self.fits, rows)):
+        used = {column for fit in self.fits for column in fit.used}
+        if len(used) > 1 and (outside := far_rows(self.fits, rows)):
             moves.append((outside, 1 - closeness(1 - (self.fits[0].r2 or 0))))
         for far, share in moves:
             indices = np.flatnonzero(np.any([each.rows for each in far], axis=0))
