@@ -75,6 +75,7 @@ def test_without_time_the_first_laws_are_still_fitted(monkeypatch, capsys):
     system = dynamics.evolve(noisy(chain(T)), seed=0, max_time=0, progress=True)
     assert system.simulate(T)["B"] == pytest.approx(chain(T)["B"], abs=0.15)
     assert len(shots) < 150
+    assert "cut short" in system.summary()
     assert "round" in capsys.readouterr().err
 
 
@@ -98,7 +99,7 @@ def test_ctrl_c_inside_the_integrator_returns_the_best_so_far(monkeypatch):
     [
         ({"t": T[:5], "x": T[:5]}, {}, "too few rows"),
         ({"t": T}, {}, "leave a state"),
-        ({"t": T, "x": T}, {"inputs": ["u"]}, "inputs must be among"),
+        ({"t": T, "x": T}, {"inputs": ["u"]}, "must be among"),
         ({"t": T, "x": ["a"] * 25}, {}, "'x' must hold real numbers"),
         (dict.fromkeys("tabcdefghi", T), {}, "at most 8 columns"),
         ({"t": T, "x": T}, {"max_time": -1}, "max_time"),

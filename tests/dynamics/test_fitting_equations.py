@@ -1,6 +1,7 @@
 """`dynamics.fit` and `System`, against closed forms and against SciPy."""
 
 import pickle
+import warnings
 from functools import cache
 
 import numpy as np
@@ -114,6 +115,8 @@ def test_a_short_pulse_in_an_input_is_not_missed():
     assert system.simulate([0, 99], inputs={"dose": 3})["x"][1] == pytest.approx(10, rel=1e-3)
     with pytest.raises(ValueError, match="known only from time 0 to 59"):
         system.simulate([70])
+    with pytest.raises(ValueError, match="two at one time"):
+        system.simulate([0, 5, 5, 9], inputs={"dose": [0, 0, 1, 1]})
 
 
 def test_runs_share_the_equations_and_have_their_own_first_states():
@@ -129,6 +132,28 @@ def test_runs_share_the_equations_and_have_their_own_first_states():
         system.simulate([3])
     assert [len(axes.lines) for axes in system.plot(data).axes] == [4, 4]
     pyplot.close("all")
+
+
+@pytest.mark.parametrize("unit", [1e-9, 3600])
+def test_units_do_not_matter(unit):
+    S = solved(lambda S: -3 * S / (4 + S), [12], T)[0]
+    found = dynamics.fit("S' = -V*S/(K + S)", {"t": T, "S": S * unit}).constants
+    assert found["K"] == pytest.approx(4 * unit, rel=1e-4)
+    with warnings.catch_warnings(action="ignore"):  # of any alias
+        found = dynamics.fit("x' = v; v' = -k*x", {"t": T * unit, "x": np.cos(2 * T)}).constants
+    assert found["k"] * unit**2 == pytest.approx(4, rel=1e-4)
+
+
+def test_a_second_solution_is_named():
+    data, fixed = {"t": T, "B": chain(T)["B"]}, {"A(0)": 5, "B(0)": 0}
+    with pytest.warns(UserWarning, match="Another solution fits as well"):
+        dynamics.fit("A' = -ka*A; B' = ka*A/V - ke*B", data, fixed=fixed)
+
+
+def test_a_step_in_time_with_nothing_to_fit():
+    data = {"t": T, "C": np.clip(T - 2.1, 0, 0.1)}
+    system = dynamics.fit("C' = step(t - 2.1)*step(2.2 - t)", data, fixed={"C(0)": 0})
+    assert system.simulate([0, 2.15, 6])["C"] == pytest.approx([0, 0.05, 0.1], abs=1e-6)
 
 
 def test_a_bound_holds():
@@ -188,7 +213,7 @@ def test_a_solution_that_blows_up_names_the_time():
         ("A' =", {}, {}, "A has no equation"),
         ("A' = -k*A*C", {}, {"fixed": {"C(0)": 1}}, "C has no equation"),
         ("A' = 1; A' = 2", {}, {}, "has two"),
-        ("A'' = -A", {}, {}, "is no equation"),
+        ("A'' = -A", {}, {}, "is no first-order"),
         ("a' = -k*a", {}, {}, "'A' is one"),
         ("x' = -k*x", {}, {}, "none of the states"),
         (CHAIN, {}, {"time": "day"}, "the columns are"),
@@ -197,6 +222,7 @@ def test_a_solution_that_blows_up_names_the_time():
         (CHAIN, {"t": 0 * T}, {}, "two different times"),
         (CHAIN, {"A": np.r_[1, T[1:] * np.nan], "B": T * np.nan}, {}, "too few rows"),
         ("A' = -B*A", {"t": T.round()}, {}, "two at one time"),
+        ("A' = -B*A", {"B": np.r_[T[1:], np.nan]}, {}, "'B' is known only from"),
         (CHAIN, {}, {"sigma": {"A": 1}}, "each measured state"),
         (CHAIN, {}, {"sigma": 1, "loss": "relative"}, "relative"),
         (CHAIN, {}, {"loss": "huber"}, "unknown loss"),

@@ -45,15 +45,13 @@ def columns_of(data: Any, time: str, groups: Any) -> tuple[dict[str, Any], Any]:
     named = [time, groups] if isinstance(groups, str) else [time]
     features = find_features(data, text=" ".join(map(str, named)))
     columns = dict(zip(features.names, features.columns, strict=True))
-    if len(columns.keys() & named) < len(named):
-        raise ValueError(f"time and groups name {named}, but the columns are {[*columns][:20]}")
+    if len(columns.keys() & {n for n in named if isinstance(n, str)}) < len(named):
+        raise ValueError(f"time and groups are {named!s:.60}, but the columns are {[*columns]}")
     labels = columns.pop(groups) if named[1:] else groups
     return columns, None if groups is None else as_vector("groups", labels, features.rows)
 
 
-def read_courses(
-    columns: dict[str, Any], labels: Any, states: Sequence[str], inputs: Sequence[str]
-) -> Courses:
+def read_courses(columns: Any, labels: Any, states: Sequence[str], inputs: list[str]) -> Courses:
     """Reads these states and inputs. A state that is no column was not measured."""
     if (rows := len(columns[inputs[0]])) * len(states) > MOST_VALUES:
         raise ValueError(f"the {rows:,} rows times the states are over {MOST_VALUES:,}; thin them")
@@ -66,7 +64,7 @@ def read_courses(
         raise ValueError(f"row {lacks.argmax()} has values, but no time or no group")
     if np.isnan(table[:, len(inputs) :]).all():
         raise ValueError(f"none of the states {[*states]} is measured in the columns {[*columns]}")
-    named, codes = read_labels("groups", runs, kept)
+    named, codes = ((), 0 * kept[kept]) if labels is None else read_labels("groups", runs, kept)
     if len(named) > MOST_RUNS or np.nanmax(np.abs(table)) > 1e100:
         raise ValueError(f"there may be at most {MOST_RUNS} runs, and no value above 1e100")
     known, y = np.hsplit(table[kept][np.lexsort([*table[kept].T[::-1], codes])], [len(inputs)])
@@ -81,7 +79,6 @@ def read_courses(
     if all(known[a, 0] == known[b - 1, 0] for a, b in pairwise(edges)):
         raise ValueError("there are too few rows: a run needs at least two different times")
     scales[scales == 0] = min(scales[scales > 0], default=1)
-    named = () if labels is None else named
     return Courses((*states,), (*inputs,), named, edges, y, known, path, counts, scales)
 
 
@@ -90,4 +87,6 @@ def filled(times: Floats, values: Floats, name: str | None = None) -> Floats:
     at, given = times[~np.isnan(values)], values[~np.isnan(values)]
     if name and (not len(at) or np.diff(given)[np.diff(at) == 0].any()):
         raise ValueError(f"in one run, the input {name!r} has no value, or two at one time")
+    if name and np.ptp(given) and np.ptp(at) < np.ptp(times):
+        raise ValueError(f"the input {name!r} is known only from time {at[0]:g} to {at[-1]:g}")
     return np.where(np.isnan(values), np.interp(times, at, given), values)

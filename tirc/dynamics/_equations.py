@@ -5,10 +5,11 @@ The trees' columns are the states and then the inputs, and all trees have one li
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 from .._expr.parsing import parse
 from .._expr.printing import text_symbol
-from .._expr.tree import Node, column, constant, indices, replaced
+from .._expr.tree import column, constant, indices, replaced
 
 MOST_STATES, MOST_CONSTANTS = 20, 100
 _NAME = r"`(?:[^`]|``)*`|[^\W\d]\w*"
@@ -17,9 +18,7 @@ _EQUATION = re.compile(rf"\s*(?:({_NAME})\s*['′’]|d({_NAME})\s*/\s*d({_NAME}
 _STATEMENT = re.compile(r"(?:`[^`]*`|[-+*/^(,]\s*|\s*[-+*/)]|[^;\n])+")
 
 
-def read_equations(
-    text: str, columns: Collection[str], time: str, declared: Collection[str]
-) -> tuple[tuple[Node, ...], list[str], list[str], list[str]]:
+def read_equations(text: str, columns: Collection[str], time: str, declared: set[str]) -> Any:
     """Parses equations. Returns the trees, and the names of the constants, states and inputs."""
     sides, constants, trees = _right_sides(text, columns, time), dict[str, int](), []
     names = [*dict.fromkeys([*sides, time, *columns])]
@@ -42,7 +41,7 @@ def _right_sides(text: str, columns: Collection[str], time: str) -> dict[str, st
     sides, spelled = dict[str, str](), {text_symbol(name): name for name in columns}
     for line in filter(str.strip, _STATEMENT.findall(re.sub("(`[^`]*`)|#.*", r"\1", str(text)))):
         if not (match := _EQUATION.fullmatch(line)) or match[3] not in (None, "t", time):
-            raise ValueError(f"{line.strip()!r:.60} is no equation such as x' = … or dx/dt = …")
+            raise ValueError(f"{line.strip()!r:.60} is no first-order x' = … or dx/dt = …")
         state = spelled.get(word := match[1] or match[2], word.strip("`"))
         if state in (*sides, time) or not match[4].strip():
             raise ValueError(f"the state {state} has no equation, or has two, or is the time")

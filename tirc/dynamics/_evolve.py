@@ -16,6 +16,7 @@ from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.labels import free_name
 from .._expr.functions import WIDE_FUNCTIONS
+from .._results.shortlist import RULED_OUT
 from .._search.options import check_options
 from .._search.progress import progress_bar
 from ._courses import Courses, columns_of, read_courses
@@ -29,7 +30,6 @@ from ._ties import tied
 
 MOST_COLUMNS, MOST_VALUES = 8, 10_000  # states and inputs; rows times states
 CALLS, PIECES = 3_000, (16, 100)  # of the rates in one solution; the fewest and most, at first
-RULED_OUT = 6  # nats behind the best
 RUN_OPTIONS = {"seed", "max_time", "max_size", "functions", "n_threads", "progress"}
 
 
@@ -90,12 +90,13 @@ def evolve(
                 shooter.deadline = deadline  # the first laws are fitted however late it is
                 bar.update()
     except KeyboardInterrupt:
-        warnings.warn("the search was interrupted; this is the best system so far", stacklevel=2)
+        warnings.warn("the search was interrupted; this is the best system so far", stacklevel=3)
         if not search.leaders:
             next(search.rounds(table, rates, cuts))
         shooter.deadline = 0
-    by = groups if isinstance(groups, str) else None
+    by, is_cut = groups if isinstance(groups, str) else None, shooter.is_spent()
     (best, weight), *others = _weighed(shooter, search.leaders, cuts)
+    best.cautions.extend(["The search was cut short, and may miss the law."] if is_cut else [])
     return System(best, by, weight, tuple((System(each, by, w), w) for each, w in others))
 
 
@@ -103,7 +104,7 @@ def _read(data: Any, time: str, inputs: list[str], groups: Any) -> Courses:
     """Reads every column that is no input as a state, and refuses what cannot be searched."""
     columns, labels = columns_of(data, time, groups)
     if {*inputs} - {*columns} or not (states := [x for x in columns if x not in (time, *inputs)]):
-        raise ValueError(f"inputs must be among the columns {[*columns][:20]}, and leave a state")
+        raise ValueError(f"inputs {inputs} must be among {[*columns][:20]}, and leave a state")
     if len(columns) > MOST_COLUMNS + 1 or len(columns[time]) * len(states) > MOST_VALUES:
         raise ValueError(f"a search has at most {MOST_COLUMNS} columns and {MOST_VALUES} values")
     courses = read_courses(columns, labels, states, [*dict.fromkeys([time, *inputs])])
@@ -130,10 +131,10 @@ def _weighed(spent: Shooter, leaders: list[Candidate], cuts: list[Any]) -> list[
     still = trial_of([()] * len(courses.states), courses.path, courses.edges)._replace(nats=0)
     for nats, law, trial in [*leaders[: 2 if spent.is_spent() else 2 * KEPT], (0, [], still)]:
         whole = shooter.joined(trial, [] if trial.is_chaotic else cuts[-1:], STEPS)
-        if whole.nats < math.inf:
-            found.append(
-                tied(replace(spent), Candidate(nats + whole.nats - trial.nats, law, whole))
-            )
+        if (nats := nats + whole.nats - trial.nats) < math.inf:
+            found.append(tied(replace(spent), Candidate(nats, law, whole)))
+    # One law may be written in two ways, and must not count twice.
+    found = [*{round(c.trial.nats, 2): c for c in sorted(found, key=NATS, reverse=True)}.values()]
     found = sorted((c for c in found if c.nats < min(map(NATS, found)) + RULED_OUT), key=NATS)
     names = [free_name(f"c{i}", courses.states + courses.inputs) for i in range(limits.CONSTANTS)]
     for *_, trial in found:

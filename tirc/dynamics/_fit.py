@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._equations import read_equations
 from ._fitted import finished, parameters_for
 from ._noise import read_noise
 from ._shooting import Shooter
-from ._starts import best_fit
+from ._starts import best_fits
 from ._system import System
 
 CALLS = 20_000  # of the rates in one solution, while the best start is sought
@@ -55,8 +56,8 @@ def fit(
     Warns
     -----
     UserWarning
-        It names the constants that the data cannot determine. It also warns if the solution is
-        chaotic, and was fitted in pieces.
+        It names the constants that the data cannot determine. It also warns if it met another
+        solution that fits as well, or if the solution is chaotic and was fitted in pieces.
 
     Examples
     --------
@@ -74,7 +75,15 @@ def fit(
     ends = np.array([(p.low, p.high) if p.vary else (p.value,) * 2 for p in table])
     shooter = Shooter(courses, read_noise(courses, sigma, loss), CALLS, ends)
     values = np.array([each.value if each.full_name in given else np.nan for each in table])
-    fitted = finished(shooter, best_fit(shooter, trees, values), table)
-    for caution in fitted.cautions:
-        warnings.warn(caution, stacklevel=2)
+    found, count = best_fits(shooter, trees, values), len(constants)
+    # Of solutions that fit alike, as aliased waves do, the slowest is the likeliest.
+    paces = np.array([np.log(abs(each.values[:count]) + 1e-300).sum() for each in found])
+    fitted = finished(shooter, found[0 if start else paces.argmin()], table)
+    gaps = 3 * np.array(fitted.errors[:count]) + np.abs(best := fitted.trial.values[:count]) / 100
+    slow = compress(found, paces <= paces.min() + count)
+    for twin in [each for each in slow if (abs(each.values[:count] - best) > gaps).any()][:1]:
+        listed = ", ".join(map("{} = {:.4g}".format, constants, twin.values))
+        fitted.cautions.append(f"Another solution fits as well: {listed}. Choose by bounds.")
+    if fitted.cautions:
+        warnings.warn(" ".join(fitted.cautions), stacklevel=2)
     return System(fitted, groups if isinstance(groups, str) else None)

@@ -15,7 +15,7 @@ from scipy.integrate import ODEintWarning, odeint
 
 from .._data.arrays import Floats, quietly
 from .._expr.evaluation import compile_tree
-from .._expr.tree import ZERO, Node, column, constant, indices, number_in, product, total
+from .._expr.tree import ZERO, Node, column, constant, contains, indices, number_in, product, total
 
 
 class Flow:
@@ -29,7 +29,7 @@ class Flow:
         """
         self.n, self.values = len(trees), np.r_[[0] * len(trees), constants, np.zeros(inputs)]
         self.is_driven = max(indices(total(trees), "column"), default=0) >= self.n
-        self.top, count = top, len(constants)
+        self.top, count, self.jumps = top, len(constants), contains(total(trees), "step")
         rates = (product([column(i), self._lowered(tree, count)]) for i, tree in enumerate(trees))
         self.program = compile_tree(total(rates), len(self.values))
 
@@ -82,9 +82,10 @@ class Flow:
         grid, places = np.unique(elapsed, return_inverse=True)
         first = np.r_[[start], np.eye(len(floors) - 1, n)].ravel()
         rtol = np.where(np.arange(len(first)) < n, tolerance, 100 * tolerance)
-        # Stopping at each row keeps a step from leaping over a pulse in an input.
-        stops = grid[1:] if self.is_driven and sign else None
-        work: Any = {"rtol": rtol, "atol": rtol * floors.ravel(), "tcrit": stops, "mxstep": 10**7}
+        # A step must not leap over a pulse. So it stops at each row of an input, and is short where
+        # the rates have jumps.
+        work: Any = {"tcrit": grid[1:] if self.is_driven and sign else None, "mxstep": 10**7}
+        work |= {"rtol": rtol, "atol": rtol * floors.ravel(), "hmax": grid[-1] / 300 * self.jumps}
         with suppress(ODEintWarning), warnings.catch_warnings(action="error"):
             z: Floats = odeint(rates, first, grid, (), bands, ml=n - 1, mu=n - 1, **work)
             if np.isfinite(z).all():

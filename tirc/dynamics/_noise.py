@@ -6,6 +6,7 @@ the states of one *pool* have one size, each in its own unit.
 """
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Noise(NamedTuple):
 
 def read_noise(courses: Courses, sigma: Any, loss: str | None, smooth: Any = None) -> Noise:
     """Returns the noise that the options describe, or else that shown around a `smooth` path."""
-    y, counts, scales, knees = courses.y, courses.counts, courses.scales, KNEES[0] * courses.scales
+    (states, *_, y, _, _, counts, scales), knees = courses, KNEES[0] * courses.scales
     if limits.one_of("loss", loss or "squared", ("squared", "relative")) == "relative":
         # A value of zero, or a change of sign, shows that small values have no relative precision.
         least = np.maximum(np.fmin.reduce(y), -np.fmax.reduce(y))
@@ -53,8 +54,8 @@ def read_noise(courses: Courses, sigma: Any, loss: str | None, smooth: Any = Non
     if sigma is None:
         pools = np.where(counts < FEWEST_VALUES, counts.argmax(), range(len(counts)))
         return Noise(knees, pools, np.minimum(knees, scales), None)
-    given = sigma if isinstance(sigma, Mapping) else dict.fromkeys(courses.states, sigma)
-    if loss == "relative" or not {*np.array(courses.states)[counts > 0]} <= given.keys():
+    given = sigma if isinstance(sigma, Mapping) else dict.fromkeys(states, sigma)
+    if loss == "relative" or not {*compress(states, counts)} <= {*given} <= {*states}:
         raise ValueError('sigma needs a value for each measured state, and no loss="relative"')
-    units = [limits.real_number("sigma", given.get(x, 1), 1e-100, 1e100) for x in courses.states]
+    units = [limits.real_number("sigma", given.get(x, 1), 1e-100, 1e100) for x in states]
     return Noise(knees, 0 * counts, scales, np.array(units))

@@ -9,7 +9,7 @@ begins on short pieces and ends on whole runs.
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import compress, islice
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ from ._terms import price
 Law = Sequence[Sequence[Expression]]
 TRIED, KEPT = 4, 6  # sums for one state at each rewriting, and laws that go on to longer pieces
 ROUNDS, STEPS = 8, 8  # of rewriting on one length of pieces, and of a fit
-WORTHS = (15, 40, 120)  # the slopes of a smooth path are taken as so many independent values
+WORTHS = (4, 6, 15, 60)  # the slopes of a smooth path are taken as so many independent values
 NATS = attrgetter("nats")
 
 
@@ -47,7 +47,7 @@ class LawSearch:
         """Searches from laws for the `rates` on a table's rows, and yields before each round."""
         (terms, values), path = self._usable(table), self.courses.path
         sums = partial(self._sums, terms, (), values, values[:, :0])
-        starts = [([next(sums(own, worth)) for own in rates.T], path) for worth in WORTHS]
+        starts = [([next(sums(own, min(k, len(own)))) for own in rates.T], path) for k in WORTHS]
         for edges in cuts:
             self.fitted, rewritten = {}, set[float]()
             for law, path in [(c.law, c.trial.path) for c in self.leaders[:KEPT]] or starts:
@@ -75,10 +75,9 @@ class LawSearch:
 
     def _usable(self, table: Floats) -> tuple[list[Expression], Floats]:
         """Returns the terms that have values on all these rows, and those values."""
-        terms = dict.fromkeys(self.terms)
-        values = np.transpose([evaluate(term, table) for term in terms])
-        is_finite = (np.abs(values) < 1e100).all(axis=0)
-        return [*compress(terms, is_finite)], values[:, is_finite]
+        each = {term: evaluate(term, table) for term in self.terms}
+        finite = {term: values for term, values in each.items() if np.abs(values).max() < 1e100}
+        return [*finite], np.transpose([*finite.values()])
 
     def _sums(self, terms: list[Expression], known: Any, *regression: Any) -> Iterator[Any]:
         """Yields the sums that a regression on the terms' columns chooses, best first."""

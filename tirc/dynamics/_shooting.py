@@ -23,8 +23,9 @@ from ._courses import Courses
 from ._integration import Flow
 from ._noise import Noise
 
-CHAOTIC = 300  # times that a small change in a run's first state grows
-ALLOWANCE = 2_000_000  # evaluations of the rates, for all the fits of a shooter
+# How many times a small change in a first state grows in chaos; and how often all the fits of a
+# shooter may evaluate the rates.
+CHAOTIC, ALLOWANCE = 300, 2_000_000
 
 
 class Trial(NamedTuple):
@@ -121,7 +122,7 @@ class Shooter:
             factor = np.exp((shot.nats - shots[0].nats) / count)
             return -factor * residuals, factor * slopes[:, is_free]
 
-        with suppress(ValueError):  # if the start has no solution
+        with suppress(ValueError, IndexError):  # if the start has no solution, or nothing is free
             least_squares(
                 lambda x, *_: scaled((*x,))[0], values[is_free], lambda x, *_: scaled((*x,))[1],
                 (low[is_free], high[is_free]), x_scale="jac", max_nfev=steps, gtol=None,

@@ -3,7 +3,7 @@
 Each start is drawn so that every term changes its state on about the time scale of the rows.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,46 +13,55 @@ from .._expr.tree import Expression, Node, total
 from ._courses import Courses
 from ._shooting import Shooter, Trial
 
-STARTS, STEPS, PIECES = 40, 25, 56
+STARTS, DRAWS, STEPS, PIECES = 40, 8, 25, 56  # a start is the best balanced of so many draws
 # The search ends when so many starts agree on the best, within these nats. If any start has ended
-# elsewhere, it takes at least three times as many.
+# elsewhere, or a state was not measured, it takes at least three times as many.
 HITS, SAME = 3, 0.05
 
 
-def best_fit(shooter: Shooter, trees: tuple[Node, ...], given: Floats) -> Trial:
-    """Fits from one start after another. The `given` values, where not NaN, hold in some."""
+def best_fits(shooter: Shooter, trees: tuple[Node, ...], given: Floats) -> list[Trial]:
+    """Returns the fits that end best. The `given` values, where not NaN, hold in most starts."""
     courses, rng, found = shooter.courses, np.random.default_rng(0), list[Trial]()
     count, firsts = len(given) - len(trees) * (len(courses.edges) - 1), [*courses.edges[:-1]]
     for number in range(STARTS):
-        sizes = rng.choice(courses.scales, len(trees)) * 10 ** rng.uniform(-1, 1, len(trees))
-        hidden = np.where(np.abs(own := given[count : count + len(trees)]) > 0, own, sizes)
-        path = np.where(np.isnan(courses.path), hidden, courses.path)
-        values = np.r_[_drawn(courses, trees, count, path, rng), path[firsts].ravel()]
-        values = np.where(np.isnan(given) | (number % 4 == 3), values, given)
+        _, values, path = min(_drawn(courses, trees, given, count, rng) for _ in range(DRAWS))
+        if number % 3 == 1 and number > 1:  # constants that can change places give a second optimum
+            values = rng.permutation(min(found, key=lambda each: each.nats).values[:count])
+        values = np.where(np.isnan(given) | (number % 4 == 3), [*values, *path[firsts].flat], given)
         path[firsts] = values[count:].reshape(len(firsts), -1)
         # Pieces mend a wrong frequency, but leave a state that was not measured too free.
         cuts = courses.cuts(PIECES)[(0, -1, -2)[number % 3] :]
         found.append(shooter.joined(Trial(trees, values, courses.edges, path), cuts, STEPS))
         best = [each for each in found if each.nats < min(each.nats for each in found) + SAME]
-        if (len(best) >= HITS and (number >= 3 * HITS or len(best) > number)) or shooter.is_spent():
+        is_plain = len(best) > number and courses.counts.all()
+        if (len(best) >= HITS and (number > 3 * HITS or is_plain)) or shooter.is_spent():
             break
     if not best:
         raise ValueError("with all the constants tried, the solution blows up or is too stiff")
-    return best[0]
+    return best
 
 
 @quietly
-def _drawn(
-    courses: Courses, trees: Sequence[Node], count: int, path: Floats, rng: np.random.Generator
-) -> Floats:
-    """Draws constants in the sizes of the columns, and scales those that enter linearly."""
-    table, span = np.c_[path, courses.known], np.ptp(courses.known[:, 0])
-    sizes = np.abs(table).max(axis=0)[table.any(axis=0)]
-    values: Floats = rng.choice(np.r_[sizes, 1 / sizes, sizes**0, 30 / span], count)
+def _drawn(courses: Courses, trees: Any, given: Floats, count: int, rng: Any) -> tuple[Any, ...]:
+    """Draws the constants and a path, and returns them behind a measure of their imbalance.
+
+    In balance, every state and every combination of constants acts at one pace.
+    """
+    n, span, own = len(trees), np.ptp(courses.known[:, 0]), given[count : count + len(trees)]
+    sizes = np.outer([1, 10 / span, span / 10], courses.scales[courses.counts > 0]).ravel()
+    hidden = np.where(np.abs(own) > 0, own, rng.choice(sizes, n) * 10 ** rng.uniform(-1, 1, n))
+    path = np.where(np.isnan(courses.path), hidden, courses.path)
+    table, pace = np.c_[path, courses.known][:: len(path) // 50 + 1], 10 ** rng.uniform(0, 1.7)
+    sizes, units = np.abs(table).max(axis=0)[table.any(axis=0)], np.abs(path).max(axis=0) / span
+    values = rng.choice(np.r_[sizes, 1 / sizes, sizes**0, 30 / span], count)
     values *= 10 ** rng.uniform(-1, 0.5, count)
-    slopes = [evaluate_with_gradient(Expression(tree, (*values,)), table)[1] for tree in trees]
-    effects = np.nan_to_num(np.abs(slopes).mean(axis=2).T * span / np.abs(path).max(axis=0)).max(1)
-    is_linear = [linear_constants(total(trees)) >> i & 1 for i in range(count)]
-    pace = 10 ** (rng.uniform(0, 2) + rng.normal(0, 0.6, count))
+    for linear in (linear_constants(total(trees)), 0):  # the second pass only measures
+        found = [np.vstack(evaluate_with_gradient(Expression(t, (*values,)), table)) for t in trees]
+        effects = np.nan_to_num(found / units[:, None, None] / pace, posinf=0, neginf=0)
+        slopes = np.abs(effects[:, 1:]).mean(axis=2).max(axis=0)
+        is_linear = [linear >> i & 1 for i in range(count)]
+        values = np.where(is_linear * slopes > 0, 10 ** rng.normal(0, 0.6, count) / slopes, values)
+    each = np.linalg.svd(np.hstack(effects[:, 1:]).T * values / len(table) ** 0.5, compute_uv=False)
+    imbalance = np.abs(np.log10(np.r_[each, np.abs(effects[:, 0]).mean(axis=1)] + 1e-9)).sum()
     signs = np.where(rng.random(count) < rng.choice([0, 0, 0.3]), -1, 1)
-    return signs * np.where(is_linear * effects > 0, pace / effects, values)
+    return imbalance + rng.random(), signs * values, path

@@ -12,8 +12,7 @@ from .._data.arrays import Floats
 
 # While terms are missing, costly ones stand in for them best. So the beam has this width for each
 # *thrift*, which is how many more times the prices count.
-WIDTH, THRIFTS = 60, (0, 10, 1000)
-MOST_TERMS = 7
+WIDTH, THRIFTS, MOST_TERMS = 60, (0, 10, 1000), 7
 
 
 def best_subsets(

@@ -68,6 +68,8 @@ def evolved(table: Floats, columns: list[int], rates: Floats, options: Any) -> I
     """Yields the terms of the formulas that a short search finds for one state's rates."""
     with warnings.catch_warnings(action="ignore"):
         result = evolve(table[:, columns], rates, **options | BRIEF)
+    if result.stop_reason == "interrupted":
+        raise KeyboardInterrupt
     for tree, values in (fit_of(formula).expression for formula in result.front):
         tree = replaced(expanded(tree), "column", dict(enumerate(map(column, columns))))
         for _, term in map(unsigned, parts(tree, "sum")):
