@@ -115,3 +115,8 @@ def test_every_console_takes_the_printouts(encoding):
 def test_an_odd_target_is_no_option_of_the_environment():
     page = quick(X, pd.Series(2 * X, name="PM2.5"), generations=0)._repr_html_()
     assert r"\begin{aligned}{[\mathrm{PM2" in page
+
+
+def test_a_formula_without_free_constants_has_a_summary():
+    law = tirc.fit("a*x", [1, 2, 3], [2.1, 3.9, 6], fixed={"a": 2})
+    assert "a = 2 (fixed)" in law.summary()

@@ -145,7 +145,8 @@ def _notes(fit: Fit) -> Iterator[str]:
             yield f"R² {r2:.6g}"
         yield "The errors are not known; refit(X, y) gives them."
         return
-    plain = np.flatnonzero([each.label is None for each in fit.free] & ~statistics.undetermined)
+    is_plain = np.array([each.label is None for each in fit.free], bool)
+    plain = np.flatnonzero(is_plain & ~statistics.undetermined)
     correlations, names = statistics.root.correlations(plain)[:, plain], [names[i] for i in plain]
     pairs = sorted(combinations(range(len(plain)), 2), key=lambda pair: -abs(correlations[pair]))
     if strong := [
