@@ -31,8 +31,7 @@ from .._expr.tree import (
 from .._programs import Constraints
 from .assumptions import Requirements
 from .jacobian import Root
-from .optimum import ROUGH_ROWS
-from .solver import Solver, Values
+from .solver import MANY_ROWS, Solver, Values
 
 WATCHED = 60  # of the conditions, those nearest to failing
 MARGINS = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2)  # of y's spread, or of that over the domain's width
@@ -79,7 +78,7 @@ class _Problem:
 
     def __init__(self, solver: Solver, values: Values, requirements: Requirements) -> None:
         data = solver.data
-        self.program, self.data = solver.program, data.thinned(ROUGH_ROWS)
+        self.program, self.data = solver.program, data.thinned(MANY_ROWS)
         self.origin = np.array(values)
         self.bounds = solver.ends
         is_free = self.bounds[:, 0] < self.bounds[:, 1]

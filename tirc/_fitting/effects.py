@@ -13,9 +13,9 @@ from .._data.dataset import Dataset, canonical_order
 from .deferred import Deferred, known
 from .fit import Fit
 from .gaps import Gap, gap_in
+from .solver import MOST_PROBED
 
 BASE_ROWS, VARIED_ROWS = 40, 300
-MOST_PAIRED = 12  # columns of a formula, whose pairs are searched for gaps
 
 
 class Source(NamedTuple):
@@ -51,7 +51,7 @@ def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
 
     def gaps(fit: Fit) -> Deferred[tuple[Gap, ...]]:
         numeric = sorted(i for i in fit.columns if i < len(names))
-        pairs = [*combinations(numeric, 2)] if len(numeric) <= MOST_PAIRED else []
+        pairs = [*combinations(numeric, 2)] if len(numeric) <= MOST_PROBED else []
         if len(rows.y) == len(data.y):
             return Deferred(lambda: (*filter(None, map(sampled, pairs)),))
         return known((*filter(None, map(whole, filter(sampled, pairs))),))

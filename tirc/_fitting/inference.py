@@ -17,9 +17,9 @@ from .assumptions import read_ends
 from .fit import Fit
 from .residuals import Slopes
 from .scatter import Mixture
+from .solver import FARTHEST
 
 GRID_POINTS = 400
-FARTHEST = 1e6  # spans beyond the rows
 HALVINGS = 60
 
 Function = Callable[[Floats], Floats]

@@ -13,10 +13,9 @@ from .._expr.definitions import expanded, is_defined
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.tree import Expression, Node, indices, nodes, tables
 from .batch import Batch
-from .solver import MOST_STEPS, NEGLIGIBLE, ROUGH_TOLERANCE, Solution, Solver, Values
+from .solver import MANY_ROWS, MOST_STEPS, NEGLIGIBLE, ROUGH_TOLERANCE, Solution, Solver, Values
 
 GAPS = 64  # between rows, that one scan tries on each side
-MANY_ROWS = 5000  # on more, a scan holds the other constants, which a sample has already found
 WIDTHS = 3.0 ** -np.arange(1, 8)  # of a smooth step, as shares of its argument's spread
 MOST_JOINT = 10  # constants of one step whose errors are drawn together
 NEAR_ROWS = 512  # to a step's edges, which alone may change sides in those draws
@@ -182,6 +181,7 @@ def _scan(jump: _Jump, stride: int) -> tuple[Floats, Floats, Floats]:
     trials = np.tile(values, (len(gaps), 1))
     trials[:, index] = (crossings[gaps - 1] + crossings[gaps]) / 2
     if len((data := solver.data).y) > MANY_ROWS and solver.bounds is None:
+        # A sample has already found the other constants, so they are held.
         errors = np.array([data.squared_error(solver.predict(each, data)) for each in trials])
     else:
         errors = solver.refine_each(trials, 3, NEGLIGIBLE)

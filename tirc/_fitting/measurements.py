@@ -13,8 +13,7 @@ from .scatter import GammaScatter, Noise
 CLOSE_FIT = 0.01  # of 1 − R²; a closer fit is likely the law
 ALONE = 1 - 1e-6  # the leverage of a row that has a constant to itself
 MOST_WILD = 0.05  # of the rows
-NOISE_FLOOR = 0.1  # of the mean prediction, for noise that grows with the prediction
-LEAST_SIZE = 0.1  # of |y|, for a prediction that has the wrong sign or is far too small
+NOISE_FLOOR = 0.1  # of y's size; noise that grows with the prediction is at least that of so much
 BEND = 1.345  # noise scales
 EFFICIENCY = 0.95  # that this bend leaves under Gaussian noise
 CLIPPED_VARIANCE = 0.7102  # of Gaussian noise that is clipped at this bend
@@ -299,11 +298,12 @@ class Relative(Family):
     @quietly
     def measure(self, data: Dataset, predictions: Floats) -> float:
         """Returns the root of the mean deviance, which is close to the RMSE as a share of y."""
-        means = np.where(predictions / data.y > 0, predictions, LEAST_SIZE * data.y)
+        means = np.where(predictions / data.y > 0, predictions, NOISE_FLOOR * data.y)
         return math.sqrt(np.average(self.deviances(data.y, means), weights=data.weights))
 
     def deviations(self, data: Dataset, predictions: Floats) -> Floats:
-        return np.maximum(predictions * np.sign(data.y), LEAST_SIZE * np.abs(data.y))
+        """Returns the predictions' sizes, with a floor for those that are tiny or of wrong sign."""
+        return np.maximum(predictions * np.sign(data.y), NOISE_FLOOR * np.abs(data.y))
 
     def deviances(self, y: Floats, means: Floats) -> Floats:
         """Returns the gamma deviances, which are close to the squared relative errors."""

@@ -14,12 +14,12 @@ from .._data.dataset import Dataset
 from .._expr.evaluation import evaluate_with_gradient
 from .._expr.tree import Expression
 from .descent import Step, descend
+from .jacobian import SINGULAR
 from .loss import Loss
 from .residuals import unit_rows
-from .solver import Solution, Solver, Values
+from .solver import NEGLIGIBLE, Solution, Solver, Values
 
 LEVELLED_ROWS = 1000  # that are fitted at first; as many of the worst join them in each round
-GAP = 1e-7  # of the worst error; a linear program ends so near its optimum
 LEAST_GAIN = 1e-4  # of the worst error, for a further step
 
 
@@ -33,7 +33,7 @@ def least_worst(
     while len(values):
         values = _levelled(solution.solver, values, data.take(np.sort(rows)), loss, obeys)
         misses = loss.misses(data, solution.solver.predict(values, data))
-        worse = np.flatnonzero(misses > misses[rows].max() * (1 + LEAST_GAIN) + GAP**2)
+        worse = np.flatnonzero(misses > misses[rows].max() * (1 + LEAST_GAIN) + NEGLIGIBLE**2)
         if not len(worse):
             break
         rows = np.append(rows, worse[np.argsort(-misses[worse])[:LEVELLED_ROWS]])
@@ -54,7 +54,7 @@ def _levelled(
             return None
         moves = closest_in_span(slopes, (data.y - before) / sizes / worst) * worst * sizes
         near = Solver(solver.blank, replace(view, y=before + moves), solver.bounds)
-        target = near.refine(values, 3, GAP, near.pole_guard(values, data.box)).values
+        target = near.refine(values, 3, NEGLIGIBLE, near.pole_guard(values, data.box)).values
 
         def rise(values: Floats, after: Floats) -> float:
             found = float(loss.misses(data, after).max() - worst)
@@ -75,14 +75,14 @@ def closest_in_span(slopes: Floats, targets: Floats) -> Floats:
     coefficient that the worst rows leave open, such as another group's, away from its limits.
     """
     _, lengths, basis = np.linalg.svd(unit_rows(slopes), full_matrices=False)
-    basis = basis[lengths > 1e-11 * lengths[0]]
+    basis = basis[lengths > SINGULAR * lengths[0]]
     # The unknowns are the coefficients and the distance. Each row bounds that from either side.
     sides = np.vstack([np.hstack([basis, -basis]), np.ones(2 * len(targets))])
     cost = np.eye(len(sides))[-1]
     point, slacks = 2 * cost, 2 - np.append(targets, -targets)
     duals = np.full(len(slacks), 1 / len(slacks))
     for _ in range(100):
-        if (gap := slacks @ duals) < GAP:
+        if (gap := slacks @ duals) < NEGLIGIBLE:
             break
         aims, stiffness = 0.1 * gap / len(slacks) / slacks, duals / slacks
         try:

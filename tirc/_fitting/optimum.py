@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.definitions import expanded
@@ -21,6 +22,7 @@ from .._expr.tree import Expression, contains, indices, nodes
 from .._programs import Constraints
 from .jumps import with_located_jumps
 from .solver import (
+    MANY_ROWS,
     MOST_STEPS,
     NEGLIGIBLE,
     PROOF_BOXES,
@@ -32,11 +34,10 @@ from .solver import (
     Values,
     nats_lost,
 )
-from .starts import SCREENED_ROWS, draw_starts
+from .starts import draw_starts
 from .symmetries import angles, plainest, slower_aliases
 
 EXTREME_ROWS = 10  # from each end of y join the screened rows, so that a narrow peak is among them
-ROUGH_ROWS = 5000  # a sample of so many rows stands in for a larger dataset
 # Each stage keeps the best share of the draws, and gives them so many steps.
 STAGES = ((0.08, 6), (0.01, 60))
 DRAWS_PER_CONSTANT = 80  # that is not linear, for a rough optimum
@@ -185,9 +186,9 @@ def _behind(solver: Solver, solution: Solution, other: Solution) -> float:
 def _polished(solver: Solver, values: Values) -> Solution:
     """Refines the values on all rows. Very many rows are first fitted through a sample."""
     rows = len(solver.data.y)
-    if rows <= 2 * ROUGH_ROWS or not solver.nonlinear:
+    if rows <= 2 * MANY_ROWS or not solver.nonlinear:
         return with_located_jumps(solver.refine(values))
-    rough = solver.on(solver.data.thinned(ROUGH_ROWS)).refine(values, tolerance=ROUGH_TOLERANCE)
+    rough = solver.on(solver.data.thinned(MANY_ROWS)).refine(values, tolerance=ROUGH_TOLERANCE)
     # The last step is then under a hundredth of a standard error.
     solution = solver.refine(rough.values, tolerance=1e-4 / rows)
     if not solution.error < solver.data.variation * POOR:  # the sample may have misled
@@ -197,11 +198,11 @@ def _polished(solver: Solver, values: Values) -> Solution:
 
 def _screened(data: Dataset) -> Dataset:
     """Returns the sample of the rows on which random starts are compared."""
-    if len(data.y) <= SCREENED_ROWS:
+    if len(data.y) <= limits.JUDGED_ROWS:
         return data
     ends = np.argpartition(data.y, [EXTREME_ROWS, -EXTREME_ROWS])
     rng = np.random.default_rng(0)
-    drawn = rng.choice(len(data.y), SCREENED_ROWS, replace=False, shuffle=False)
+    drawn = rng.choice(len(data.y), limits.JUDGED_ROWS, replace=False, shuffle=False)
     return data.take(np.union1d(drawn, np.append(ends[:EXTREME_ROWS], ends[-EXTREME_ROWS:])))
 
 

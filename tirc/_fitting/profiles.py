@@ -15,11 +15,10 @@ from .fit import Fit
 from .jacobian import Root
 from .scatter import Noise
 from .schur import SchurSolver, solver_for
-from .solver import Solution, Values
+from .solver import FARTHEST, Solution, Values
 from .statistics import Statistics
 
 PROFILE_PRECISION = 1e-4  # standard errors
-OPEN_END = 1e6  # standard errors; an end is open if the loss has stopped rising there
 
 
 def profile_limits(
@@ -142,7 +141,8 @@ class Profiler:
                 slope = (distance - last[1]) / (reach - last[0])
                 return origin + (reach + ((quantile - distance) / slope if slope else 0)) * size
             last = reach, distance
-            is_open = reach > OPEN_END and distance < 1.5 * inner[1] + PROFILE_PRECISION
+            # An end is open if the loss has stopped rising that far out.
+            is_open = reach > FARTHEST and distance < 1.5 * inner[1] + PROFILE_PRECISION
             if distance > quantile:
                 outer = reach, distance
             elif reach == room or is_open:

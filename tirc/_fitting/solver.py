@@ -19,6 +19,8 @@ MOST_STEPS = 500
 TOLERANCE = 1e-13  # a gain below this share of the error ends a fit
 ROUGH_TOLERANCE = 1e-6  # the same, for a fit that is only a start or a probe
 NEGLIGIBLE = 1e-7  # errors that differ by less than this share are equal
+MANY_ROWS = 5000  # a sample of so many rows stands in for a larger dataset
+FARTHEST = 1e6  # spans or standard errors; a limit that is not found within so many is open
 MOST_PROBED = 12  # constants or columns, for work on each one or on each pair
 CLEARLY_INDEPENDENT = 1e-5  # a Jacobian whose `independence` is above this has full rank
 

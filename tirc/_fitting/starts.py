@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._expr.definitions import expanded
@@ -25,8 +26,6 @@ from .._expr.tree import (
     with_leaves,
 )
 
-# Starts are compared on so many rows. Only the periodogram finds waves faster than those show.
-SCREENED_ROWS = 1000
 POSITIVE_SHARE = 0.4  # of the draws; scientists write their signs out
 PEAKS = 5  # of the periodogram, which serve as frequencies
 MOST_CELLS = 2**20  # of the grid on which it is computed
@@ -113,7 +112,8 @@ class _Draws:
         one.
         """
         drawn = [index for index in indices(angle, "constant") if index in self.undrawn]
-        self.aim(angle, self._sized(0.3, 2 * min(len(self.data.y), SCREENED_ROWS)))
+        # Starts are compared on a sample. Only the periodogram finds waves faster than that shows.
+        self.aim(angle, self._sized(0.3, 2 * min(len(self.data.y), limits.JUDGED_ROWS)))
         if len(used := indices(angle, "column")) != 1:
             return
         x = self.columns[used[0]].index
