@@ -25,10 +25,10 @@ from .._expr.tree import (
     replaced,
 )
 from .assumptions import Assumptions
-from .constraints import is_proved
 from .conventions import conventional
 from .links import LOGIT
 from .optimum import rough_optimum, settled
+from .proofs import is_proved
 from .solver import ROUGH_TOLERANCE, Solution, Solver
 
 CURVE_POINTS = 60  # at which a formula and a curve are compared

@@ -1,6 +1,6 @@
 """The best constants with which a formula obeys the constraints.
 
-An optimiser holds them at many points of the domain, by a margin, and interval arithmetic then
+An optimiser holds them at many points of the domain, by a margin, and `proofs.py` then
 proves them on all of it. Where the proof fails, the margin grows.
 """
 
@@ -10,40 +10,49 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._expr.definitions import expanded
-from .._expr.evaluation import compile_tree, evaluate, value_of
-from .._expr.folding import folded, largest_category
+from .._expr.folding import largest_category
 from .._expr.tree import (
-    ONE,
     Expression,
-    Node,
     contains,
     indices,
-    nodes,
-    number,
-    parts,
-    product,
-    quotient,
-    rebuilt,
-    total,
-    unsigned,
-    with_numbers,
 )
-from .._programs import Constraints
 from .assumptions import Requirements
+from .batch import Batch
 from .jacobian import Root
-from .solver import MANY_ROWS, Solver, Values
+from .proofs import NUDGE, across_jumps, domain_points, is_proved, nudged, seems_to_obey
+from .solver import MANY_ROWS, Solution, Solver, Values
 
 WATCHED = 60  # of the conditions, those nearest to failing
 MARGINS = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2)  # of y's spread, or of that over the domain's width
 EXCHANGES = 3  # times that the conditions which still fail join the watched ones
-BOXES = 20_000  # into which a proof may split the domain
-POINTS = 2000  # of the domain, at which the optimiser holds the constraints
-NUDGE = 1e-5  # of the domain's width, over which a slope is measured
-HALVINGS = 35  # of the distance between two points, that bring them to the two sides of a jump
+
+
+def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -> Solution | None:
+    """Returns the solution if it obeys the constraints, or else the best one that does."""
+    solver, values = solution.solver, solution.values
+    if is_proved(solution.expression, requirements):
+        return solution._replace(is_proved=True)
+    if not needs_proof and seems_to_obey(solution.expression, requirements):
+        return solution._replace(is_proved=False)
+    moved = _constrained(solver, values, requirements, needs_proof) if solver.is_dense else None
+    if moved is None and (codes := largest_category(solver.tree, solver.data.schema.group_codes)):
+        batch = Batch(solver, codes)  # each label moves its own constants
+        members = batch.fold.members(values)
+        for label, part in batch.parts(values):
+            if not is_proved(members[label], requirements):
+                own = _constrained(part, members[label].values, requirements, needs_proof)
+                if own is None:
+                    return None
+                members[label] = members[label]._replace(values=own)
+        moved = (*batch.fold.values(np.array([member.values for member in members])),)
+    if moved is None:
+        return None
+    proved = needs_proof or is_proved(Expression(solver.tree, moved), requirements)
+    return solver.measure(moved)._replace(remaining_gain=0, unconstrained=values, is_proved=proved)
 
 
 @quietly
-def constrained(
+def _constrained(
     solver: Solver, values: Values, requirements: Requirements, needs_proof: bool
 ) -> Values | None:
     """Moves the best values without constraints to the best that provably obey them.
@@ -100,7 +109,7 @@ class _Problem:
             if column in indices(solver.tree, "column") and high > low:
                 sign = requirements.slopes[column] / spread
                 parts.append((after, before, sign / NUDGE, -sign / NUDGE, 0.0))
-                before, after = _across_jumps(Expression(solver.tree, values), points, column)
+                before, after = across_jumps(Expression(solver.tree, values), points, column)
                 parts.append((after, before, sign, -sign, 0.0))
         # Without parts there is only a pole, which no margin mends.
         parts = parts or [(points, points, 0.0, 0.0, math.nan)]
@@ -111,8 +120,7 @@ class _Problem:
 
     def constants(self, step: Floats) -> Floats:
         """Returns the formula's constants after the step."""
-        moved: Floats = self.origin + (self.directions * step).sum(axis=1)
-        return moved
+        return np.asarray(self.origin + (self.directions * step).sum(axis=1))
 
     def conditions(self, step: Floats, which: slice | np.ndarray = slice(None)) -> Floats:
         """Returns by how much each condition holds. One that fails is negative."""
@@ -125,8 +133,7 @@ class _Problem:
     def slopes(self, step: Floats, which: np.ndarray) -> Floats:
         """Returns the gradient of each of those conditions, in a row for each."""
         a, b = (self._evaluate(step, X[which])[1] for X in (self.first, self.second))
-        slopes: Floats = a * self.first_sign[which] + b * self.second_sign[which]
-        return slopes.T
+        return np.transpose(a * self.first_sign[which] + b * self.second_sign[which])
 
     def solve(self, step: Floats, margin: float) -> Floats:
         """Returns the step with the least error at which the conditions hold by the margin.
@@ -174,132 +181,3 @@ class _Problem:
         values = self.program.evaluate(X, self.constants(step), gradient)
         gradient[~np.isfinite(gradient)] = 0
         return values, np.einsum("ij,ik->jk", self.directions, gradient)
-
-
-def is_proved(expression: Expression, requirements: Requirements) -> bool:
-    """Tells whether interval arithmetic proves the constraints, for every label.
-
-    Values are bounded as `predict` computes them. Slopes are those of the exact function.
-    """
-    if (codes := largest_category(expression.tree)) is not None:
-        members = folded(expression.tree, codes).members(expression.values)
-        return all(_is_proved(member, requirements) for member in members)
-    return _is_proved(expression, requirements)
-
-
-def _is_proved(expression: Expression, requirements: Requirements) -> bool:
-    domain, y_range, slopes, _ = requirements
-    if not _holds(expression, Constraints(domain, y_range)):
-        return False
-    if not slopes.any():
-        return True
-    plainer = Expression(with_single_uses(with_numbers(*expression)), ())
-    return any(_holds(form, Constraints(domain, slopes=slopes)) for form in (plainer, expression))
-
-
-@quietly
-def seems_to_obey(expression: Expression, requirements: Requirements) -> bool:
-    """Tells whether the formula obeys the constraints on a dense sample of the domain.
-
-    It must still be proved finite, which no sample can show.
-    """
-    domain, (low, high), slopes, _ = requirements
-    if not _holds(expression, Constraints(domain)):
-        return False
-    points = domain_points(domain, indices(expression.tree, "column"), 10 * POINTS)
-    values = evaluate(expression, points)
-    rounding = 1e-14 * np.abs(values).max()
-    for column in np.flatnonzero(slopes).tolist():
-        for pair in (nudged(points, column, domain), _across_jumps(expression, points, column)):
-            before, after = (evaluate(expression, X) for X in pair)
-            if (slopes[column] * (after - before) < -rounding).any():
-                return False
-    return bool(low <= values.min() and values.max() <= high)
-
-
-def domain_points(domain: Floats, used: list[int], count: int = POINTS) -> Floats:
-    """Returns random points of the domain, many near its ends, where constraints often bind."""
-    rng = np.random.default_rng(0)
-    shares = rng.random((count, len(used)))
-    kinds = rng.integers(6, size=shares.shape)
-    shares = np.choose(kinds, [0, 1, shares**6, 1 - shares**6, shares, shares])
-    points = np.tile(domain[:, 0], (count, 1))
-    points[:, used] = domain[used, 0] * (1 - shares) + domain[used, 1] * shares
-    return points
-
-
-def nudged(points: Floats, column: int, domain: Floats) -> tuple[Floats, Floats]:
-    """Returns pairs of points of the domain that are a small step apart in one column."""
-    low, high = domain[column]
-    before, after = points.copy(), points.copy()
-    before[:, column] = np.minimum(points[:, column], high - NUDGE * (high - low))
-    after[:, column] = np.minimum(before[:, column] + NUDGE * (high - low), high)
-    return before, after
-
-
-def _across_jumps(expression: Expression, points: Floats, column: int) -> tuple[Floats, Floats]:
-    """Returns pairs of points that differ by a hair in one column, with a step between them."""
-    ends = np.sort([points[:, column], np.roll(points[:, column], 1)], axis=0)
-    befores, afters = [points[:0]], [points[:0]]
-    for node in nodes(expanded(expression.tree)):
-        if node.kind != "step" or column not in indices(node, "column"):
-            continue
-        step, before, after = expression._replace(tree=node), points.copy(), points.copy()
-        before[:, column], after[:, column] = ends
-        is_across = evaluate(step, before) != evaluate(step, after)
-        before, after = before[is_across], after[is_across]
-        for _ in range(HALVINGS):
-            middle = (before + after) / 2
-            is_short = evaluate(step, middle) == evaluate(step, before)
-            before[is_short], after[~is_short] = middle[is_short], middle[~is_short]
-        # Neither side is the jump itself, where step(u) and step(−u) are both 0.
-        hair = after - before
-        befores.append(np.maximum(before - hair, points.min(axis=0)))
-        afters.append(np.minimum(after + hair, points.max(axis=0)))
-    return np.vstack(befores), np.vstack(afters)
-
-
-def _holds(expression: Expression, constraints: Constraints) -> bool:
-    tree, values = expression
-    return compile_tree(tree, len(values)).obeys(np.array(values, float), constraints, BOXES)
-
-
-def with_single_uses(node: Node) -> Node:
-    """Rewrites (a·u + b)/(c·u + d) as a/c + (b − a·d/c)/(c·u + d), in a tree without constants.
-
-    Interval arithmetic takes two uses of u as unrelated, so it would never show that u/(1 + u)
-    rises to its limit.
-    """
-    if not node.children:
-        return node
-    node = rebuilt(node.kind, [with_single_uses(child) for child in node.children])
-    if node.kind != "quotient" or not (below := _line(node.children[1])):
-        return node
-    u, c, d = below
-    factors = parts(node.children[0], "product")
-    for index, factor in enumerate(factors):
-        if c and (above := _line(factor)) and above[0] == u:
-            _, a, b = above
-            ratio = total([number(a / c), quotient(number(b - a * d / c), node.children[1])])
-            return product([*factors[:index], *factors[index + 1 :], ratio])
-    return node
-
-
-def _line(node: Node) -> tuple[Node, float, float] | None:
-    """Returns u, a and b if the node is a·u + b, and otherwise None."""
-    moving = [term for term in parts(node, "sum") if contains(term, "column")]
-    if len(moving) != 1:
-        return None
-    is_negated, term = unsigned(moving[0])
-    term, divisor = term.children if _is_divided_by_number(term) else (term, ONE)
-    factors = parts(term, "product")
-    coefficient = product(factor for factor in factors if not contains(factor, "column"))
-    slope = quotient(coefficient, divisor)
-    level = total(other for other in parts(node, "sum") if other is not moving[0])
-    a, b = (value_of(Expression(part, ())) for part in (slope, level))
-    u = product(factor for factor in factors if contains(factor, "column"))
-    return u, -a if is_negated else a, b
-
-
-def _is_divided_by_number(node: Node) -> bool:
-    return node.kind == "quotient" and not contains(node.children[1], "column")

@@ -10,12 +10,10 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly, rounded_outward
 from .._data.dataset import EPSILON, Dataset, Schema
-from .._expr.folding import largest_category
 from .._expr.tree import Expression, indices
 from .._programs import Constraints, Program
 from .assumptions import Assumptions, Requirements
-from .batch import Batch
-from .constraints import constrained, is_proved, seems_to_obey
+from .constraints import obeying
 from .convergence import diverging, unsettled
 from .deferred import Deferred
 from .descent import under_loss
@@ -26,6 +24,7 @@ from .measurements import root_mean_square
 from .minimax import least_worst
 from .optimum import search_within
 from .parameters import moved_to
+from .proofs import is_proved, seems_to_obey
 from .solver import CLEARLY_INDEPENDENT, NEGLIGIBLE, PROOF_BOXES, Solution, Solver, Values
 from .statistics import Statistics, standard_errors, text_tolerance
 
@@ -194,30 +193,6 @@ def measured(fit: Fit, data: Dataset, predictions: Floats, assumptions: Assumpti
     worst, measure = min(worst, 1e300), min(measure, 1e300)
     statistics = replace(statistics, worst_error=worst, measure=measure, text_tolerance=rounding)
     return replace(fit, r2=r2, score=score, statistics=statistics)
-
-
-def obeying(solution: Solution, requirements: Requirements, needs_proof: bool) -> Solution | None:
-    """Returns the solution if it obeys the constraints, or else the best one that does."""
-    solver, values = solution.solver, solution.values
-    if is_proved(solution.expression, requirements):
-        return solution._replace(is_proved=True)
-    if not needs_proof and seems_to_obey(solution.expression, requirements):
-        return solution._replace(is_proved=False)
-    moved = constrained(solver, values, requirements, needs_proof) if solver.is_dense else None
-    if moved is None and (codes := largest_category(solver.tree, solver.data.schema.group_codes)):
-        batch = Batch(solver, codes)  # each label moves its own constants
-        members = batch.fold.members(values)
-        for label, part in batch.parts(values):
-            if not is_proved(members[label], requirements):
-                own = constrained(part, members[label].values, requirements, needs_proof)
-                if own is None:
-                    return None
-                members[label] = members[label]._replace(values=own)
-        moved = (*batch.fold.values(np.array([member.values for member in members])),)
-    if moved is None:
-        return None
-    proved = needs_proof or is_proved(Expression(solver.tree, moved), requirements)
-    return solver.measure(moved)._replace(remaining_gain=0, unconstrained=values, is_proved=proved)
 
 
 @quietly

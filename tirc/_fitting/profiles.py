@@ -9,8 +9,9 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .assumptions import Assumptions
+from .constraints import obeying
 from .descent import MOST_ROUNDS, under_loss
-from .estimation import obeying, recorded, under_assumptions
+from .estimation import recorded, under_assumptions
 from .fit import Fit
 from .jacobian import Root
 from .scatter import Noise
