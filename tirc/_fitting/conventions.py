@@ -6,7 +6,7 @@ names, and whose values it leaves as they are.
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
@@ -18,20 +18,17 @@ from .._data.columns import Flags
 from .._expr.curves import CURVES, Mirror
 from .._expr.evaluation import evaluate
 from .._expr.folding import folded, largest_category
-from .._expr.parsing import parse_curve, parse_quietly
+from .._expr.parsing import parse_quietly
 from .._expr.tree import Expression, Node, column, replaced
 from .batch import Batch
 from .solver import Solution, Values
 
 SAME_PREDICTION = 1e-9  # of the largest prediction
 MOST_READINGS = 200  # of one mirror, among numbered constants
+POSITIVE = dict.fromkeys(name for curve in CURVES.values() for name in curve.positive.split())
 MIRRORS = (
     *dict.fromkeys(mirror for curve in CURVES.values() for mirror in curve.mirrors),
-    *dict.fromkeys(
-        Mirror(name, name, f"-{name}")
-        for curve in CURVES.values()
-        for name in curve.positive.split()
-    ),
+    *(Mirror(name, name, f"-{name}") for name in POSITIVE),
 )
 
 
@@ -108,42 +105,6 @@ def _turns(names: Sequence[str]) -> Iterator[tuple[str, _Rule]]:
     for curve in (curve for curve in CURVES.values() if curve.direction in names):
         for mirror in curve.mirrors:
             yield from ((curve.direction, rule) for rule in _readings(mirror, names))
-
-
-def check_direction(
-    names: Sequence[str],
-    matrix: Floats,
-    errors: Floats,
-    held: Collection[str],
-    shared: Collection[str],
-) -> None:
-    """Refuses a curve that is held to run against the data, or against one group's.
-
-    `matrix` has each group's values, and `held` the constants that may not change their signs.
-    """
-    for title, curve in CURVES.items():
-        name = curve.direction
-        if name not in (*held, *shared) or not set(parse_curve(title).constants) <= set(names):
-            continue
-        for text in (*(mirror.positive for mirror in curve.mirrors), *curve.positive.split()):
-            words = re.findall(r"\w+", text)
-            if all(word in held for word in words):
-                continue
-            values = _value(parse_quietly(text, names).tree, matrix)
-            if name in held and (values < 0).all():
-                raise ValueError(
-                    f"with the constants that are held, {title} fits only with a negative {text}; "
-                    f"the sign of {name} says whether it rises or falls, so fit it with "
-                    f"{name} free, or give it the other sign in fixed or bounds"
-                )
-            # A flat group has either sign, by chance.
-            doubt = 3 * np.hypot.reduce(errors[:, [*map(names.index, words)]], axis=1)
-            if (values < -doubt).any() and (values >= 0).any():
-                raise ValueError(
-                    f"{title} fits some groups only with a negative {text}; the sign of {name} "
-                    f"says whether a group rises or falls, so do not share or hold {name}, or fix "
-                    f"each group's {name}[label] with its own sign"
-                )
 
 
 @quietly

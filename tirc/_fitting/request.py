@@ -15,8 +15,9 @@ from .._expr.folding import folded
 from .._expr.tree import indices, number, without_intercept
 from .assumptions import Assumptions, plain_ends
 from .catalogue import levels_of, written_name
-from .conventions import check_direction, conventional, turned
+from .conventions import conventional, turned
 from .diagnostics import doubts, with_cautions
+from .directions import check_direction
 from .effects import effects_on
 from .estimation import recorded, solve
 from .fit import Fit
@@ -83,7 +84,7 @@ def fit_constants(
         raise ValueError("no constants were found with which the formula has a finite error")
     if kept:
         fit = replace(fit, options={**fit.options, **kept})
-    _check_direction(fit)
+    check_direction(fit)
     for doubt in doubts(fit, solution, data, assumptions):
         warnings.warn(doubt, stacklevel=4 if former else 3)
     return effects_on(data)(with_cautions(fit, data, assumptions))
@@ -114,27 +115,6 @@ def _shared_by_evidence(fit: Fit, data: Dataset, assumptions: Assumptions) -> Fi
     # Where groups run against each other, a shared direction would swap the top and bottom of some.
     apart = turned(names, np.array([member.values for member in found.members]))
     return labelled([fit], view, apart=apart) if apart else found
-
-
-def _check_direction(fit: Fit) -> None:
-    """Refuses a curve whose direction is held against the data, by this fit or by a former one."""
-    fixed = fit.options.get("fixed", {})
-    held = {p.name for p in fit.parameters if not (p.vary and p.low < 0 < p.high)} | {*fixed}
-    if not (fit.parameters and (held or (fit.groups and fit.shared_names))):
-        return
-    if fit.columns & fit.schema.coded.keys():
-        return
-    fold = folded(fit.tree, fit.schema.group_codes)
-    values = [p.value for p in fit.parameters]
-    errors = fit.for_all(fit.statistics_for("fit").errors)
-    padding = np.zeros((len(fold.indices), len(fixed)))
-    check_direction(
-        [*fit.slots.values(), *fixed],
-        np.hstack([fold.matrix(values), padding + np.array([*fixed.values()])]),
-        np.hstack([fold.matrix(errors), padding]),
-        held,
-        fit.shared_names,
-    )
 
 
 def refit_constants(
