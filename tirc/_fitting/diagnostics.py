@@ -1,6 +1,5 @@
 """When a fit should not be trusted: the warnings of `fit`, and the cautions of a summary."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset, Schema
+from .._data.labels import Codes
 from .._expr.tree import Node, indices
 from .assumptions import Assumptions
 from .convergence import NEARLY_ONE, diverging
@@ -39,12 +39,9 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
         groups = zip(fit.groups, np.bincount(data.group_codes), strict=False)
         if small := [label for label, rows in groups if rows < free]:
             yield f"the groups {small[:20]} have too few rows for {free} constants of their own"
-    if assumptions.loss.weights_follow_fit and (
-        endless := _divergence(solution, data, assumptions.loss, names)
-    ):
-        yield endless
-    elif unsound := _unsoundness(fit, solution, data, names):
-        yield unsound
+    endless = _divergence(solution, data, assumptions.loss, names)
+    if fault := endless or _unsoundness(fit, solution, data, names):
+        yield fault
     elif solution.twin:
         other = _listed(names, solution.twin)
         yield f"another solution fits equally well: {other}; choose with start or bounds"
@@ -72,6 +69,8 @@ def doubts(fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
 
 def _divergence(solution: Solution, data: Dataset, loss: Loss, names: Sequence[str]) -> str | None:
     """Returns a warning if some constants serve only to take means to an end of their range."""
+    if not loss.weights_follow_fit:
+        return None
     if loss.is_separated(data, predictions := solution.predict(data)):
         tree = solution.solver.tree
         columns = separating_columns(tree, data, loss) or indices(tree, "column")
@@ -177,8 +176,7 @@ def with_cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> Fit:
 
 def _cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> list[str]:
     """Returns the cautions about residuals and errors; with groups, only about residuals."""
-    expression, names = fit.expression, [each.full_name for each in fit.free]
-    statistics = fit.statistics_for("summary")
+    expression, statistics = fit.expression, fit.statistics_for("summary")
     solver = solver_for(expression, data, fit.bounds)
     predictions = solver.predict(expression.values, data)
     view = assumptions.loss.view(data, predictions)
@@ -189,9 +187,9 @@ def _cautions(fit: Fit, data: Dataset, assumptions: Assumptions) -> list[str]:
     found = [*_of_residuals(indices(fit.common_tree, "column"), view, predictions, statistics)]
     if solver.is_dense and not (fit.groups or statistics.undetermined.any()):
         solution = solver.on(view).measure(expression.values)
-        found += _of_pairs(solution, statistics, names)
-        if len(data.y) == statistics.rows and len(names) <= MOST_PROBED:
-            found += _of_uneven_errors(solution, data, assumptions, statistics, names)
+        found += _of_pairs(solution, statistics, [each.full_name for each in fit.free])
+        if len(data.y) == statistics.rows and len(fit.free) <= MOST_PROBED:
+            found += _of_uneven_errors(fit, solution, data, assumptions)
     return found
 
 
@@ -201,27 +199,22 @@ def _of_residuals(
     """Yields a caution if neighbouring residuals correlate, or an F test finds lack of fit."""
     from scipy.special import fdtrc, ndtri
 
-    residuals = view.residuals(predictions)
-    X, rows = view.X[:, used], len(residuals)
-    groups = view.group_codes
+    residuals, X, groups = view.residuals(predictions), view.X[:, used], view.group_codes
     # Along each column, and along the prediction; a group's rows follow each other.
     axes = [*X.T[:MOST_PROBED]]
     if len(used) > 1:
         axes.append(predictions)
     for axis in axes:
-        ranks = np.unique(np.column_stack([groups, axis]), axis=0, return_inverse=True)[1]
-        found = agreement(ranks.ravel().astype(float), residuals)
-        if found.correlation * math.sqrt(found.levels) > -ndtri(2 * FALSE_ALARMS / len(axes)):
+        if agreement(_ranks(groups, axis), residuals) > -ndtri(2 * FALSE_ALARMS / len(axes)):
             yield (
                 "The residuals run in a pattern: neighbouring rows miss on the same side. The "
                 "formula is missing something, or the rows are not independent."
             )
             break
-    points = np.unique(np.column_stack([groups, X]), axis=0, return_inverse=True)[1].ravel()
-    roots = np.ones(rows) if view.root_weights is None else view.root_weights
+    points, roots = _ranks(groups, X), np.sqrt(view.row_weights)
     sums = np.bincount(points, residuals * roots)
     between = float((sums**2 / np.bincount(points, roots**2)).sum())
-    within, replicates = float(residuals @ residuals) - between, rows - points.max() - 1
+    within, replicates = float(residuals @ residuals) - between, len(points) - points.max() - 1
     spare = points.max() + 1 - statistics.spent
     if min(spare, replicates) > 0 and within > 1e-12 * between:
         ratio = between / spare / (within / replicates)
@@ -230,6 +223,11 @@ def _of_residuals(
                 "Lack of fit: the curve misses the replicates by more than they scatter "
                 f"(F = {ratio:.3g}, p = {chance:.1g})."
             )
+
+
+def _ranks(groups: Codes, X: Floats) -> Codes:
+    """Ranks the rows by their group, and then by X. Replicates have one rank."""
+    return np.unique(np.column_stack([groups, X]), axis=0, return_inverse=True)[1].ravel()
 
 
 def _of_pairs(solution: Solution, statistics: Statistics, names: Sequence[str]) -> Iterator[str]:
@@ -246,21 +244,18 @@ def _of_pairs(solution: Solution, statistics: Statistics, names: Sequence[str]) 
 
 
 def _of_uneven_errors(
-    solution: Solution,
-    data: Dataset,
-    assumptions: Assumptions,
-    statistics: Statistics,
-    names: Sequence[str],
+    fit: Fit, solution: Solution, data: Dataset, assumptions: Assumptions
 ) -> Iterator[str]:
     """Yields a caution that names the constants whose profile limits are far from their ±."""
+    statistics = fit.statistics_for("summary")
     noise = assumptions.loss.noise(data, solution.predict(data), statistics.degrees_of_freedom)
     profiler, uneven = Profiler(solution, data, assumptions, noise), []
-    for index, (name, error) in enumerate(zip(names, statistics.errors, strict=True)):
+    for index, (each, error) in enumerate(zip(fit.free, statistics.errors, strict=True)):
         if not solution.root.has_slope[index]:  # a jump's error is no linear one
             continue
         ends = profiler.limits(index, statistics.root, statistics.errors, 2)
         reaches = [abs(end - solution.values[index]) / (2 * error or 1) for end in ends]
         if max(reaches) > UNEVEN * min(*reaches, 1):
-            uneven.append(name)
+            uneven.append(each.full_name)
     if uneven:
         yield f"The errors of {', '.join(uneven)} are uneven, so ± misleads: use profile(X, y)."

@@ -1,5 +1,6 @@
 """What a fit's residuals tell: each row's leverage, and how far neighbouring rows err alike."""
 
+import math
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -68,18 +69,14 @@ def beyond_own(slopes: Slopes) -> Floats:
     return rows
 
 
-class Agreement(NamedTuple):
-    """The autocorrelation of residuals along one variable."""
-
-    levels: int  # distinct values of x
-    correlation: float  # between neighbouring levels
-
-
 @quietly
-def agreement(x: Floats, residuals: Floats) -> Agreement:
-    """Returns the correlation of residuals that are neighbours in x. Replicates are averaged."""
-    _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
-    means = np.bincount(levels, residuals / (np.abs(residuals).max() or 1)) / np.sqrt(counts)
+def agreement(ranks: Codes, residuals: Floats) -> float:
+    """Returns the correlation between the residuals of neighbouring ranks, in standard errors.
+
+    The ranks count up from 0 without gaps. Rows of one rank are averaged.
+    """
+    counts = np.bincount(ranks)
+    means = np.bincount(ranks, residuals / (np.abs(residuals).max() or 1)) / np.sqrt(counts)
     if len(counts) < 3 or not means.any():
-        return Agreement(len(counts), 0.0)
-    return Agreement(len(counts), float(means[1:] @ means[:-1]) / float(means @ means))
+        return 0.0
+    return float(means[1:] @ means[:-1]) / float(means @ means) * math.sqrt(len(counts))
