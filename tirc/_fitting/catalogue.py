@@ -74,9 +74,8 @@ def curve_name(
         if not data.relative_error(solver.measure(rough).error) < ROUGH_TOLERANCE:
             continue
         solution = conventional(settled(solver, rough), constants)
-        if data.relative_error(solution.error) < SAME_CURVE and has_its_signs(
-            name, solution.values
-        ):
+        is_same = data.relative_error(solution.error) < SAME_CURVE
+        if is_same and has_its_signs(name, solution.values):
             return name
     return None
 

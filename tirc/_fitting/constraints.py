@@ -11,11 +11,7 @@ import numpy as np
 from .._data.arrays import Floats, quietly
 from .._expr.definitions import expanded
 from .._expr.folding import largest_category
-from .._expr.tree import (
-    Expression,
-    contains,
-    indices,
-)
+from .._expr.tree import Expression, contains, indices
 from .assumptions import Requirements
 from .batch import Batch
 from .jacobian import Root

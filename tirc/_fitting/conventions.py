@@ -6,7 +6,7 @@ names, and whose values it leaves as they are.
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from .._expr.folding import folded, largest_category
 from .._expr.parsing import parse_quietly
 from .._expr.tree import Expression, Node, column, replaced
 from .batch import Batch
-from .solver import Solution, Values
+from .solver import Solution, Start, Values
 
 SAME_PREDICTION = 1e-9  # of the largest prediction
 MOST_READINGS = 200  # of one mirror, among numbered constants
@@ -40,9 +40,7 @@ class _Rule(NamedTuple):
 
 
 @quietly
-def conventional(
-    solution: Solution, names: Sequence[str], start: Mapping[int, float] | None = None
-) -> Solution:
+def conventional(solution: Solution, names: Sequence[str], start: Start | None = None) -> Solution:
     """Mirrors a solution to its usual form, unless its bounds or its `start` say otherwise."""
     solver, twin, start = solution.solver, solution.twin, start or {}
     if not (twin or _rules((*dict.fromkeys(names),))):
@@ -57,7 +55,7 @@ def conventional(
     bounds = np.stack([fold.matrix(ends) for ends in solver.ends.T], axis=2)
     names = [names[index] for index in fold.indices.max(axis=0, initial=-1)]
 
-    def usual(values: Values, start: Mapping[int, float]) -> Values:
+    def usual(values: Values, start: Start) -> Values:
         begun = fold.matrix([start.get(index, np.nan) for index in range(solver.count)])
         matrix = _mirrored(fold.matrix(values), names, begun, bounds, ~fold.is_own, predict)
         return (*fold.values(matrix).tolist(),)

@@ -34,10 +34,7 @@ class Step(NamedTuple):
 
 
 def descend(
-    solver: Solver,
-    values: Floats,
-    data: Dataset,
-    propose: Callable[[Floats, Floats], Step | None],
+    solver: Solver, values: Floats, data: Dataset, propose: Callable[[Floats, Floats], Step | None]
 ) -> Floats:
     """Takes the steps that `propose` makes from the constants and predictions, and returns the end.
 
@@ -124,8 +121,7 @@ def _through_widths(
     gradients = loss.smoothed(data.y, predict(start), widths)[0]
     damping = DAMPING * (np.abs(gradients * widths).mean() or 1e-300) / widths / widths
     while calm < 2 and (widths > EPSILON * data.unit).any():
-        newton = partial(_newton_step, solver, data, loss, widths, damping)
-        path.append(descend(solver, onward(SHRINKING), data, newton))
+        path.append(_smoothed_optimum(solver, onward(SHRINKING), data, loss, widths, damping))
         before, after = predict(path[-2]), predict(path[-1])
         moved = np.linalg.norm((after - before) / loss.widths(data, after))
         calm = 0 if moved >= precision else calm + 1
@@ -133,38 +129,35 @@ def _through_widths(
     return min(*path, onward(SHRINKING / (1 - SHRINKING)), key=error)
 
 
-def _newton_step(
-    solver: Solver,
-    data: Dataset,
-    loss: RowLoss,
-    widths: Floats,
-    damping: Floats,
-    values: Floats,
-    before: Floats,
-) -> Step | None:
-    """Steps down the smoothed loss, as far along Newton's direction as that keeps falling."""
+def _smoothed_optimum(
+    solver: Solver, start: Floats, data: Dataset, loss: RowLoss, widths: Floats, damping: Floats
+) -> Floats:
+    """Descends the smoothed loss. Each step follows Newton's direction as far as that falls."""
     from scipy.optimize import brentq
 
-    gradients, hessians = loss.smoothed(data.y, before, widths)
-    hessians = np.maximum(hessians, 0) + damping
-    if not np.isfinite(targets := before - gradients / hessians).all():
-        return None
-    near = solver.on(Working(hessians, targets).applied_to(data))
-    step = near.refine(values, 1, 1e-15, solver.pole_guard(values, data.box)).values - values
-    # A short step gives the direction in which the predictions set out.
-    moves = (solver.predict(values + step * SETTLED, data) - before) / SETTLED
+    def propose(values: Floats, before: Floats) -> Step | None:
+        gradients, hessians = loss.smoothed(data.y, before, widths)
+        hessians = np.maximum(hessians, 0) + damping
+        if not np.isfinite(targets := before - gradients / hessians).all():
+            return None
+        near = solver.on(Working(hessians, targets).applied_to(data))
+        step = near.refine(values, 1, 1e-15, solver.pole_guard(values, data.box)).values - values
+        # A short step gives the direction in which the predictions set out.
+        moves = (solver.predict(values + step * SETTLED, data) - before) / SETTLED
 
-    def slope(share: float) -> float:
-        gradients = loss.smoothed(data.y, before + share * moves, widths)[0]
-        return float(gradients @ (data.row_weights * moves))
+        def slope(share: float) -> float:
+            gradients = loss.smoothed(data.y, before + share * moves, widths)[0]
+            return float(gradients @ (data.row_weights * moves))
 
-    if not slope(0) < 0:
-        return None
-    share = brentq(slope, 0, 1, xtol=1e-15, rtol=1e-3, disp=False) if slope(1) > 0 else 1.0
-    # Smoothing hides at most this much of the loss.
-    bar = loss.error(data, before) + data.row_weights @ (hessians * widths * widths)
-    return Step(
-        values + share * step,
-        lambda _, after: loss.error(data, after) - bar,
-        lambda after: not (np.abs(after - before) > SETTLED * widths).any(),
-    )
+        if not slope(0) < 0:
+            return None
+        share = brentq(slope, 0, 1, xtol=1e-15, rtol=1e-3, disp=False) if slope(1) > 0 else 1.0
+        # Smoothing hides at most this much of the loss.
+        bar = loss.error(data, before) + data.row_weights @ (hessians * widths * widths)
+        return Step(
+            values + share * step,
+            lambda _, after: loss.error(data, after) - bar,
+            lambda after: not (np.abs(after - before) > SETTLED * widths).any(),
+        )
+
+    return descend(solver, start, data, propose)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,21 +17,17 @@ from .solver import MOST_PROBED
 BASE_ROWS, VARIED_ROWS = 40, 300
 
 
-class Source(NamedTuple):
-    """One of the user's columns, or a pair of categories, as a formula reads it."""
+def sources_of(fit: Fit) -> dict[str, list[int]]:
+    """Names the user's columns, or pairs of categories, that the formula reads.
 
-    name: str
-    columns: list[int]  # of the schema: itself, or those that its category adds
-
-
-def sources_of(fit: Fit) -> list[Source]:
-    """Returns the user's columns that the formula reads."""
+    Each comes with its columns in the schema: itself, or those that its category adds.
+    """
     schema, found = fit.schema, dict[tuple[int, ...], list[int]]()
     for column in sorted(fit.columns):
         category = schema.coded.get(column)
         sources = category.sources if category else (*schema.sources([column]),)
         found.setdefault(sources, []).append(column)
-    return [Source(", ".join(schema.names[i] for i in key), own) for key, own in found.items()]
+    return {", ".join(schema.names[i] for i in key): own for key, own in found.items()}
 
 
 def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
@@ -81,7 +76,7 @@ def effect_sizes(fit: Fit, data: Dataset) -> dict[str, float]:
     order = canonical_order(data)
     bases = order[np.linspace(0, len(order) - 1, min(BASE_ROWS, len(order))).astype(np.intp)]
     found, weights = {}, None if data.weights is None else data.weights[order]
-    for name, columns in sources_of(fit):
+    for name, columns in sources_of(fit).items():
         rows = data.take(np.repeat(bases, len(order)))
         rows.X[:, columns] = np.tile(data.X[:, columns][order], (len(bases), 1))
         values = np.ma.masked_invalid(fit.predict(rows).reshape(len(bases), -1) / data.unit)

@@ -37,7 +37,7 @@ def solve(
     least_squares: Callable[[Dataset], Solution],
     data: Dataset,
     assumptions: Assumptions,
-    start: Values | None = None,
+    start: Values | None,
 ) -> Solution:
     """Returns the best solution under the loss and the constraints, or raises if there is none.
 
@@ -45,7 +45,7 @@ def solve(
     """
     loss, requirements = assumptions.loss, assumptions.requirements
     check_finite(first := least_squares(loss.first_view(data)))
-    found = under_assumptions(first, data, assumptions, needs_proof=False)
+    found = under_assumptions(first, data, assumptions)
     others: list[Solution | None] = []
     if loss.weights_follow_fit:
         # The first weights may have led to the wrong optimum, so look again with better ones.
@@ -68,7 +68,7 @@ def solve(
         calmed = replace(loss.view(data, level), y=level + CALMED * (data.y - level))
         others.append(least_squares(calmed))
     for other in filter(None, others):
-        rival = under_assumptions(other, data, assumptions, needs_proof=False)
+        rival = under_assumptions(other, data, assumptions)
         if rival and misfit(rival) < misfit(found) * (1 - NEGLIGIBLE):
             free = (found and found.unconstrained) or rival.unconstrained
             found = rival._replace(unconstrained=free)
@@ -110,11 +110,7 @@ def check_finite(solution: Solution) -> None:
 
 @quietly
 def under_assumptions(
-    solution: Solution,
-    data: Dataset,
-    assumptions: Assumptions,
-    needs_proof: bool = True,
-    precision: float = PRECISION,
+    solution: Solution, data: Dataset, assumptions: Assumptions
 ) -> Solution | None:
     """Moves a solution on the loss's first view to the optimum under loss and constraints.
 
@@ -123,8 +119,8 @@ def under_assumptions(
     """
     if solution.error == math.inf:
         return None
-    solution = under_loss(solution, data, assumptions.loss, precision)
-    return concluded(solution, data, assumptions, needs_proof)
+    solution = under_loss(solution, data, assumptions.loss, PRECISION)
+    return concluded(solution, data, assumptions, needs_proof=False)
 
 
 @quietly

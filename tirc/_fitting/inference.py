@@ -181,9 +181,8 @@ def within_y_range(
     For counts that range is of the rate or chance, so it does not bound a new count. Beyond the
     domain a prediction may leave the range, and then its band goes with it.
     """
-    if kind == "prediction" and fit.statistics_for("interval").loss.is_counted:
-        return limits
-    if "y_range" not in fit.options:
+    is_count = kind == "prediction" and fit.statistics_for("interval").loss.is_counted
+    if is_count or "y_range" not in fit.options:
         return limits
     (low, high), values = read_ends("y_range", fit.options["y_range"]), fit.predict(rows)
     is_inside = (low <= values) & (values <= high)

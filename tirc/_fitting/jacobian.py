@@ -152,11 +152,8 @@ class Root:
         common = np.diag(lengths[self.shared])
         diagonal = np.eye(self.own.shape[1], self.blocks.shape[2])
         rows = np.append(lengths, 0)[self.own][..., None] * diagonal
-        return replace(
-            self,
-            common=np.vstack([self.common, common[common.any(axis=1)]]),
-            blocks=np.concatenate([self.blocks, rows], axis=1),
-        )
+        common = np.vstack([self.common, common[common.any(axis=1)]])
+        return replace(self, common=common, blocks=np.concatenate([self.blocks, rows], axis=1))
 
     def marginal(self, kept: NDArray[np.intp]) -> "Root":
         """Returns the root of some constants alone, which must not be of several labels."""
@@ -185,8 +182,9 @@ class Root:
 
 
 def _inverted(matrices: Floats) -> tuple[Floats, Floats, Flags]:
-    """Returns the axes of matrices with unit columns: over their singular values, and those left
-    open. Each has zeros in the other's columns, which the flags tell apart.
+    """Returns the axes of matrices with unit columns: over their singular values, and those open.
+
+    Each has zeros in the other's columns, which the flags tell apart.
     """
     missing = max(matrices.shape[-1] - matrices.shape[-2], 0)
     padding = np.zeros((*matrices.shape[:-2], missing, matrices.shape[-1]))

@@ -40,9 +40,9 @@ def with_located_jumps(solution: Solution, steps: int = MOST_STEPS) -> Solution:
     """
     if solution.solver.is_dense:
         solution = min([solution, *_through_smooth_steps(solution)], key=lambda each: each.error)
-    for number, _ in enumerate(_switches(solution.solver.tree)):
+    for argument in _switches(solution.solver.tree):
         values = np.append(solution.values, 0)
-        for jump in _jumps(solution, number):
+        for jump in _jumps(solution, argument):
             found, stride = jump.solver.measure(jump.values), 1 + len(jump.solver.data.y) // GAPS
             while stride:
                 trials, errors, _ = _scan(jump._replace(values=found.values), stride)
@@ -60,8 +60,8 @@ def with_located_jumps(solution: Solution, steps: int = MOST_STEPS) -> Solution:
 def jump_errors(solution: Solution, noise: float) -> dict[int, float]:
     """Returns each threshold's standard error by its index, from the likelihoods of nearby gaps."""
     found: dict[int, float] = {}
-    for number, _ in enumerate(_switches(solution.solver.tree)):
-        for jump in _jumps(solution, number):
+    for argument in _switches(solution.solver.tree):
+        for jump in _jumps(solution, argument):
             if (index := jump.positions[jump.index]) < 0 or solution.root.has_slope[index]:
                 continue
             variance = max((noise / jump.solver.data.unit) ** 2, 1e-300)
@@ -151,19 +151,18 @@ def _switches(tree: Node) -> Iterator[Node]:
             yield from _switches(expanded(node))
 
 
-def _jumps(solution: Solution, number: int) -> Iterator[_Jump]:
+def _jumps(solution: Solution, argument: Node) -> Iterator[_Jump]:
     """Yields the threshold of one switch; or if that is a table, each label's."""
     solver, values = solution.solver, solution.values
-    index = indices(argument := [*_switches(solver.tree)][number], "constant")[-1]
+    index = indices(argument, "constant")[-1]
     if not (own := [node for node in tables(argument) if index in indices(node, "constant")]):
         yield _Jump(solver, values, argument, index, [*range(len(values))])
         return
     batch = Batch(solver, own[0].children[0].index)
     members = batch.fold.members(values)
     column = int(np.argwhere(batch.fold.indices == index)[0, 1])
-    argument = next(
-        each for each in _switches(batch.fold.tree) if indices(each, "constant")[-1] == column
-    )
+    switches = _switches(batch.fold.tree)
+    argument = next(each for each in switches if indices(each, "constant")[-1] == column)
     for label, part in batch.parts(values):
         positions = batch.fold.indices[label].tolist()
         yield _Jump(part, members[label].values, argument, column, positions)

@@ -5,7 +5,7 @@ rows apart. Both are starts for the joint fit.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .batch import Batch
 from .conventions import aligned, facing_alike
 from .jumps import with_located_jumps
 from .optimum import CLEAR_NATS, QUICK, SAME_OPTIMUM_NATS, find_optimum, is_wild
-from .solver import MOST_STEPS, ROUGH_TOLERANCE, TOLERANCE, Solution, Solver, nats_lost
+from .solver import MOST_STEPS, ROUGH_TOLERANCE, TOLERANCE, Solution, Solver, Start, nats_lost
 from .starts import draw_starts
 from .symmetries import plainest
 
@@ -24,11 +24,7 @@ ROUGH_STEPS = 40
 
 
 def best_optimum(
-    solver: Solver,
-    names: Sequence[str],
-    start: Mapping[int, float],
-    seed: int = 0,
-    keeps_start: bool = True,
+    solver: Solver, names: Sequence[str], start: Start, seed: int = 0, keeps_start: bool = True
 ) -> Solution:
     """Does what `find_optimum` does, for a formula with or without tables."""
     codes = largest_category(solver.tree, solver.data.schema.group_codes)

@@ -180,9 +180,8 @@ def _splits(fit: Fit, solution: Solution) -> Iterator[tuple[float, Node, int]]:
         left = beyond_own(Slopes(rows, labels, len(own)))[len(own) :]
         count = len(np.unique(labels)) - 1
         orthonormalise(basis := left.copy(), len(left) - 1)
-        shares = np.minimum(
-            _explained(left[:-1], basis, labels) / (basis[-1] @ basis[-1]), 1 - 1e-15
-        )
+        explained = _explained(left[:-1], basis, labels)
+        shares = np.minimum(explained / (basis[-1] @ basis[-1]), 1 - 1e-15)
         for slot, share in zip((slots[i] for i in order[len(own) :]), shares.tolist(), strict=True):
             if codes != groups and 0 < count < degrees - 1:
                 yield effects_evidence(share, count, degrees) - price, slot, codes

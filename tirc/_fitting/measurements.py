@@ -231,8 +231,7 @@ class Huber(Gaussian):
     @quietly
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
         residuals, view = data.residuals(predictions), self.view(data, predictions)
-        columns = slopes.times(view.root_weights)
-        leverages = refitted(residuals, columns)[1]
+        leverages = refitted(residuals, slopes.times(view.root_weights))[1]
         residuals, leverages = self._unless_alone(data, residuals, leverages)
         spread = _heavy_tailed_spread(residuals / np.sqrt(1 - leverages), names_outliers=True)
         spread *= _widening(leverages)
@@ -255,9 +254,8 @@ def _heavy_tailed_spread(residuals: Floats, names_outliers: bool = False) -> flo
     scale = _robust_scale(residuals)
     for _ in range(8):
         squares = np.square(residuals / scale)
-        scale *= math.sqrt(
-            max(np.mean(squares * (TAIL_DEGREES + 1) / (TAIL_DEGREES + squares)), 0.01)
-        )
+        variance = np.mean(squares * (TAIL_DEGREES + 1) / (TAIL_DEGREES + squares))
+        scale *= math.sqrt(max(variance, 0.01))
     tails = np.log1p(np.square(residuals / scale) / TAIL_DEGREES) * (TAIL_DEGREES + 1) / 2
     if names_outliers:
         tails = np.minimum(tails, np.log(len(residuals) * (1 + np.abs(residuals / scale))))
@@ -329,8 +327,8 @@ class Relative(Family):
     def left_out_nats(self, data: Dataset, predictions: Floats, slopes: Slopes) -> float:
         view = self.view(data, predictions)
         residuals = view.residuals(predictions)
-        columns = slopes.times(view.root_weights)
-        growth = root_mean_square(residuals / (1 - refitted(residuals, columns)[1]))
+        leverages = refitted(residuals, slopes.times(view.root_weights))[1]
+        growth = root_mean_square(residuals / (1 - leverages))
         growth = growth / root_mean_square(residuals) if residuals.any() else 1
         variance = self.error(data, predictions) * data.sigma**2 / len(residuals)
         return len(residuals) * math.log(max(math.sqrt(variance) * growth, math.sqrt(EXACT)))

@@ -7,7 +7,7 @@ faster than they are.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ from .solver import (
     AnyValues,
     Solution,
     Solver,
+    Start,
     Values,
     nats_lost,
 )
@@ -63,11 +64,7 @@ QUICK = Effort(250, 0)
 
 
 def find_optimum(
-    solver: Solver,
-    start: Mapping[int, float],
-    seed: int = 0,
-    keeps_start: bool = True,
-    effort: Effort = THOROUGH,
+    solver: Solver, start: Start, seed: int = 0, keeps_start: bool = True, effort: Effort = THOROUGH
 ) -> Solution:
     """Returns the best optimum that the `start` or a search from random starts leads to.
 
@@ -150,7 +147,7 @@ def is_wild(solver: Solver, values: AnyValues) -> bool:
     return solver.pole_guard(values, solver.data.box) is None
 
 
-def _followed(solver: Solver, start: Mapping[int, float], effort: Effort) -> Solution | None:
+def _followed(solver: Solver, start: Start, effort: Effort) -> Solution | None:
     """Returns the optimum that the start leads to, or None if it has no nonlinear constant.
 
     Constants without a start are searched for while the others are held.

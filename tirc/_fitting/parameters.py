@@ -91,9 +91,8 @@ def _entries(
 def declared_constants(options: Mapping[str, Any]) -> set[str]:
     """Returns the names that start, fixed and bounds list, before there is a formula."""
     given = (options.get(option) for option in ("start", "fixed", "bounds"))
-    return {
-        str(name).partition("[")[0] for each in given if isinstance(each, Mapping) for name in each
-    }
+    names = (name for each in given if isinstance(each, Mapping) for name in each)
+    return {str(name).partition("[")[0] for name in names}
 
 
 def read_shared(shared: Any, names: Sequence[str]) -> list[str] | None:

@@ -31,7 +31,7 @@ def profile_limits(
     solver = solver.on(loss.view(data, solver.predict(values, data)))
     is_free = not (assumptions.requirements or loss.weights_follow_fit)
     start = solver.refine(values) if is_free else solver.measure(values)
-    if (best := under_assumptions(start, data, assumptions, needs_proof=False)) is None:
+    if (best := under_assumptions(start, data, assumptions)) is None:
         raise ValueError("the formula has no value on some of these rows")
     statistics = recorded(replace(fit, tir=None), best, data, assumptions).statistics_for("profile")
     best = solver.on(loss.view(data, best.predict(data))).measure(best.values)

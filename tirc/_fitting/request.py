@@ -153,9 +153,6 @@ def _carried(
     for index, each in enumerate(parameters):
         old = known.get((each.name, str(each.label))) or known.get((each.name, loose(each.label)))
         if old:
-            ends = old if keeps_bounds else each
-            held = old.held if old.held == "fixed" else None
-            parameters[index] = each._replace(
-                value=old.value, low=ends.low, high=ends.high, held=held
-            )
+            bounded = old._replace(label=each.label) if keeps_bounds else each
+            parameters[index] = bounded.at(old.value, "fixed" if old.held == "fixed" else None)
     return with_options(parameters, {})[0], {each.full_name for each in parameters}

@@ -15,6 +15,7 @@ from .._data.units import parse_unit
 from .._expr.dimensions import constant_units
 from .._expr.products import (
     Call,
+    Power,
     Product,
     Value,
     calls,
@@ -40,6 +41,9 @@ WHOLE_ODDS, HALF_ODDS, UNIT_ODDS = 1.5, 0.2, 0.5
 PINNED = 0.02  # the largest standard error with which a coefficient may become 1
 IDLE_TERM_NATS = 2  # that a term saves beyond its coefficient
 EXACT_SLACK = 1e4  # standard errors; those of an exact fit measure only rounding
+
+# It simplifies terms in place, and tells whether the options allow the result.
+Tidy = Callable[[list[Product]], bool]
 
 
 class _Snap(NamedTuple):
@@ -84,16 +88,12 @@ def fit_products(
 
 
 def snapped(
-    terms: list[Product],
-    data: Dataset,
-    boxes: Sequence[Floats],
-    tidy: Callable[[list[Product]], bool],
-    worth: float,
+    terms: list[Product], data: Dataset, boxes: Sequence[Floats], tidy: Tidy, worth: float
 ) -> list[Product]:
     """Returns the terms after every snap that the data allow, the most promising first.
 
-    `tidy` simplifies in place, and tells if the options allow the result. `worth` is the effective
-    sample size as a share of the rows. A refused snap is tried again only after all the others.
+    `worth` is the effective sample size as a share of the rows. A refused snap is tried again only
+    after all the others.
     """
     first, solution = terms, fit_products(terms, data, boxes)
     refused = set[tuple[int, float]]()
@@ -103,7 +103,7 @@ def snapped(
         in_steps = {index for node in steps for index in indices(node, "constant")}
         for snap in sorted(snaps, key=lambda each: (each.position, each.plain) in refused):
             values = to_expression(trial := copied(terms))[1]
-            _hold(trial, snap)
+            _hold(trial, snap.position, snap.plain)
             if tidy(trial):
                 # A scan for thresholds is costly, and only a snap inside a step moves one.
                 effort = TRIAL_STEPS, TRIAL_PRECISION, snap.position in in_steps
@@ -122,10 +122,7 @@ def snapped(
 
 
 def sharpened(
-    terms: list[Product],
-    data: Dataset,
-    boxes: Sequence[Floats],
-    tidy: Callable[[list[Product]], bool],
+    terms: list[Product], data: Dataset, boxes: Sequence[Floats], tidy: Tidy
 ) -> list[Product]:
     """Returns the terms with steps for steep sigmoids, unless the rows show how those rise."""
     if not (sharpen(sharp := copied(terms), data.X) and tidy(sharp)):
@@ -142,7 +139,7 @@ def plainer_terms(terms: list[Product]) -> Iterator[list[Product]]:
     positions = _positions(terms)
     for value, plain, odds in _plain_values(terms):
         if value.fitted and odds in (None, WHOLE_ODDS, HALF_ODDS):
-            _hold(trial := copied(terms), _Snap(0, 0, positions[id(value)], plain))
+            _hold(trial := copied(terms), positions[id(value)], plain)
             yield trial
 
 
@@ -219,25 +216,24 @@ def _plain_exponents(exponent: Value) -> Iterator[tuple[Value, float, float]]:
     yield exponent, math.floor(exponent.number) + 0.5, HALF_ODDS
 
 
-def _hold(terms: list[Product], snap: _Snap) -> None:
-    """Applies a snap to the terms in place."""
-    value = to_expression(terms)[1][snap.position]
-    if snap.plain == math.inf:
+def _hold(terms: list[Product], position: int, plain: float) -> None:
+    """Holds one constant at the plain value of a snap, in place."""
+    value = to_expression(terms)[1][position]
+    if plain == math.inf:
         for product, power, call in list(calls(terms)):
             for leading in (term for term in call.terms if term.coefficient is value):
                 call.terms = [term for term in call.terms if term.coefficient.fitted]
                 rescale(product, power, call, leading)
         return
-    value.number, value.fitted = snap.plain, False
-    for _, _, call in calls(terms):
+    value.number, value.fitted = plain, False
+    for product, power, call in calls(terms):
         phase = constant_term(call.terms)
         if call.function in ("sin", "cos") and phase and phase.coefficient is value:
-            _drop_phase(call, phase, terms)
+            _drop_phase(product, power, call, phase)
 
 
-def _drop_phase(call: Call, phase: Product, terms: list[Product]) -> None:
+def _drop_phase(product: Product, power: Power, call: Call, phase: Product) -> None:
     """Removes a phase of whole quarter turns, which changes only the function and the sign."""
-    product, power, _ = next(found for found in calls(terms) if found[2] is call)
     quarters = round(phase.coefficient.number / (math.pi / 2)) + (call.function == "cos")
     call.function, phase.coefficient = "cos" if quarters % 2 else "sin", Value(0)
     if quarters % 4 > 1 and power.exponent.number % 2 == 1:

@@ -1,7 +1,7 @@
 """Drives the compiled fitter: from given constants to the nearest optimum, and its statistics."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ CLEARLY_INDEPENDENT = 1e-5  # a Jacobian whose `independence` is above this has 
 
 Values = tuple[float, ...]
 AnyValues = Sequence[float] | Floats
+Start = Mapping[int, float]  # the values that are given for some of the constants, by their indices
 
 
 class Solution(NamedTuple):

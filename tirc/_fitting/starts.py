@@ -65,12 +65,9 @@ class _Draws:
         used = indices(expression.tree, "column")
         self.columns = {index: column(self.constant_count + i) for i, index in enumerate(used)}
         self.rows, others = rng.integers(len(data.y), size=(2, count))
-        self.here, self.there = (
-            np.hstack(
-                [np.ones((count, self.constant_count)), data.X[rows[:, None], np.array(used, int)]]
-            )
-            for rows in (self.rows, others)
-        )
+        ones, columns = np.ones((count, self.constant_count)), np.array(used, int)
+        self.here = np.hstack([ones, data.X[self.rows[:, None], columns]])
+        self.there = np.hstack([ones, data.X[others[:, None], columns]])
         self.all_positive = rng.random(count) < POSITIVE_SHARE
 
     def _assign(self, index: int, values: Floats) -> None:
@@ -145,10 +142,8 @@ class _Draws:
         for term in sorted(waiting, key=lambda term: not contains(term, "column")):
             choices = [wanted * self._signed(0.3, 3)]
             if known:
-                here, there = (
-                    np.add.reduce([self._value(each, rows) for each in known])
-                    for rows in (self.here, self.there)
-                )
+                here = np.add.reduce([self._value(each, self.here) for each in known])
+                there = np.add.reduce([self._value(each, self.there) for each in known])
                 # -there puts a centre on a row, and what follows it a pole beyond one.
                 choices += [-there, -there + (here - there) * 2, wanted - here]
                 choices += [here * self._signed(0.03, 30), here * self._sized(0.03, 30)]
@@ -211,8 +206,7 @@ class _Draws:
     def _any_of(self, choices: list[Floats]) -> Floats:
         """Picks one of the choices at random for each draw."""
         picks = self.rng.integers(len(choices), size=self.count)
-        chosen: Floats = np.array(choices)[picks, np.arange(self.count)]
-        return chosen
+        return np.asarray(np.array(choices)[picks, np.arange(self.count)])
 
 
 @quietly

@@ -54,12 +54,9 @@ class Statistics:
         if data.weights is None:
             return self
         factor, root = 1 / math.sqrt(data.weights.mean()), self.root
-        return replace(
-            self,
-            root=replace(root, common=factor * root.common, blocks=factor * root.blocks),
-            noise=self.noise._replace(scale=factor * self.noise.scale),
-            text_tolerance=factor * self.text_tolerance,
-        )
+        root = replace(root, common=factor * root.common, blocks=factor * root.blocks)
+        noise = self.noise._replace(scale=factor * self.noise.scale)
+        return replace(self, root=root, noise=noise, text_tolerance=factor * self.text_tolerance)
 
     @property
     def span(self) -> tuple[float, float] | None:

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.dataset import Dataset
-from .._data.reading import ROW_OPTIONS
 from .._expr.definitions import without_parts
 from .._expr.folding import folded
 from .._expr.probing import probed
@@ -52,33 +51,19 @@ def of_label(fit: Fit, codes: int, label: int) -> Fit:
     parameters = list(fit.parameters)
     for leaf in leaves.values():
         parameters[leaf.index] = parameters[leaf.index]._replace(label=None)
-    is_group = codes == fit.schema.group_codes
-    options = {  # these go by all the labels' rows
-        name: None if isinstance(value, list) else value
-        for name, value in fit.options.items()
-        if name in ROW_OPTIONS
-        and name != "sample_weight"
-        and (name != "sigma" or type(value) is float)
-    }
-    options |= {name: value for name, value in fit.options.items() if name not in ROW_OPTIONS}
+    # Weights and error bars go by all the labels' rows, so only one error bar for all is kept.
+    options = dict(fit.without_rows().options)
+    options.pop("sample_weight", None)
+    if type(options.get("sigma")) is not float:
+        options.pop("sigma", None)
     kept, found = folded(fit.expression.tree, codes).indices[label if leaves else 0], fit.statistics
     if found:
         kept = kept[kept >= 0]
         unsettled = tuple(np.flatnonzero(np.isin(kept, found.unsettled)).tolist())
         found = replace(found, root=found.root.marginal(kept), unsettled=unsettled)
-    schema = fit.schema.with_groups((), None) if is_group else fit.schema
-    member = Fit(
-        fit.tree,
-        (*parameters,),
-        schema,
-        None,
-        found,
-        fit.r2,
-        options=options,
-        ranges=fit.ranges,
-        gaps=fit.gaps,
-    )
-    return member.rewritten(leaves)
+    schema = fit.schema.with_groups((), None) if codes == fit.schema.group_codes else fit.schema
+    member = Fit(fit.tree, (*parameters,), schema, statistics=found, r2=fit.r2, options=options)
+    return replace(member, ranges=fit.ranges, gaps=fit.gaps).rewritten(leaves)
 
 
 def on_present_labels(fit: Fit, data: Dataset) -> tuple[Fit, Dataset]:

@@ -91,10 +91,9 @@ def check_defined(tir: Tir, data: Dataset) -> None:
 def _centred_regression(tir: Tir, data: Dataset) -> Tir:
     """Holds the denominator's mean at 1, so that shrinking all of it gains nothing."""
     terms = _design(tir, term_columns(tir.p + tir.q, data.X), len(data.y))
-    means = (
-        np.average(terms[:, len(tir.p) :], axis=0, weights=data.weights) if tir.q else np.zeros(0)
-    )
-    terms[:, len(tir.p) :] -= means
+    below = terms[:, len(tir.p) :]
+    means = np.average(below, axis=0, weights=data.weights) if tir.q else np.zeros(0)
+    below -= means
     system = _core.RationalRegression(len(tir.p), len(tir.q), CODES[tir.g])
     if tir.g == "exp":
         # An error in log y counts as y times itself, and a y that is lost in noise not at all.

@@ -33,11 +33,9 @@ def read_typed(
     factored = [i for i, name in enumerate(features.names) if has_factor_of(text, name)]
     coded = indexing_columns(text, features.names)
     labelled = [*factored, *(i for sources in coded for i in sources)]
-    vectors = [features.columns[i] for i in labelled]
-    y = only_column(y)
-    kept = (
-        kept_rows(vectors, y, options, features.rows, totals_row(features, y)) if labelled else None
-    )
+    y, kept = only_column(y), None
+    if vectors := [features.columns[i] for i in labelled]:
+        kept = kept_rows(vectors, y, options, features.rows, totals_row(features, y))
     features = with_labels(features, factored)
     categories = find_categories(features, factored, kept)
     categories += tuple(read_coded(features, sources, kept) for sources in coded)
