@@ -1,4 +1,4 @@
-"""Writes the reference in docs/api.md from the docstrings: ``python docs/make_api.py``."""
+"""Writes docs/api.md from the docstrings: ``python docs/make_api.py``."""
 
 import inspect
 import re
@@ -11,8 +11,12 @@ from numpydoc.docscrape import NumpyDocString, Parameter
 import tirc
 
 PAGE = Path(__file__).with_name("api.md")
-START = "<!-- From here to the end mark, docs/make_api.py writes this page from the docstrings. -->"
-END = "<!-- End of what docs/make_api.py writes. -->"
+HEAD = """# API
+
+<!-- docs/make_api.py writes this page from the docstrings. -->
+
+This is what `help()` shows. These names, and [the C and Cython surfaces](embedding.md), keep
+working in later releases. Everything else is private."""
 FIRST = ["evolve", "fit", "compare", "Result", "Formula", "Model", "Term", "Search", "load"]
 TABLES = {"Parameters": "Parameter", "Attributes": "Attribute"}
 
@@ -59,14 +63,14 @@ def call(name: str, thing: object) -> str:
 
 
 def linked(text: str) -> str:
-    """`docs/api.md#losses` becomes a link."""
+    """`docs/guide/losses.md` becomes a link."""
 
     def link(match: re.Match[str]) -> str:
         page, anchor = match[1], match[2] or ""
-        label = (anchor[1:] or page).replace("-", " ").replace("papers", "paper's")
+        label = (anchor[1:] or Path(page).name).replace("-", " ").replace("papers", "paper's")
         return f"[{label}]({'' if page == PAGE.stem else page + '.md'}{anchor})"
 
-    return re.sub(r"docs/(\w+)\.md(#[\w-]+)?", link, text).replace("``", "`")
+    return re.sub(r"docs/([\w/]+)\.md(#[\w-]+)?", link, text).replace("``", "`")
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:
@@ -91,7 +95,7 @@ def rows_of(entries: list[Parameter]) -> list[list[str]]:
 
 def section(name: str, thing: object) -> Iterator[str]:
     doc = parsed(thing)
-    yield f"{'#' * max(3, 2 + name.count('.'))} `{name}`"
+    yield f"{'#' * max(2, 1 + name.count('.'))} `{name}`"
     if callable(thing) and (inspect.isfunction(thing) or parameters(thing)):
         yield f"`{call(name.rpartition('.')[2], thing)}`"
     yield "\n".join(doc["Summary"])
@@ -115,8 +119,7 @@ def section(name: str, thing: object) -> Iterator[str]:
 
 
 def page() -> str:
-    """The page as it should be: its written parts, with a fresh reference between the marks."""
-    before, _, rest = PAGE.read_text(encoding="utf-8").partition(START)
+    """The page as it should be."""
     blocks = [
         block if block.startswith("```") else linked(block)
         for name, thing in public()
@@ -124,7 +127,7 @@ def page() -> str:
         for block in section(name, thing)
         if block
     ]
-    return "\n\n".join([before + START, *blocks, END + rest.partition(END)[2]])
+    return "\n\n".join([HEAD, *blocks]) + "\n"
 
 
 if __name__ == "__main__":

@@ -55,9 +55,10 @@ def test_the_reference_is_fresh():
     assert is_fresh, "docs/api.md is stale; run: python docs/make_api.py"
 
 
-def test_the_links_of_the_reference_lead_to_headings():
-    for page, anchor in re.findall(r"\]\((\w+\.md)?#([\w-]+)\)", api.page()):
-        text = (DOCS / (page or "api.md")).read_text(encoding="utf-8")
-        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+def test_the_pages_that_the_code_names_exist():
+    """Docstrings and messages name them. `mkdocs build --strict` checks the links between pages."""
+    code = "".join(path.read_text("utf-8") for path in (DOCS.parent / "tirc").rglob("*.py"))
+    for page, anchor in set(re.findall(r"docs/([\w/]+\.md)#?([\w-]*)", code)):
+        headings = re.findall(r"^#+ (.*)", (DOCS / page).read_text("utf-8"), re.MULTILINE)
         anchors = [re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings]
-        assert anchor in anchors, f"{page} has no heading for #{anchor}"
+        assert anchor in ["", *anchors], f"{page} has no heading for #{anchor}"

@@ -5,6 +5,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,8 @@ from matplotlib import pyplot
 from samples import ROOT, brief_finish, run, run_python
 
 import tirc
+
+examples = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "make_examples.py")))
 
 
 def test_the_public_names():
@@ -66,22 +69,23 @@ def test_the_quickstart_finds_its_laws():
     assert re.search(r"x = [\d.]+\*exp\(-0\.[34]\d*\*t\)\*sin\(7\.[23]\d*\*t \+ [\d.]+\)\n", output)
 
 
-def examples_in(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert blocks
-    return "\n".join(blocks)
-
-
-def test_the_examples_in_the_readme_run(tmp_path):
-    run([sys.executable, "-c", examples_in("README.md")], cwd=tmp_path)
-
-
-@pytest.mark.parametrize("page", ["docs/guide.md", "docs/dynamics.md", "docs/embedding.md"])
+@pytest.mark.filterwarnings("ignore:the pick is only the closest")
+@pytest.mark.parametrize("page", examples.PAGES, ids=lambda page: page.stem)
 @brief_finish(population=20, generations=3)
 def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(examples_in(page), {"__name__": "__main__"})
+    monkeypatch.setattr(pyplot.Figure, "savefig", lambda *_: None)  # drawing is slow
+    monkeypatch.setattr("tirc.dynamics._starts.HITS", 1)
+    examples.with_fresh_outputs(page)
     pyplot.close("all")
+
+
+def test_the_gallery_shows_every_script():
+    page = ROOT / "docs" / "gallery" / "index.md"
+    shown = [Path(match["script"]) for match in examples.EXAMPLE.finditer(page.read_text("utf-8"))]
+    assert {(page.parent / script).resolve() for script in shown} == {
+        *(ROOT / "examples" / "gallery").resolve().glob("*.py")
+    }
 
 
 def test_the_build_keeps_the_usual_flags_and_refuses_unsafe_ones(monkeypatch, tmp_path):
