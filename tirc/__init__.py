@@ -6,7 +6,7 @@
 Attributes
 ----------
 curves : mapping of str to str
-    The text in `x` of over 60 curves, by name; see docs/api.md#standard-curves.
+    The text in `x` of over 60 curves, by name; see docs/formulas.md#standard-curves.
 """
 
 from importlib import import_module as _import_module

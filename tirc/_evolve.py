@@ -166,34 +166,36 @@ def evolve(
     ----------
     X : array_like, dict of columns or data frame
         A 2-D array, a nested list, or a frame of pandas, polars, pyarrow, xarray or astropy; 1-D
-        means one feature. A column of text is a category; see docs/api.md#categories-and-gaps.
+        means one feature. A column of text is a category; see docs/guide/tables.md#categories.
         Constant and duplicated columns are ignored.
     y : array_like, dict of columns or data frame
-        With several columns, each gets a search of its own; see docs/api.md#several-outputs.
+        With several columns, each gets a search of its own; see
+        docs/guide/tables.md#several-outputs.
     preset : str, default "default"
         "wide" is the same search with more effort and patience. "tir-plus" is the same search held
-        to the TIR form. For the paper's systems, see docs/algorithm.md#presets. Those and
+        to the TIR form. For the paper's systems, see docs/paper.md#presets. Those and
         "tir-plus" give `Model`s; "default", "wide", groups and counts give `Formula`s.
     seed : int, numpy.random.Generator or RandomState, optional
-        Without one, a seed is drawn and kept in `Result.seed`. See docs/api.md#when-a-seed-repeats.
+        Without one, a seed is drawn and kept in `Result.seed`. See
+        docs/guide/running.md#when-a-seed-repeats.
     population : int, default 500
         The formulas in each generation; 1,000 in all other presets.
     generations : int, default up to 500
         Without it, the search stops once it has converged. With it or not, it stops at an exact
-        fit. The paper's presets do neither. See docs/api.md#stopping.
+        fit. The paper's presets do neither. See docs/guide/running.md#stopping.
     max_time : float, optional
         Seconds for the whole call. A fit that has begun is finished, which takes seconds only for a
         loss in text with hundreds of groups.
     functions : iterable of str, default all
         For terms: id, tanh, sin, cos, log, exp, sqrt; in "default" and "wide" also atan, abs, min,
-        max and step, and definitions of your own; see docs/api.md#your-own-functions.
+        max and step, and definitions of your own; see docs/guide/forms.md#your-own-functions.
     outer_functions : iterable of str, default all
         For g: id, atan, tan, tanh, log, exp, sqrt. Those that cannot reach y are skipped.
     exponents : (int, int), default (-16, 16)
         The lowest and the highest power of a variable; (-5, 5) in "tir-plus".
     max_terms : int, optional
         Terms in p and q together: rows / 5, within 5 to 20, and above 6,000 rows, rows / 300, up to
-        32. In the paper's presets it is the budget; see docs/algorithm.md#the-papers-search.
+        32. In the paper's presets it is the budget; see docs/paper.md#the-papers-search.
     max_size : int, optional
         No formula of a larger `Formula.size` is bred or returned. The least is 8, as for ``a*x``.
     crossover_rate, mutation_rate : float, default 0.2
@@ -205,7 +207,7 @@ def evolve(
         The rule for `Result.best`; see docs/algorithm.md#picking-a-model.
     tolerance : float, optional
         The largest error allowed on any row: in y's units, or under "relative" a share of y. The
-        pick is the smallest formula that keeps to it; see docs/api.md#a-tolerance.
+        pick is the smallest formula that keeps to it; see docs/guide/tolerance.md.
     sample_weight : array_like, optional
         For constants, fitness, R² and selection. Only ratios count; a row of weight 0 is not read.
     feature_names : iterable, default a frame's, or x0, x1, ...
@@ -213,29 +215,29 @@ def evolve(
     guesses : iterable of Formula or str, optional
         They join the first population, matched by column name where both sides have names. Each is
         also refitted as it was given, and competes for the final front. Outside "default" and
-        "wide" they must be of the TIR form. See docs/api.md#formulas-as-text.
+        "wide" they must be of the TIR form. See docs/formulas.md.
     form : str, optional
         A formula with unknown *parts*, such as ``"A*exp(-t*f(T, pH))"``. Only those are searched
-        for; see docs/api.md#forms.
+        for; see docs/guide/forms.md.
     loss : str, default "squared"
         "relative" is for errors in proportion to y, "huber" against outliers, "poisson" for counts
         and "binomial" for successes. Or it is a row's loss in `y` and `pred`, such as
-        ``"abs(y - pred)"``. See docs/api.md#losses.
+        ``"abs(y - pred)"``. See docs/guide/losses.md.
     sigma : float or array_like, optional
         Absolute error bars. They weigh the rows and set the errors' scale, and a formula earns
         little by fitting more closely than they allow. Not with `sample_weight` or "relative".
     exposure, trials : float or array_like, optional
-        What each count is out of, under "poisson" and under "binomial"; see docs/api.md#counts.
+        What each count is out of, under "poisson" and under "binomial"; see docs/guide/counts.md.
     groups : str or array_like, optional
         The name of a column of X, or a label for each row. One formula serves all groups, and some
-        constants may differ between them; see docs/api.md#groups.
+        constants may differ between them; see docs/guide/groups.md.
     missing : {"refuse", "drop"}, default "refuse"
         "drop" leaves out the rows with a missing value, and warns of how many.
     intercept : bool, default True
         False adds no constant to the formula or to its numerator.
     domain : mapping of column to (float, float), optional
         Where the formula will be used, such as ``{"S": (0, 50)}``; both ends are finite. Other
-        columns have the range of their data. See docs/api.md#what-you-know.
+        columns have the range of their data. See docs/guide/knowledge.md#constraints.
     y_range : (float or None, float or None), optional
         Bounds on the prediction in the domain, such as ``(0, None)``.
     monotonic : mapping of column to int, optional

@@ -46,7 +46,7 @@ def fit(
     formula : str
         Such as ``"Vmax*S/(Km + S)"`` or ``"hill(dose)"``. A name that is no column of X is a
         constant to fit, and numbers are held fixed. ``a[site]`` has a value for each label of the
-        column `site`. See docs/api.md#formulas-as-text.
+        column `site`. See docs/formulas.md.
     start : mapping of str to float, optional
         Values of some or all constants. They lead to the nearest optimum; if that is not a sound
         one, the fit searches for the best.
@@ -57,7 +57,7 @@ def fit(
         an unknown name is an error.
     functions : iterable of str, optional
         Your own, for the formula to call, such as ``"softplus(u) = log(1 + exp(u))"``; see
-        docs/api.md#your-own-functions.
+        docs/guide/forms.md#your-own-functions.
     seed : int, default 0
         For further random starting values, which count only if they fit better.
     shared : iterable of str or "auto", optional

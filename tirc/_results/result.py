@@ -42,7 +42,7 @@ class Result:
 
     ``print(result)`` opens with the pick, and its R² and RMSE beside a linear regression's. Then
     come a few formulas of the front, any guesses, and the likeliest rivals, each with its weight in
-    the `shortlist`. It ends with any doubt or advice; see docs/api.md#the-printout.
+    the `shortlist`. It ends with any doubt or advice; see docs/guide/search.md#the-printout.
 
     Examples
     --------
@@ -102,7 +102,7 @@ class Result:
 
     @property
     def stop_reason(self) -> str:
-        """Why the search ended; see docs/api.md#stopping."""
+        """Why the search ended; see docs/guide/running.md#stopping."""
         return self._outcome.stop_reason
 
     def table(self) -> dict[str, list[Any]]:
