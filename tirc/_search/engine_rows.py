@@ -14,7 +14,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.dataset import TAIL, Dataset, widened
 from .._engines import PROBE_ROWS
-from .._expr.evaluation import Step, steps_of
+from .._expr.evaluation import steps_of
 from .._expr.tir import Factors
 from .._fitting.assumptions import Assumptions, Requirements
 from .problem import Problem
@@ -36,71 +36,44 @@ class Dimensions(NamedTuple):
     like_y: list[Factors]  # products with y's
 
 
-class EngineRows(NamedTuple):
+class EngineRows:
     """What the engine knows of the data. `Data` in `_engine/problem.pxd` explains the fields."""
 
-    X: Floats
-    y: Floats
-    root_weights: Floats
-    box: Floats
-    wide_box: Floats
-    probes: Floats
-    mean_logs: Floats
-    gaps: Floats
-    plain_features: int
-    held_out: int
-    spread: float
-    headroom: float
-    noise: float
-    exact: float
-    requirements: Requirements | None
-    dimensions: Dimensions | None
-    definitions: list[tuple[int, int, list[Step]]]  # the arguments, constants and body of each
-
-
-def engine_rows(sample: Dataset, problem: Problem, variables: Sequence[Variable]) -> EngineRows:
-    """Returns the sample, its boxes and the constraints in terms of these variables."""
-    settings, requirements = problem.settings, _linked(problem.assumptions)
-    columns, origins = [v.column for v in variables], [v.origin for v in variables]
-    X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
-    box = problem.data.box[columns]
-    domain = requirements.domain[columns] if requirements else box.copy()
-    for index, (_, _, levels) in enumerate(variables):
-        if levels:
-            X[:, index] = np.take(levels, X[:, index].astype(np.intp))
-            box[index] = domain[index] = min(levels), max(levels)
-    wide_box = widened(box, X)
-    if any(origins):
-        X, box, wide_box = X - origins, (box.T - origins).T, (wide_box.T - origins).T
-    held_out = rows // 10 if settings.holdout and rows >= FEWEST_ROWS_TO_SPLIT else 0
-    scored = sample.take(slice(held_out, None))
-    magnitudes = np.where(X == 0, np.abs(box).max(axis=1) + ~box.any(axis=1), np.abs(X))
-    if requirements:
-        domain = (domain.T - origins).T
-        requirements = requirements._replace(domain=domain, slopes=requirements.slopes[columns])
-    plain, exponents = origins.count(0), problem.exponents
-    return EngineRows(
-        X=X,
-        y=sample.y,
-        root_weights=_root_weights(sample, is_exact=settings.is_paper),
-        box=box,
-        wide_box=wide_box,
-        probes=_probes(wide_box, X),
-        mean_logs=np.log(magnitudes).mean(axis=0) if settings.wide else np.zeros(len(columns)),
-        gaps=_gaps(X, box) if settings.charge_risks else np.zeros(len(columns)),
-        plain_features=plain,
-        held_out=held_out,
-        spread=math.sqrt(scored.variation) * scored.unit,
-        headroom=_headroom(sample),
-        noise=_noise(sample),
-        exact=sample.exact_error,
-        requirements=requirements,
-        dimensions=None if exponents is None else dimensions_of(exponents, columns, plain),
-        definitions=[
+    def __init__(self, sample: Dataset, problem: Problem, variables: Sequence[Variable]) -> None:
+        """Puts the sample, its boxes and the constraints in terms of these variables."""
+        settings, requirements = problem.settings, _linked(problem.assumptions)
+        columns, origins = [v.column for v in variables], [v.origin for v in variables]
+        X, rows = np.asfortranarray(sample.X[:, columns]), len(sample.y)
+        box = problem.data.box[columns]
+        domain = requirements.domain[columns] if requirements else box.copy()
+        for index, (_, _, levels) in enumerate(variables):
+            if levels:
+                X[:, index] = np.take(levels, X[:, index].astype(np.intp))
+                box[index] = domain[index] = min(levels), max(levels)
+        wide_box = widened(box, X)
+        if any(origins):
+            X, box, wide_box = X - origins, (box.T - origins).T, (wide_box.T - origins).T
+        self.X, self.y, self.box, self.wide_box = X, sample.y, box, wide_box
+        self.root_weights = _root_weights(sample, is_exact=settings.is_paper)
+        self.probes = _probes(wide_box, X)
+        self.mean_logs = _mean_logs(X, box) if settings.wide else np.zeros(len(columns))
+        self.gaps = _gaps(X, box) if settings.charge_risks else np.zeros(len(columns))
+        # The paper fits on nine tenths of the rows, and scores on the rest.
+        self.held_out = rows // 10 if settings.is_paper and rows >= FEWEST_ROWS_TO_SPLIT else 0
+        scored = sample.take(slice(self.held_out, None))
+        self.spread = math.sqrt(scored.variation) * scored.unit
+        self.headroom, self.noise = _headroom(sample), _noise(sample)
+        self.exact = sample.exact_error
+        self.requirements = requirements and requirements._replace(
+            domain=(domain.T - origins).T, slopes=requirements.slopes[columns]
+        )
+        self.plain_features = plain = origins.count(0)
+        exponents = problem.exponents
+        self.dimensions = None if exponents is None else _dimensions(exponents, columns, plain)
+        self.definitions = [
             (each.arguments, len(each.constants), steps_of(each.body))
             for each in settings.definitions
-        ],
-    )
+        ]
 
 
 def _root_weights(sample: Dataset, is_exact: bool) -> Floats:
@@ -149,6 +122,12 @@ def _noise(sample: Dataset) -> float:
     return min(sample.relative_error(squares), 1.0)
 
 
+def _mean_logs(X: Floats, box: Floats) -> Floats:
+    """Returns the mean logarithm of each variable's magnitude. A zero counts as the largest."""
+    magnitudes = np.where(X == 0, np.abs(box).max(axis=1) + ~box.any(axis=1), np.abs(X))
+    return np.asarray(np.log(magnitudes).mean(axis=0))
+
+
 def _gaps(X: Floats, box: Floats) -> Floats:
     """Returns the half-width of the gap that each variable leaves around zero, or 0.
 
@@ -159,7 +138,7 @@ def _gaps(X: Floats, box: Floats) -> Floats:
     return np.where(has_both & (tenth > least) & (least > GAP_RATIO * tenth), least / 2, 0)
 
 
-def dimensions_of(exponents: Floats, columns: Sequence[int], plain: int) -> Dimensions:
+def _dimensions(exponents: Floats, columns: Sequence[int], plain: int) -> Dimensions:
     """Finds the products of the first `plain` variables that have no dimension, or have y's."""
     selected = exponents[[*columns, -1]]
     pure_numbers, like_y = [], []

@@ -20,7 +20,7 @@ from .._expr.origins import shifted
 from .._expr.products import Call, Power, Product, Value, from_expression, to_expression, to_parts
 from .._expr.tir import Structure, Tir, as_tir, renumbered, used_columns
 from .._fitting.tir_weights import SLIGHT
-from .engine_rows import engine_rows
+from .engine_rows import EngineRows
 from .guesses import Guess, generic_values
 from .problem import Problem
 from .proposal import Proposal
@@ -82,14 +82,14 @@ class Population:
         self.settings, self.sample = replace(problem.settings, population=size), sample
         self.is_linked = problem.assumptions.loss.is_counted
         self.columns = [column for column, first in first_equal.items() if column == first]
-        self.variables = search_variables(self.columns, problem.data.box, self.settings.wide)
-        self.variables = [v._replace(levels=levels.get(v.column, ())) for v in self.variables]
-        self.variables = self.variables[: None if self.settings.origins else len(self.columns)]
+        variables = search_variables(self.columns, problem.data.box, self.settings.wide)
+        variables = variables if self.settings.origins else variables[: len(self.columns)]
+        self.variables = [each._replace(levels=levels.get(each.column, ())) for each in variables]
         indices = {column: index for index, column in enumerate(self.columns)}
         self.to_engine = {column: indices[first] for column, first in first_equal.items()}
         self.advances = [1.0, 1.0]  # of the front lately, by varied and by tuned children
         self.engine = Engine(
-            engine_rows(sample, problem, self.variables),
+            EngineRows(sample, problem, self.variables),
             self.settings,
             threads or default_threads(len(sample.y), self.settings),
             CACHE_BYTES // count,

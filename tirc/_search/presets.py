@@ -22,7 +22,6 @@ def _own(rows: int) -> Settings:
         crossover_rate=0.2,
         mutation_rate=0.2,
         select="mdl",
-        holdout=False,
         largest_term=1e150,  # quantities in SI units pass the paper's limit easily
         is_paper=False,
         growth_operators=True,

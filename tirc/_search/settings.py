@@ -75,9 +75,8 @@ class Settings:
     max_rows: int = 10_000
     rational: bool = True  # q may have terms
     generational: bool = False  # children replace their parents; otherwise NSGA-II
-    holdout: bool = True  # fit on the first nine tenths of the rows, and score on the last
     largest_term: float = 1e50
-    is_paper: bool = True  # the final fit is the paper's regression, and the front is all there is
+    is_paper: bool = True  # rows are held out for the score, and the finish is that of `paper.py`
     # What tirc's own search adds to the paper's.
     growth_operators: bool = False  # start small, and grow by the neighbours of useful terms
     prune_terms: bool = False  # that depend on the others, or whose weight is rounding error
