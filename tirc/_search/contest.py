@@ -1,5 +1,6 @@
 """The one loop in which proposals are made and finished. It alone watches the deadline."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -7,7 +8,7 @@ from typing import TypeVar
 
 from .finish import Finish
 from .proposal import Contender, Proposal
-from .threads import mapped
+from .threads import on_threads
 
 THREADED_ROWS = 3000  # on fewer, a finish is mostly Python, which holds the GIL
 
@@ -31,7 +32,17 @@ class Contest:
     ) -> list[Made]:
         """Works on the `fewest` first items in any case, and on the others while there is time."""
         threads = self.threads if is_compiled or len(self.finish.sample.y) >= THREADED_ROWS else 1
-        return mapped(work, [*items], threads, self.deadline, fewest)
+        listed, indices, found = [*items], itertools.count(), {}
+        failures: list[BaseException] = []
+
+        def work_on_items(thread: int) -> None:
+            while (index := next(indices)) < len(listed):
+                if failures or (index >= fewest and time.time() > self.deadline):
+                    return
+                found[index] = work(listed[index])
+
+        on_threads(work_on_items, threads, failures)
+        return [found[index] for index in sorted(found)]
 
     def enter(
         self, proposals: Sequence[Proposal | None], fewest: int = 0

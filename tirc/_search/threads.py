@@ -1,16 +1,14 @@
 """Chooses how many threads to use, and breeds, scores and refits on them."""
 
 import _thread
-import itertools
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from queue import SimpleQueue
-from typing import TypeVar
 
 from .._engines import Engine
 from .settings import Settings
@@ -19,9 +17,6 @@ ROWS_FOR_TWO_THREADS = 500  # below this, a thread costs more than it gives
 ROWS_PER_THREAD = 1500  # for each further one
 MOST_DEFAULT_THREADS = 8
 PARTS_PER_THREAD = 12
-
-Item = TypeVar("Item")
-Made = TypeVar("Made")
 
 
 class _Helper:
@@ -113,33 +108,14 @@ def score_children(engine: Engine, deadline: float) -> bool:
                 return
             scored.add(part)
 
-    _on_threads(work, threads, failures)
+    on_threads(work, threads, failures)
     return len(scored) == parts
 
 
-def mapped(
-    function: Callable[[Item], Made],
-    items: Sequence[Item],
-    threads: int,
-    deadline: float,
-    fewest: int,
-) -> list[Made]:
-    """Applies the function to the `fewest` first items, and to the others until the deadline."""
-    indices, found = itertools.count(), {}
-    failures: list[BaseException] = []
-
-    def work(thread: int) -> None:
-        while (index := next(indices)) < len(items):
-            if failures or (index >= fewest and time.time() > deadline):
-                return
-            found[index] = function(items[index])
-
-    _on_threads(work, threads, failures)
-    return [found[index] for index in sorted(found)]
-
-
-def _on_threads(work: Callable[[int], None], threads: int, failures: list[BaseException]) -> None:
+def on_threads(work: Callable[[int], None], threads: int, failures: list[BaseException]) -> None:
     """Runs `work` here and on the helper threads, and raises the first failure.
+
+    Each failure joins `failures` at once, so that the `work` on other threads can give up.
 
     It uses bare threads and locks, since a Ctrl-C inside `threading`'s Python code can break that.
     """
