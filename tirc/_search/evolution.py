@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,10 +26,11 @@ from .finish import Finish
 from .gathering import gather
 from .groups import on_all_groups, with_few_groups
 from .guesses import Guess
-from .islands import Islands, State, islands_on
+from .islands import Islands, State, island_views
+from .population import Population
 from .problem import Problem
 from .proposal import Contender, Proposal
-from .ranking import merged, ranked, weighed
+from .ranking import Standings, merged, ranked, weighed
 from .regressions import regressions
 from .risks import MadeUpRows
 from .sampling import Adjustments, label_levels, readjusted, search_view, with_extra_rows
@@ -90,8 +91,7 @@ class Evolution:
         self._drawn = draw_sample(data, problem.settings.max_rows, rng, self._order)
         firsts = distinct_columns(data, self._drawn)
         self._first_equal = {i: firsts[i] for i in self._order or firsts if i in firsts}
-        self._exactness: tuple[int, bool] | None = None  # of the best model since that last gain
-        self._noisiness: tuple[int, bool] | None = None  # likewise
+        self._judgements: dict[tuple[str, int], bool] = {}  # by the test and the last gain
         self.history: list[Progress] = []
         self.is_repeatable = True  # unless a deadline cut the first population short
         if isinstance(start, Snapshot):
@@ -101,9 +101,8 @@ class Evolution:
                 self._readjust(start.state)
             return
         self._adjust(self._first_adjustments(), None)
-        if self.islands:
-            self.is_repeatable = self.islands.start(self._stream, self.regressions, deadline)
-            self.islands.admit(problem.guesses)
+        self.is_repeatable = self.islands.start(self._stream, self.regressions, deadline)
+        self.islands.admit(problem.guesses)
         self._record()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -128,7 +127,7 @@ class Evolution:
         """Breeds one generation. Returns False and changes nothing if the deadline came first."""
         with self._lock:
             following, islands = self.generation + 1, self.islands
-            if islands and not islands.advance(self._stream, following, deadline):
+            if not islands.advance(self._stream, following, deadline):
                 return False
             if islands and self._is_time_to_readjust(following):
                 self._readjust(islands.state()._replace(losses=[], last_gain=following))
@@ -138,27 +137,25 @@ class Evolution:
     def admit(self, guesses: Sequence[Guess]) -> None:
         """Lets the guesses compete with the members of each population."""
         with self._lock:
-            if self.islands:
-                self.islands.admit(guesses)
+            self.islands.admit(guesses)
 
     def members(self) -> list[Fit]:
         """Fits the members on the sample, and returns those that obey the options."""
         with self._lock:
-            members, finish = self.islands.members() if self.islands else [], self.contest().finish
+            members, finish = self.islands.members(), self.contest().finish
         proposals = filter(None, (finish.draft(member.terms) for member in members))
         fits = [found.fit for found in map(finish.unscored, proposals) if found]
         return [replace(fit, schema=self.whole.data.schema) for fit in fits]
 
     def stop_reason(self) -> str | None:
         """Returns why the search should stop now, or None if it should go on."""
-        settings, islands = self.problem.settings, self.islands
-        if not islands:
+        if not self.islands:
             return "constant"
-        if self.generation >= settings.generations:
+        if self.generation >= self.problem.settings.generations:
             return "generations"
         if self._is_exact():
             return "exact"
-        return "converged" if self._has_converged(islands) else None
+        return "converged" if self._has_converged() else None
 
     def outcome(self, stop_reason: str, deadline: float = math.inf) -> Outcome:
         """Finishes the front so far into a result.
@@ -193,9 +190,7 @@ class Evolution:
         return Contest(Finish(self.problem, self.sample, self._view), threads, deadline)
 
     @staticmethod
-    def merged(
-        candidates: Sequence[Contender], problem: Problem
-    ) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
+    def merged(candidates: Sequence[Contender], problem: Problem) -> Standings:
         """Weighs the candidates of several runs anew, and returns their front and rivals."""
         sample = problem.data.thinned(problem.settings.max_rows)
         drift = measure_drift(candidates, sample, problem)
@@ -205,46 +200,39 @@ class Evolution:
         """Returns the order of the engine's columns, so that the user's order changes nothing."""
         return canonical_columns(self.problem.data)
 
-    def _has_converged(self, islands: Islands) -> bool:
+    def _has_converged(self) -> bool:
         """Tells whether gains have stopped. Only residuals with a pattern get a long wait."""
-        if islands.has_converged(self.generation):
+        if self.islands.has_converged(self.generation):
             return True
-        settings = self.problem.settings
-        if not settings.patience or self.generation - islands.last_gain < settings.noise_patience:
-            return False
-        if not self._noisiness or self._noisiness[0] != islands.last_gain:
-            with self._lock:
-                best, loss = self._best_on_sample(), self.problem.assumptions.loss
-            columns = islands.populations[0].columns
-            is_noise = (
-                best and not islands.is_exact() and leaves_noise(best, self.sample, loss, columns)
-            )
-            self._noisiness = islands.last_gain, bool(is_noise)
-        return self._noisiness[1]
+        settings, waited = self.problem.settings, self.generation - self.islands.last_gain
+        has_waited = bool(settings.patience) and waited >= settings.noise_patience
+        return has_waited and self._judged(self._leaves_noise)
 
     def _wait_for_shrinking(self, generation: int) -> int:
         """Returns how many more generations an exact fit has, in which to get shorter.
 
         A search that chooses its own length waits at most a generation for each node.
         """
-        islands = cast(Islands, self.islands)
-        size = islands.populations[-1].engine.most_accurate()[1]
+        size = self.islands.populations[-1].engine.most_accurate()[1]
         wait = min(size, EXACT_PATIENCE) if self.problem.settings.patience else EXACT_PATIENCE
-        return islands.last_gain + wait - generation
+        return self.islands.last_gain + wait - generation
 
     def _is_exact(self) -> bool:
         """Tells whether a fit that is exact on all rows has stopped shrinking."""
-        islands = self.islands
-        if not (islands and islands.is_exact() and self._wait_for_shrinking(self.generation) <= 0):
-            return False
-        if not self._exactness or self._exactness[0] != islands.last_gain:
+        is_settled = self.islands.is_exact() and self._wait_for_shrinking(self.generation) <= 0
+        return is_settled and self._judged(self._holds_on_all_rows)
+
+    def _judged(self, test: Callable[[Fit], bool]) -> bool:
+        """Puts the best model to a test. That takes a fit, so it is done once after each gain."""
+        if (key := (test.__name__, self.islands.last_gain)) not in self._judgements:
             with self._lock:
-                self._exactness = islands.last_gain, self._holds_on_all_rows()
-        return self._exactness[1]
+                best = self._best_on_sample()
+                self._judgements[key] = best is not None and test(best)
+        return self._judgements[key]
 
     def _finisher(self) -> Callable[[Contest], Outcome]:
         """Returns the finish of the search so far, which needs nothing of its later state."""
-        members, regressions = self.islands.front() if self.islands else [], self.regressions
+        members, regressions = self.islands.front(), self.regressions
         return lambda contest: ranked(*gather(members, regressions, contest), contest)
 
     def _first_adjustments(self) -> Adjustments:
@@ -261,20 +249,24 @@ class Evolution:
         return adjustments
 
     def _most_accurate(self) -> tuple[float, int]:
-        """Returns the 1 − R² and the size of the most accurate model so far."""
-        return self.islands.most_accurate() if self.islands else (1.0, 2)
+        """Returns the 1 − R² and the size of the most accurate model, under the user's weights."""
+        return self.islands.populations[0].engine.most_accurate() if self.islands else (1.0, 2)
 
     def _adjust(self, adjustments: Adjustments, state: State | None) -> None:
         """Builds the sample, its view and the islands, and restores their members from `state`."""
-        problem, islands = self.problem, None
+        problem, populations = self._bred_problem(adjustments), []
         sample = with_extra_rows(self._drawn, problem.data, adjustments)
         view = search_view(sample, problem.assumptions.loss, adjustments)
         if self._first_equal and sample.variation and len(problem.data.y) >= FEWEST_ROWS:
             levels = label_levels(sample, view, problem.assumptions.loss, adjustments.guide)
-            bred = self._bred_problem(adjustments)
-            islands = islands_on(view, bred, self._first_equal, self.threads, levels)
-            if state:
-                islands.restore(state)
+            views = island_views(view, problem.settings)
+            populations = [
+                Population(rows, problem, self._first_equal, self.threads, i, len(views), levels)
+                for i, rows in enumerate(views)
+            ]
+        islands = Islands(populations, problem)
+        if state:
+            islands.restore(state)
         self._adjustments, self.islands = adjustments, islands
         self.sample, self._view = sample, view
 
@@ -284,13 +276,12 @@ class Evolution:
 
     def _is_time_to_readjust(self, generation: int) -> bool:
         """Tells whether the sample and its view should now follow the best model."""
-        problem, islands = self.problem, cast(Islands, self.islands)
-        is_sampled = len(problem.data.y) > len(self._drawn.y)
+        is_sampled = len(self.problem.data.y) > len(self._drawn.y)
         is_settled = self._wait_for_shrinking(generation) == 1
         if generation in LEVELLING_GENERATIONS and self.sample.varying_codes:
             return True
-        return (is_sampled or problem.assumptions.loss.search_follows_fit) and (
-            generation in ADJUSTING_GENERATIONS or (is_settled and islands.is_exact())
+        return (is_sampled or self.problem.assumptions.loss.search_follows_fit) and (
+            generation in ADJUSTING_GENERATIONS or (is_settled and self.islands.is_exact())
         )
 
     def _readjust(self, state: State) -> None:
@@ -309,10 +300,14 @@ class Evolution:
         best = max([latest, *self.history[-1:]], key=merit)
         self.history.append(best._replace(generation=latest.generation))
 
-    def _holds_on_all_rows(self) -> bool:
+    def _leaves_noise(self, best: Fit) -> bool:
+        """Tells whether the best model's residuals are noise, and not just rounding."""
+        loss, columns = self.problem.assumptions.loss, self.islands.populations[0].columns
+        return not self.islands.is_exact() and leaves_noise(best, self.sample, loss, columns)
+
+    def _holds_on_all_rows(self, best: Fit) -> bool:
         """Tells whether the best model is exact on all rows, and not only on the sample."""
-        data, best = self.problem.data, self._best_on_sample()
-        if best is None or not _is_exact_on(data, best):
+        if not _is_exact_on(data := self.problem.data, best):
             return False
         bar = data.exact_error * data.variation
         bar *= 1 if len(best.free) <= TRUSTED_CONSTANTS else STRICTER
@@ -320,9 +315,12 @@ class Evolution:
         return error <= max(2 * bar, 1e3 * data.rounding)
 
     def _best_on_sample(self) -> Fit | None:
-        """Fits the member of lowest loss to its optimum, since the search's steps may diverge."""
+        """Fits the member of lowest loss to its optimum, since the search's steps may diverge.
+
+        It is the last population's, which goes by relative errors where those count too.
+        """
+        if not (self.islands and (front := self.islands.populations[-1].front())):
+            return None
         finish = self.contest().finish
-        for member in self.islands.best() if self.islands else []:
-            proposal = finish.draft.labelled(finish.draft(member.terms, member.rows))
-            return found.fit if proposal and (found := finish.unscored(proposal)) else None
-        return None
+        proposal = finish.draft.labelled(finish.draft(front[0].terms, front[0].rows))
+        return found.fit if proposal and (found := finish.unscored(proposal)) else None

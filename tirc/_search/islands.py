@@ -6,7 +6,7 @@ one each.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._data.dataset import Dataset, relative_view
@@ -15,6 +15,7 @@ from .guesses import Guess
 from .population import Member, Population
 from .problem import Problem
 from .proposal import Proposal
+from .settings import Settings
 
 FEWEST_MEMBERS = 10  # of a population that is split off
 SEARCHED_GROUPS = 3
@@ -39,12 +40,19 @@ class State(NamedTuple):
 
 
 class Islands:
-    """Advances several populations in step, and notes when any of them last gained."""
+    """Advances several populations in step, and notes when any of them last gained.
 
-    def __init__(self, populations: list[Population], problem: Problem, migrates: bool) -> None:
-        self.populations, self.migrates = populations, migrates and len(populations) > 1
+    Where there is nothing to search, there is no population, and the islands are false.
+    """
+
+    def __init__(self, populations: list[Population], problem: Problem) -> None:
+        self.populations = populations
+        self.migrates = len(populations) > 1 and not problem.form  # whose parts are unlike
         self.settings, self.box = problem.settings, problem.data.box
         self.losses, self.last_gain = [math.inf] * len(populations), 0
+
+    def __bool__(self) -> bool:
+        return bool(self.populations)
 
     def start(self, seed: int, regressions: Sequence[Proposal], deadline: float) -> bool:
         """Breeds the first generation. Returns False if the deadline left some of it unscored."""
@@ -81,21 +89,10 @@ class Islands:
         found = (member for population in self.populations for member in population.front())
         return sorted(found, key=lambda member: member.loss)
 
-    def best(self) -> list[Member]:
-        """Returns the member of lowest loss in a list, which is empty if there is none.
-
-        It is the last population's, which goes by relative errors where those count too.
-        """
-        return self.populations[-1].front()[:1]
-
     def has_converged(self, generation: int) -> bool:
         """Tells whether gains have stopped. A search that gained late is given longer."""
         patience, late = self.settings.patience, int(self.settings.late_patience * self.last_gain)
         return patience is not None and generation - self.last_gain >= max(patience, late)
-
-    def most_accurate(self) -> tuple[float, int]:
-        """Returns the most accurate member's 1 − R² and size, under the user's weights."""
-        return self.populations[0].engine.most_accurate()
 
     def is_exact(self) -> bool:
         """Tells whether a member fits the last population's rows exactly."""
@@ -141,15 +138,9 @@ class Islands:
                 self.losses[index], self.last_gain = loss, generation
 
 
-def islands_on(
-    view: Dataset,
-    problem: Problem,
-    first_equal: dict[int, int],
-    threads: int | None,
-    levels: Mapping[int, tuple[float, ...]],
-) -> Islands:
-    """Builds the populations on `view`, which is the sample weighted for the user's loss."""
-    settings, views = problem.settings, [view]
+def island_views(view: Dataset, settings: Settings) -> list[Dataset]:
+    """Returns each population's rows. `view` is the sample, weighted for the user's loss."""
+    views = [view]
     if view.schema.groups:
         every = view.split(view.schema.group_codes)
         groups = [rows for rows in every if len(rows.y) >= FEWEST_GROUP_ROWS and rows.variation]
@@ -157,9 +148,4 @@ def islands_on(
         views += groups[:SEARCHED_GROUPS]
     elif settings.relative_view and view.weights is None and view.spans_decades:
         views.append(relative_view(view))
-    views = views[: max(settings.population // FEWEST_MEMBERS, 1)]
-    populations = [
-        Population(rows, problem, first_equal, threads, index, len(views), levels)
-        for index, rows in enumerate(views)
-    ]
-    return Islands(populations, problem, migrates=True)
+    return views[: max(settings.population // FEWEST_MEMBERS, 1)]

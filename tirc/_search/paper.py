@@ -1,7 +1,7 @@
 """The paper's algorithm: F. O. de França, Genetic Programming and Evolvable Machines 24:13 (2023).
 
 An individual is g((w₀ + Σ wⱼ·tⱼ(x)) / (1 + Σ vₖ·uₖ(x))), and one linear regression gives all its
-coefficients (`_fitting/regression.py`). Each generation breeds children by tournament, crossover
+coefficients (`_fitting/tir_weights.py`). Each generation breeds children by tournament, crossover
 and mutation (`_engine/variation.pyx`), and scores them by R² on rows that are partly held out. In
 TIR they replace their parents; in TIRMOO, NSGA-II keeps the best by R² and size. The defaults of
 `Settings` are the paper's Table 1.
@@ -25,7 +25,7 @@ from .evolution import Evolution
 from .price import price_of
 from .problem import Problem
 from .proposal import Contender, Proposal
-from .ranking import on_all_rows
+from .ranking import Standings, on_all_rows
 from .settings import Settings
 
 BATCH = 100  # formulas whose columns are held at once
@@ -66,14 +66,12 @@ class PaperEvolution(Evolution):
     """Runs all its generations on one sample, with the columns in the user's order."""
 
     @staticmethod
-    def merged(
-        candidates: Sequence[Contender], problem: Problem
-    ) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
+    def merged(candidates: Sequence[Contender], problem: Problem) -> Standings:
         return pareto_front(candidates, problem.settings.penalty), ()
 
     def members(self) -> list[Fit]:
         with self._lock:
-            members, finish = self.islands.members() if self.islands else [], self.contest().finish
+            members, finish = self.islands.members(), self.contest().finish
         proposals = _regressed([member.tir for member in members], self.sample, self.problem)
         return [found.fit for found in map(finish.unscored, proposals) if found]
 
@@ -87,8 +85,8 @@ class PaperEvolution(Evolution):
         return False
 
     def _finisher(self) -> Callable[[Contest], Outcome]:
-        members = self.islands.front() if self.islands else []
-        return partial(_outcome, [member.tir for member in members] or [Tir("id", (), (), ())])
+        survivors = [member.tir for member in self.islands.front()]
+        return partial(_outcome, survivors or [Tir("id", (), (), ())])
 
 
 def _outcome(survivors: list[Tir], contest: Contest) -> Outcome:

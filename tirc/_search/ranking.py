@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -24,6 +25,8 @@ MOST_SNAPPED = 8
 LITTLE_WORTH = 0.1
 COMPARED_ROWS = 100
 SAME = 0.002  # of y's standard deviation; formulas that differ by less are one
+
+Standings: TypeAlias = tuple[tuple[Contender, ...], tuple[Contender, ...]]  # the front, the rivals
 
 
 def ranked(
@@ -83,9 +86,7 @@ def weighed(
     return sorted(found, key=lambda candidate: candidate.nats)
 
 
-def merged(
-    candidates: Sequence[Contender], problem: Problem
-) -> tuple[tuple[Contender, ...], tuple[Contender, ...]]:
+def merged(candidates: Sequence[Contender], problem: Problem) -> Standings:
     """Returns the front, and the distinct rivals, of which the first is on the front."""
     front = pareto_front(candidates, problem.settings.penalty, len(problem.data.y))
     first = min(front, key=lambda candidate: candidate.nats)

@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
 from .._data import limits
 from .._data.dataset import Dataset
@@ -21,7 +20,7 @@ from .._results.selection import Outcome
 from .contest import Contest
 from .evolution import Evolution
 from .gathering import gather
-from .islands import Islands, State
+from .islands import State
 from .population import Member
 from .problem import Problem
 from .proposal import Proposal
@@ -49,10 +48,9 @@ class Shortening(Evolution):
         shortest = self._adjustments.shortest
         return self._proposal(shortest).fit.size if shortest else math.inf
 
-    def _has_converged(self, islands: Islands) -> bool:
-        return super()._has_converged(islands) or (
-            bool(self.problem.settings.patience) and self._size_to_beat <= limits.LEAST_SIZE
-        )
+    def _has_converged(self) -> bool:
+        may_stop = bool(self.problem.settings.patience)
+        return super()._has_converged() or (may_stop and self._size_to_beat <= limits.LEAST_SIZE)
 
     def _bred_problem(self, adjustments: Adjustments) -> Problem:
         if not adjustments.shortest:
@@ -71,7 +69,7 @@ class Shortening(Evolution):
 
     def _shorter(self) -> Fit | None:
         """Returns a member's formula that keeps to the tolerance, and is the shortest so far."""
-        size, population = self._size_to_beat, cast(Islands, self.islands).populations[0]
+        size, population = self._size_to_beat, self.islands.populations[0]
         view, tolerance = population.sample, self.problem.assumptions.tolerance or 0
         bar = most_error(view, tolerance) / view.variation
         hopes = [each for each in population.front() if each.loss < bar and _size(each) < size]
@@ -96,7 +94,7 @@ class Shortening(Evolution):
         return Proposal(Fit.unfitted(tir or shortest, self._drawn.schema), 0)
 
     def _finisher(self) -> Callable[[Contest], Outcome]:
-        members, shortest = self.islands.front() if self.islands else [], self._adjustments.shortest
+        members, shortest = self.islands.front(), self._adjustments.shortest
         known = [self._proposal(shortest)] if shortest else []
         size = self._size_to_beat
         regressions = [each for each in self.regressions if each.fit.size <= size]

@@ -90,18 +90,17 @@ class Turns(Evolution):
             finishes.append(Finish(own, rows, rows))
             columns = {i: i for i in range(len(call.children))}
             populations.append(Population(rows, own, columns, self.threads, index, count, {}))
-        islands = Islands(populations, problem, migrates=False)
+        is_searched = sample.variation and len(sample.y) >= FEWEST_ROWS
+        islands = Islands(populations if is_searched else [], problem)
         if state:
             islands.restore(state)
-        is_searched = sample.variation and len(sample.y) >= FEWEST_ROWS
-        self._adjustments, self.islands = adjustments, islands if is_searched else None
+        self._adjustments, self.islands = adjustments, islands
         self._filler, self._guide, self._finishes = filler, guide, finishes
         self.sample, self._view = sample, filler.view
 
     def _parts(self) -> list[tuple[Finish, Population]]:
-        return [
-            *zip(self._finishes, self.islands.populations if self.islands else [], strict=False)
-        ]
+        """Pairs each part's finish with its population, if there is anything to search."""
+        return [*zip(self._finishes, self.islands.populations, strict=False)]
 
     def _is_time_to_readjust(self, generation: int) -> bool:
         return generation in TURNS or self._wait_for_shrinking(generation) == 1
