@@ -32,7 +32,7 @@ from ._search.options import CHECKS, check_options, draw_seed, read_formulas
 from ._search.problem import Problem
 from ._search.remarks import with_remarks
 from ._search.request import read_problem
-from ._search.runs import Run, evolution_of, perform, perform_runs
+from ._search.runs import Run, kind_of, perform, perform_runs
 
 SEARCH_OPTIONS = [
     name for name in CHECKS if name not in ("callback", "checkpoint", "runs", "executor")
@@ -61,7 +61,8 @@ class Search:
     def __init__(self, X: Any, y: Any, **options: Any) -> None:
         options = check_options(options, SEARCH_OPTIONS)
         seed = options["seed"] if "seed" in options else draw_seed()
-        self._evolution = evolution_of(read_problem(X, y, options), options.get("n_threads"), seed)
+        problem = read_problem(X, y, options)
+        self._evolution = kind_of(problem)(problem, options.get("n_threads"), seed)
 
     @property
     def generation(self) -> int:

@@ -197,11 +197,9 @@ class _Searcher(BaseEstimator):  # type: ignore[misc]
         options |= {name: values for name, values in given.items() if values is not None}
         per_row = [name for name in (*ROW_OPTIONS, "groups") if _is_per_row(options.get(name))]
         is_plain = not any(map(unit_of, outputs.values()))
-        if self.missing == "drop" and _has_gaps("sample_weight", options.get("sample_weight")):
-            is_plain = False
-        if per_row == ["sample_weight"] and is_plain:
-            X, outputs, options["sample_weight"] = _repeated(X, outputs, options["sample_weight"])
-        options.setdefault("sample_weight", None)
+        has_gaps = self.missing == "drop" and _has_gaps("sample_weight", given["sample_weight"])
+        if per_row == ["sample_weight"] and is_plain and not has_gaps:
+            X, outputs, options["sample_weight"] = _repeated(X, outputs, given["sample_weight"])
         seed = options.pop("random_state")
         options["seed"] = check_random_state(None) if seed is None and not self.checkpoint else seed
         options["n_threads"] = _threads(options.pop("n_jobs"))
@@ -441,7 +439,6 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
             raise ValueError(
                 f"y has only one class, {present.tolist()}; a classifier needs two or more"
             )
-        self._present = np.isin(self.classes_, present)
         labels = np.where(known, y, present[0])  # a missing label cannot be compared
         options = {"loss": "binomial", "sample_weight": sample_weight, "groups": groups}
         searched = present[1:] if len(self.classes_) == 2 else present
@@ -469,7 +466,7 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
         if len(self.classes_) == 2:
             found = np.column_stack([1 - found, found])
         chances = np.zeros((len(found), len(self.classes_)))
-        chances[:, self._present] = found
+        chances[:, self._shares > 0] = found
         chances[has_gap] = self._shares
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 

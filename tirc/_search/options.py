@@ -14,9 +14,10 @@ import numpy as np
 from .._data import limits
 from .._data.frames import read_names
 from .._data.limits import one_of, real_number, whole_number
-from .._data.reading import MISSING_RULES
+from .._data.reading import MISSING_RULES, SIZE_OPTIONS
 from .._expr.defining import read_definitions
 from .._expr.functions import OUTER_FUNCTIONS, WIDE_FUNCTIONS
+from .._fitting.assumptions import CONSTRAINTS
 from .._results.fields import of_type
 from .._results.formula import Formula
 from .._results.selection import RULES
@@ -27,14 +28,11 @@ KNOWLEDGE = (
     "loss",
     "sigma",
     "intercept",
-    "domain",
-    "y_range",
-    "monotonic",
+    *CONSTRAINTS,
     "units",
     "y_units",
     "groups",
-    "exposure",
-    "trials",
+    *SIZE_OPTIONS,
     "tolerance",
 )
 

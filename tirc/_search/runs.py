@@ -19,7 +19,7 @@ import numpy as np
 from .._results.selection import STOP_REASONS, Outcome
 from .checkpoint import Checkpoint
 from .drafting import LABELLED_SHARE
-from .evolution import Evolution, Snapshot, merit
+from .evolution import Evolution, merit
 from .options import draw_seed
 from .paper import PaperEvolution
 from .problem import Problem
@@ -84,22 +84,16 @@ class Run:
 
 
 Job = tuple[Problem, Run]
+Keep = Callable[[int, Outcome], None]  # takes a job's index and its outcome
 
 
-def _kind_of(problem: Problem) -> type[Evolution]:
+def kind_of(problem: Problem) -> type[Evolution]:
     """Returns the class of search that suits the problem."""
     if problem.form:
         return Turns
     if problem.assumptions.tolerance:
         return Shortening
     return PaperEvolution if problem.settings.is_paper else Evolution
-
-
-def evolution_of(
-    problem: Problem, threads: int | None, start: int | Snapshot, deadline: float = math.inf
-) -> Evolution:
-    """Starts the search that suits the problem, from a seed or from a snapshot."""
-    return _kind_of(problem)(problem, threads, start, deadline)
 
 
 @lasting_threads()
@@ -116,7 +110,7 @@ def perform(problem: Problem, run: Run) -> Outcome:
     snapshot = checkpoint.read(run.seed) if checkpoint else None
     start = snapshot or (draw_seed() if run.seed is None else run.seed)
     timely = _with_timely_formulas(problem, deadline - time.time())
-    evolution = evolution_of(timely, run.threads, start, deadline)
+    evolution = kind_of(problem)(timely, run.threads, start, deadline)
     checkpoint = checkpoint if evolution.is_repeatable else None
     try:
         stop_reason = _loop(evolution, run, deadline, checkpoint)
@@ -203,16 +197,16 @@ def perform_runs(
     found = []
     for index, (problem, seed) in enumerate(zip(problems, seeds, strict=True)):
         own_runs = [outcomes[i] for i in sorted(outcomes) if i % len(problems) == index]
-        # One that Ctrl-C or the clock kept from starting has its first population.
-        own_runs = own_runs or [_first_population(*jobs[index], outcomes.values())]
+        if not own_runs:  # Ctrl-C or the clock kept it from starting, so it gets a first population
+            bare = perform(problem, replace(jobs[index][1], deadline=0, checkpoint=None))
+            own_runs = [bare._replace(stop_reason=_gravest_reason(outcomes.values()))]
         found.append(_merge(own_runs, seed, problem) if count > 1 else own_runs[0])
     return found
 
 
-def _first_population(problem: Problem, run: Run, others: Iterable[Outcome]) -> Outcome:
-    """Returns the outcome of a search that never started, from its first population."""
-    reason = max((outcome.stop_reason for outcome in others), key=STOP_REASONS.index)
-    return perform(problem, replace(run, deadline=0, checkpoint=None))._replace(stop_reason=reason)
+def _gravest_reason(outcomes: Iterable[Outcome]) -> str:
+    """Returns the reason for which several runs count as having stopped."""
+    return max((outcome.stop_reason for outcome in outcomes), key=STOP_REASONS.index)
 
 
 def _common_seed(problem: Problem, run: Run) -> int:
@@ -233,7 +227,7 @@ def _part(run: Run, seed: int, index: int) -> Run:
     return replace(run, seed=int(part_seed), checkpoint=path)
 
 
-def _in_turn(jobs: Sequence[Job], keep: Callable[[int, Outcome], None]) -> None:
+def _in_turn(jobs: Sequence[Job], keep: Keep) -> None:
     """Runs the jobs one by one. A problem that its callback or the clock stopped gets no more."""
     stopped = set()
     for index, (problem, run) in enumerate(jobs):
@@ -245,9 +239,7 @@ def _in_turn(jobs: Sequence[Job], keep: Callable[[int, Outcome], None]) -> None:
                 stopped.add(problem)
 
 
-def _on_executor(
-    jobs: Sequence[Job], executor: Executor, keep: Callable[[int, Outcome], None]
-) -> None:
+def _on_executor(jobs: Sequence[Job], executor: Executor, keep: Keep) -> None:
     """Runs the jobs on an executor. On Ctrl-C, those that have begun stop and keep their fronts."""
     is_dask = type(executor).__module__.startswith("distributed")
     client = getattr(executor, "_client", None) if is_dask else None
@@ -279,9 +271,7 @@ def _perform_unless_stopped(problem: Problem, run: Run) -> Outcome | None:
 
 
 def _collect(
-    futures: Mapping[Future[Outcome | None], int],
-    keep: Callable[[int, Outcome], None],
-    skips_failures: bool = False,
+    futures: Mapping[Future[Outcome | None], int], keep: Keep, skips_failures: bool = False
 ) -> None:
     """Passes each outcome to `keep` as it arrives."""
     for future in as_completed(futures):
@@ -297,7 +287,7 @@ def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
         for i in range(max(map(len, histories)))
     )
     every = [cast(Contender, c) for each in outcomes for c in each.front + each.rivals]
-    front, rivals = _kind_of(problem).merged(every, problem)
+    front, rivals = kind_of(problem).merged(every, problem)
     worth = front[0].worth  # one result has one
     guesses = (
         g and replace(g, worth=worth, charge=g.charge + (g.worth - worth) * g.residuals)
@@ -310,5 +300,5 @@ def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
         history=history,
         evaluations=sum(outcome.evaluations for outcome in outcomes),
         seed=seed,
-        stop_reason=max((outcome.stop_reason for outcome in outcomes), key=STOP_REASONS.index),
+        stop_reason=_gravest_reason(outcomes),
     )
