@@ -51,6 +51,10 @@ class Drift(NamedTuple):
         drift = self.cells / 2 * float(whole - clean - math.log(self.worth(residuals)))
         return min(residuals, self.noise + drift + self.price)
 
+    def score(self, candidate: Candidate) -> float:
+        """Returns a candidate's nats with its residuals as noise and drift, and no other charge."""
+        return self.nats(candidate.residuals) + candidate.description
+
     def worth(self, residuals: float) -> float:
         """Returns how much a row counts, beside a formula with these residuals."""
         share = math.exp(min(2 * (self.noise - residuals) / self.rows, 0))  # of noise in its error
@@ -59,12 +63,13 @@ class Drift(NamedTuple):
 
 @quietly
 def measure_drift(candidates: Sequence[Candidate], sample: Dataset, problem: Problem) -> Drift:
-    """The noise is in the differences of neighbouring rows, once any smooth formula is taken off.
+    """Measures the noise and counts the cells, if the best candidate's residuals may be drift.
 
-    The candidates' nats are those of all the `rows`.
+    The noise is in the differences of neighbouring rows, once any smooth formula is taken off. The
+    candidates' nats are those of all the `rows`.
     """
     loss, rows, charges = problem.assumptions.loss, len(problem.data.y), problem.settings.charges
-    if not loss.is_likelihood or problem.assumptions.tolerance:
+    if not (candidates and loss.is_likelihood) or problem.assumptions.tolerance:
         return Drift()
     best = min(candidates, key=lambda candidate: candidate.residuals + candidate.description)
     predictions = best.fit.predict(sample)
@@ -140,7 +145,7 @@ def _noise_share(places: Floats, residuals: Floats) -> float:
 
 
 def _count_cells(places: Floats, y: Floats, noise: float) -> int:
-    """The steps are halved until they resolve y."""
+    """Counts the cells, after halving their steps until those resolve y."""
 
     def within(steps: int) -> float:
         counts = np.bincount(cells := _cells(places, steps))

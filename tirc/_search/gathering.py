@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from .groups import promising
 from .population import Member
 from .price import plain_terms, price_of
 from .proposal import Contender, Proposal
-from .ranking import MOST_SNAPPED, likeliest
+from .ranking import MOST_SNAPPED
 from .regressions import without_idle_tables
 from .score import looseness
 from .standard_curves import with_curves
@@ -48,9 +49,8 @@ def gather(
         if guess.tir and (problem.makes_models or guess.is_model):
             tir = started(guess.tir, draft.view, may_lack_intercept=True)
             proposals += map(as_given, filter(None, [draft(from_expression(tir.expression))]))
-    for regression in filter(
-        None, contest.each(lambda each: without_idle_tables(each, finish), regressions, 1)
-    ):
+    finished = contest.each(partial(without_idle_tables, finish=finish), regressions, 1)
+    for regression in filter(None, finished):
         found.append(regression)
         if not looseness(regression.fit):  # it may be the law, so it is also snapped as one
             proposals.append(draft(regression.proposal.terms or []))
@@ -64,7 +64,7 @@ def gather(
     proposals += contest.each(draft.labelled, promising(bred, contest) if groups else bred, 1)
     found += _finished([*filter(None, proposals)], contest, fewest)
     if problem.settings.catalogue:
-        found = with_curves(contest, found, likeliest(found))
+        found = with_curves(found, contest)
     return found, guesses
 
 
@@ -75,9 +75,8 @@ def _worth_labelling(members: Sequence[Member], sample: Dataset) -> list[Member]
     the highest, and so from the longest to the shortest.
     """
     distinct = [*{to_expression(m.terms)[0].tree: m for m in reversed(members)}.values()][::-1]
-    count = max(
-        LABELLING_WORK // (len(sample.y) * sum(sample.varying_codes.values())), MOST_SNAPPED
-    )
+    work = len(sample.y) * sum(sample.varying_codes.values())
+    count = max(LABELLING_WORK // work, MOST_SNAPPED)
     if count >= len(distinct):
         return distinct
     return [distinct[round(share * (len(distinct) - 1))] for share in np.linspace(0, 1, count)]
@@ -89,9 +88,8 @@ def _as_typed(fit: Fit, draft: Drafter) -> Proposal | None:
         return None
     expression = refined(fit.expression, draft.first_view, draft.boxes).expression
     price = price_of(plain_terms(expression), draft.problem)
-    guess = as_given(
-        Proposal(replace(fit, schema=draft.sample.schema).with_values(expression.values), price)
-    )
+    refitted = replace(fit, schema=draft.sample.schema).with_values(expression.values)
+    guess = as_given(Proposal(refitted, price))
     return draft.labelled(guess) if fit.groups else guess
 
 

@@ -19,7 +19,7 @@ from .drift import Drift, measure_drift
 from .problem import Problem
 from .proposal import Contender
 from .risks import MadeUpRows
-from .weighing import row_worth, with_drift, with_head_start, with_typical_first
+from .weighing import with_drift, with_head_start, with_typical_first
 
 MOST_SNAPPED = 8
 LITTLE_WORTH = 0.1
@@ -42,7 +42,8 @@ def ranked(
             aims = [f"obeys {constraints}", *aims[1:]]
         raise ValueError(f"no formula was found that {' and '.join(aims)}")
     drift = measure_drift(found, finish.sample, problem)
-    found = with_drift(found, drift, worth := row_worth(found, drift))
+    found = with_drift(found, drift)
+    worth = found[0].worth
     if worth < LITTLE_WORTH and not problem.data.schema.groups:  # such rows allow more snapping
         snapped = contest.each(lambda c: finish.draft.snapped(c.proposal, worth), likeliest(found))
         found += filter(None, contest.enter(snapped))
@@ -79,7 +80,7 @@ def weighed(
     candidates: Sequence[Contender], problem: Problem, drift: Drift, made_up: MadeUpRows
 ) -> list[Contender]:
     """Gives the contenders their charges beside each other, and puts the likeliest first."""
-    found = with_drift(candidates, drift, row_worth(candidates, drift))
+    found = with_drift(candidates, drift)
     if problem.expects_a_curve:
         found = with_head_start(found, problem.settings.charges.head_start)
     found = with_typical_first(found, merged(found, problem)[1], made_up, problem.settings.charges)

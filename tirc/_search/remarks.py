@@ -20,7 +20,7 @@ from .._fitting.fit import Fit
 from .._fitting.loss import Loss
 from .._fitting.snapping import TRIAL_PRECISION
 from .._fitting.solver import Solver
-from .._results.selection import Outcome
+from .._results.selection import Outcome, columns_of
 from .._results.shortlist import Shortlist
 from .problem import Problem
 from .risks import OUTLOOK
@@ -77,9 +77,8 @@ def _regressed(data: Dataset, sample: Dataset, loss: Loss) -> Floats | None:
     expression, fitted = to_expression(terms)
     if len(expression.values) + groups > MOST_REGRESSED or not data.variation:
         return None
-    solution = Solver(expression, search_view(sample, loss, Adjustments())).refine(
-        expression.values, 0
-    )
+    view = search_view(sample, loss, Adjustments())
+    solution = Solver(expression, view).refine(expression.values, 0)
     if solution.rank >= len(sample.y) or solution.error == math.inf:
         return None
     for value, number in zip(fitted, solution.values, strict=True):
@@ -98,25 +97,22 @@ def _doubt_within(pick: Fit, shortlist: Shortlist, rows: Dataset) -> str | None:
     squares = np.array(shortlist.weights) @ np.square(gaps)
     noise = statistics.scatter.deviations(values, statistics.noise, rows.row_sizes)
     bars = np.maximum(np.square(noise / rows.unit), LEAST_GAP**2 * np.var(rows.y / rows.unit))
-    columns = frozenset().union(*(fit.columns for fit in shortlist.fits))
-    ratios = {
-        (where, math.sqrt(squares[inside].mean()) * rows.unit): squares[inside].mean()
-        / bars[inside].mean()
-        for where, inside in _regions(rows, sorted(columns))
-        if inside.any()
-    }
-    if not (worst := [place for place in ratios if ratios[place] > 1]):
+    regions = [(where, at) for where, at in _regions(rows, columns_of(shortlist.fits)) if at.any()]
+    doubts = [(squares[at].mean() / bars[at].mean(), where, at) for where, at in regions]
+    if not (doubts := [doubt for doubt in doubts if doubt[0] > 1]):
         return None
-    where, gap = max(worst, key=ratios.__getitem__)
+    _, where, at = max(doubts, key=lambda doubt: doubt[0])
+    gap = math.sqrt(squares[at].mean()) * rows.unit
     return (
         f"The rivals disagree by about {gap:.2g}, which is more than the noise, where {where}. "
         "More rows there would decide."
     )
 
 
-def _regions(rows: Dataset, columns: list[int]) -> Iterator[tuple[str, np.ndarray]]:
+def _regions(rows: Dataset, columns: frozenset[int]) -> Iterator[tuple[str, np.ndarray]]:
+    """Yields the name and the rows of each label, or of each end, of these columns."""
     schema = rows.schema
-    for column in columns:
+    for column in sorted(columns):
         x, name = rows.X[:, column], text_symbol(schema.columns[column])
         if category := schema.coded.get(column):
             name = text_symbol(category.name)

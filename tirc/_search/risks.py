@@ -34,30 +34,30 @@ class MadeUpRows:
         self.sample, rng = sample, np.random.default_rng(0)
         self.starts = rng.integers(len(sample.y), size=MADE_UP_ROWS)
         self.low, self.high = sample.y.min(), sample.y.max()
-        # All formulas share these rows. A column is filled in when the first one uses it.
+        # Rows anywhere in the box where new ones may fall. All formulas share them, and a column is
+        # filled in when the first one uses it.
         self._beside = self._blank(self.starts)
         self._moving: dict[int, bool] = {}
         self._beyond: dict[tuple[int, ...], Dataset] = {}
 
     def explosion_nats(self, fit: Fit) -> float:
         """Charges for the farthest that a formula leaves y's range beside the rows."""
-        excess = self._excess(fit, self.beside(fit.columns))
+        self._filled(fit.columns)
+        excess = self._excess(fit, self._beside)
         return _explosion_nats(np.where(np.isnan(excess), UNDEFINED, excess).max())
 
     def lucky_sign_nats(self, fit: Fit) -> float:
         """Charges a formula that has no value where a column, such as °C, passes zero."""
-        has_values = np.isfinite(fit.predict(self.past_zero(fit.columns))).all()
-        return 0.0 if has_values else _explosion_nats(UNDEFINED)
+        rows = self._blank(self.starts[:2], fit.columns)
+        for i in self._filled(fit.columns):
+            if step := self._steps_past_zero[i]:  # it may be positive only by chance
+                rows.X[:, i] = 0, -step
+        return 0.0 if np.isfinite(fit.predict(rows)).all() else _explosion_nats(UNDEFINED)
 
     def outlook_nats(self, fit: Fit) -> float:
         """Charges a curve that leaves y's range a little beyond the rows."""
         excess = self._excess(fit, self.beyond(fit.columns)).max()
         return float(np.log1p(np.fmin(2 * excess, UNDEFINED) ** 2))
-
-    def beside(self, columns: Collection[int]) -> Dataset:
-        """Returns rows anywhere in the box where new ones may fall."""
-        self._filled(columns)
-        return self._beside
 
     def beyond(self, columns: Collection[int]) -> Dataset:
         """Returns rows with one column after another taken past its upper end."""
@@ -70,14 +70,6 @@ class MadeUpRows:
                 rows.X[own, i] = high + (high - low) * np.linspace(0, OUTLOOK, ROWS_BEYOND)
             self._beyond[key] = rows
         return self._beyond[key]
-
-    def past_zero(self, columns: Collection[int]) -> Dataset:
-        """Returns rows at and below zero in each column that may be positive only by chance."""
-        rows = self._blank(self.starts[:2], columns)
-        for i in self._filled(columns):
-            if step := self._steps_past_zero[i]:
-                rows.X[:, i] = 0, -step
-        return rows
 
     @cached_property
     @quietly

@@ -39,29 +39,28 @@ from .groups import promising
 from .price import curve_nats
 from .problem import Problem
 from .proposal import Contender, Proposal
+from .ranking import likeliest
 from .score import worst_error
 
 CURVE_ROWS = 400  # on which a curve gets its first constants
 REACH = RULED_OUT * TEMPERATURE  # in nats; a formula that is further behind is not shortlisted
 
 
-def with_curves(
-    contest: Contest, found: list[Contender], best: Sequence[Contender]
-) -> list[Contender]:
+def with_curves(found: list[Contender], contest: Contest) -> list[Contender]:
     """Adds the curves to the contenders, and drops those that only spell a curve in another way."""
-    draft, curves = contest.finish.draft, list[Contender]()
+    draft, best, curves = contest.finish.draft, likeliest(found), list[Contender]()
     # Beside an exact fit, further constants can earn nothing.
     exact = [len(c.fit.slots) for c in best if 1 - c.fit.score <= draft.sample.exact_error]
     names = [name for name in CURVES if all(len(parse_curve(name).constants) <= k for k in exact)]
     names = [name for name in names if _may_compete(name, draft.problem)]
     if not curve_columns([each.fit for each in best], draft.sample):
         return found
-    drift = measure_drift(found, draft.sample, draft.problem) if found else Drift()
+    drift = measure_drift(found, draft.sample, draft.problem)
     # Along a column, no curve does much better than what the search has made of it.
-    bar = min((_nats(each, drift) for each in best), default=0) + REACH - curve_nats(None)
+    bar = min(map(drift.score, best), default=0) + REACH - curve_nats(None)
     close = [each.fit for each in best if drift.nats(each.residuals) < bar]
     for index in curve_columns(close, draft.sample):
-        rows = _rows_along(index, draft)
+        rows = _without_outliers(draft.first_view, index, draft.loss)
         work = partial(_rough, draft, _first_rows(rows), index)
         rough = [*filter(None, contest.each(work, names, is_compiled=True))]
         curves += _within_reach(rough, rows, [*found, *curves], drift, contest)
@@ -69,10 +68,8 @@ def with_curves(
         for first in (each.fit for each in best[:1]):
             as_good = (c.fit for c in curves if c.fit.score >= first.score - 1e-9)
             if all(len(fit.slots) > len(first.slots) for fit in as_good) and first.curve in names:
-                work = partial(work, is_thorough=True)
-                curves += _finished(
-                    [*filter(None, contest.each(work, [first.curve]))], rows, contest
-                )
+                thorough = contest.each(partial(work, is_thorough=True), [first.curve])
+                curves += _finished([*filter(None, thorough)], rows, contest)
     return [c for c in found if not any(_respells(c, curve) for curve in curves)] + curves
 
 
@@ -81,12 +78,6 @@ def curve_columns(fits: Sequence[Fit], sample: Dataset) -> list[int]:
     used = [sample.varying_columns, *([*fit.columns] for fit in fits)]
     count = len(sample.schema.names)
     return [*dict.fromkeys(each[0] for each in used if len(each) == 1 and each[0] < count)][:2]
-
-
-def _rows_along(index: int, draft: Drafter) -> Dataset:
-    """Returns the rows to which least squares fits the curves along one column."""
-    rows = draft.first_view
-    return without_outliers(rows, index, draft.loss) if draft.loss.resists_outliers else rows
 
 
 def _first_rows(rows: Dataset) -> Dataset:
@@ -136,17 +127,16 @@ def _within_reach(
     if finish.loss.weights_follow_fit or rows.schema.groups:
         return _finished(rough, rows, contest)
     head_start = problem.settings.charges.head_start if problem.expects_a_curve else 0
-    bar = min((_nats(each, drift) for each in rivals), default=math.inf) + head_start + REACH
+    bar = min(map(drift.score, rivals), default=math.inf) + head_start + REACH
     curves = list[Contender]()
     hopes = [each for each in contest.each(finish.score.at_best, rough) if each.nats < math.inf]
-    for hope in sorted(hopes, key=lambda each: _nats(each, drift)):
+    for hope in sorted(hopes, key=drift.score):
         plainer = (c.fit for c in (*rivals, *curves) if c.fit.size <= hope.fit.size)
-        if _nats(hope, drift) < bar or all(
-            fit.score < hope.fit.score + NEGLIGIBLE for fit in plainer
-        ):
+        is_best_of_size = all(fit.score < hope.fit.score + NEGLIGIBLE for fit in plainer)
+        if is_best_of_size or drift.score(hope) < bar:
             for curve in _finished([hope.proposal], rows, contest):
                 curves.append(curve)
-                bar = min(bar, _nats(curve, drift) + REACH)
+                bar = min(bar, drift.score(curve) + REACH)
     return curves
 
 
@@ -154,10 +144,6 @@ def _may_miss_less(fit: Fit, rivals: Sequence[Contender], finish: Finish) -> boo
     """Tells whether a curve may have the least worst error of its size, which is above its RMSE."""
     least = root_mean_square(finish.loss.misses(finish.sample, fit.predict(finish.sample)))
     return all(least < worst_error(each.fit) for each in rivals if each.fit.size <= fit.size)
-
-
-def _nats(contender: Contender, drift: Drift) -> float:
-    return drift.nats(contender.residuals) + contender.description
 
 
 def _finished(rough: Sequence[Proposal], rows: Dataset, contest: Contest) -> list[Contender]:
@@ -178,8 +164,10 @@ def _usual(rough: Proposal) -> Proposal | None:
     return rough._replace(fit=rough.fit.with_values(values), rows=None)
 
 
-def without_outliers(data: Dataset, index: int, loss: Loss) -> Dataset:
+def _without_outliers(data: Dataset, index: int, loss: Loss) -> Dataset:
     """Takes the weight off rows that are far from the median of two neighbours on either side."""
+    if not loss.resists_outliers:
+        return data
     groups = data.group_codes
     order, medians = np.lexsort([data.X[:, index], groups]), np.empty(len(data.y))
     for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):

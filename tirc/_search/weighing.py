@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .._results.selection import TIED_NATS
+from .._results.selection import TIED_NATS, columns_of
 from .._results.shortlist import Shortlist
 from .charges import Charges
 from .drift import Drift
@@ -16,18 +16,18 @@ from .risks import MADE_UP_ROWS, MadeUpRows
 from .score import looseness
 
 
-def with_drift(candidates: Sequence[Contender], drift: Drift, worth: float) -> list[Contender]:
-    """Charges each contender for its residuals as drift, in place of any former charge."""
+def with_drift(
+    candidates: Sequence[Contender], drift: Drift, worth: float | None = None
+) -> list[Contender]:
+    """Charges each contender for its residuals as drift, in place of any former charge.
+
+    Unless its `worth` is given, a row counts as it does beside the likeliest of them.
+    """
+    worth = worth or drift.worth(min(candidates, key=drift.score).residuals)
     return [
         replace(c, worth=worth, charge=drift.nats(c.residuals) - worth * c.residuals)
         for c in candidates
     ]
-
-
-def row_worth(candidates: Sequence[Contender], drift: Drift) -> float:
-    """Returns how much a row counts beside the likeliest formula."""
-    best = min(candidates, key=lambda c: drift.nats(c.residuals) + c.description)
-    return drift.worth(best.residuals)
 
 
 def with_head_start(candidates: Sequence[Contender], nats: float) -> list[Contender]:
@@ -58,7 +58,7 @@ def with_typical_first(
     rivals = sorted(rivals, key=lambda c: c.nats)[: len(shortlist.fits)]
     if not (first := rivals[0].fit).used:
         return list(candidates)
-    columns, unit = frozenset().union(*(fit.columns for fit in shortlist.fits)), made_up.sample.unit
+    columns, unit = columns_of(shortlist.fits), made_up.sample.unit
     statistics, sample = first.statistics_for("a pick"), made_up.sample.thinned(MADE_UP_ROWS)
 
     def gaps_on(rows: Dataset) -> Floats:
@@ -79,9 +79,8 @@ def with_typical_first(
     squares = np.average(np.square(gaps_on(sample)), axis=1, weights=view.weights)
     noise = np.average(np.square((sample.y - predictions) / unit), weights=view.weights)
     misses = np.log1p(np.fmin(squares / noise, 1e6))
-    oddness += (
-        (len(columns) > 1) * looseness(first) * statistics.rows * shortlist.worth / 2 * misses
-    )
+    counted = (len(columns) > 1) * looseness(first) * statistics.rows * shortlist.worth
+    oddness += counted / 2 * misses
     place = np.argmin([rival.nats for rival in rivals] + charges.oddness * oddness)
     if (pick := rivals[place]) is rivals[0]:
         return list(candidates)
