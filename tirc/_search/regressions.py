@@ -38,18 +38,14 @@ HIGHER_NATS = 5.0  # about that of a square or a product
 def regressions(draft: Drafter) -> list[Proposal]:
     """Proposes the likely regressions, fitted by least squares on the search's view."""
     settings, view = draft.settings, draft.view
-    is_wanted = settings.wide or draft.loss.is_counted
-    if not (is_wanted and view.variation):
+    if not ((settings.wide or draft.loss.is_counted) and view.variation):
         return []
-    has_logarithm = "exp" in settings.outer_functions and bool(view.y.min() > 0)
-    found = [
-        _fitted(model, False, draft)
-        for model in (_models(draft, False) if "id" in settings.outer_functions else ())
-    ]
+    found: list[Proposal | None] = []
+    if "id" in settings.outer_functions:
+        found += [_fitted(model, False, draft) for model in _models(draft, False)]
     found += [_with_slopes_by_label(each, draft) for each in found if each and label_counts(view)]
-    found += [
-        _fitted(model, True, draft) for model in (_models(draft, True) if has_logarithm else ())
-    ]
+    if "exp" in settings.outer_functions and view.y.min() > 0:
+        found += [_fitted(model, True, draft) for model in _models(draft, True)]
     return [*filter(None, found)]
 
 
@@ -99,10 +95,9 @@ def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list
     )
     logarithms = {i: each for i, each in logarithms.items() if not origins.get(i)}
     # The cells of a pair hold the main effects of its two categories.
+    categories = data.schema.coded
     paired = [(source,) for pair in data.schema.pairs for source in pair]
-    labelled = [
-        i for i in draft.columns if i in coded and data.schema.coded[i].sources not in paired
-    ]
+    labelled = [i for i in draft.columns if i in coded and categories[i].sources not in paired]
     offsets = [Factor(i) for i in labelled if settings.intercept or is_logarithmic]
     mixed = [*plain.values(), *logarithms.values(), *roots.values()]
     pools = (plain.values(), (plain | logarithms).values(), mixed)
@@ -166,7 +161,6 @@ def without_idle_tables(proposal: Proposal, finish: Finish) -> Contender | None:
     if not ((found := finish(proposal)) and found.shrinkage.idle):
         return found
     drop_tables(terms := copied(proposal.terms or []), found.shrinkage.idle)
-    plainer = finish.draft(terms)
-    return plainer and without_idle_tables(
-        proposal._replace(fit=plainer.fit, terms=plainer.terms), finish
-    )
+    if not (plainer := finish.draft(terms)):
+        return None
+    return without_idle_tables(proposal._replace(fit=plainer.fit, terms=plainer.terms), finish)

@@ -9,7 +9,6 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
-from .._data.labels import Codes
 from .._expr.origins import shifted
 from .._expr.products import Call, Power, Product, Value
 from .._fitting.residuals import unit_rows
@@ -71,9 +70,7 @@ def forward_path(
 
     The pool is drawn from so many `choices`, by which a term is priced.
     """
-    design, path = _Design(data, [*start.terms, *pool], has_intercept), list[Model]()
-    for index in range(len(start.terms)):
-        design.take(index)
+    design, path = _Design(data, start.terms, pool, has_intercept), list[Model]()
     rows, total = len(data.y), design.error
     # Where every column counts, none gains much until most are in.
     takes_all = len({*design.columns}) == len(design.columns) < min(most_terms, rows)
@@ -98,9 +95,7 @@ def likeliest_pairs(
     """Keeps the products that go best with the main model's residuals, by one matrix product."""
     if len(pairs) <= count:
         return pairs
-    design = _Design(data, [*main.terms], has_intercept)
-    for index in range(len(main.terms)):
-        design.take(index)
+    design = _Design(data, main.terms, [], has_intercept)
     rows = {term[0]: index for index, term in enumerate(main.terms)}
     centred = design.values[:-1] / design.roots
     centred -= centred.mean(axis=1, keepdims=True)
@@ -112,17 +107,17 @@ def likeliest_pairs(
 class _Design:
     """What is left of each term, and in the last row of y, beside the terms that are taken."""
 
-    def __init__(self, data: Dataset, terms: list[Term], has_intercept: bool) -> None:
-        self.terms, self.taken, self.has_intercept = terms, list[int](), has_intercept
-        self.roots = np.ones(len(data.y)) if data.root_weights is None else data.root_weights
-        coded = label_counts(data)
+    def __init__(
+        self, data: Dataset, given: Sequence[Term], pool: Sequence[Term], has_intercept: bool
+    ) -> None:
+        """Takes the `given` terms, and leaves those of the `pool` to be chosen."""
+        self.terms = terms = [*given, *pool]
+        self.taken, self.has_intercept = list[int](), has_intercept
+        self.roots, coded = np.sqrt(data.row_weights), label_counts(data)
         self.columns = [tuple(factor.column for factor in term) for term in terms]
-        self.counts = np.array([coded.get(term[0].column, 2) - 1 for term in terms])
-        self.labels: dict[int, Codes] = {
-            index: data.X[:, term[0].column].astype(np.intp)
-            for index, term in enumerate(terms)
-            if term[0].column in coded
-        }
+        firsts = [term[0].column for term in terms]
+        self.counts = np.array([coded.get(column, 2) - 1 for column in firsts])
+        self.labels = {i: data.codes(column) for i, column in enumerate(firsts) if column in coded}
         self.indicators = {  # weighted, and of unit length within each label
             index: self.roots / np.sqrt(np.bincount(codes, self.roots**2))[codes]
             for index, codes in self.labels.items()
@@ -132,6 +127,8 @@ class _Design:
         )
         self.values = np.array([*each, data.y / data.unit]) * self.roots
         self.left = self._remainders()
+        for index in range(len(given)):
+            self.take(index)
 
     @property
     def error(self) -> float:
@@ -151,10 +148,8 @@ class _Design:
             gains[index] = np.square(self._offsets(index, self.left[-1:])).sum()
         gains -= self.counts * self.error / (rows - self.spent)
         columns = {self.columns[index] for index in self.taken}  # each has only one transform
-        gains[
-            (self.spent + self.counts >= min(rows - 1, most_values))
-            | np.array([each in columns for each in self.columns], bool)
-        ] = -np.inf
+        gains[[each in columns for each in self.columns]] = -np.inf
+        gains[self.spent + self.counts >= min(rows - 1, most_values)] = -np.inf
         return int(gains.argmax()) if gains.max(initial=-np.inf) > -np.inf else -1
 
     def take(self, index: int) -> None:
