@@ -136,10 +136,11 @@ class Filler:
         return trial
 
     @quietly
-    def without_repeats(self, trial: Trial) -> Trial:
-        """Holds each constant of a part that only repeats others: at 0 if it is added, or at ±1.
+    def finished(self, trial: Trial) -> tuple[Contender, Filling] | None:
+        """Scores a trial after holding each constant of a part that only repeats others.
 
-        An added number that a constant can take over is dropped.
+        Such a constant is held at 0 if it is added, or at ±1. An added number that a constant
+        can take over is dropped.
         """
         while trial.nats < math.inf:
             repeats = trial.solution.independence < CLEARLY_INDEPENDENT
@@ -150,7 +151,7 @@ class Filler:
                     break
             else:
                 break
-        return trial
+        return self.scored(trial)
 
     @quietly
     def scored(self, trial: Trial) -> tuple[Contender, Filling] | None:

@@ -125,19 +125,22 @@ def check_arguments(form: Form, data: Dataset) -> None:
     columns = data.schema.columns
     for call in form.calls:
         for argument in call.children:
-            if contains(argument, "constant") or without_parts(argument) != argument:
+            if not is_known(argument):
                 continue
-            if len(
-                rows := np.flatnonzero(~np.isfinite(evaluate(Expression(argument, ()), data.X)))
-            ):
-                values = (
-                    f"{columns[i]} = {data.X[rows[0], i]:g}" for i in indices(argument, "column")
-                )
+            rows = np.flatnonzero(~np.isfinite(evaluate(Expression(argument, ()), data.X)))
+            if len(rows):
+                first = data.X[rows[0]]
+                values = (f"{columns[i]} = {first[i]:g}" for i in indices(argument, "column"))
                 raise ValueError(
                     f"the argument {to_text(argument, columns, ()):.60} of the part "
                     f"{name_of(call.kind)} has no value on {len(rows)} of {len(data.y)} rows, "
                     f"first in row {rows[0]}, where {', '.join(values)}; drop those rows"
                 )
+
+
+def is_known(node: Node) -> bool:
+    """Tells whether a node's values follow from the data alone, without any constant or part."""
+    return not contains(node, "constant") and without_parts(node) == node
 
 
 def _without_idle_numbers(node: Node) -> Node:
@@ -148,7 +151,7 @@ def _without_idle_numbers(node: Node) -> Node:
     if node.kind == "sum":
         return total(child for child in children if child != ZERO)
     node = rebuilt(node.kind, children)
-    if contains(node, "constant") or without_parts(node) != node:
+    if not is_known(node):
         return node
     bare = unsigned(node)[1]
     if ZERO in {"product": bare.children, "quotient": bare.children[:1]}.get(bare.kind, ()):

@@ -8,10 +8,8 @@ from typing import cast
 
 from .._data import limits
 from .._data.arrays import quietly
-from .._expr.definitions import without_parts
 from .._expr.products import from_expression
 from .._expr.size import tree_size
-from .._expr.tree import contains
 from .._fitting.assumptions import Assumptions
 from .._fitting.fit import Fit
 from .._fitting.snapping import plainer_terms
@@ -21,7 +19,7 @@ from .contest import Contest
 from .evolution import FEWEST_ROWS, Evolution
 from .filling import Filler, Trial, best_trials
 from .finish import Finish
-from .forms import Filling, Form, check_arguments
+from .forms import Filling, Form, check_arguments, is_known
 from .gathering import gather
 from .guesses import Guess
 from .islands import Islands, State
@@ -82,8 +80,8 @@ class Turns(Evolution):
         for index, call in enumerate(self.form.calls):
             rows, count = filler.part_rows(guide, index), len(self.form.calls)
             # The members count the variables, so no origin may come or go as the guide changes.
-            moves = any(contains(a, "constant") or without_parts(a) != a for a in call.children)
-            settings = replace(on_a_link(problem.settings), origins=not moves)
+            stays = all(map(is_known, call.children))
+            settings = replace(on_a_link(problem.settings), origins=stays)
             if is_good_enough:
                 settings = held_to(settings, tree_size(guide.parts[index].tree))
             own = Problem(rows, Assumptions(), None, settings, problem.choices, ())
@@ -137,8 +135,9 @@ class Turns(Evolution):
 
 
 def _likeliest(filler: Filler, trials: Sequence[Trial]) -> tuple[float, Filling | None]:
-    plain = (filler.without_repeats(trial) for trial in trials if trial.nats < math.inf)
-    found = ((each[0].nats, each[1]) for each in map(filler.scored, plain) if each)
+    """Returns the nats and the filling of the trial that finishes best."""
+    finite = (trial for trial in trials if trial.nats < math.inf)
+    found = ((each[0].nats, each[1]) for each in map(filler.finished, finite) if each)
     return min(found, key=lambda each: each[0], default=(math.inf, None))
 
 
@@ -153,7 +152,7 @@ def _outcome(
         else []
         for finish, front in fronts
     ]
-    found = [filler.scored(filler.without_repeats(filler.fitted(guide)))]
+    found = [filler.finished(filler.fitted(guide))]
 
     def take_turn(index: int) -> None:
         nonlocal guide
@@ -161,19 +160,14 @@ def _outcome(
         trials = best_trials(_tried(filler, guide, index, finish, likeliest, contest), FINALISTS)
         # The part's own finish held the other constants, and so was too sure of its own.
         for filling, *_ in trials[:SNAPPED]:
-            plainer = contest.each(
-                finish.draft, plainer_terms(from_expression(filling.parts[index]))
-            )
+            terms = from_expression(filling.parts[index])
+            plainer = contest.each(finish.draft, plainer_terms(terms))
             trials += _tried(filler, filling, index, finish, plainer, contest)
-        kept = best_trials(trials, FINALISTS)
-        found.extend(
-            contest.each(lambda trial: filler.scored(filler.without_repeats(trial)), kept, 1)
-        )
+        found.extend(contest.each(filler.finished, best_trials(trials, FINALISTS), 1))
         guide = min(filter(None, found), key=lambda each: each[0].nats, default=(None, guide))[1]
 
-    Contest(contest.finish, 1, contest.deadline).each(
-        take_turn, [*range(len(fronts))] * min(len(fronts), 2), 1
-    )
+    turns = [*range(len(fronts))] * min(len(fronts), 2)
+    Contest(contest.finish, 1, contest.deadline).each(take_turn, turns, 1)
     return ranked([contender for contender, _ in filter(None, found)], [], contest)
 
 
@@ -188,11 +182,10 @@ def _tried(
     """Puts each distinct offer into the guide as that part, and fits all constants together."""
 
     def tried(offer: Proposal | Contender) -> Trial:
+        part = offer.fit.expression
         curve = offer.proposal if isinstance(offer, Contender) and offer.proposal.curve else None
-        price = (
-            curve.price if curve else price_of(plain_terms(offer.fit.expression), finish.problem)
-        )
-        return filler.fitted(guide.with_part(index, offer.fit.expression, price))
+        price = curve.price if curve else price_of(plain_terms(part), finish.problem)
+        return filler.fitted(guide.with_part(index, part, price))
 
     distinct = {each.fit.tree: each for each in offers if each}.values()
     return (contest or Contest(finish)).each(tried, distinct, 1)
