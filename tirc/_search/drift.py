@@ -18,13 +18,13 @@ from .._data.dataset import Dataset
 from .._data.labels import Codes
 from .._fitting.fit import Fit
 from .._fitting.loss import Loss
+from .._fitting.measurements import CLOSE_FIT
 from .._fitting.solver import MOST_PROBED
 from .._results.selection import RESOLUTION, Candidate
 from .problem import Problem
 from .score import looseness
 
 FEWEST_STEPS = 4  # into which each column is cut
-UNRESOLVED = 0.01  # of y's variance; the cells are so small that no more is left within them
 # In a loose fit of several columns, neighbours always share some further effect. It is no pattern
 # if so much of the residuals is still noise.
 FURTHER_EFFECT = 0.5
@@ -152,7 +152,8 @@ def _count_cells(places: Floats, y: Floats, noise: float) -> int:
         squares = np.square(y - (np.bincount(cells, y) / counts)[cells]).sum()
         return float(squares) / max(len(y) - len(counts), 1)
 
-    steps, resolved = FEWEST_STEPS, 1.2 * noise + UNRESOLVED * y.var()
+    # Beyond the noise, the cells' means may miss as much of y as a close fit does.
+    steps, resolved = FEWEST_STEPS, 1.2 * noise + CLOSE_FIT * y.var()
     # Halving the steps leaves a quarter of a slope's variance, and all that they do not resolve.
     while steps < len(y) and (4 * within(2 * steps) - within(steps)) / 3 > resolved:
         steps *= 2

@@ -25,9 +25,7 @@ from .._fitting.tables import pooled, with_baselines
 from .._fitting.tir_weights import can_reach, started
 from .._fitting.typed import check_nonlinear
 from .._results.formula import Formula, fit_of
-from .settings import Settings
-
-FITTED_ROWS = 2000  # on which a guess gets its first constants
+from .settings import SCOUTED_ROWS, Settings
 
 
 class Guess(NamedTuple):
@@ -55,7 +53,7 @@ def read_guesses(
 
 def _read(guess: Formula | str, data: Dataset, settings: Settings, loss: Loss) -> Guess:
     """Puts one guess on the data's columns, and fits its first constants."""
-    columns, rows = data.schema.columns, loss.first_view(data.thinned(FITTED_ROWS))
+    columns, rows = data.schema.columns, loss.first_view(data.thinned(SCOUTED_ROWS))
     # A formula with a category is read from its text, since the labels may be others here.
     if isinstance(guess, str) or fit_of(guess).columns & fit_of(guess).schema.coded.keys():
         known = {} if isinstance(guess, str) else guess.constants

@@ -20,10 +20,10 @@ from .._fitting.labelling import effects_evidence
 from .._fitting.loss import Loss
 from .._fitting.residuals import unit_rows
 from .._programs import orthonormalise
+from .settings import SCOUTED_ROWS
 
 MOST_TERMS = 600  # of the additive regression; more take seconds, which `max_time` cannot cut
 MOST_PAIRS = 3
-TESTED_ROWS = 2000
 LEAST_SHARE = 0.1  # of the residuals; with enough rows, any two categories interact a little
 MOST_LONE = 0.1  # of the cells
 CLEAR_NATS = 3.0  # beyond the price of naming the pair; noise passes in about 1 search of 300
@@ -62,7 +62,7 @@ def clear_pairs(data: Dataset, loss: Loss) -> list[tuple[int, ...]]:
     if len(columns) < 2:
         return []
     rows = data.thinned(limits.KEPT_ROWS)
-    rows = rows.take(canonical_order(rows, canonical_columns(rows))).thinned(TESTED_ROWS)
+    rows = rows.take(canonical_order(rows, canonical_columns(rows))).thinned(SCOUTED_ROWS)
     rows = loss.first_view(rows)
     residuals, degrees = _additive_residuals(rows)
     error = float(np.square(residuals).sum())

@@ -24,9 +24,9 @@ from .._fitting.snapping import fit_products
 from .drafting import Drafter
 from .finish import Finish
 from .proposal import Contender, Proposal
+from .settings import SCOUTED_ROWS
 from .stepwise import Factor, Model, Term, forward_path, label_counts, likeliest_pairs
 
-STEPWISE_ROWS = 2000
 MOST_PAIRED = 10  # terms, all of whose squares and products are tried; of more, as many likely ones
 MOST_HIGHER = 8  # of those squares and products
 KEPT = 3  # models of each path
@@ -51,7 +51,7 @@ def regressions(draft: Drafter) -> list[Proposal]:
 
 def _models(draft: Drafter, is_logarithmic: bool) -> list[Model]:
     """Returns the likeliest models on one scale, and those of all the columns."""
-    settings, data = draft.settings, draft.view.thinned(STEPWISE_ROWS)
+    settings, data = draft.settings, draft.view.thinned(SCOUTED_ROWS)
     data = replace(data, y=np.log(data.y)) if is_logarithmic else data
     has_intercept = settings.intercept or is_logarithmic
     most = settings.max_terms if "max_terms" in draft.problem.choices else limits.CONSTANTS - 1

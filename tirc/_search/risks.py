@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import TAIL, Dataset, widened
 from .._engine.description import pole_risk, wave_nats
@@ -16,7 +17,6 @@ from .._fitting.fit import Fit
 from .._fitting.solver import PROOF_BOXES
 from .._programs import Constraints
 
-MADE_UP_ROWS = 1000
 ROWS_BEYOND = 100  # for each column
 OUTLOOK = 1 / 3  # of a column's span
 FEWEST_PERIODS, ROWS_PER_PERIOD = 1.9, 8
@@ -32,7 +32,7 @@ class MadeUpRows:
 
     def __init__(self, sample: Dataset) -> None:
         self.sample, rng = sample, np.random.default_rng(0)
-        self.starts = rng.integers(len(sample.y), size=MADE_UP_ROWS)
+        self.starts = rng.integers(len(sample.y), size=limits.JUDGED_ROWS)
         self.low, self.high = sample.y.min(), sample.y.max()
         # Rows anywhere in the box where new ones may fall. All formulas share them, and a column is
         # filled in when the first one uses it.
@@ -99,7 +99,7 @@ class MadeUpRows:
             if moves := len(levels) > 2 and i not in self.sample.schema.coded:
                 rng = np.random.default_rng(zlib.crc32(ranks.tobytes()))
                 low, high = widened(self.sample.box[[i]], x[:, None])[0]
-                beside = low + (high - low) * rng.random(MADE_UP_ROWS)
+                beside = low + (high - low) * rng.random(len(beside))
             self._beside.X[:, i], self._moving[i] = beside, moves
         return [i for i in columns if self._moving[i]]
 

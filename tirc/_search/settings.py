@@ -12,6 +12,8 @@ from .._expr.definitions import Definition
 from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
 from .charges import Charges
 
+SCOUTED_ROWS = 2000  # of the quick fits that prepare a search: pairs, guesses and regressions
+
 
 class Moves(NamedTuple):
     """The odds of each thing that may happen to a tuned child; see `_engine/widening.pyx`."""

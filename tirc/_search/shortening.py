@@ -32,7 +32,7 @@ from .settings import Settings
 INTERVAL = 3  # generations between two looks for a shorter formula
 SLACK = 3  # in size; a shorter formula often comes from one that is a little longer
 PEAK = 1.3  # a worst error is at least about so many times the RMSE of least squares
-TRIED = 6  # members at each look
+OFFERS = 6  # members that a population offers at each look
 
 
 class Shortening(Evolution):
@@ -74,7 +74,7 @@ class Shortening(Evolution):
         bar = most_error(view, tolerance) / view.variation
         hopes = [each for each in population.front() if each.loss < bar and _size(each) < size]
         hopes.sort(key=_size)
-        for member in hopes[:TRIED] + hopes[TRIED:][-1:]:
+        for member in hopes[:OFFERS] + hopes[OFFERS:][-1:]:
             if (key := (member.structure, self._adjustments)) not in self._verdicts:
                 self._verdicts[key] = self._kept(member)
             if (fit := self._verdicts[key]) and fit.size < size:

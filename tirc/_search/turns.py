@@ -31,10 +31,9 @@ from .ranking import ranked
 from .regressions import regressions
 from .sampling import Adjustments
 from .settings import on_a_link
-from .shortening import held_to, most_error
+from .shortening import OFFERS, held_to, most_error
 
 TURNS = (2, 4, 7, 11, 16, 24, 35, 50, 75, 110, 160, 240, 360)  # generations with a new guide
-OFFERS = 6  # members of the lowest loss that a part offers in a turn, and as many others
 SCORED, FINALISTS, SNAPPED = 3, 16, 4  # fillings: in a turn, and at the end
 LEAST_GAIN = 1.0  # nats, of a new guide
 
@@ -108,6 +107,7 @@ class Turns(Evolution):
         nats = first_nats = _likeliest(filler, [filler.fitted(guide)])[0]
         for index, (finish, population) in enumerate(self._parts()):
             front = population.front()
+            # Those of the lowest loss, and about as many from the rest of the front.
             offered = front[:OFFERS] + front[OFFERS :: max(len(front) // OFFERS, 1)]
             trials = _tried(filler, guide, index, finish, (finish.draft(m.terms) for m in offered))
             best = best_trials(trials, SCORED)[:SCORED]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
 from .._results.selection import TIED_NATS, columns_of
@@ -12,7 +13,7 @@ from .._results.shortlist import Shortlist
 from .charges import Charges
 from .drift import Drift
 from .proposal import Contender
-from .risks import MADE_UP_ROWS, MadeUpRows
+from .risks import MadeUpRows
 from .score import looseness
 
 
@@ -59,7 +60,7 @@ def with_typical_first(
     if not (first := rivals[0].fit).used:
         return list(candidates)
     columns, unit = columns_of(shortlist.fits), made_up.sample.unit
-    statistics, sample = first.statistics_for("a pick"), made_up.sample.thinned(MADE_UP_ROWS)
+    statistics, sample = first.statistics_for("a pick"), made_up.sample.thinned(limits.JUDGED_ROWS)
 
     def gaps_on(rows: Dataset) -> Floats:
         values = np.array([fit.predict(rows) for fit in shortlist.fits])
