@@ -94,8 +94,8 @@ def _pools(draft: Drafter, data: Dataset, is_logarithmic: bool) -> Iterator[list
         for name, suits in (("log", draft.boxes[-2][:, 0] > 0), ("sqrt", box[:, 0] == 0))
     )
     logarithms = {i: each for i, each in logarithms.items() if not origins.get(i)}
-    # The cells of a pair hold the main effects of its two categories.
     categories = data.schema.coded
+    # The cells of a pair hold the main effects of its two categories.
     paired = [(source,) for pair in data.schema.pairs for source in pair]
     labelled = [i for i in draft.columns if i in coded and categories[i].sources not in paired]
     offsets = [Factor(i) for i in labelled if settings.intercept or is_logarithmic]
