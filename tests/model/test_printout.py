@@ -118,5 +118,4 @@ def test_an_odd_target_is_no_option_of_the_environment():
 
 
 def test_a_formula_without_free_constants_has_a_summary():
-    law = tirc.fit("a*x", [1, 2, 3], [2.1, 3.9, 6], fixed={"a": 2})
-    assert "a = 2 (fixed)" in law.summary()
+    assert "3 rows, RMSE 0.08165" in tirc.fit("2*x", [1, 2, 3], [2.1, 3.9, 6]).summary()
