@@ -56,3 +56,9 @@ def test_fewer_coefficients_than_rows(preset, shape):
     result = quick(X, y, preset=preset, max_terms=30)
     assert all(len(model.constants) < len(y) for model in result.front)
     assert_honest(result, X, y)
+
+
+def test_a_typical_rival_with_twice_the_error_is_not_picked():
+    time = [9, 14, 21, 28, 42, 57, 63, 70, 79]  # NIST's Rat42, on which many curves pass for a line
+    crop = [8.93, 10.8, 18.59, 22.33, 39.35, 56.11, 61.73, 64.62, 67.08]
+    assert tirc.evolve(time, crop, seed=0).best.r2 > 0.998

@@ -31,3 +31,4 @@ class Charges:
     head_start: float = 8.0  # of the standard curves, over other formulas that are no simpler
     oddness: float = 3.0  # for leaving the rivals' consensus
     odd_gap: float = 0.1  # of y's standard deviation; a smaller gap from it hardly counts
+    typical_error: float = 1.5  # the most by which a more typical pick may raise the error

@@ -82,7 +82,10 @@ def with_typical_first(
     misses = np.log1p(np.fmin(squares / noise, 1e6))
     counted = (len(columns) > 1) * looseness(first) * statistics.rows * shortlist.worth
     oddness += counted / 2 * misses
-    place = np.argmin([rival.nats for rival in rivals] + charges.oddness * oddness)
+    nats = [rival.nats for rival in rivals] + charges.oddness * oddness
+    # Being typical is no excuse for a plainly larger error on the rows.
+    bar = rivals[0].residuals + statistics.rows * np.log(charges.typical_error)
+    place = np.argmin(np.where([rival.residuals <= bar for rival in rivals], nats, np.inf))
     if (pick := rivals[place]) is rivals[0]:
         return list(candidates)
     return [
