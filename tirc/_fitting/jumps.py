@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -142,13 +143,16 @@ def _through_smooth_steps(solution: Solution) -> Iterator[Solution]:
         yield solver.refine(values)
 
 
-def _switches(tree: Node) -> Iterator[Node]:
-    """Yields the argument of each step that has a constant. The last one is its threshold."""
+@lru_cache(maxsize=64)  # every fit asks, and few formulas have any
+def _switches(tree: Node) -> tuple[Node, ...]:
+    """Returns the argument of each step that has a constant. The last one is its threshold."""
+    found: list[Node] = []
     for node in nodes(tree):
         if node.kind == "step" and indices(node, "constant"):
-            yield node.children[0]
+            found.append(node.children[0])
         elif is_defined(node.kind) and "step" in node.kind:
-            yield from _switches(expanded(node))
+            found += _switches(expanded(node))
+    return (*found,)
 
 
 def _jumps(solution: Solution, argument: Node) -> Iterator[_Jump]:
