@@ -11,9 +11,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "simd.h"
+
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))
+#elif defined(_MSC_VER)
+#define INLINE static __forceinline
+#define OUTLINE static __declspec(noinline)
 #else
 #define INLINE static inline
 #define OUTLINE static
@@ -205,19 +210,10 @@ typedef void (*tirc_loop)(const double *xs, const double *ys, ptrdiff_t n, doubl
     };
 
 LOOPS(_plain, )
-#if defined(__x86_64__) && defined(__GNUC__)
+#ifdef TIRC_AVX
 LOOPS(_avx2, __attribute__((target("avx2,fma"))))
 LOOPS(_avx512, __attribute__((target("avx512f,avx512dq"))))
-
-/* The widest that the processor runs, of those with at most so many lanes. */
-static int tirc_lanes_up_to(int most) {
-    if (most >= 8 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) return 8;
-    return most >= 4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? 4 : 1;
-}
-#define tirc_loops(lanes) ((lanes) == 8 ? loops_avx512 : (lanes) == 4 ? loops_avx2 : loops_plain)
-#else
-#define tirc_lanes_up_to(most) 1
-#define tirc_loops(lanes) loops_plain
 #endif
+#define tirc_loops(lanes) TIRC_BY_LANES(lanes, loops)
 
 #endif

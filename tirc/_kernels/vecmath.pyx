@@ -7,32 +7,49 @@ from libc.string cimport memcpy
 from .codes cimport ADD, DIVIDE, MAXIMUM, MINIMUM, MULTIPLY, SUBTRACT
 
 cdef extern from "simd.h" nogil:
-    # As a return type, it compiles the function once for each instruction set.
+    """
+    typedef const double *Column;
+    TIRC_CLONES(roots_in_place, (double *x, Py_ssize_t n), x, n)
+    TIRC_CLONES(replace_zeros, (double *x, Py_ssize_t n), x, n)
+    TIRC_CLONES(pairwise, (int op, Column x, Column y, Py_ssize_t n, double *out), op, x, y, n, out)
+    TIRC_CLONES(times_square, (Column base, Column x, Py_ssize_t n, double *out), base, x, n, out)
+    TIRC_CLONES(quotient, (Column x, Column y, Py_ssize_t n, double *out), x, y, n, out)
+    TIRC_CLONES(shifted, (Column x, double shift, Column y, double scale, Py_ssize_t n,
+                          double *out), x, shift, y, scale, n, out)
+    TIRC_CLONES(accumulate, (Column *columns, Column weights, Py_ssize_t count, Py_ssize_t start,
+                             Py_ssize_t n, double *out), columns, weights, count, start, n, out)
+    TIRC_CLONES(turn, (Column c, Column s, Py_ssize_t n, double *x, double *y), c, s, n, x, y)
+    TIRC_CLONES(broadcast, (double value, Py_ssize_t n, double *out), value, n, out)
+    TIRC_CLONES(scan_magnitudes, (Column x, Py_ssize_t n, double *out), x, n, out)
+    """
+    # As a return type, it compiles the function once for each instruction set. Such a function
+    # needs a line above, and so its name in C. `widest(function, *arguments)` calls it.
     ctypedef void cloned "TIRC_CLONED void"
+    void widest "tirc_widest"(...)
     void tirc_eight_products(const double **columns, Py_ssize_t n, double *out)
 
 
-cdef cloned roots_in_place(double *x, Py_ssize_t n) noexcept nogil:
+cdef cloned roots_in_place "roots_in_place"(double *x, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         x[i] = math.sqrt(x[i])
 
 
 cdef void square_root(double *x, Py_ssize_t n) noexcept nogil:
-    roots_in_place(x, n)
+    widest(roots_in_place, x, n)
 
 
-cdef cloned replace_zeros(double *x, Py_ssize_t n) noexcept nogil:
+cdef cloned replace_zeros "replace_zeros"(double *x, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         x[i] = math.NAN if x[i] == 0 else x[i]
 
 
 cdef void zeros_to_nan(double *x, Py_ssize_t n) noexcept nogil:
-    replace_zeros(x, n)
+    widest(replace_zeros, x, n)
 
 
-cdef cloned pairwise(
+cdef cloned pairwise "pairwise"(
     int operation, const double *x, const double *y, Py_ssize_t n, double *out
 ) noexcept nogil:
     cdef Py_ssize_t i
@@ -62,10 +79,10 @@ cdef cloned pairwise(
 cdef void arithmetic(
     int operation, const double *x, const double *y, Py_ssize_t n, double *out
 ) noexcept nogil:
-    pairwise(operation, x, y, n, out)
+    widest(pairwise, operation, x, y, n, out)
 
 
-cdef cloned times_square(
+cdef cloned times_square "times_square"(
     const double *base, const double *x, Py_ssize_t n, double *out
 ) noexcept nogil:
     cdef Py_ssize_t i
@@ -80,16 +97,18 @@ cdef void multiply_power(
         base = x
         exponent -= 1
     while exponent >= 2:
-        times_square(base, x, n, out)
+        widest(times_square, base, x, n, out)
         base = out
         exponent -= 2
     if exponent:
-        pairwise(MULTIPLY, base, x, n, out)
+        widest(pairwise, MULTIPLY, base, x, n, out)
     elif base != out:
         memcpy(out, base, n * sizeof(double))
 
 
-cdef cloned quotient(const double *x, const double *y, Py_ssize_t n, double *out) noexcept nogil:
+cdef cloned quotient "quotient"(
+    const double *x, const double *y, Py_ssize_t n, double *out
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         out[i] = x[i] / (math.NAN if y[i] == 0 else y[i])
@@ -99,10 +118,10 @@ cdef void divide(const double *x, const double *y, Py_ssize_t n, double *out) no
     if x == NULL:
         fill(1, n, out)
         x = out
-    quotient(x, y, n, out)
+    widest(quotient, x, y, n, out)
 
 
-cdef cloned shifted(
+cdef cloned shifted "shifted"(
     const double *x, double shift, const double *y, double scale, Py_ssize_t n, double *out
 ) noexcept nogil:
     cdef Py_ssize_t i
@@ -117,10 +136,10 @@ cdef cloned shifted(
 cdef void shift_and_scale(
     const double *x, double shift, const double *y, double scale, Py_ssize_t n, double *out
 ) noexcept nogil:
-    shifted(x, shift, y, scale, n, out)
+    widest(shifted, x, shift, y, scale, n, out)
 
 
-cdef cloned accumulate(
+cdef cloned accumulate "accumulate"(
     const double **columns, const double *weights, Py_ssize_t count,
     Py_ssize_t start, Py_ssize_t n, double *out,
 ) noexcept nogil:
@@ -146,7 +165,7 @@ cdef void add_columns(
     const double **columns, const double *weights, Py_ssize_t count,
     Py_ssize_t start, Py_ssize_t n, double *out,
 ) noexcept nogil:
-    accumulate(columns, weights, count, start, n, out)
+    widest(accumulate, columns, weights, count, start, n, out)
 
 
 cdef void add_inner_products(
@@ -159,14 +178,14 @@ cdef void add_inner_products(
         for j in range(max(i, known), count, 4):
             for k in range(6):
                 chosen[k] = columns[min(i + k if k < 2 else j + k - 2, count - 1)]
-            tirc_eight_products(chosen, n, products)
+            widest(tirc_eight_products, chosen, n, products)
             for k in range(8):
                 row, column = i + k // 4, j + k % 4
                 if row <= column < count:
                     out[row * count + column] += products[k]
 
 
-cdef cloned turn(
+cdef cloned turn "turn"(
     const double *cosines, const double *sines, Py_ssize_t n, double *x, double *y
 ) noexcept nogil:
     cdef Py_ssize_t i
@@ -177,7 +196,7 @@ cdef cloned turn(
 cdef void rotate(
     const double *cosines, const double *sines, Py_ssize_t n, double *x, double *y
 ) noexcept nogil:
-    turn(cosines, sines, n, x, y)
+    widest(turn, cosines, sines, n, x, y)
 
 
 cdef void transpose(
@@ -194,17 +213,19 @@ cdef void transpose(
             out[j * stride + i] = rows[i * columns + j]
 
 
-cdef cloned broadcast(double value, Py_ssize_t n, double *out) noexcept nogil:
+cdef cloned broadcast "broadcast"(double value, Py_ssize_t n, double *out) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         out[i] = value
 
 
 cdef void fill(double value, Py_ssize_t n, double *out) noexcept nogil:
-    broadcast(value, n, out)
+    widest(broadcast, value, n, out)
 
 
-cdef cloned scan_magnitudes(const double *x, Py_ssize_t n, double *out) noexcept nogil:
+cdef cloned scan_magnitudes "scan_magnitudes"(
+    const double *x, Py_ssize_t n, double *out
+) noexcept nogil:
     # As integers, magnitudes keep their order, NaN is the largest, and the loop vectorises.
     cdef Py_ssize_t i
     cdef int64_t bits, largest = 0
@@ -217,5 +238,5 @@ cdef cloned scan_magnitudes(const double *x, Py_ssize_t n, double *out) noexcept
 
 cdef double largest_magnitude(const double *x, Py_ssize_t n) noexcept nogil:
     cdef double largest
-    scan_magnitudes(x, n, &largest)
+    widest(scan_magnitudes, x, n, &largest)
     return largest
