@@ -24,7 +24,7 @@ def compiler_flags() -> list[str]:
         if unsafe := UNSAFE.search(os.environ.get(name, "")):
             sys.exit(f"tirc would compute wrong numbers with {unsafe[0]}; take it out of {name}")
     if sys.platform == "win32":
-        return []
+        return ["/std:c11"]  # with it, MSVC's preprocessor follows the standard
     given = os.environ.get("CFLAGS", "")
     usual = [flag for flag, pattern in USUAL.items() if not re.search(pattern, given)]
     return ["-fno-math-errno", "-fno-trapping-math", *usual]
@@ -32,7 +32,7 @@ def compiler_flags() -> list[str]:
 
 def declare_blas_int() -> None:
     """SciPy exports the integer type of its BLAS from where that may be 64 bits wide."""
-    exported = (resources.files("scipy") / "linalg" / "cython_blas.pxd").read_text()
+    exported = (resources.files("scipy") / "linalg" / "cython_blas.pxd").read_text("utf-8")
     text = "ctypedef int blas_int\n"
     if re.search(r"\bblas_int\b", exported):
         text = "from scipy.linalg.cython_blas cimport blas_int\n"
