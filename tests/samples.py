@@ -1,6 +1,7 @@
 """Data and small helpers that several test modules share."""
 
 import os
+import signal
 import subprocess
 import sys
 import warnings
@@ -28,6 +29,8 @@ PUROMYCIN = {
     ],
 }  # fmt: skip
 QUICK = {"seed": 0, "population": 100, "generations": 15}
+SHARED = ["-shared"] if sys.platform == "win32" else ["-shared", "-fPIC"]  # for cc
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # on Windows, that too ends a process at once
 
 
 def unaligned(array):
