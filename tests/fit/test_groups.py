@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from samples import PUROMYCIN, brief_finish, noise, quick, run
+from samples import PUROMYCIN, SHARED, brief_finish, noise, quick, run
 from scipy import optimize
 
 import tirc
@@ -115,9 +115,7 @@ def test_labels_stay_text_in_every_export(law, tmp_path):
     law.plot(DATA, Y).savefig(tmp_path / "fit.png")
     if shutil.which("cc"):
         (tmp_path / "law.c").write_text(law.to_c())
-        run(
-            ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "law.c", "-olaw.so", "-lm"], cwd=tmp_path
-        )
+        run(["cc", *SHARED, "-Wall", "-Werror", "law.c", "-olaw.so", "-lm"], cwd=tmp_path)
         predict = ctypes.CDLL(tmp_path / "law.so").predict
         predict.restype = ctypes.c_double
         found = [predict((ctypes.c_double * 2)(1, 0), law.groups.index(own)) for own in LABELS]

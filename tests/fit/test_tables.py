@@ -132,8 +132,8 @@ def test_it_is_printed_saved_and_exported(tmp_path):
     ) == pytest.approx(value)
     main = '#include <stdio.h>\nint main(){double x[]={2,1,2};printf("%.15g",predict(x));}'
     (tmp_path / "law.c").write_text(law.to_c() + main)
-    run(["cc", "-Wall", "-Werror", "law.c", "-lm"], tmp_path)
-    assert float(run(["./a.out"], tmp_path)) == pytest.approx(value)
+    run(["cc", "-Wall", "-Werror", "law.c", "-lm", "-olaw"], tmp_path)
+    assert float(run([tmp_path / "law"], tmp_path)) == pytest.approx(value)
     assert r"{a}_{\mathrm{site}}" in law.to_latex()
 
 

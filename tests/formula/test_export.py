@@ -10,7 +10,7 @@ import oracles
 import pandas as pd
 import pytest
 import sympy
-from samples import enzyme, quick, rough, run
+from samples import SHARED, enzyme, quick, rough, run
 
 from tirc import Model, Term, fit
 from tirc._expr.functions import FUNCTIONS, OUTER_FUNCTIONS, TERM_FUNCTIONS
@@ -83,8 +83,8 @@ def test_c(case, tmp_path):
         for i, (model, _) in enumerate(case)
     )
     (tmp_path / "models.c").write_text("".join(sources))
-    flags = "-std=c99 -Wall -Wextra -pedantic -Werror -shared -fPIC models.c -o models.so -lm"
-    run(["cc", *flags.split()], cwd=tmp_path)
+    flags = "-std=c99 -Wall -Wextra -pedantic -Werror models.c -o models.so -lm"
+    run(["cc", *SHARED, *flags.split()], cwd=tmp_path)
     library = ctypes.CDLL(str(tmp_path / "models.so"))
     for i, (model, X) in enumerate(case):
         predict = getattr(library, f"predict{i}")

@@ -4,15 +4,15 @@ import contextlib
 import json
 import pickle
 import shutil
-import signal
 import subprocess
+import sys
 
 import numpy as np
 import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import FIXTURES, enzyme, python_command, quick, rough, run_python
+from samples import FIXTURES, KILL, enzyme, python_command, quick, rough, run_python
 
 import tirc
 from tirc import Model, Term
@@ -64,6 +64,7 @@ def test_version_1_model_opens():
     assert tirc.load(FIXTURES / "model-v1.json") == Model(p, q, "sqrt", 0.5, ["µ", "temp C"])
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX's file modes")
 def test_saving_keeps_a_files_mode(tmp_path):
     (path := tmp_path / "file").touch(mode=0o600)
     Model([]).save(path)
@@ -207,13 +208,13 @@ def test_a_stopped_run_resumes_to_the_unbroken_result(preset, tmp_path):
 def test_sigkill_during_a_write_loses_nothing(tmp_path):
     path = tmp_path / "state"
     code = f"""
-import os, signal, samples, tirc._search.checkpoint
+import os, samples, tirc._search.checkpoint
 tirc._search.checkpoint.SHORTEST_INTERVAL = tirc._search.checkpoint.WORK_PER_WRITE = 0
-writes = iter(range(20, -1, -1))  # of the file and of its folder
-os.fsync = lambda descriptor: next(writes) or os.kill(os.getpid(), signal.SIGKILL)
+writes = iter(range(10 if os.name == "nt" else 20, -1, -1))  # of the file, and on POSIX its folder
+os.fsync = lambda descriptor: next(writes) or os.kill(os.getpid(), samples.KILL)
 samples.quick(*samples.rough(), checkpoint={str(path)!r})
 """
-    assert subprocess.run(python_command(code), cwd=tmp_path).returncode == -signal.SIGKILL
+    assert abs(subprocess.run(python_command(code), cwd=tmp_path).returncode) == KILL
     seen = []
     resumed = quick(*rough(), checkpoint=path, callback=lambda s: seen.append(s.generation))
     assert (seen[0], resumed) == (10, quick(*rough()))

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from distributed import Client, LocalCluster
-from samples import quick, rough
+from samples import KILL, quick, rough
 
 
 def small(**options):
@@ -64,7 +64,7 @@ def test_dask_loses_nothing_when_a_worker_is_killed(client, tmp_path):
         while len(list(tmp_path.glob("run*"))) < 2 and not running.done():
             time.sleep(0.005)
         assert not running.done()
-        os.kill(min(workers.values()), signal.SIGKILL)
+        os.kill(min(workers.values()), KILL)
         assert running.result(timeout=200) == quick(*rough(), **options)
 
 
@@ -80,7 +80,7 @@ def test_ctrl_c_stops_the_runs_and_keeps_their_fronts(place, client, tmp_path):
     def press_when_both_run():
         while len(list(tmp_path.glob("run*"))) < 2:
             time.sleep(0.01)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)  # in this thread, so it breaks no wait, as on Windows
 
     former = signal.signal(signal.SIGINT, signal.default_int_handler)
     options = {"runs": 6, "generations": 10_000_000, "checkpoint": tmp_path / "run"}

@@ -63,6 +63,8 @@ def test_searches_at_once_share_nothing():
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_child_process_searches_after_its_parent(method):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"needs {method}")
     expected = threaded_search()
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert pool.apply_async(threaded_search).get(timeout=120) == expected

@@ -1,6 +1,5 @@
 """What stops a search: Ctrl-C, other signals, a callback, the clock and convergence."""
 
-import os
 import signal
 import sys
 import threading
@@ -19,7 +18,7 @@ ENDLESS = {"generations": 10_000_000, "population": 200}
 def signal_soon(number):
     def callback(search):
         if search.generation == 3:
-            threading.Timer(0.02, os.kill, (os.getpid(), number)).start()
+            threading.Timer(0.02, signal.raise_signal, (number,)).start()
 
     return callback
 
@@ -67,6 +66,8 @@ def alarm():
     def ring(*_):
         raise TimeoutError
 
+    if not hasattr(signal, "SIGALRM"):
+        pytest.skip("needs POSIX's alarm signal")
     former = signal.signal(signal.SIGALRM, ring)
     yield signal_soon(signal.SIGALRM)
     signal.signal(signal.SIGALRM, former)

@@ -8,7 +8,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -274,9 +274,12 @@ def _collect(
     futures: Mapping[Future[Outcome | None], int], keep: Keep, skips_failures: bool = False
 ) -> None:
     """Passes each outcome to `keep` as it arrives."""
-    for future in as_completed(futures):
-        if not (skips_failures and future.exception()) and (outcome := future.result()):
-            keep(futures[future], outcome)
+    pending = set(futures)
+    while pending:  # in short waits, since Ctrl-C cannot break one on Windows
+        done, pending = wait(pending, 0.1, FIRST_COMPLETED)
+        for future in done:
+            if not (skips_failures and future.exception()) and (outcome := future.result()):
+                keep(futures[future], outcome)
 
 
 def _merge(outcomes: Sequence[Outcome], seed: int, problem: Problem) -> Outcome:
