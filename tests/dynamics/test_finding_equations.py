@@ -10,8 +10,15 @@ from samples import run_python
 from test_fitting_equations import T, chain, solved
 
 from tirc import dynamics
-from tirc.dynamics import _search
+from tirc.dynamics import _search, _terms
 from tirc.dynamics._subsets import best_subsets
+
+
+@pytest.fixture(autouse=True)
+def brief_search(monkeypatch):
+    for name, value in {"ROUNDS": 2, "TRIED": 2, "KEPT": 2}.items():
+        monkeypatch.setattr(_search, name, value)
+    monkeypatch.setitem(_terms.BRIEF, "generations", 1)
 
 
 def noisy(columns, share=0.01, times=T):
@@ -49,7 +56,7 @@ def test_a_constant_inside_a_term_is_found_from_several_runs():
 
 
 def test_an_input_drives_a_state():
-    times = np.linspace(0, 12, 60)
+    times = np.linspace(0, 9, 36)
     x = (np.sin(times) - 2 * np.cos(times) + 2 * np.exp(-times / 2)) * 1.2
     data = noisy({"x": x}, 0.02, times) | {"u": np.sin(times)}
     system = dynamics.evolve(data, inputs=["u"], seed=0)

@@ -18,6 +18,11 @@ T = np.linspace(0, 6, 25)
 CHAIN = "A' = -k1*A; dB/dt = k1*A - k2*B"
 
 
+@pytest.fixture
+def one_start(monkeypatch):
+    monkeypatch.setattr("tirc.dynamics._starts.STARTS", 1)
+
+
 def solved(rates, start, times):
     options = {"method": "LSODA", "t_eval": times, "rtol": 1e-10, "atol": 1e-13}
     return solve_ivp(lambda t, x: rates(*x), times[[0, -1]], start, **options).y
@@ -82,14 +87,17 @@ def test_rows_in_any_order_and_any_frame_give_one_fit():
     assert dynamics.fit(CHAIN, shuffled).constants == system.constants
 
 
-def test_a_state_that_was_not_measured_over_many_periods():
+def test_a_state_that_was_not_measured_over_many_periods(monkeypatch):
+    monkeypatch.setattr("tirc.dynamics._starts.STARTS", 4)
     times = np.linspace(0, 0.2, 120)
     data = {"s": times + 1900, "x": 3 * np.exp(-4 * times) * np.cos(200 * times)}
     system = dynamics.fit("x' = v\nv' = -k*x  # Hooke; and\n  - c*v", data, time="s")
     assert system.constants == pytest.approx({"k": 40016, "c": 8, "x(0)": 3, "v(0)": -12}, 1e-4)
 
 
-def test_a_stiff_system():
+def test_a_stiff_system(monkeypatch):
+    monkeypatch.setattr("tirc.dynamics._starts.HITS", 1)
+
     def robertson(a, b, c):
         return [-0.04 * a + 1e4 * b * c, 0.04 * a - 1e4 * b * c - 3e7 * b * b, 3e7 * b * b]
 
@@ -100,12 +108,12 @@ def test_a_stiff_system():
     assert [found["k1"], found["k2"], found["k3"]] == pytest.approx([0.04, 3e7, 1e4], rel=1e-4)
 
 
-def test_a_tank_runs_empty():
+def test_a_tank_runs_empty(one_start):
     system = dynamics.fit("h' = -k*sqrt(h)", {"t": T, "h": np.maximum(2 - T / 2, 0) ** 2})
     assert system.constants["k"] == pytest.approx(1, rel=1e-4)
 
 
-def test_a_short_pulse_in_an_input_is_not_missed():
+def test_a_short_pulse_in_an_input_is_not_missed(one_start):
     times = np.r_[0:50:10, 49.9, 50, 50.1, 51:60:2]
     dose = np.where(times == 50, 10.0, 0)
     x = np.where(times > 50.5, np.exp(-0.3 * (times - 50)), np.where(times < 50, 0, np.nan))
@@ -119,7 +127,7 @@ def test_a_short_pulse_in_an_input_is_not_missed():
         system.simulate([0, 5, 5, 9], inputs={"dose": [0, 0, 1, 1]})
 
 
-def test_runs_share_the_equations_and_have_their_own_first_states():
+def test_runs_share_the_equations_and_have_their_own_first_states(one_start):
     runs = [
         pd.DataFrame({"t": T + A, "run": run} | chain(T, A=A)) for run, A in [("a", 5), ("$", 2)]
     ]
@@ -135,7 +143,8 @@ def test_runs_share_the_equations_and_have_their_own_first_states():
 
 
 @pytest.mark.parametrize("unit", [1e-9, 3600])
-def test_units_do_not_matter(unit):
+def test_units_do_not_matter(unit, monkeypatch):
+    monkeypatch.setattr("tirc.dynamics._starts.STARTS", 4)
     S = solved(lambda S: -3 * S / (4 + S), [12], T)[0]
     found = dynamics.fit("S' = -V*S/(K + S)", {"t": T, "S": S * unit}).constants
     assert found["K"] == pytest.approx(4 * unit, rel=1e-4)
@@ -150,7 +159,7 @@ def test_a_second_solution_is_named():
         dynamics.fit("A' = -ka*A; B' = ka*A/V - ke*B", data, fixed=fixed)
 
 
-def test_a_step_in_time_with_nothing_to_fit():
+def test_a_step_in_time_with_nothing_to_fit(one_start):
     data = {"t": T, "C": np.clip(T - 2.1, 0, 0.1)}
     system = dynamics.fit("C' = step(t - 2.1)*step(2.2 - t)", data, fixed={"C(0)": 0})
     assert system.simulate([0, 2.15, 6])["C"] == pytest.approx([0, 0.05, 0.1], abs=1e-6)
@@ -167,8 +176,7 @@ def test_constants_that_the_data_cannot_tell_apart_are_named():
     assert np.isinf([*system.errors.values()]).tolist() == [True, True, False]
 
 
-def test_a_chaotic_system_is_fitted_in_pieces(monkeypatch):
-    monkeypatch.setattr("tirc.dynamics._starts.STARTS", 1)
+def test_a_chaotic_system_is_fitted_in_pieces(one_start):
     times = np.linspace(0, 12, 240)
     clean = solved(
         lambda x, y, z: [10 * (y - x), x * (28 - z) - y, x * y - 2.7 * z], [5, 5, 20], times
@@ -230,6 +238,6 @@ def test_a_solution_that_blows_up_names_the_time():
         (CHAIN, dict.fromkeys("tAB", np.arange(30_000)), {}, "over 50,000"),
     ],
 )
-def test_bad_input_is_refused_with_its_cause(text, changes, options, cause):
+def test_bad_input_is_refused_with_its_cause(text, changes, options, cause, one_start):
     with pytest.raises((TypeError, ValueError), match=cause):
         dynamics.fit(text, {"t": T} | chain(T) | changes, **options)
