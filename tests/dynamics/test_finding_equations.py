@@ -10,7 +10,9 @@ from samples import run_python
 from test_fitting_equations import T, chain, solved
 
 from tirc import dynamics
-from tirc.dynamics import _search, _terms
+from tirc._expr.parsing import parse_quietly
+from tirc._expr.tree import Expression
+from tirc.dynamics import _evolve, _search, _terms
 from tirc.dynamics._subsets import best_subsets
 
 
@@ -55,12 +57,38 @@ def test_a_constant_inside_a_term_is_found_from_several_runs():
     assert f"{system:.3}" == "S' = -2*S/(1.5 + S)"
 
 
+def test_a_term_that_replaces_another_is_tried_in_every_state():
+    def law(text, *weights):
+        tree, names = parse_quietly(text, ["x", "y"])
+        return [[Expression(tree, (weight, 1.5)[: len(names)])] for weight in weights]
+
+    growth, monod = law("w*x*sqrt(y)", 1, -2), law("w*x*y/(K + y)", 3, -6)
+    assert [*_search._with_sum(growth, 0, monod[0])] == [[monod[0], growth[1]], monod]
+
+
 def test_an_input_drives_a_state():
     times = np.linspace(0, 9, 36)
     x = (np.sin(times) - 2 * np.cos(times) + 2 * np.exp(-times / 2)) * 1.2
     data = noisy({"x": x}, 0.02, times) | {"u": np.sin(times)}
     system = dynamics.evolve(data, inputs=["u"], seed=0)
     assert system.rates["x"].predict({"x": [1, 0], "u": [0, 1]}) == pytest.approx([-0.5, 3], 0.05)
+
+
+def test_a_step_among_the_terms_does_not_use_up_the_integrators_work(monkeypatch):
+    step = Expression(parse_quietly("w*step(x - c)", ["x"]).tree, (1.0, 0.5))
+    monkeypatch.setattr(_evolve, "evolved", lambda *_: [step])
+    failures, shoot = [], _search.Shooter.shoot
+
+    def watched(shooter, trial):
+        found = shoot(shooter, trial)
+        failures.extend([found[0].nats == np.inf] if trial.count > 20 else [])
+        return found
+
+    monkeypatch.setattr(_search.Shooter, "shoot", watched)
+    times = np.linspace(0, 3, 80)
+    dynamics.evolve(noisy({"x": np.exp(-times)}, times=times), seed=0)
+    assert failures
+    assert not any(failures)
 
 
 def test_noise_gives_no_law():
@@ -128,9 +156,10 @@ def test_the_best_subsets_are_those_of_an_exhaustive_search(seed):
         return 15 * np.log(error[0]) + prices[chosen].sum(), chosen, weights[:-2]
 
     every = sorted(fitted([*c]) for k in range(7) for c in itertools.combinations(range(6), k))
+    lean = [a for a in every if not any(b < a and {*b[1]} < {*a[1]} for b in every)]
     with np.errstate(all="ignore"):
         best = [*best_subsets(prices, columns, others, target, 30)]
-    for (_, chosen, weights), own in zip(every[:5], best, strict=False):
+    for (_, chosen, weights), own in zip(lean, best, strict=True):
         assert (own[0], own[1]) == (chosen, pytest.approx(weights))
 
 

@@ -14,8 +14,7 @@ from .._data.arrays import Floats
 from .._data.columns import as_vector, missing_in, read_column
 from .._data.frames import find_features
 from .._data.labels import Label, read_labels
-
-MOST_VALUES, MOST_RUNS = 50_000, 100  # the former are the rows times the states
+from ._limits import RUNS, VALUES
 
 
 class Courses(NamedTuple):
@@ -53,8 +52,8 @@ def columns_of(data: Any, time: str, groups: Any) -> tuple[dict[str, Any], Any]:
 
 def read_courses(columns: Any, labels: Any, states: Sequence[str], inputs: list[str]) -> Courses:
     """Reads these states and inputs. A state that is no column was not measured."""
-    if (rows := len(columns[inputs[0]])) * len(states) > MOST_VALUES:
-        raise ValueError(f"the {rows:,} rows times the states are over {MOST_VALUES:,}; thin them")
+    if (rows := len(columns[inputs[0]])) * len(states) > VALUES:
+        raise ValueError(f"the {rows:,} rows times the states are over {VALUES:,}; thin them")
     table = np.full((rows, len(inputs) + len(states)), np.nan)
     for i, name in (each for each in enumerate([*inputs, *states]) if each[1] in columns):
         has_value = ~missing_in(columns[name])
@@ -65,8 +64,8 @@ def read_courses(columns: Any, labels: Any, states: Sequence[str], inputs: list[
     if np.isnan(table[:, len(inputs) :]).all():
         raise ValueError(f"none of the states {[*states]} is measured in the columns {[*columns]}")
     named, codes = ((), 0 * kept[kept]) if labels is None else read_labels("groups", runs, kept)
-    if len(named) > MOST_RUNS or np.nanmax(np.abs(table)) > 1e100:
-        raise ValueError(f"there may be at most {MOST_RUNS} runs, and no value above 1e100")
+    if len(named) > RUNS or np.nanmax(np.abs(table)) > 1e100:
+        raise ValueError(f"there may be at most {RUNS} runs, and no value above 1e100")
     known, y = np.hsplit(table[kept][np.lexsort([*table[kept].T[::-1], codes])], [len(inputs)])
     edges, path = (0, *np.cumsum(np.bincount(codes)).tolist()), y.copy()
     counts, scales = np.isfinite(y).sum(axis=0), np.abs(np.nan_to_num(y)).max(axis=0)

@@ -10,8 +10,8 @@ from typing import Any
 from .._expr.parsing import parse
 from .._expr.printing import text_symbol
 from .._expr.tree import column, constant, indices, replaced
+from ._limits import CONSTANTS, STATES
 
-MOST_STATES, MOST_CONSTANTS = 20, 100
 _NAME = r"`(?:[^`]|``)*`|[^\W\d]\w*"
 _EQUATION = re.compile(rf"\s*(?:({_NAME})\s*['′’]|d({_NAME})\s*/\s*d({_NAME}))\s*=(.*)", re.S)
 # An equation ends at a semicolon or with its line, unless an operator carries it on.
@@ -27,8 +27,8 @@ def read_equations(text: str, columns: Collection[str], time: str, declared: set
         shared = (constant(constants.setdefault(name, len(constants))) for name in own)
         tree = replaced(tree, "constant", dict(enumerate(shared)))
         trees.append(replaced(tree, "column", {len(names): column(len(sides))}))
-    if not 0 < len(sides) <= MOST_STATES or len(constants) > MOST_CONSTANTS:
-        raise ValueError(f"a system has 1 to {MOST_STATES} states, and {MOST_CONSTANTS} constants")
+    if not 0 < len(sides) <= STATES or len(constants) > CONSTANTS:
+        raise ValueError(f"a system has 1 to {STATES} states, and {CONSTANTS} constants")
     if lacking := {name[:-3] for name in declared if name.endswith("(0)")} - {*sides}:
         raise ValueError(f"the state {min(lacking)} has no equation")
     used = sorted({*range(len(sides) + 1)}.union(*(indices(tree, "column") for tree in trees)))

@@ -7,9 +7,8 @@ from scipy.special import chdtr
 
 from .._data.arrays import Floats, quietly
 from .._fitting.diagnostics import CHANCE
+from .._fitting.solver import NEGLIGIBLE
 from ._shooting import Shooter, Trial
-
-DEPENDENT = 1e-7  # a singular value of the slopes, on unit columns, that counts as zero
 
 
 @quietly
@@ -22,7 +21,7 @@ def covariance_of(shooter: Shooter, trial: Trial) -> Floats:
     slopes = replace(shooter, deadline=np.inf).shoot(trial)[2] * (is_free := low < high)
     lengths, count = np.linalg.norm(slopes, axis=0) + 1e-300, np.isfinite(y).sum()
     _, sizes, axes = np.linalg.svd(slopes / lengths, full_matrices=False)
-    axes, spare = axes[kept := sizes > DEPENDENT], count - kept.sum()
+    axes, spare = axes[kept := sizes > NEGLIGIBLE], count - kept.sum()
     root, factor = axes.T / sizes[kept] / lengths[:, None] * is_free[:, None], count / spare
     if sigma is not None:
         squares = np.nansum(((y - trial.path) / sigma) ** 2)

@@ -16,20 +16,21 @@ from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.labels import free_name
 from .._expr.functions import WIDE_FUNCTIONS
-from .._results.shortlist import RULED_OUT
 from .._search.options import check_options
 from .._search.progress import progress_bar
 from ._courses import Courses, columns_of, read_courses
 from ._fitted import finished, parameters_for
+from ._limits import SEARCHED_COLUMNS, SEARCHED_VALUES
 from ._noise import FEWEST_VALUES, read_noise
-from ._search import KEPT, NATS, ROUNDS, STEPS, Candidate, LawSearch, trial_of
-from ._shooting import Shooter
+from ._search import KEPT, ROUNDS, STEPS, Candidate, LawSearch, trial_of
+from ._shooting import NATS, Shooter
 from ._system import System
 from ._terms import dictionary, evolved
 from ._ties import tied
 
-MOST_COLUMNS, MOST_VALUES = 8, 10_000  # states and inputs; rows times states
-CALLS, PIECES = 3_000, (16, 100)  # of the rates in one solution; the fewest and most, at first
+# Evaluations of the rates in one solution; the fewest and most pieces at first; and the nats by
+# which a law that is no longer a rival is behind.
+CALLS, PIECES, RULED_OUT = 3_000, (16, 100), 7
 RUN_OPTIONS = {"seed", "max_time", "max_size", "functions", "n_threads", "progress"}
 
 
@@ -86,13 +87,13 @@ def evolve(
             options["max_time"] = max(deadline - clock.time(), 0) / 4 / len(names)
             for own in rates.T if columns else ():
                 terms += evolved(table, columns, own, options)
-            for _ in search.rounds(table, rates, cuts):
+            for _ in search.rounds(smooth, rates, cuts):
                 shooter.deadline = deadline  # the first laws are fitted however late it is
                 bar.update()
     except KeyboardInterrupt:
         warnings.warn("the search was interrupted; this is the best system so far", stacklevel=3)
         if not search.leaders:
-            next(search.rounds(table, rates, cuts))
+            next(search.rounds(smooth, rates, cuts))
         shooter.deadline = 0
     by, is_cut = groups if isinstance(groups, str) else None, shooter.is_spent()
     (best, weight), *others = _weighed(shooter, search.leaders, cuts)
@@ -105,8 +106,8 @@ def _read(data: Any, time: str, inputs: list[str], groups: Any) -> Courses:
     columns, labels = columns_of(data, time, groups)
     if {*inputs} - {*columns} or not (states := [x for x in columns if x not in (time, *inputs)]):
         raise ValueError(f"inputs {inputs} must be among {[*columns][:20]}, and leave a state")
-    if len(columns) > MOST_COLUMNS + 1 or len(columns[time]) * len(states) > MOST_VALUES:
-        raise ValueError(f"a search has at most {MOST_COLUMNS} columns and {MOST_VALUES} values")
+    if len(columns) > SEARCHED_COLUMNS + 1 or len(columns[time]) * len(states) > SEARCHED_VALUES:
+        raise ValueError(f"search at most {SEARCHED_COLUMNS} columns and {SEARCHED_VALUES} values")
     courses = read_courses(columns, labels, states, [*dict.fromkeys([time, *inputs])])
     if courses.counts.min() < (least := FEWEST_VALUES + len(courses.edges) - 1):
         raise ValueError(f"there are too few rows: each state needs {least} values")
@@ -132,7 +133,7 @@ def _weighed(spent: Shooter, leaders: list[Candidate], cuts: list[Any]) -> list[
     for nats, law, trial in [*leaders[: 2 if spent.is_spent() else 2 * KEPT], (0, [], still)]:
         whole = shooter.joined(trial, [] if trial.is_chaotic else cuts[-1:], STEPS)
         if (nats := nats + whole.nats - trial.nats) < math.inf:
-            found.append(tied(replace(spent), Candidate(nats, law, whole)))
+            found.append(tied(replace(spent), nats, law, whole))
     # One law may be written in two ways, and must not count twice.
     found = [*{round(c.trial.nats, 2): c for c in sorted(found, key=NATS, reverse=True)}.values()]
     found = sorted((c for c in found if c.nats < min(map(NATS, found)) + RULED_OUT), key=NATS)

@@ -17,8 +17,6 @@ from ._shooting import Shooter
 from ._starts import best_fits
 from ._system import System
 
-CALLS = 20_000  # of the rates in one solution, while the best start is sought
-
 
 def fit(
     equations: str, data: Any, time: str = "t", *, groups: Any = None,
@@ -73,7 +71,7 @@ def fit(
     if (free := sum(each.vary for each in table)) > courses.counts.sum():
         raise ValueError(f"there are too few rows for {free} constants and first states")
     ends = np.array([(p.low, p.high) if p.vary else (p.value,) * 2 for p in table])
-    shooter = Shooter(courses, read_noise(courses, sigma, loss), CALLS, ends)
+    shooter = Shooter(courses, read_noise(courses, sigma, loss), bounds=ends)
     values = np.array([each.value if each.full_name in given else np.nan for each in table])
     found, count = best_fits(shooter, trees, values), len(constants)
     # Of solutions that fit alike, as aliased waves do, the slowest is the likeliest.

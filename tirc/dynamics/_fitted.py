@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import quietly
+from .._fitting.convergence import NEARLY_ONE
 from .._fitting.parameters import Parameter
 from ._courses import Courses
 from ._errors import covariance_of
 from ._shooting import Shooter, Trial
 
 CALLS, TOLERANCE, STEPS = 300_000, 1e-10, 50  # of the last fit
-ALIKE = 0.99  # a correlation of two constants
 
 
 class Fitted(NamedTuple):
@@ -46,7 +46,7 @@ def finished(shooter: Shooter, trial: Trial, parameters: Sequence[Parameter]) ->
             r2 = 1 - (square := np.nanmean((y - path) ** 2)) / np.nanvar(y)
             notes += [f"{state}: {count:,} values, RMSE {square**0.5:.4g}, R² {r2:.6g}"]
     for i, j in combinations(range(trial.count), 2):
-        if abs(r := covariance[i, j] / errors[i] / errors[j]) > ALIKE:
+        if abs(r := covariance[i, j] / errors[i] / errors[j]) > NEARLY_ONE:
             notes += [f"The data hardly tell {table[i].name} from {table[j].name}: r = {r:+.4f}."]
     if names := [each.full_name for each, e in zip(table, errors, strict=True) if e == np.inf]:
         cautions += [f"The data cannot determine {', '.join(names)}: other values fit as well."]

@@ -21,24 +21,23 @@ from .._expr.tree import ZERO, Node, column, constant, contains, indices, number
 class Flow:
     """The compiled rates of a system, with values for its constants."""
 
-    def __init__(self, trees: Sequence[Node], constants: Floats, inputs: int, top: float) -> None:
-        """Compiles a program whose constants are the states, these constants and the inputs.
+    def __init__(self, trees: Sequence[Node], constants: Floats, known: Floats, top: float) -> None:
+        """Compiles a program whose constants are the states, the inputs and these constants.
 
-        Its rows are those of an identity matrix, so that row i gives rate i. A solution that
-        passes `top` has blown up.
+        Its rows are those of an identity matrix, so that row i gives rate i. `known` has the inputs
+        on all the rows of a fit. A solution that passes `top` has blown up.
         """
-        self.n, self.values = len(trees), np.r_[[0] * len(trees), constants, np.zeros(inputs)]
+        self.n, self.values = len(trees), np.r_[[0] * len(trees), known[0], constants]
         self.is_driven = max(indices(total(trees), "column"), default=0) >= self.n
-        self.top, count, self.jumps = top, len(constants), contains(total(trees), "step")
-        rates = (product([column(i), self._lowered(tree, count)]) for i, tree in enumerate(trees))
+        self.top, self.span = top, np.ptp(known[:, 0]) if contains(total(trees), "step") else np.inf
+        rates = (product([column(i), self._lowered(t, len(known.T))]) for i, t in enumerate(trees))
         self.program = compile_tree(total(rates), len(self.values))
 
-    def _lowered(self, node: Node, constants: int) -> Node:
+    def _lowered(self, node: Node, inputs: int) -> Node:
         """Turns every variable into one of the program's constants."""
         if node.kind in ("column", "constant"):
-            offset = constants * (node.index >= self.n) if node.kind == "column" else self.n
-            return constant(node.index + offset)
-        children = [self._lowered(child, constants) for child in node.children]
+            return constant(node.index + (self.n + inputs if node.kind == "constant" else 0))
+        children = [self._lowered(child, inputs) for child in node.children]
         # A step may take a state just below zero, as when a tank runs empty.
         if node.kind == "sqrt" or (node.kind == "power" and (number_in(children[1]) or 0.5) % 1):
             children[0] = Node("max", (children[0], ZERO))
@@ -56,7 +55,7 @@ class Flow:
         """
         n, values, rows, (times, *inputs) = self.n, self.values, np.eye(self.n), known.T.copy()
         gradient, sign, reached = np.empty((len(values), n)), np.sign(times[-1] - times[0]), [0.0]
-        state, flat, elapsed = values[:n], gradient.ravel(), np.abs(times - times[0])
+        state, flat, elapsed, m = values[:n], gradient.ravel(), abs(times - times[0]), len(known.T)
 
         def rates(z: Floats, now: float) -> Any:
             state[:] = z[:n]
@@ -64,13 +63,13 @@ class Flow:
                 raise ODEintWarning
             reached[0] = time = times[0] + sign * now
             if self.is_driven:
-                values[-len(known.T) :] = time, *(np.interp(now, elapsed, u) for u in inputs)
+                values[n : n + m] = time, *(np.interp(now, elapsed, u) for u in inputs)
             own = self.program.evaluate(rows, values, gradient)
             if not math.isfinite(flat.dot(flat)):
                 gradient[~np.isfinite(gradient)] = 0
             found = z.reshape(-1, n).dot(gradient[:n])
             found[0] = own
-            found[n + 1 :] += gradient[n : len(found) - 1]
+            found[n + 1 :] += gradient[n + m : m + len(found) - 1]
             return found.ravel() if sign > 0 else -found.ravel()
 
         def bands(z: Floats, now: float) -> Floats:
@@ -82,10 +81,10 @@ class Flow:
         grid, places = np.unique(elapsed, return_inverse=True)
         first = np.r_[[start], np.eye(len(floors) - 1, n)].ravel()
         rtol = np.where(np.arange(len(first)) < n, tolerance, 100 * tolerance)
-        # A step must not leap over a pulse. So it stops at each row of an input, and is short where
-        # the rates have jumps.
+        # A step must not leap over a pulse. So it stops at each row of an input, and where the
+        # rates have jumps it is short beside the fit's whole span, however small this piece is.
         work: Any = {"tcrit": grid[1:] if self.is_driven and sign else None, "mxstep": 10**7}
-        work |= {"rtol": rtol, "atol": rtol * floors.ravel(), "hmax": grid[-1] / 300 * self.jumps}
+        work.update(rtol=rtol, atol=rtol * floors.ravel(), hmax=max(self.span, grid[-1]) / 300)
         with suppress(ODEintWarning), warnings.catch_warnings(action="error"):
             z: Floats = odeint(rates, first, grid, (), bands, ml=n - 1, mu=n - 1, **work)
             if np.isfinite(z).all():

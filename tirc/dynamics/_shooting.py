@@ -26,6 +26,7 @@ from ._noise import Noise
 # How many times a small change in a first state grows in chaos; and how often all the fits of a
 # shooter may evaluate the rates.
 CHAOTIC, ALLOWANCE = 300, 2_000_000
+NATS = operator.attrgetter("nats")
 
 
 class Trial(NamedTuple):
@@ -59,7 +60,7 @@ class Shooter:
 
     courses: Courses
     noise: Noise
-    most_calls: int  # of the rates in one solution, beside those that its rows need
+    most_calls: int = 20_000  # of the rates in one solution, beside those that its rows need
     bounds: Any = (-np.inf, np.inf)  # of the constants and the runs' first states
     deadline: float = math.inf
     tolerance: float = 1e-6
@@ -81,7 +82,7 @@ class Shooter:
         """
         (rows, n), courses, p = self.courses.y.shape, self.courses, trial.count
         starts, change, reach = trial.starts, np.zeros((n, n)), 1e3 if all(courses.counts) else 1e20
-        flow = Flow(trial.trees, trial.values[:p], len(courses.inputs), reach * max(courses.scales))
+        flow = Flow(trial.trees, trial.values[:p], courses.known, reach * max(courses.scales))
         needed = 100 * len(starts) + rows * (50 if flow.is_driven else 5)
         calls = islice(self.calls, self.most_calls + needed)
         floors = np.fmin(self.noise.sizes, np.where(courses.counts, np.nan, abs(starts[0]) + 1e-9))
@@ -128,7 +129,7 @@ class Shooter:
                 (low[is_free], high[is_free]), x_scale="jac", max_nfev=steps, gtol=None,
                 ftol=1e4 * self.tolerance / count, xtol=self.tolerance,
             )  # fmt: skip
-        return min(shots or [self.shoot(trial._replace(values=values))[0]], key=lambda s: s.nats)
+        return min(shots or [self.shoot(trial._replace(values=values))[0]], key=NATS)
 
     def joined(self, trial: Trial, cuts: list[tuple[int, ...]], steps: int) -> Trial:
         """Fits a trial on ever longer pieces, unless it is chaotic and they lose it."""

@@ -13,14 +13,14 @@ from ._fitted import CALLS, TOLERANCE, Fitted
 from ._integration import Flow
 
 
-def simulated(fitted: Fitted, times: Any, start: Any, inputs: Any, group: object) -> Floats:
-    """Checks the arguments of `System.simulate`, and returns a column for each state."""
+def simulated(fitted: Fitted, times: Any, start: Any, inputs: Any, group: Any) -> dict[str, Floats]:
+    """Checks the arguments of `System.simulate`, and returns each state's values."""
     (courses, trial, *_), times = fitted, read_column("times", as_array("times", times).ravel())
     run = places_of([group], courses.labels)[0] if group is not None else 0
     needs_run = start is None or (inputs is None and courses.inputs[1:])
     if run < 0 or (group is None and courses.labels[1:] and needs_run) or not len(times):
-        raise ValueError(f"give times, and a start and inputs or a group among {courses.labels}")
-    flow = Flow(trial.trees, trial.values[: trial.count], len(courses.inputs), 1e150)
+        raise ValueError(f"beside times, give group= among {courses.labels}, or start= and inputs")
+    flow = Flow(trial.trees, trial.values[: trial.count], courses.known, 1e150)
     a, b = courses.edges[run : run + 2]
     known, pieces = courses.known[a:b], [k for k, row in enumerate(trial.edges) if a <= row < b]
     if inputs is not None:
@@ -44,7 +44,7 @@ def simulated(fitted: Fitted, times: Any, start: Any, inputs: Any, group: object
         rows, calls = np.r_[a : b : np.sign(b - a) or 1, b], iter(range(1, CALLS + 50 * len(clock)))
         floors = np.clip(np.abs(first), scales / 100, scales)[None]
         found[rows] = flow.follow(first, table[rows], floors, TOLERANCE, calls)[:, 0]
-    return np.asarray(found[np.searchsorted(clock, times)])
+    return dict(zip(courses.states, found[np.searchsorted(clock, times)].T.copy(), strict=True))
 
 
 def _read(option: str, given: Any, names: tuple[str, ...], rows: int) -> list[Floats]:

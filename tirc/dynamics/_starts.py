@@ -11,7 +11,7 @@ from .._data.arrays import Floats, quietly
 from .._expr.evaluation import evaluate_with_gradient, linear_constants
 from .._expr.tree import Expression, Node, total
 from ._courses import Courses
-from ._shooting import Shooter, Trial
+from ._shooting import NATS, Shooter, Trial
 
 # A start is the best balanced of so many draws, at a pace that is in changes for each span of time.
 STARTS, DRAWS, STEPS, PIECES, PACES = 40, 8, 25, 56, (5, 2, 12, 1, 30, 3, 8, 50)
@@ -27,13 +27,13 @@ def best_fits(shooter: Shooter, trees: tuple[Node, ...], given: Floats) -> list[
     for number in range(STARTS):
         _, values, path = min(_drawn(courses, trees, given, number, rng) for _ in range(DRAWS))
         if number % 3 == 1 and number > 1:  # constants that can change places give a second optimum
-            values = rng.permutation(min(found, key=lambda each: each.nats).values[:count])
+            values = rng.permutation(min(found, key=NATS).values[:count])
         values = np.where(np.isnan(given) | (number % 4 == 3), [*values, *path[firsts].flat], given)
         path[firsts] = values[count:].reshape(len(firsts), -1)
         # Pieces mend a wrong frequency, but leave a state that was not measured too free.
         cuts = courses.cuts(PIECES)[(0, -1, -2)[number % 3] :]
         found.append(shooter.joined(Trial(trees, values, courses.edges, path), cuts, STEPS))
-        best = [each for each in found if each.nats < min(each.nats for each in found) + SAME]
+        best = [each for each in found if each.nats < min(map(NATS, found)) + SAME]
         is_plain = np.allclose([t.values[:count] for t in found], found[0].values[:count], 0.01, 0)
         if len(best) >= HITS and number > (0 if is_plain and all(courses.counts) else 3 * HITS):
             break

@@ -94,8 +94,7 @@ class System:
         ValueError
             If the solution blows up, with the time at which it does.
         """
-        found = simulated(self._fitted, times, start, inputs, group)
-        return dict(zip(self._fitted.courses.states, found.T.copy(), strict=True))
+        return simulated(self._fitted, times, start, inputs, group)
 
     def summary(self) -> Summary:
         """Reports the constants with their errors, each state's fit, any doubts and any rivals.

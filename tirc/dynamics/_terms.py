@@ -7,7 +7,7 @@ rate laws are made of. `tirc.evolve`, on the slopes of the smoothed states, adds
 import itertools
 import math
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement
 from typing import Any
@@ -36,7 +36,8 @@ from .._expr.tree import (
 )
 from .._results.formula import fit_of
 
-OPERATION_NATS = 2.5  # for any but a product; a wave pays twice, since few columns are angles
+# The price of each kind of node. A wave pays twice, since few columns are angles.
+NODE_NATS = defaultdict(lambda: 2.5, constant=0, number=0, product=0, negative=0, sin=5.0, cos=5.0)
 MOST_CONSTANTS = 3  # in an evolved term
 BRIEF = {"population": 200, "generations": 10, "max_rows": 130, "progress": False}
 # Each stands alone and, through u, beside any other column. K starts at several values.
@@ -84,9 +85,7 @@ def evolved(table: Floats, columns: list[int], rates: Floats, options: Any) -> I
 
 def price(node: Node, columns: int) -> float:
     """Returns the nats that it takes to choose a term's structure, given so many columns."""
-    if not node.children:
-        return math.log(2 * columns) if node.kind == "column" else 0.0
     if node.kind == "power" and (exponent := number_in(node.children[1]) or 0.5) % 1 == 0:
         return abs(exponent) * price(node.children[0], columns)
-    own = OPERATION_NATS * {"product": 0, "negative": 0, "sin": 2, "cos": 2}.get(node.kind, 1)
+    own = math.log(2 * columns) if node.kind == "column" else NODE_NATS[node.kind]
     return own + sum(price(child, columns) for child in node.children)

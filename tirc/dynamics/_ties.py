@@ -13,15 +13,14 @@ import numpy as np
 from .._data.arrays import Floats
 from .._expr.tree import ONE, Node, constant, negative, replaced
 from ._errors import covariance_of
-from ._search import STEPS, Candidate
+from ._search import STEPS, Candidate, Law
 from ._shooting import Shooter, Trial
 
 ONE_NATS, PRECISE = 1.5, 0.01  # the price of a 1, and the largest variance of a weight that gets it
 
 
-def tied(shooter: Shooter, candidate: Candidate) -> Candidate:
+def tied(shooter: Shooter, nats: float, law: Law, trial: Trial) -> Candidate:
     """Makes the constants positive, and then ties them for as long as that pays."""
-    nats, law, trial = candidate
     roles = [(tree, k) for terms in law for tree, values in terms for k in range(len(values))]
     flipped = {i: negative(constant(i)) for i in range(len(roles)) if trial.values[i] < 0}
     trial = _changed(trial, flipped, np.r_[abs(trial.values[: len(roles)]), trial.starts.ravel()])
