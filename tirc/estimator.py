@@ -1,9 +1,7 @@
 """The estimators offer `evolve` as a scikit-learn regressor and classifier."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Executor
-from functools import wraps
+from inspect import Parameter, Signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,7 +18,7 @@ except ImportError as error:
     ) from error
 
 from ._data import limits
-from ._data.arrays import Arguments, Floats
+from ._data.arrays import Floats
 from ._data.columns import (
     Flags,
     as_array,
@@ -36,87 +34,36 @@ from ._data.matching import loose, tidy
 from ._data.reading import ROW_OPTIONS, SIZE_OPTIONS, complete_rows
 from ._data.totals import totals_row
 from ._data.units import unit_of
-from ._evolve import Search, run_searches
-from ._results.formula import Formula, fit_of
+from ._evolve import run_searches
+from ._results.formula import fit_of
 from ._results.result import Result
 from ._results.rows import observed_rows
-from ._results.storage import FilePath
+from ._results.selection import RESOLUTION
+from ._search.options import CHECKS
 from ._search.threads import available_cores
 
 __all__ = ["TIRClassifier", "TIRRegressor"]
 
 _MOST_REPEATS, _MOST_LEAST_COUNT = 10_000, 4
-_LEAST_CHANCE = 1e-15
 _RENAMED = {"n_threads": "n_jobs", "seed": "random_state", "sample_weight": "that of fit"}
-
-
-def _naming_options(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """Makes a constructor name the estimator and the remedy when it refuses an option.
-
-    scikit-learn allows no ``**options`` in the signature itself.
-    """
-    allowed = list(inspect.signature(init).parameters)[1:]
-
-    @wraps(init)
-    def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
-        for name in (name for name in options if name not in allowed):
-            remedy = (
-                f"use {_RENAMED[name]}" if name in _RENAMED else f"allowed: {', '.join(allowed)}"
-            )
-            raise TypeError(f"{type(arguments[0]).__name__} has no option {name!r}; {remedy}")
-        init(*arguments, **options)
-
-    return checked
+_OPTIONS = [_RENAMED.get(name, name) for name in CHECKS if name != "sample_weight"]
+_DEFAULTS = dict.fromkeys(_OPTIONS) | {"preset": "default", "progress": False}
 
 
 class _Searcher(BaseEstimator):  # type: ignore[misc]
     """Holds what the estimators share: the options of `evolve`, and the checks of data."""
 
-    @_naming_options
-    def __init__(
-        self,
-        *,
-        preset: str = "default",
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
-        population: int | None = None,
-        generations: int | None = None,
-        max_time: float | None = None,
-        functions: Iterable[str] | None = None,
-        outer_functions: Iterable[str] | None = None,
-        exponents: tuple[int, int] | None = None,
-        max_terms: int | None = None,
-        max_size: int | None = None,
-        crossover_rate: float | None = None,
-        mutation_rate: float | None = None,
-        penalty: float | None = None,
-        select: str | None = None,
-        tolerance: Any = None,
-        feature_names: Iterable[object] | None = None,
-        guesses: Iterable[Formula | str] | None = None,
-        form: str | None = None,
-        loss: str | None = None,
-        sigma: Any = None,
-        exposure: Any = None,
-        trials: Any = None,
-        groups: Any = None,
-        missing: str | None = None,
-        intercept: bool | None = None,
-        domain: Mapping[Any, tuple[float, float]] | None = None,
-        y_range: tuple[float | None, float | None] | None = None,
-        monotonic: Mapping[Any, int] | None = None,
-        units: Mapping[Any, str] | None = None,
-        y_units: str | None = None,
-        max_rows: int | None = None,
-        n_jobs: int | None = None,
-        progress: bool | None = False,
-        callback: Callable[[Search], object] | None = None,
-        checkpoint: FilePath | None = None,
-        runs: int | None = None,
-        executor: Executor | None = None,
-    ) -> None:
-        for name, value in dict(locals()).items():
-            if name != "self":
-                setattr(self, name, value)
+    def __init__(self, **options: Any) -> None:
+        for name in (name for name in options if name not in _DEFAULTS):
+            remedy = f"use {_RENAMED[name]}" if name in _RENAMED else f"allowed: {[*_DEFAULTS]}"
+            raise TypeError(f"{type(self).__name__} has no option {name!r}; {remedy}")
+        self.__dict__.update(_DEFAULTS | options)
+
+    # scikit-learn reads the options from the signature.
+    vars(__init__)["__signature__"] = Signature(
+        [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)]
+        + [Parameter(name, Parameter.KEYWORD_ONLY, default=v) for name, v in _DEFAULTS.items()]
+    )
 
     def _validated(self, X: Any, y: Any, per_row: Mapping[str, Any]) -> tuple[Any, Any]:
         """Forgets any earlier fit, and returns X and y as the search takes them.
@@ -462,7 +409,7 @@ class TIRClassifier(ClassifierMixin, _Searcher):  # type: ignore[misc]
             row that lacks a value which a formula uses gets the classes' shares in the fit.
         """
         found, has_gap = self._predicted(X, groups)
-        found = np.clip(np.nan_to_num(found, nan=0.5), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        found = np.clip(np.nan_to_num(found, nan=0.5), RESOLUTION, 1 - RESOLUTION)
         if len(self.classes_) == 2:
             found = np.column_stack([1 - found, found])
         chances = np.zeros((len(found), len(self.classes_)))
