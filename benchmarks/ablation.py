@@ -51,7 +51,6 @@ SCORE_PARTS = {
     "the margin": {"margin": 0},
     "spikes": {"spikes": 0},
     "untraced waves": {"untraced_wave": 0},
-    "the lucky sign": {"lucky_sign": 0},
     "spare rows": {"spare_rows": 0},
     "the scale of log y": {"log_scale": math.inf},
     "drift": {"drift": math.inf},

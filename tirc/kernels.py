@@ -18,6 +18,7 @@ from ._data import limits
 from ._data.arrays import Floats
 from ._data.columns import read_weights
 from ._expr.functions import CODES, OUTER_FUNCTIONS, TERM_FUNCTIONS
+from ._search.threads import PARTS_PER_THREAD
 
 __all__ = [
     "crowding_distance",
@@ -32,7 +33,6 @@ __all__ = [
 
 
 _FUNCTIONS = tuple(dict.fromkeys(TERM_FUNCTIONS + OUTER_FUNCTIONS))
-_PARTS_PER_THREAD = 8
 
 
 class _LinearFit(NamedTuple):
@@ -127,7 +127,7 @@ def fit_trees(
     if threads == 1:
         fits = fit(0, forest.count)
     else:
-        ends = np.linspace(0, forest.count, _PARTS_PER_THREAD * threads + 1).astype(int).tolist()
+        ends = np.linspace(0, forest.count, PARTS_PER_THREAD * threads + 1).astype(int).tolist()
         with ThreadPoolExecutor(threads) as pool:
             fits = np.vstack(list(pool.map(fit, ends[:-1], ends[1:])))
     return _TreeFits(forest.constants(), *fits.T.copy())

@@ -253,15 +253,3 @@ def test_a_peak_through_one_row_scores_worse_than_none():
         for text in ("a + b*x", "a + b*x + c*exp(-(9*(x - 20))^2)")
     )
     assert peaked > plain
-
-
-def test_only_a_column_that_may_pass_zero_needs_a_value_there():
-    even = np.linspace(0.01, 1, 60)
-    X = np.column_stack([even, even + 5, np.exp(8 * even)])
-    made_up = MadeUpRows(Dataset(X, even))
-
-    def nats(term):
-        return 3 * made_up.lucky_sign_nats(fit_of(tirc.fit(f"a + b*{term}", X, even)))
-
-    assert nats("sqrt(x0)") == nats("log(x0)") == nats("x1/x0") > 5
-    assert nats("x0^2") == nats("log(x1)") == nats("x0*log(x2)") == 0

@@ -45,12 +45,10 @@ def grid_over(low: float, high: float, count: int) -> Floats:
     return np.union1d(np.linspace(low, high, count), ratios)
 
 
-def bisected(
-    function: Callable[[Floats], Floats], first: Floats, second: Floats, halvings: int
-) -> Floats:
+def bisected(function: Callable[[Floats], Floats], first: Floats, second: Floats) -> Floats:
     """Finds where the function changes its sign between each pair of ends. NaN stays NaN."""
     is_open, sign = np.isnan(first + second), np.sign(function(first))
-    for _ in range(halvings):
+    for _ in range(sys.float_info.mant_dig):
         middle = first / 2 + second / 2
         is_first = (np.sign(function(middle)) == sign) & (sign != 0)
         first, second = np.where(is_first, middle, first), np.where(is_first, second, middle)

@@ -23,7 +23,6 @@ EXACT = 1e-22  # of 1 − R²; normal equations seldom do better
 DECADES = 1000  # the ratio of |y|'s ninth decile to its first that calls for relative errors
 TAIL = 0.05  # of the rows
 ROUNDED = 0.5  # a column with fewer distinct values, as a share of its rows, counts as rounded
-KEYED_ROWS = 10_000  # by which the columns are put in order
 SMALLEST_SHARE = 1e-70  # of the largest y, for which a relative error can be asked
 
 
@@ -318,7 +317,7 @@ def canonical_columns(data: Dataset) -> list[int]:
 
     So the order is the same whatever their names, positions and units.
     """
-    rows = data.thinned(KEYED_ROWS)
+    rows = data.thinned(limits.KEPT_ROWS)
     ranks = np.unique(rows.y, return_inverse=True)[1].astype(np.uint64)
 
     def key(column: int) -> int:

@@ -15,6 +15,7 @@ from .functions import FUNCTIONS
 from .tree import Node, indices, number_in, parts, tables, unsigned
 
 INDENT = "    "
+MOST_SHOWN = 4  # rivals or correlations, in a printout
 _SPELLED = {"±": "+/-", "χ": "chi"}
 _SUMS = ("sum", "negative")
 _PRODUCTS = (*_SUMS, "product", "quotient")

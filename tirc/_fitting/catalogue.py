@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data import limits
 from .._data.arrays import Floats, grid_over, quietly
 from .._data.dataset import Dataset
+from .._data.limits import COMPARED_ROWS, JUDGED_ROWS
 from .._expr.curves import CURVES
 from .._expr.definitions import expanded
 from .._expr.evaluation import evaluate, evaluate_with_gradient
@@ -31,7 +31,6 @@ from .optimum import rough_optimum, settled
 from .proofs import is_proved
 from .solver import ROUGH_TOLERANCE, Solution, Solver
 
-CURVE_POINTS = 60  # at which a formula and a curve are compared
 CANCELLING = 20  # times a standard curve's largest value, for one of its terms
 SAME_CURVE = 1e-14  # of 1 − R², between a formula and the curve fitted to its values
 NUDGE = 0.1  # of y's spread, by which each constant moves the formula
@@ -55,7 +54,7 @@ def curve_name(
     tree, values = replaced(expression.tree, "column", {used[0]: column(0)}), expression.values
     if written := written_name(tree, names):
         return written
-    X = grid_over(*(span or (0.5, 2.0)), CURVE_POINTS)[:, None]
+    X = grid_over(*(span or (0.5, 2.0)), COMPARED_ROWS)[:, None]
     y, gradient = evaluate_with_gradient(Expression(tree, values), X)
     # Its own constants may be special ones, such as an exponent of 1.
     slopes = np.abs(gradient).max(axis=1, initial=0)
@@ -124,7 +123,7 @@ def is_standard(name: str, solution: Solution, assumptions: Assumptions) -> bool
         return False
     if needs and not (needs.text or len(matrix) > 1 or is_proved(solution.expression, needs)):
         return False
-    rows = solver.data.thinned(limits.JUDGED_ROWS)
+    rows = solver.data.thinned(JUDGED_ROWS)
     if assumptions.loss.link is LOGIT:
         chances = np.append(matrix[:, levels_of(name)], _far_values(solution.expression, rows))
         if ((chances < 0) | (chances > 1)).any():

@@ -19,7 +19,7 @@ from .proofs import NUDGE, across_jumps, domain_points, is_proved, nudged, seems
 from .solver import MANY_ROWS, Solution, Solver, Values
 
 WATCHED = 60  # of the conditions, those nearest to failing
-MARGINS = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2)  # of y's spread, or of that over the domain's width
+MARGINS = np.geomspace(1e-8, 1e-2, 7)  # of y's spread, or of that over the domain's width
 EXCHANGES = 3  # times that the conditions which still fail join the watched ones
 
 

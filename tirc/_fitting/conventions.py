@@ -21,9 +21,8 @@ from .._expr.folding import folded, largest_category
 from .._expr.parsing import parse_quietly
 from .._expr.tree import Expression, Node, column, replaced
 from .batch import Batch
-from .solver import Solution, Start, Values
+from .solver import SAME_VALUE, Solution, Start, Values
 
-SAME_PREDICTION = 1e-9  # of the largest prediction
 MOST_READINGS = 200  # of one mirror, among numbered constants
 POSITIVE = dict.fromkeys(name for curve in CURVES.values() for name in curve.positive.split())
 MIRRORS = (
@@ -127,7 +126,7 @@ def _mirrored(
         elif is_wrong.mean() <= 0.5 or not is_allowed.all() or np.ptp(image[:, is_shared], 0).any():
             continue  # the labels can only turn together
         before = outcome(matrix)
-        if np.abs(outcome(image) - before).max() <= SAME_PREDICTION * np.abs(before).max():
+        if np.abs(outcome(image) - before).max() <= SAME_VALUE * np.abs(before).max():
             matrix = image
     return matrix
 

@@ -11,7 +11,7 @@ import numpy as np
 from .._data.arrays import Floats, quietly, rounded_outward
 from .._data.dataset import EPSILON, Dataset, Schema
 from .._expr.tree import Expression, indices
-from .._programs import Constraints, Program
+from .._programs import Constraints
 from .assumptions import Assumptions, Requirements
 from .constraints import obeying
 from .convergence import diverging, unsettled
@@ -24,7 +24,7 @@ from .measurements import root_mean_square
 from .minimax import least_worst
 from .optimum import search_within
 from .parameters import moved_to
-from .proofs import is_proved, seems_to_obey
+from .proofs import holds, is_proved, seems_to_obey
 from .solver import CLEARLY_INDEPENDENT, NEGLIGIBLE, PROOF_BOXES, Solution, Solver, Values
 from .statistics import Statistics, standard_errors, text_tolerance
 
@@ -226,7 +226,7 @@ def _statistics(solution: Solution, data: Dataset, predictions: Floats, loss: Lo
     endless = set(solution.unsettled)
     if loss.weights_follow_fit:
         endless.update(np.flatnonzero(diverging(solution, data, predictions, loss)).tolist())
-    span = partial(_span, solution.expression, solution.solver.program, data.schema, data.box)
+    span = partial(_span, solution.expression, data.schema, data.box)
     return Statistics(
         root=root,
         rows=len(data.y),
@@ -245,15 +245,13 @@ def _statistics(solution: Solution, data: Dataset, predictions: Floats, loss: Lo
     )
 
 
-def _span(
-    expression: Expression, program: Program, schema: Schema, box: Floats
-) -> tuple[float, float] | None:
+def _span(expression: Expression, schema: Schema, box: Floats) -> tuple[float, float] | None:
     """Returns the ends of the one column of numbers, rounded outward but not as far as a pole."""
     if len(used := {*indices(expression.tree, "column")} - schema.coded.keys()) != 1:
         return None
     (low, high), box = box[[*used]][0].tolist(), box.copy()
     for share in SPAN_STEPS:
         box[[*used]] = span = rounded_outward(low, high, share)
-        if program.obeys(np.array(expression.values), Constraints(box), PROOF_BOXES):
+        if holds(expression, Constraints(box), PROOF_BOXES):
             return span
     return rounded_outward(low, high, SPAN_STEPS[0])

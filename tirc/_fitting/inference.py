@@ -9,6 +9,7 @@ import numpy as np
 
 from .._data.arrays import Floats, bisected, grid_over, quietly
 from .._data.dataset import Dataset
+from .._data.limits import SKETCHED_ROWS
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_quietly
 from .._expr.printing import for_console, text_symbol
@@ -18,9 +19,6 @@ from .fit import Fit
 from .residuals import Slopes
 from .scatter import Mixture
 from .solver import FARTHEST
-
-GRID_POINTS = 400
-HALVINGS = 60
 
 Function = Callable[[Floats], Floats]
 
@@ -39,9 +37,9 @@ def solve_for_x(
         return fit.predict(fit.along(x))
 
     low, high = span
-    inside = grid_over(low, high, GRID_POINTS)
-    steps = np.geomspace(1e-4, FARTHEST, GRID_POINTS) * (high - low)
-    shares = np.geomspace(1, 1 / FARTHEST**2, GRID_POINTS)  # towards a pole or an edge at zero
+    inside = grid_over(low, high, SKETCHED_ROWS)
+    steps = np.geomspace(1e-4, FARTHEST, SKETCHED_ROWS) * (high - low)
+    shares = np.geomspace(1, 1 / FARTHEST**2, SKETCHED_ROWS)  # towards a pole or an edge at zero
     below = np.union1d(low - steps, low * shares if low > 0 else [])[::-1]
     before = _onward(curve, inside[1::-1], below[below < low])[::-1]
     grid = np.concatenate([before, inside, _onward(curve, inside[-2:], high + steps)])
@@ -53,7 +51,7 @@ def solve_for_x(
     least, most = _reach(fit, grid, level)
     allowed = np.where((first <= grid) & (grid <= last), heights, np.nan)
     cells = np.array([_cell(grid, allowed, span, target) for target in y], np.intp)
-    x = bisected(lambda at: curve(at) - y, grid[cells], grid[cells + 1], HALVINGS).clip(first, last)
+    x = bisected(lambda at: curve(at) - y, grid[cells], grid[cells + 1]).clip(first, last)
     # A change of sign may be a pole or a jump.
     is_reached = np.abs(curve(x) - y) <= 1e-6 * np.abs(heights[cells] - heights[cells + 1])
     x[(cells < 0) | ~is_reached] = np.nan
@@ -71,7 +69,7 @@ def solve_for_x(
             if (is_beyond & ((least > y[i]) | (most < y[i]))).any():
                 outside[i] = grid[is_beyond][0 if side > 0 else -1]
         is_open = np.isnan(outside) & np.isfinite(x)
-        ends.append(np.where(is_open, side * np.inf, bisected(excess, outside, x, HALVINGS)))
+        ends.append(np.where(is_open, side * np.inf, bisected(excess, outside, x)))
     return x, ends[0], ends[1]
 
 

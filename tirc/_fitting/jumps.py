@@ -9,17 +9,25 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.columns import Flags
+from .._data.limits import SKETCHED_ROWS
 from .._expr import tree as trees
 from .._expr.definitions import expanded, is_defined
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.tree import Expression, Node, indices, nodes, tables
 from .batch import Batch
-from .solver import MANY_ROWS, MOST_STEPS, NEGLIGIBLE, ROUGH_TOLERANCE, Solution, Solver, Values
+from .solver import (
+    MANY_ROWS,
+    MOST_PROBED,
+    MOST_STEPS,
+    NEGLIGIBLE,
+    ROUGH_TOLERANCE,
+    Solution,
+    Solver,
+    Values,
+)
 
 GAPS = 64  # between rows, that one scan tries on each side
 WIDTHS = 3.0 ** -np.arange(1, 8)  # of a smooth step, as shares of its argument's spread
-MOST_JOINT = 10  # constants of one step whose errors are drawn together
-NEAR_ROWS = 512  # to a step's edges, which alone may change sides in those draws
 DRAWS = 100  # for each constant
 
 
@@ -41,7 +49,7 @@ def with_located_jumps(solution: Solution, steps: int = MOST_STEPS) -> Solution:
     """
     if solution.solver.is_dense:
         solution = min([solution, *_through_smooth_steps(solution)], key=lambda each: each.error)
-    for argument in _switches(solution.solver.tree):
+    for argument in switches_in(solution.solver.tree):
         values = np.append(solution.values, 0)
         for jump in _jumps(solution, argument):
             found, stride = jump.solver.measure(jump.values), 1 + len(jump.solver.data.y) // GAPS
@@ -61,7 +69,7 @@ def with_located_jumps(solution: Solution, steps: int = MOST_STEPS) -> Solution:
 def jump_errors(solution: Solution, noise: float) -> dict[int, float]:
     """Returns each threshold's standard error by its index, from the likelihoods of nearby gaps."""
     found: dict[int, float] = {}
-    for argument in _switches(solution.solver.tree):
+    for argument in switches_in(solution.solver.tree):
         for jump in _jumps(solution, argument):
             if (index := jump.positions[jump.index]) < 0 or solution.root.has_slope[index]:
                 continue
@@ -85,10 +93,11 @@ def _joint_errors(jump: _Jump, has_slope: Flags, variance: float) -> dict[int, f
     solver, values, argument, _, positions = jump
     data, every = solver.data, sorted({*indices(argument, "constant")})
     own = [index for index in every if positions[index] >= 0 and not has_slope[positions[index]]]
-    if not 1 < len(own) <= MOST_JOINT:
+    if not 1 < len(own) <= MOST_PROBED:
         return {}
     heights, slopes = evaluate_with_gradient(Expression(argument, values), data.X)
-    near = np.argsort(np.abs(heights))[:NEAR_ROWS]
+    # Only the rows near the step's edges may change sides.
+    near = np.argsort(np.abs(heights))[:SKETCHED_ROWS]
     heights, slopes = heights[near], slopes[own][:, near]
     table = np.vstack([slopes, heights])
     table /= np.linalg.norm(table, axis=1, keepdims=True)
@@ -127,7 +136,7 @@ def _through_smooth_steps(solution: Solution) -> Iterator[Solution]:
     A scan moves one constant, while a sigmoid's gradient moves all of an argument's together.
     """
     solver, values = solution.solver, solution.values
-    switches = [expanded(argument) for argument in _switches(solver.tree)]
+    switches = [expanded(argument) for argument in switches_in(solver.tree)]
     if all(len(indices(each, "constant")) == 1 or tables(each) for each in switches):
         return
     for width in WIDTHS:
@@ -144,14 +153,14 @@ def _through_smooth_steps(solution: Solution) -> Iterator[Solution]:
 
 
 @lru_cache(maxsize=64)  # every fit asks, and few formulas have any
-def _switches(tree: Node) -> tuple[Node, ...]:
+def switches_in(tree: Node) -> tuple[Node, ...]:
     """Returns the argument of each step that has a constant. The last one is its threshold."""
     found: list[Node] = []
     for node in nodes(tree):
         if node.kind == "step" and indices(node, "constant"):
             found.append(node.children[0])
         elif is_defined(node.kind) and "step" in node.kind:
-            found += _switches(expanded(node))
+            found += switches_in(expanded(node))
     return (*found,)
 
 
@@ -165,7 +174,7 @@ def _jumps(solution: Solution, argument: Node) -> Iterator[_Jump]:
     batch = Batch(solver, own[0].children[0].index)
     members = batch.fold.members(values)
     column = int(np.argwhere(batch.fold.indices == index)[0, 1])
-    switches = _switches(batch.fold.tree)
+    switches = switches_in(batch.fold.tree)
     argument = next(each for each in switches if indices(each, "constant")[-1] == column)
     for label, part in batch.parts(values):
         positions = batch.fold.indices[label].tolist()

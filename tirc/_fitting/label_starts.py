@@ -15,12 +15,20 @@ from .batch import Batch
 from .conventions import aligned, facing_alike
 from .jumps import with_located_jumps
 from .optimum import CLEAR_NATS, QUICK, SAME_OPTIMUM_NATS, find_optimum, is_wild
-from .solver import MOST_STEPS, ROUGH_TOLERANCE, TOLERANCE, Solution, Solver, Start, nats_lost
+from .solver import (
+    MOST_STEPS,
+    ROUGH_STEPS,
+    ROUGH_TOLERANCE,
+    TOLERANCE,
+    Solution,
+    Solver,
+    Start,
+    nats_lost,
+)
 from .starts import draw_starts
 from .symmetries import plainest
 
 FEW_LABELS = 30  # so many get a search of their own, and lend their optima to the others
-ROUGH_STEPS = 40
 
 
 def best_optimum(

@@ -3,23 +3,24 @@
 import math
 
 import numpy as np
+from scipy.special import chdtr, chdtrc, ndtri
 
 from .._data.arrays import Floats, quietly
-from .._data.dataset import EXACT, Dataset
+from .._data.dataset import EXACT, TAIL, Dataset
 from .loss import Family, Loss, Working, bounded_nats
 from .residuals import Slopes, refitted, wild_ones
 from .scatter import GammaScatter, Noise
 
 CLOSE_FIT = 0.01  # of 1 − R²; a closer fit is likely the law
 ALONE = 1 - 1e-6  # the leverage of a row that has a constant to itself
-MOST_WILD = 0.05  # of the rows
 NOISE_FLOOR = 0.1  # of y's size; noise that grows with the prediction is at least that of so much
 BEND = 1.345  # noise scales
-EFFICIENCY = 0.95  # that this bend leaves under Gaussian noise
-CLIPPED_VARIANCE = 0.7102  # of Gaussian noise that is clipped at this bend
+# Of Gaussian noise: its variance if it is clipped at this bend, and the efficiency that is left.
+CLIPPED_VARIANCE = float(chdtr(3, BEND**2) + BEND**2 * chdtrc(1, BEND**2))
+EFFICIENCY = float(chdtr(1, BEND**2)) ** 2 / CLIPPED_VARIANCE
 OUTLIER = 3.0  # noise scales, beyond which a search counts no more of a residual
 FILL_VALUE = 1e6  # robust deviations of y from its median
-MAD_TO_DEVIATION = 1.4826
+MAD_TO_DEVIATION = 1 / float(ndtri(0.75))
 TAIL_DEGREES = 3  # of the Student distribution that prices residuals with outliers
 _STUDENT_TO_GAUSS = (
     math.sqrt(TAIL_DEGREES / 2 / math.e)
@@ -114,7 +115,7 @@ def _widening(leverages: Floats) -> float:
 def _spread_with_outliers(data: Dataset, residuals: Floats, slopes: Slopes) -> float:
     """Returns the left-out spread if a few wild rows are named, and their y given outright."""
     rows, sizes = len(residuals), np.abs(residuals)
-    is_kept = ~wild_ones(residuals, MOST_WILD)
+    is_kept = ~wild_ones(residuals, TAIL)
     if is_kept.all():
         return math.inf
     left, leverages = refitted(residuals * is_kept, slopes.times(is_kept.astype(float)))

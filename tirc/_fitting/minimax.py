@@ -11,6 +11,7 @@ import numpy as np
 
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._data.limits import JUDGED_ROWS
 from .._expr.evaluation import evaluate_with_gradient
 from .._expr.tree import Expression
 from .descent import Step, descend
@@ -19,7 +20,6 @@ from .loss import Loss
 from .residuals import unit_rows
 from .solver import NEGLIGIBLE, Solution, Solver, Values
 
-LEVELLED_ROWS = 1000  # that are fitted at first; as many of the worst join them in each round
 LEAST_GAIN = 1e-4  # of the worst error, for a further step
 
 
@@ -27,16 +27,19 @@ LEAST_GAIN = 1e-4  # of the worst error, for a further step
 def least_worst(
     solution: Solution, data: Dataset, loss: Loss, obeys: Callable[[Expression], bool]
 ) -> Values:
-    """Returns the constants with the least worst error near a solution's, among those that obey."""
+    """Returns the constants with the least worst error near a solution's, among those that obey.
+
+    A sample of the rows is fitted first, and as many of the worst join it in each round.
+    """
     values, count = np.array(solution.values), len(data.y)
-    rows = np.random.default_rng(0).permutation(count)[:LEVELLED_ROWS]
+    rows = np.random.default_rng(0).permutation(count)[:JUDGED_ROWS]
     while len(values):
         values = _levelled(solution.solver, values, data.take(np.sort(rows)), loss, obeys)
         misses = loss.misses(data, solution.solver.predict(values, data))
         worse = np.flatnonzero(misses > misses[rows].max() * (1 + LEAST_GAIN) + NEGLIGIBLE**2)
         if not len(worse):
             break
-        rows = np.append(rows, worse[np.argsort(-misses[worse])[:LEVELLED_ROWS]])
+        rows = np.append(rows, worse[np.argsort(-misses[worse])[:JUDGED_ROWS]])
     return tuple(values.tolist())
 
 

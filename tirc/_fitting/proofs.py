@@ -43,12 +43,12 @@ def is_proved(expression: Expression, requirements: Requirements) -> bool:
 
 def _is_proved(expression: Expression, requirements: Requirements) -> bool:
     domain, y_range, slopes, _ = requirements
-    if not _holds(expression, Constraints(domain, y_range)):
+    if not holds(expression, Constraints(domain, y_range)):
         return False
     if not slopes.any():
         return True
     plainer = Expression(_with_single_uses(with_numbers(*expression)), ())
-    return any(_holds(form, Constraints(domain, slopes=slopes)) for form in (plainer, expression))
+    return any(holds(form, Constraints(domain, slopes=slopes)) for form in (plainer, expression))
 
 
 @quietly
@@ -58,7 +58,7 @@ def seems_to_obey(expression: Expression, requirements: Requirements) -> bool:
     It must still be proved finite, which no sample can show.
     """
     domain, (low, high), slopes, _ = requirements
-    if not _holds(expression, Constraints(domain)):
+    if not holds(expression, Constraints(domain)):
         return False
     points = domain_points(domain, indices(expression.tree, "column"), 10 * POINTS)
     values = evaluate(expression, points)
@@ -113,9 +113,10 @@ def across_jumps(expression: Expression, points: Floats, column: int) -> tuple[F
     return np.vstack(befores), np.vstack(afters)
 
 
-def _holds(expression: Expression, constraints: Constraints) -> bool:
+def holds(expression: Expression, constraints: Constraints, boxes: int = BOXES) -> bool:
+    """Tells whether the constraints are proved on a domain that is split into so many boxes."""
     tree, values = expression
-    return compile_tree(tree, len(values)).obeys(np.array(values, float), constraints, BOXES)
+    return compile_tree(tree, len(values)).obeys(np.array(values, float), constraints, boxes)
 
 
 def _with_single_uses(node: Node) -> Node:

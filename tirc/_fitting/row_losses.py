@@ -14,6 +14,7 @@ import numpy as np
 
 from .._data.arrays import Floats, bisected, quietly
 from .._data.dataset import Dataset
+from .._data.limits import SKETCHED_ROWS
 from .._expr.evaluation import evaluate, evaluate_with_gradient
 from .._expr.parsing import parse_quietly
 from .._expr.printing import to_text
@@ -24,8 +25,7 @@ from .residuals import Slopes, refitted
 from .scatter import Noise, UnknownScatter
 
 NAMES = ("y", "pred")
-CHECKED_ROWS = 200
-OFFSETS = (1e-3, 1e-2, 0.1, 0.5, 2)  # of pred from y, in y's spread, at which a loss is checked
+OFFSETS = np.geomspace(1e-3, 2, 5)  # of pred from y, in y's spread, at which a loss is checked
 BANDWIDTH = 1.5  # times the noise, on one row; it shrinks as the fifth root of the rows
 
 
@@ -106,7 +106,7 @@ class RowLoss(Loss):
                 f"the loss has no value at pred = y = {data.y[is_finite.argmin()]:g}; "
                 'for counts, there are "poisson" and "binomial"'
             )
-        y = np.quantile(data.y, np.linspace(0, 1, CHECKED_ROWS), method="lower")
+        y = np.quantile(data.y, np.linspace(0, 1, SKETCHED_ROWS), method="lower")
         y, offsets = (a.ravel() for a in np.meshgrid(y, np.outer([-1, 1], OFFSETS)))
         least = self.values(y, y)
         rises = self.values(y, pred := y + offsets * (np.ptp(y) or data.unit)) - least
@@ -219,7 +219,7 @@ class RowLoss(Loss):
             return np.average(slopes, weights=data.weights, keepdims=True)
 
         low, high = data.y.min(keepdims=True), data.y.max(keepdims=True)
-        ends = (low[0], high[0], bisected(gradient, low, high, 50)[0])
+        ends = (low[0], high[0], bisected(gradient, low, high)[0])
         return float(min(ends, key=lambda at: self.error(data, np.full(len(data.y), at))))
 
     def _temper(self, data: Dataset) -> float:
@@ -233,7 +233,7 @@ class RowLoss(Loss):
         middle = float(np.median(data.y))
         spread = 0.1 * float(np.std(data.y / data.unit)) * data.unit or 1.0
         spread = spread if self.is_of_residuals else min(spread, 0.1 * abs(middle) or spread)
-        y = middle + spread * ndtri((np.arange(CHECKED_ROWS) + 0.5) / CHECKED_ROWS)
+        y = middle + spread * ndtri((np.arange(SKETCHED_ROWS) + 0.5) / SKETCHED_ROWS)
         rows = Dataset(y[:, None], y)
         squares, hessian = self._moments(rows, best := np.full(len(y), self._best_constant(rows)))
         temper = self.error(rows, best) * hessian / len(y) / (squares or math.nan)

@@ -26,8 +26,8 @@ from .._expr.products import (
     to_expression,
 )
 from .._expr.simplification import rescale, sharpen
-from .._expr.tree import Expression, indices, nodes
-from .jumps import with_located_jumps
+from .._expr.tree import Expression, indices
+from .jumps import switches_in, with_located_jumps
 from .schur import solver_for
 from .solver import Solution, nats_lost
 from .statistics import standard_errors
@@ -99,8 +99,7 @@ def snapped(
     refused = set[tuple[int, float]]()
     while solution.error < math.inf:
         snaps = sorted(_snaps(terms, solution, data, worth), reverse=True)
-        steps = (node for node in nodes(solution.expression.tree) if node.kind == "step")
-        in_steps = {index for node in steps for index in indices(node, "constant")}
+        in_steps = {i for u in switches_in(solution.solver.tree) for i in indices(u, "constant")}
         for snap in sorted(snaps, key=lambda each: (each.position, each.plain) in refused):
             values = to_expression(trial := copied(terms))[1]
             _hold(trial, snap.position, snap.plain)

@@ -17,8 +17,9 @@ from .jacobian import Root
 PROOF_BOXES = 200  # in which a proof that a formula is finite may split the domain
 MOST_STEPS = 500
 TOLERANCE = 1e-13  # a gain below this share of the error ends a fit
-ROUGH_TOLERANCE = 1e-6  # the same, for a fit that is only a start or a probe
+ROUGH_STEPS, ROUGH_TOLERANCE = 40, 1e-6  # the same, for a fit that is only a start or a probe
 NEGLIGIBLE = 1e-7  # errors that differ by less than this share are equal
+SAME_VALUE = 1e-9  # the same, for predictions
 MANY_ROWS = 5000  # a sample of so many rows stands in for a larger dataset
 FARTHEST = 1e6  # spans or standard errors; a limit that is not found within so many is open
 MOST_PROBED = 12  # constants or columns, for work on each one or on each pair

@@ -8,16 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core
+from .._data import limits
 from .._data.arrays import Floats, quietly, row_blocks
 from .._data.dataset import Dataset
 from .._expr.functions import CODES
 from .._expr.printing import to_text
 from .._expr.tir import Shape, Tir, term_columns, term_tree
 from .optimum import CLEAR_NATS, is_wild
-from .solver import Solver, nats_lost
+from .solver import ROUGH_STEPS, Solver, nats_lost
 
 NOISE_BELOW_ZERO = 0.2  # of the largest y
-STARTING_ROWS, STARTING_STEPS = 20_000, 30
 SLIGHT = 0.02  # a constant below this share of the denominator's mean may be mere noise
 
 
@@ -43,7 +43,7 @@ def started(tir: Tir, data: Dataset, may_lack_intercept: bool = False) -> Tir:
 
     The denominator may lose its constant, if BIC prefers that, and so may the numerator.
     """
-    data = data.thinned(STARTING_ROWS)
+    data = data.thinned(limits.KEPT_ROWS)
     centred = _centred_regression(tir, data)
     forms = [tir, _over(centred, centred.q_intercept), _flat(Tir.blank(tir.structure), data)]
     if tir.q and (abs(centred.q_intercept) < SLIGHT or not tir.q_intercept):
@@ -58,7 +58,7 @@ def started(tir: Tir, data: Dataset, may_lack_intercept: bool = False) -> Tir:
         solver, values = Solver(form.expression, data), form.expression.values
         # The best fit may take the argument of these to the edge of their domain.
         guard = None if tir.g in ("log", "sqrt") else solver.pole_guard(values, data.box)
-        found = solver.refine(values, STARTING_STEPS, 1e-9, guard)
+        found = solver.refine(values, ROUGH_STEPS, 1e-9, guard)
         bic = nats_lost(found.error, 1, data) + len(values) / 2 * math.log(len(data.y))
         return bic + CLEAR_NATS * is_wild(solver, found.values), form.with_values(found.values)
 

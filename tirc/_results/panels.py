@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats
 from .._expr.printing import printable
 from .measures import main_measure
@@ -17,7 +18,6 @@ BANDS = {"prediction": "95% of new rows", "mean": "95% for the curve"}
 MOST_TICKS = 5  # with a number, on a logarithmic x axis
 # Up to so many decades, a logarithmic axis has these numbers in each.
 TICK_STEPS = ((0.6, range(1, 10)), (1.3, (1, 2, 5)), (2, (1, 3)), (np.inf, (1,)))
-MANY_POINTS = 1000
 LABEL_WIDTH = 32  # characters, after which a name goes on in the next line
 UPRIGHT_WIDTH = 34  # of all the labels of a panel's ticks; longer ones are turned
 
@@ -144,7 +144,7 @@ def _name_ticks(axes: Any, labels: Sequence[str], width: int) -> None:
 
 def _draw_dots(axes: Any, x: Floats, y: Floats, color: str = "C0", **style: Any) -> None:
     """Draws a dot for each row, which is smaller and fainter if they are many."""
-    is_dense = len(x) > MANY_POINTS
+    is_dense = len(x) > limits.JUDGED_ROWS
     alpha, size = (0.3, 3) if is_dense else (0.7, 6)
     axes.plot(x, y, ".", color=color, alpha=alpha, markersize=size, rasterized=is_dense, **style)
 

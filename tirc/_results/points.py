@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data import limits
 from .._data.arrays import Floats, quietly
 from .._data.dataset import Dataset
+from .._data.limits import KEPT_ROWS, SKETCHED_ROWS
 from .._data.reading import SIZE_OPTIONS
 from .._expr.printing import printable
 from .._fitting.effects import effect_sizes, sources_of, typical_rows
 from .._fitting.fit import Fit
 from .rows import observed_rows
 
-CURVE_POINTS = 300
 CLASS_BINS = 10
 
 Band = Callable[[Dataset], tuple[Floats, Floats]]
@@ -77,7 +76,7 @@ def points_of(fit: Fit, X: Any, y: Any, groups: Any, sizes: Mapping[str, Any]) -
 
 def effects(points: Points, band: Band | None) -> list[Effect]:
     """Computes each column's effect, the largest first, and then that of any groups."""
-    fit, data = points.fit, points.data.thinned(limits.KEPT_ROWS)
+    fit, data = points.fit, points.data.thinned(KEPT_ROWS)
     predicted, sources = fit.predict(data), dict(sources_of(fit))
     # Where the noise grows with y, a residual is carried over as a ratio.
     is_ratio = points.is_logarithmic or points.loss in ("relative", "poisson")
@@ -101,7 +100,7 @@ def effects(points: Points, band: Band | None) -> list[Effect]:
         ends = band(grid) if band else None
         return Effect(name, x, fit.predict(grid), ends, row_x, residuals, [*map(printable, labels)])
 
-    sizes = fit.effects.value or effect_sizes(fit, data.thinned(CURVE_POINTS))
+    sizes = fit.effects.value or effect_sizes(fit, data.thinned(SKETCHED_ROWS))
     found = [effect(name, sources[name]) for name in sizes]
     if fit.tables_of(fit.schema.group_codes):
         found.append(effect(fit.schema.categories[-1].name, [data.features]))
@@ -147,12 +146,14 @@ def grid_for(x: Floats, beyond: float = 0.0) -> Floats:
         low, high = x[x > 0].min(), x.max()
         factor = (high / low) ** (beyond / 2)
         if x.min() > 0:
-            return np.geomspace(low / factor, high * factor, CURVE_POINTS)
-        near_zero = np.linspace(0, low, CURVE_POINTS // 6, endpoint=False)
-        return np.append(near_zero, np.geomspace(low, high * factor, CURVE_POINTS - len(near_zero)))
+            return np.geomspace(low / factor, high * factor, SKETCHED_ROWS)
+        near_zero = np.linspace(0, low, SKETCHED_ROWS // 6, endpoint=False)
+        return np.append(
+            near_zero, np.geomspace(low, high * factor, SKETCHED_ROWS - len(near_zero))
+        )
     margin = beyond * np.ptp(x)
     low = max(x.min() - margin, 0 if x.min() >= 0 else -np.inf)
-    return np.linspace(low, x.max() + margin, CURVE_POINTS)
+    return np.linspace(low, x.max() + margin, SKETCHED_ROWS)
 
 
 def is_over_decades(x: Floats) -> bool:

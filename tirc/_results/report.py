@@ -9,14 +9,13 @@ import numpy as np
 
 from .._data import limits
 from .._expr.definitions import definitions_in
-from .._expr.printing import aligned, broken, latex_lines, latex_symbol, text_symbol
+from .._expr.printing import MOST_SHOWN, aligned, broken, latex_lines, latex_symbol, text_symbol
 from .._fitting.fit import Fit
 from .measures import error_text, main_measure, missed_tolerance
 from .selection import RESOLUTION, Candidate, Outcome
 from .shortlist import Shortlist
 
 DROPS, BEYOND = 3, 2  # formulas of the front that are printed for their gains, and after the pick
-RIVALS = 4
 MOST_GROUPS = 12
 WIDTH = 80
 REGRESSIONS = {"binomial": "logistic regression", "poisson": "log-linear regression"}
@@ -196,7 +195,7 @@ def _rivals(outcome: Outcome, shortlist: Shortlist) -> Iterator[Listing]:
     """Yields the list of the likeliest rivals, if the pick has any."""
     if (count := len(shortlist.fits)) > 1 and not outcome.tolerance:
         rows, own = [["", "weight", "formula"]], {c.fit: c for c in outcome.front + outcome.rivals}
-        for fit, weight in zip(shortlist.fits[:RIVALS], shortlist.weights, strict=False):
+        for fit, weight in zip(shortlist.fits[:MOST_SHOWN], shortlist.weights, strict=False):
             name = f"{curve}: " if (curve := fit.written_curve) else ""
             line = name + _short_line(own[fit])
             is_above = fit is outcome.pick().fit and len(line) > WIDTH

@@ -12,6 +12,7 @@ from .._expr.definitions import definitions_in
 from .._expr.dimensions import constant_units
 from .._expr.folding import folded
 from .._expr.printing import (
+    MOST_SHOWN,
     aligned,
     chosen_symbol,
     for_console,
@@ -27,7 +28,6 @@ from .._fitting.parameters import Parameter
 from .measures import error_text
 
 STRONG_CORRELATION = 0.9
-MOST_CORRELATIONS = 5
 SHRUNK = {"labels": "labels' values toward their mean", "slopes": "weak slopes toward 0"}
 
 
@@ -151,7 +151,7 @@ def _notes(fit: Fit) -> Iterator[str]:
     pairs = sorted(combinations(range(len(plain)), 2), key=lambda pair: -abs(correlations[pair]))
     if strong := [
         f"{names[i]} with {names[j]} {correlations[i, j]:+.3f}"
-        for i, j in pairs[:MOST_CORRELATIONS]
+        for i, j in pairs[:MOST_SHOWN]
         if abs(correlations[i, j]) > STRONG_CORRELATION
     ]:
         yield f"Strong correlations: {', '.join(strong)}"

@@ -20,7 +20,6 @@ class Charges:
     margin: float = 1e-3  # on its price, for each row
     spikes: float = 1.0
     untraced_wave: float = 8.0
-    lucky_sign: float = 1.0
     # For the excuses.
     spare_rows: float = 5.0  # to each constant; with fewer, a good fit may be chance
     log_scale: float = 10.0  # for counting the residuals on the scale of log y

@@ -8,9 +8,8 @@ from typing import TypeVar
 
 from .finish import Finish
 from .proposal import Contender, Proposal
+from .settings import COSTLY_ROWS
 from .threads import on_threads
-
-THREADED_ROWS = 3000  # on fewer, a finish is mostly Python, which holds the GIL
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
@@ -31,7 +30,8 @@ class Contest:
         is_compiled: bool = False,
     ) -> list[Made]:
         """Works on the `fewest` first items in any case, and on the others while there is time."""
-        threads = self.threads if is_compiled or len(self.finish.sample.y) >= THREADED_ROWS else 1
+        # On few rows a finish is mostly Python, which holds the GIL.
+        threads = self.threads if is_compiled or len(self.finish.sample.y) >= COSTLY_ROWS else 1
         listed, indices, found = [*items], itertools.count(), {}
         failures: list[BaseException] = []
 

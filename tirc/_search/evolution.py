@@ -19,6 +19,7 @@ from .._data.dataset import EPSILON, Dataset, canonical_columns, distinct_column
 from .._expr.tree import Expression, number
 from .._fitting.fit import Fit
 from .._fitting.losses import SQUARED
+from .._fitting.solver import SAME_VALUE
 from .._results.selection import Outcome, Progress
 from .contest import Contest
 from .drift import leaves_noise, measure_drift
@@ -34,15 +35,14 @@ from .ranking import Standings, merged, ranked, weighed
 from .regressions import regressions
 from .risks import MadeUpRows
 from .sampling import Adjustments, label_levels, readjusted, search_view, with_extra_rows
+from .settings import TURNS
 
 EXACT_PATIENCE = 40  # generations for which an exact fit has not shrunk
 FEWEST_ROWS = 3  # a term and an intercept must leave a row over
 GUIDES = 2  # regressions, of which the likeliest gives the labels their first levels
-LEVELLING_GENERATIONS = (4, 12, 30)  # in which the categories' labels get new levels
-ADJUSTING_GENERATIONS = (*LEVELLING_GENERATIONS, 70, 150, 300)
+ADJUSTING_GENERATIONS = TURNS[2::2]  # in the first three, the categories' labels get new levels
 # A formula with more constants can come within `exact_error` of a law that it is not.
 TRUSTED_CONSTANTS, STRICTER = 4, 1e-4
-EXACT_ROW = 1e-9  # of a row's own y; the total error cannot see a miss among the small rows
 
 
 class Snapshot(NamedTuple):
@@ -61,10 +61,13 @@ def merit(progress: Progress) -> tuple[float, int]:
 
 
 def _is_exact_on(data: Dataset, fit: Fit) -> bool:
-    """Tells whether a formula matches each row. Those near zero count as the lowest tenth does."""
+    """Tells whether a formula matches each row. Those near zero count as the lowest tenth does.
+
+    The total error cannot see a miss among the small rows.
+    """
     sizes = np.abs(data.y)
     least = np.quantile(sizes[sizes > EPSILON * sizes.max()], 0.1, method="lower")
-    return bool((np.abs(fit.predict(data) - data.y) <= EXACT_ROW * np.maximum(sizes, least)).all())
+    return bool((np.abs(fit.predict(data) - data.y) <= SAME_VALUE * np.maximum(sizes, least)).all())
 
 
 class Evolution:
@@ -278,7 +281,7 @@ class Evolution:
         """Tells whether the sample and its view should now follow the best model."""
         is_sampled = len(self.problem.data.y) > len(self._drawn.y)
         is_settled = self._wait_for_shrinking(generation) == 1
-        if generation in LEVELLING_GENERATIONS and self.sample.varying_codes:
+        if generation in ADJUSTING_GENERATIONS[:3] and self.sample.varying_codes:
             return True
         return (is_sampled or self.problem.assumptions.loss.search_follows_fit) and (
             generation in ADJUSTING_GENERATIONS or (is_settled and self.islands.is_exact())

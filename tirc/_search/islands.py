@@ -15,10 +15,9 @@ from .guesses import Guess
 from .population import Member, Population
 from .problem import Problem
 from .proposal import Proposal
-from .settings import Settings
+from .settings import SAMPLED_GROUPS, Settings
 
 FEWEST_MEMBERS = 10  # of a population that is split off
-SEARCHED_GROUPS = 3
 FEWEST_GROUP_ROWS = 6
 MIGRATION_INTERVAL = 5  # generations
 ROWS_PER_NAT = 250  # a gain counts from one nat, or on more rows from this share of the error
@@ -145,7 +144,7 @@ def island_views(view: Dataset, settings: Settings) -> list[Dataset]:
         every = view.split(view.schema.group_codes)
         groups = [rows for rows in every if len(rows.y) >= FEWEST_GROUP_ROWS and rows.variation]
         groups.sort(key=lambda rows: (-len(rows.y), -rows.variation * rows.unit**2))
-        views += groups[:SEARCHED_GROUPS]
+        views += groups[:SAMPLED_GROUPS]
     elif settings.relative_view and view.weights is None and view.spans_decades:
         views.append(relative_view(view))
     return views[: max(settings.population // FEWEST_MEMBERS, 1)]

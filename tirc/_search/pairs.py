@@ -20,9 +20,8 @@ from .._fitting.labelling import effects_evidence
 from .._fitting.loss import Loss
 from .._fitting.residuals import unit_rows
 from .._programs import orthonormalise
-from .settings import SCOUTED_ROWS
+from .settings import MOST_REGRESSED, SCOUTED_ROWS
 
-MOST_TERMS = 600  # of the additive regression; more take seconds, which `max_time` cannot cut
 MOST_PAIRS = 3
 LEAST_SHARE = 0.1  # of the residuals; with enough rows, any two categories interact a little
 MOST_LONE = 0.1  # of the cells
@@ -94,7 +93,7 @@ def _additive_residuals(rows: Dataset) -> tuple[Floats, int]:
     terms = [roots, *(rows.X[:, i] * roots for i in rows.varying_columns if i not in coded)]
     for codes in map(rows.codes, coded):
         terms += [(codes == label) * roots for label in np.unique(codes)[1:]]
-    if len(terms) >= min(len(rows.y), MOST_TERMS):
+    if len(terms) >= min(len(rows.y), MOST_REGRESSED):
         return np.zeros(len(rows.y)), 0
     left = np.vstack([unit_rows(np.array(terms)), rows.residuals(np.full_like(rows.y, rows.mean))])
     orthonormalise(left, len(terms))

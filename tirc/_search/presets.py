@@ -9,9 +9,7 @@ from dataclasses import replace
 
 from .._expr.functions import WIDE_FUNCTIONS
 from .paper import PAPER_PRESETS
-from .settings import Settings
-
-MANY_ROWS = 2500
+from .settings import COSTLY_ROWS, Settings
 
 
 def _own(rows: int) -> Settings:
@@ -48,7 +46,7 @@ def _default(rows: int, features: int) -> Settings:
         wide=True,
         tuned_shares=(0.03, 0.5),
         unit_bound_nats=math.log(rows) / 4,
-        screening=rows >= MANY_ROWS,
+        screening=rows >= COSTLY_ROWS,
         catalogue=True,
     )
 
@@ -76,7 +74,7 @@ def _tir_plus(rows: int, features: int) -> Settings:
         constant_nats=1.5,  # so that little is bred from models far larger than the pick
         patience=60,
         least_gain=0.001,
-        late_patience=0.5 if rows >= MANY_ROWS else 1.0,
+        late_patience=0.5 if rows >= COSTLY_ROWS else 1.0,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._data.arrays import quietly
 from .._data.dataset import Dataset, is_binary
+from .._data.limits import COMPARED_ROWS
 from .._fitting.diagnostics import with_cautions
 from .._fitting.fit import Fit
 from .._fitting.tir_weights import started
@@ -23,7 +24,6 @@ from .weighing import with_drift, with_head_start, with_typical_first
 
 MOST_SNAPPED = 8
 LITTLE_WORTH = 0.1
-COMPARED_ROWS = 100
 SAME = 0.002  # of y's standard deviation; formulas that differ by less are one
 
 Standings: TypeAlias = tuple[tuple[Contender, ...], tuple[Contender, ...]]  # the front, the rivals

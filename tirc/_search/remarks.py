@@ -25,8 +25,8 @@ from .._results.shortlist import Shortlist
 from .problem import Problem
 from .risks import OUTLOOK
 from .sampling import Adjustments, search_view
+from .settings import MOST_REGRESSED
 
-MOST_REGRESSED = 300  # columns and labels
 END = 0.1  # of the rows, at either end of a column
 LEAST_GAP = 0.01  # of y's standard deviation; a smaller disagreement does not matter
 NOISY_WORTH = 0.5  # of a row

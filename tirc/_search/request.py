@@ -33,7 +33,7 @@ from .presets import OWN_PRESETS, PRESETS, WIDE_PRESETS
 from .problem import Problem
 from .settings import Settings, for_a_tolerance, on_a_link
 
-SMALLEST_TERM = 6  # in size
+SMALLEST_TERM = limits.LEAST_SIZE - 2  # in size
 
 
 def read_problem(X: Any, y: Any, options: Mapping[str, Any], has_factors: bool = False) -> Problem:

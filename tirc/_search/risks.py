@@ -3,21 +3,20 @@
 import math
 import zlib
 from collections.abc import Collection
-from functools import cached_property
 
 import numpy as np
 
-from .._data import limits
 from .._data.arrays import Floats, quietly
-from .._data.dataset import TAIL, Dataset, widened
+from .._data.dataset import Dataset, widened
+from .._data.limits import COMPARED_ROWS, JUDGED_ROWS
 from .._engine.description import pole_risk, wave_nats
-from .._expr.evaluation import compile_tree, evaluate
+from .._expr.evaluation import evaluate
 from .._expr.tree import Expression, contains, indices, nodes
 from .._fitting.fit import Fit
+from .._fitting.proofs import holds
 from .._fitting.solver import PROOF_BOXES
 from .._programs import Constraints
 
-ROWS_BEYOND = 100  # for each column
 OUTLOOK = 1 / 3  # of a column's span
 FEWEST_PERIODS, ROWS_PER_PERIOD = 1.9, 8
 DISGUISE_ROWS = 160  # on which a loose fit pays twice for a table or an indicator in disguise
@@ -32,7 +31,7 @@ class MadeUpRows:
 
     def __init__(self, sample: Dataset) -> None:
         self.sample, rng = sample, np.random.default_rng(0)
-        self.starts = rng.integers(len(sample.y), size=limits.JUDGED_ROWS)
+        self.starts = rng.integers(len(sample.y), size=JUDGED_ROWS)
         self.low, self.high = sample.y.min(), sample.y.max()
         # Rows anywhere in the box where new ones may fall. All formulas share them, and a column is
         # filled in when the first one uses it.
@@ -43,16 +42,8 @@ class MadeUpRows:
     def explosion_nats(self, fit: Fit) -> float:
         """Charges for the farthest that a formula leaves y's range beside the rows."""
         self._filled(fit.columns)
-        excess = self._excess(fit, self._beside)
-        return _explosion_nats(np.where(np.isnan(excess), UNDEFINED, excess).max())
-
-    def lucky_sign_nats(self, fit: Fit) -> float:
-        """Charges a formula that has no value where a column, such as °C, passes zero."""
-        rows = self._blank(self.starts[:2], fit.columns)
-        for i in self._filled(fit.columns):
-            if step := self._steps_past_zero[i]:  # it may be positive only by chance
-                rows.X[:, i] = 0, -step
-        return 0.0 if np.isfinite(fit.predict(rows)).all() else _explosion_nats(UNDEFINED)
+        excess = np.nan_to_num(self._excess(fit, self._beside), nan=UNDEFINED).max()
+        return math.log1p((excess / EXPLOSION) ** 2)
 
     def outlook_nats(self, fit: Fit) -> float:
         """Charges a curve that leaves y's range a little beyond the rows."""
@@ -63,22 +54,13 @@ class MadeUpRows:
         """Returns rows with one column after another taken past its upper end."""
         if (key := (*columns,)) not in self._beyond:
             moved = self._filled(columns)
-            rows = self._blank(np.tile(self.starts[:ROWS_BEYOND], max(len(moved), 1)), columns)
+            rows = self._blank(np.tile(self.starts[:COMPARED_ROWS], max(len(moved), 1)), columns)
             for place, i in enumerate(moved):
                 low, high = self.sample.box[i]
-                own = slice(place * ROWS_BEYOND, (place + 1) * ROWS_BEYOND)
-                rows.X[own, i] = high + (high - low) * np.linspace(0, OUTLOOK, ROWS_BEYOND)
+                own = slice(place * COMPARED_ROWS, (place + 1) * COMPARED_ROWS)
+                rows.X[own, i] = high + (high - low) * np.linspace(0, OUTLOOK, COMPARED_ROWS)
             self._beyond[key] = rows
         return self._beyond[key]
-
-    @cached_property
-    @quietly
-    def _steps_past_zero(self) -> Floats:
-        """The lower tail's length, if that reaches zero and the shape is not log-normal."""
-        X, lows = self.sample.X, self.sample.box[:, 0]
-        tails, logs = np.quantile(X, TAIL, axis=0) - lows, np.log(X)
-        is_normal = X.std(axis=0) < logs.std(axis=0) * np.exp(logs.mean(axis=0))
-        return np.where(is_normal & (lows <= tails), tails, 0)
 
     @quietly
     def _excess(self, fit: Fit, rows: Dataset) -> Floats:
@@ -111,24 +93,17 @@ class MadeUpRows:
         return Dataset.of_new_rows(X)
 
 
-def _explosion_nats(excess: float) -> float:
-    return math.log1p((excess / EXPLOSION) ** 2)
-
-
 def is_bounded(expression: Expression, data: Dataset) -> bool:
     """Proves that a formula has no pole between the rows, nor a spike that is one in disguise."""
-    (tree, values), reach = expression, EXPLOSION**2 * np.abs(data.y).max()
-    guard = Constraints(data.box, (-reach, reach))
-    return compile_tree(tree, len(values)).obeys(np.array(values, float), guard, PROOF_BOXES)
+    reach = EXPLOSION**2 * np.abs(data.y).max()
+    return holds(expression, Constraints(data.box, (-reach, reach)), PROOF_BOXES)
 
 
 @quietly
 def pole_and_wave_nats(expression: Expression, data: Dataset) -> float:
     """Charges for a pole between the rows, and for choosing a frequency or a jump's position."""
     tree, values = expression
-    program, constants = compile_tree(tree, len(values)), np.array(values, float)
-    is_finite = program.obeys(constants, Constraints(data.box), PROOF_BOXES)
-    nats = 0.0 if is_finite else pole_risk(len(data.y))
+    nats = 0.0 if holds(expression, Constraints(data.box), PROOF_BOXES) else pole_risk(len(data.y))
     nats += len({node for node in nodes(tree) if node.kind == "step"}) * math.log(len(data.y)) / 2
     for node in nodes(tree):
         if node.kind in ("sin", "cos") and contains(node, "constant") and contains(node, "column"):

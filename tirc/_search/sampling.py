@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly, row_blocks
 from .._data.dataset import Dataset
 from .._expr.evaluation import evaluate
@@ -17,7 +18,6 @@ from .._fitting.loss import Loss, Working
 from .forms import Filling
 
 MOST_NEW_ROWS, MOST_EXTRA_ROWS = 20, 200
-LEVELLED_ROWS = 50
 FAR_WORSE = 5  # times the largest residual in the sample
 
 
@@ -56,7 +56,7 @@ def label_levels(
     A level is the guide's mean with all rows given the label, plus what it misses on the label's
     rows.
     """
-    found, few = {}, sample.thinned(LEVELLED_ROWS)
+    found, few = {}, sample.thinned(limits.COMPARED_ROWS)
     weights = view.row_weights
 
     def linked(X: Floats) -> Floats:

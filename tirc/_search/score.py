@@ -25,10 +25,10 @@ from .._fitting.residuals import Slopes, refitted, slopes_of
 from .problem import Problem
 from .proposal import Contender, Proposal
 from .risks import DISGUISE_ROWS, MadeUpRows, pole_and_wave_nats, untraced_wave_nats
+from .settings import SAMPLED_GROUPS
 
 SPIKE = 0.8  # the leverage from which a row is one
 MISSING_NATS = 1e6  # for missing a tolerance
-JUDGED_GROUPS = 5  # for their risks
 
 
 class Score:
@@ -120,7 +120,7 @@ class Score:
 
     def _risk_nats(self, fit: Fit) -> float:
         """Charges for what a formula does where there are no rows."""
-        members, charges, made_up = fit.members[:JUDGED_GROUPS], self.charges, self.made_up
+        members, charges, made_up = fit.members[:SAMPLED_GROUPS], self.charges, self.made_up
         nats = sum(pole_and_wave_nats(member, self.sample) for member in members)
         nats *= charges.poles_and_waves / len(members)
         if self.problem.expects_a_curve and not fit.groups:
@@ -137,8 +137,6 @@ class Score:
         charges = self.charges
         nats = charges.margin * self.rows * proposal.bends
         nats += charges.untraced_wave * untraced_wave_nats(fit.members[0], self.sample, self.rows)
-        if not self.problem.expects_a_curve:
-            nats += charges.lucky_sign * charges.explosion * self.made_up.lucky_sign_nats(fit)
         return nats * looseness(fit)
 
 

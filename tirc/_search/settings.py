@@ -13,6 +13,11 @@ from .._expr.functions import OUTER_FUNCTIONS, TERM_FUNCTIONS
 from .charges import Charges
 
 SCOUTED_ROWS = 2000  # of the quick fits that prepare a search: pairs, guesses and regressions
+SAMPLED_GROUPS = 3  # that get a population of their own, or are judged for a formula's risks
+COSTLY_ROWS = 2500  # from which the fits take most of a search's time
+MOST_REGRESSED = 600  # columns and labels; more take seconds, which `max_time` cannot cut
+# The generations at which a search's rows may follow its best formula. That changes ever less.
+TURNS = tuple(round(2 * 1.5**turn) for turn in range(14))
 
 
 class Moves(NamedTuple):

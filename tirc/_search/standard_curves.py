@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from .._data import limits
 from .._data.dataset import Dataset
 from .._data.labels import free_name
 from .._expr.curves import CURVES
@@ -42,7 +43,6 @@ from .proposal import Contender, Proposal
 from .ranking import likeliest
 from .score import worst_error
 
-CURVE_ROWS = 400  # on which a curve gets its first constants
 REACH = RULED_OUT * TEMPERATURE  # in nats; a formula that is further behind is not shortlisted
 
 
@@ -84,7 +84,7 @@ def _first_rows(rows: Dataset) -> Dataset:
     """Returns the rows on which a curve gets its first constants: some of the largest group's."""
     groups = rows.split(rows.schema.group_codes)
     largest = max(groups, key=lambda each: (len(each.y), len(each.y) and each.variation))
-    return largest.thinned(CURVE_ROWS)
+    return largest.thinned(limits.SKETCHED_ROWS)
 
 
 def _rough(

@@ -30,11 +30,10 @@ from .proposal import Contender, Proposal
 from .ranking import ranked
 from .regressions import regressions
 from .sampling import Adjustments
-from .settings import on_a_link
+from .settings import TURNS, on_a_link
 from .shortening import OFFERS, held_to, most_error
 
-TURNS = (2, 4, 7, 11, 16, 24, 35, 50, 75, 110, 160, 240, 360)  # generations with a new guide
-SCORED, FINALISTS, SNAPPED = 3, 16, 4  # fillings: in a turn, and at the end
+SCORED, FINALISTS = 4, 16  # fillings: in a turn, and at the end
 LEAST_GAIN = 1.0  # nats, of a new guide
 
 
@@ -159,7 +158,7 @@ def _outcome(
         finish, likeliest = fronts[index][0], sorted(offers[index], key=lambda offer: offer.nats)
         trials = best_trials(_tried(filler, guide, index, finish, likeliest, contest), FINALISTS)
         # The part's own finish held the other constants, and so was too sure of its own.
-        for filling, *_ in trials[:SNAPPED]:
+        for filling, *_ in trials[:SCORED]:
             terms = from_expression(filling.parts[index])
             plainer = contest.each(finish.draft, plainer_terms(terms))
             trials += _tried(filler, filling, index, finish, plainer, contest)
