@@ -127,7 +127,9 @@ def page() -> str:
         for block in section(name, thing)
         if block
     ]
-    return "\n\n".join([HEAD, *blocks]) + "\n"
+    curves = [[f"`{name}`", f"`{text}`"] for name, text in tirc.curves.items()]
+    blocks += ["## `tirc.curves`", "It maps each standard curve's name to its text in `x`."]
+    return "\n\n".join([HEAD, *blocks, table(["Curve", "Text"], curves)]) + "\n"
 
 
 if __name__ == "__main__":

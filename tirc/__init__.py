@@ -12,7 +12,6 @@ curves : mapping of str to str
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from pathlib import Path as _Path
-from types import MappingProxyType as _MappingProxyType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _find_spec("tirc._core") is None:
@@ -27,6 +26,7 @@ from ._expr.curves import CURVES as _CURVES
 from ._fit import fit
 from ._results.comparison import compare
 from ._results.formula import Formula
+from ._results.frozen import Frozen as _Frozen
 from ._results.model import Model, Term
 from ._results.result import Result, load
 
@@ -35,7 +35,7 @@ if _TYPE_CHECKING:
     from .estimator import TIRRegressor as TIRRegressor
 
 __version__ = "0.2.0"
-curves = _MappingProxyType({name: curve.text for name, curve in _CURVES.items()})
+curves = _Frozen({name: curve.text for name, curve in _CURVES.items()})
 # Without the estimators, so that `import *` does not need scikit-learn.
 __all__ = [
     "Formula",

@@ -146,3 +146,19 @@ def test_a_constant_may_have_a_power_of_degrees_celsius():
     x = np.linspace(1, 3, 10)
     law = tirc.fit("sqrt(a*x) + 1/(b*x)", {"x": x}, 20 * x**0.5 + 5 / x, y_units="degC")
     assert "°C^2" in law.summary()
+
+
+@pytest.mark.parametrize("unit", ["degC", "degF"])
+def test_a_formula_may_not_divide_by_a_temperature_whose_zero_is_arbitrary(unit):
+    T = np.arange(20.0, 80, 5)
+    rate = 1e7 * np.exp(-6000 / (T + 273.15))
+    with pytest.raises(ValueError, match=r"divides by T.*kelvin"):
+        tirc.fit("arrhenius(T)", {"T": T}, rate, units={"T": unit})
+    law = tirc.fit("A*exp(-B/(T + 273.15))", {"T": T}, rate, units={"T": unit})
+    assert law.constants["B"] == pytest.approx(6000)
+
+
+def test_dropped_rows_are_counted_by_column():
+    X = {"u": [1, 2, 3, 4, 5, 6], "v": [1, None, None, 2, 5, 3]}
+    with pytest.warns(UserWarning, match="3 of 6 rows .* 2 in 'v', 1 in y"):
+        tirc.fit("a*u + b*v", X, [None, 1, 2, 3, 4, 6], missing="drop")

@@ -1,5 +1,7 @@
 """Each column's effect, in numbers and in pictures, and rows far outside those of the fit."""
 
+import json
+import pickle
 import re
 
 import numpy as np
@@ -9,6 +11,7 @@ from matplotlib import pyplot
 from samples import noise, quick
 
 import tirc
+from tirc._results.formula import fit_of
 from tirc._results.panels import EFFECT
 
 rng = np.random.default_rng(0)
@@ -134,3 +137,25 @@ def test_columns_that_rise_together_leave_a_gap(rows):
     law.predict(frame)
     with pytest.warns(UserWarning, match="'u' with 'v'"):
         law.predict({"u": [0.2], "v": [0.8], "w": [5]})
+
+
+def test_effects_do_not_depend_on_the_order_of_the_columns():
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame({name: draw.permutation(np.geomspace(1, 5, 120)) for name in "pqrs"})
+    y = table.prod(axis=1) * draw.lognormal(0, 0.01, 120)
+    first, second = (
+        fit_of(tirc.fit("a*p*q*r*s", table[[*order]], y)).effects.value
+        for order in ("pqrs", "sqpr")
+    )
+    assert first == pytest.approx(second)
+    for name, size in first.items():
+        others = table.drop(columns=name).prod(axis=1)
+        assert size == pytest.approx(table[name].std(ddof=0) * (others**2).mean() ** 0.5, 0.02)
+
+
+def test_constants_are_read_only_dicts_that_pandas_and_json_take():
+    table = pd.DataFrame({"value": LAW.constants, "error": LAW.errors})
+    assert table.loc["b"].tolist() == [LAW.constants["b"], LAW.errors["b"]]
+    assert json.loads(json.dumps(LAW.constants)) == pickle.loads(pickle.dumps(LAW.constants))
+    with pytest.raises(TypeError, match="read-only"):
+        LAW.constants["b"] = 1

@@ -131,7 +131,8 @@ def as_vector(name: str, values: Any, rows: int) -> NDArray[Any]:
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        raise ValueError(f"{name} must be 1-D or a single column, but has shape {array.shape}")
+        given = "is text, such as a name" if isinstance(values, str) else f"has shape {array.shape}"
+        raise ValueError(f"{name} must be 1-D or a single column, but {given}")
     if len(array) != rows:
         raise ValueError(f"lengths differ: X has {rows} rows, but {name} has {len(array)}")
     return array

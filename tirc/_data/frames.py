@@ -210,7 +210,8 @@ def _from_frame(
     columns = [present.get(n, absent) for n in names]
     given = [frame.get(n) for n in names]
     if len(shapes := {column.shape for column in columns}) > 1 or any(len(s) != 1 for s in shapes):
-        raise ValueError(f"X's columns must be 1-D and of one length, but have the shapes {shapes}")
+        each = {column.shape: name for name, column in present.items()}
+        raise ValueError(f"X's columns must be 1-D and of one length, but have the shapes {each}")
     _check_shape(len(columns[0]) if columns else 0, len(names))
     categorical = frozenset(i for i, column in enumerate(given) if is_categorical(column))
     index = common_index(**{f"X[{name!r}]": frame.get(name) for name in names})

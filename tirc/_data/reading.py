@@ -70,7 +70,8 @@ def read_data(
     labels, has_type = _group_labels(X, features, groups)
     if used is None:
         used = frozenset(i for i, name in enumerate(features.names) if name != group_name)
-    vectors = [features.columns[i] for i in used] + ([] if labels is None else [labels])
+    vectors = {repr(features.names[i]): features.columns[i] for i in sorted(used)}
+    vectors |= {} if labels is None else {"groups": labels}
     totals = None if y is UNKNOWN else totals_row(features, y)
     if totals is not None and not options.get("reports_totals"):
         warnings.warn(describe_totals(totals), stacklevel=4)
@@ -107,7 +108,7 @@ def read_data(
 
 
 def kept_rows(
-    columns: Sequence[NDArray[Any]],
+    columns: Mapping[str, NDArray[Any]],
     y: Any,
     options: Mapping[str, Any],
     rows: int,
@@ -121,14 +122,16 @@ def kept_rows(
     kept, rule = np.ones(rows, bool), options.get("missing") or "refuse"
     if limits.one_of("missing", rule, MISSING_RULES) == "drop":
         given = [name for name in ROW_OPTIONS if options.get(name) is not None]
-        vectors = [one_or_each(name, options[name], rows) for name in given]
-        for vector in (*columns, as_vector("y", y, rows), *vectors):
-            kept &= ~missing_in(vector)
+        vectors = {name: one_or_each(name, options[name], rows) for name in given}
+        every, causes = {**columns, "y": as_vector("y", y, rows), **vectors}, []
+        for name, vector in every.items():
+            kept &= ~(gaps := missing_in(vector))
+            causes += [f"{gaps.sum():,} in {name}"] if gaps.any() else []
         if not kept.any():
             raise ValueError("every row has a missing value")
         if warns and not kept.all():
-            count = f"{rows - kept.sum():,} of {rows:,}"
-            warnings.warn(f"{count} rows have a missing value, and are left out", stacklevel=4)
+            count = f"{rows - kept.sum():,} of {rows:,} rows have a missing value"
+            warnings.warn(f"{count}, and are left out: {', '.join(causes[:20])}", stacklevel=4)
     if totals is not None:
         kept[totals] = False
     if (weights := read_weights(options.get("sample_weight"), rows, kept)) is not None:

@@ -8,7 +8,7 @@ from .._data.units import Units, is_foreign, parse_unit, pint_text, registry
 from .definitions import Part, expanded
 from .evaluation import value_of
 from .printing import to_text
-from .tree import Expression, Node, contains, indices, number, product, rebuilt
+from .tree import Expression, Node, contains, divisors, indices, number, product, rebuilt
 
 OF_ONE_UNIT = ("sum", "negative", "abs", "min", "max", "table")  # their operands' unit is theirs
 
@@ -199,7 +199,13 @@ def with_conversions(
             )
         return False
 
-    converted = convert(written := expanded(tree), read(units.y), True)
+    for i in divisors(written := expanded(tree)):
+        if known.get(i) is not None and known[i] in (read("degC"), read("degF")):
+            raise ValueError(
+                f"the formula divides by {columns[i]}, but the zero of {known[i]:~C} is arbitrary; "
+                f"give it in kelvin, or for °C write ({columns[i]} + 273.15)"
+            )
+    converted = convert(written, read(units.y), True)
     return tree if converted == written else converted
 
 

@@ -7,14 +7,15 @@ from itertools import combinations
 
 import numpy as np
 
+from .._data import limits
 from .._data.arrays import Floats, quietly, rounded_outward
-from .._data.dataset import Dataset, canonical_order
+from .._data.dataset import Dataset, canonical_columns, canonical_order
 from .deferred import Deferred, known
 from .fit import Fit
 from .gaps import Gap, gap_in
 from .solver import MOST_PROBED
 
-BASE_ROWS, VARIED_ROWS = 40, 300
+VALUES = 30  # of one column, at even steps of its order, that each row is given
 
 
 def sources_of(fit: Fit) -> dict[str, list[int]]:
@@ -35,7 +36,7 @@ def effects_on(data: Dataset) -> Callable[[Fit], Fit]:
 
     They are worked out when they are first wanted, but for gaps that need more rows than are kept.
     """
-    rows, box, names = data.thinned(VARIED_ROWS), data.box, data.schema.names
+    rows, box, names = data.thinned(limits.SKETCHED_ROWS), data.box, data.schema.names
     rows = rows.take(np.arange(len(rows.y)))  # the user may change the arrays later
 
     def gap(among: Dataset, pair: tuple[int, int]) -> Gap | None:
@@ -71,17 +72,21 @@ def _ranges(
 def effect_sizes(fit: Fit, data: Dataset) -> dict[str, float]:
     """Returns the prediction's standard deviation while each column alone varies, largest first.
 
-    The variance is averaged over rows that hold the other columns. It is Sobol's total effect.
+    The variance is averaged over all rows, each of which holds the other columns. It is Sobol's
+    total effect.
     """
-    order = canonical_order(data)
-    bases = order[np.linspace(0, len(order) - 1, min(BASE_ROWS, len(order))).astype(np.intp)]
-    found, weights = {}, None if data.weights is None else data.weights[order]
+    data, count = data.take(canonical_order(data, canonical_columns(data))), len(data.y)
+    steps = np.linspace(0, count, min(VALUES, count), endpoint=False).astype(np.intp)
+    found, ranks = {}, (np.arange(count)[:, None] + steps) % count
     for name, columns in sources_of(fit).items():
-        rows = data.take(np.repeat(bases, len(order)))
-        rows.X[:, columns] = np.tile(data.X[:, columns][order], (len(bases), 1))
-        values = np.ma.masked_invalid(fit.predict(rows).reshape(len(bases), -1) / data.unit)
+        rows = data.take(np.arange(count).repeat(len(steps)))
+        others = np.lexsort(data.X[:, columns].T)[ranks]
+        rows.X[:, columns], weights = data.X[:, columns][others.ravel()], data.row_weights[others]
+        values = np.ma.masked_invalid(fit.predict(rows).reshape(ranks.shape) / data.unit)
         squares = (values - np.ma.average(values, 1, weights)[:, None]) ** 2
-        variance = np.ma.filled(np.ma.average(squares, 1, weights).mean(), 0)
+        variance = np.ma.filled(
+            np.ma.average(squares, None, weights * data.row_weights[:, None]), 0
+        )
         found[name] = min(float(np.sqrt(variance) * data.unit), 1e300)
     return dict(sorted(found.items(), key=lambda item: -item[1]))
 

@@ -34,7 +34,7 @@ def read_typed(
     coded = indexing_columns(text, features.names)
     labelled = [*factored, *(i for sources in coded for i in sources)]
     y, kept = only_column(y), None
-    if vectors := [features.columns[i] for i in labelled]:
+    if vectors := {str(i): features.columns[i] for i in labelled}:
         kept = kept_rows(vectors, y, options, features.rows, totals_row(features, y))
     features = with_labels(features, factored)
     categories = find_categories(features, factored, kept)

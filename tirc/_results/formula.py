@@ -8,7 +8,6 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from .._fitting.tables import of_label
 from . import storage
 from .encoding import encode_formula
 from .extrapolation import warn_of_far_rows
+from .frozen import Frozen
 from .plots import plot_fit
 from .points import points_of
 from .rows import fitted_rows, new_rows, refitted_rows
@@ -106,7 +106,7 @@ class Formula:
         A search names them c0, c1, ..., or as its standard curve does. One with a value for each
         label is listed for each, as in ``"a[north]"``.
         """
-        return MappingProxyType({each.full_name: each.value for each in self._fit.parameters})
+        return Frozen({each.full_name: each.value for each in self._fit.parameters})
 
     @property
     def errors(self) -> Mapping[str, float] | None:
@@ -118,7 +118,7 @@ class Formula:
         if not (statistics := self._fit.statistics):
             return None
         errors = self._fit.for_all(statistics.errors).tolist()
-        return MappingProxyType(dict(zip(self.constants, errors, strict=True)))
+        return Frozen(zip(self.constants, errors, strict=True))
 
     @property
     def covariance(self) -> Floats | None:
@@ -267,7 +267,7 @@ class Formula:
                 estimated(fit, tree, [f"{n}[{label}]" if n in own else n for n in used])
                 for label in fit.groups
             )
-            return MappingProxyType(dict(zip(fit.groups, each, strict=True)))
+            return Frozen(zip(fit.groups, each, strict=True))
         return estimated(fit, tree, used)
 
     def solve(
@@ -334,7 +334,7 @@ class Formula:
         check_band(level, "mean")
         data, assumptions = fitted_rows(self._fit, X, y, options)
         quantile = statistics.level(level).quantile
-        return MappingProxyType(profile_limits(self._fit, data, assumptions, quantile))
+        return Frozen(profile_limits(self._fit, data, assumptions, quantile))
 
     def refit(
         self,
@@ -396,7 +396,8 @@ class Formula:
         """Reports the constants with their errors, the fit's quality, and any reason to doubt it.
 
         It has the constants' units, strong correlations, rows, RMSE, R² and χ², a row for each
-        group, and the columns in the order of their effects.
+        group, and each column's effect: the prediction's standard deviation while that column alone
+        varies, averaged over the rows.
         It says if the residuals run in a pattern, if the curve misses replicates, if two
         constants are nearly one, and if errors are so uneven that `profile` is needed.
 
@@ -471,7 +472,9 @@ class Formula:
         Returns
         -------
         str
-            The source of ``double predict(const double *x)``, for one row.
+            The source of ``double predict(const double *x)``, for one row. `x` has an entry for
+            each of `feature_names`, and a category's is its label's index, from 0. With groups, the
+            group's index is a second argument.
         """
         return export.to_c(self._fit.expression, self._fit.schema)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
 
 from .._data import limits
 from .._data.dataset import Schema
@@ -11,6 +10,7 @@ from .._expr.functions import NAMES
 from .._expr.tir import Factors, Tir, read_shape, read_tir
 from .._fitting.fit import Fit
 from .formula import Formula, viewed
+from .frozen import Frozen
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -45,7 +45,7 @@ class Term:
     @property
     def exponents(self) -> Mapping[int, int]:
         """The power of each column, by its index."""
-        return MappingProxyType(dict(self._factors))
+        return Frozen(self._factors)
 
     def __repr__(self) -> str:
         return f"Term({self.function!r}, {dict(self.exponents)}, {self.weight!r})"

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from .._expr import printing
 from .._expr.tree import Expression, Node, with_numbers
 from .._fitting.fit import Fit
 from .._results.formula import Formula, read_symbols, viewed
+from .._results.frozen import Frozen
 from .._results.panels import name_axes
 from .._results.plots import Panel, figure_of, with_legend
 from .._results.summary import Summary, summary_of
@@ -53,12 +53,12 @@ class System:
     @property
     def constants(self) -> Mapping[str, float]:
         """The constants by name, and then the first states, as ``"x(0)"`` or ``"x(0)[run]"``."""
-        return MappingProxyType({each.full_name: each.value for each in self._fitted.parameters})
+        return Frozen({each.full_name: each.value for each in self._fitted.parameters})
 
     @property
     def errors(self) -> Mapping[str, float]:
         """Their standard errors: infinite if the data cannot determine one, and 0 if it is held."""
-        return MappingProxyType(dict(zip(self.constants, self._fitted.errors, strict=True)))
+        return Frozen(zip(self.constants, self._fitted.errors, strict=True))
 
     @property
     def rates(self) -> Mapping[str, Formula]:
@@ -66,7 +66,7 @@ class System:
         (states, inputs, *_), (trees, values, *_), *_ = self._fitted
         each = (Expression(tree, (*values.tolist(),)) for tree in trees)
         fits = (Fit.unfitted(own, Schema(states + inputs), [*self.constants]) for own in each)
-        return MappingProxyType({x: viewed(f, Formula) for x, f in zip(states, fits, strict=True)})
+        return Frozen({x: viewed(f, Formula) for x, f in zip(states, fits, strict=True)})
 
     def simulate(
         self, times: Any, start: Any = None, inputs: Any = None, group: object = None
