@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tirc
+from tirc._fitting.jumps import _drawn_moves
 
 PULSES = "a + b*step(sin(w*t + p) - d)"
 
@@ -42,3 +43,13 @@ def test_without_noise_a_threshold_is_known_only_to_its_gap():
     x = np.arange(10.0)
     found = tirc.fit("a + b*step(x - c)", {"x": x}, 1 + 2.0 * (x > 4))
     assert found.errors["c"] == pytest.approx(12**-0.5, rel=0.2)
+
+
+def test_a_slanted_boundary_has_errors_where_tied_rows_disagree():
+    u, v = (each.ravel().repeat(2) for each in np.mgrid[:6, :6])
+    heights, slopes = u + 0.7 * v - 4.15, np.array([v, -np.ones(len(u))])
+    costs = np.where(heights > 0, -1.0, 1.0) + np.tile([-9, 9], len(u) // 2)
+    with np.errstate(all="ignore"):
+        moves = _drawn_moves(heights, slopes, costs, 1e-13)
+    assert moves.any()
+    assert (np.sign(heights + moves @ slopes) == np.sign(heights)).all()

@@ -123,8 +123,9 @@ def _drawn_moves(heights: Floats, slopes: Floats, costs: Floats, variance: float
         crossings = -(heights + moves[-1] @ slopes) / rates
         order = np.argsort(crossings)
         order = order[np.isfinite(crossings[order])]
-        errors = np.cumsum((costs * np.sign(rates))[order[:-1]])
-        chances = np.diff(crossings[order]) * np.exp((errors.min() - errors) / variance)
+        errors, widths = np.cumsum((costs * np.sign(rates))[order[:-1]]), np.diff(crossings[order])
+        errors[widths == 0] = np.inf  # no step can part rows that tie
+        chances = widths * np.exp((errors.min() - errors) / variance)
         shares = np.append(0, np.cumsum(chances)) / chances.sum()
         moves.append(moves[-1] + direction * np.interp(rng.random(), shares, crossings[order]))
     return np.array(moves)
