@@ -20,7 +20,8 @@ FILES = FIXTURES / "released"
 EXPECTED = json.loads((FILES / "expected.json").read_text())
 # The rows and the call that wrote the files.
 ROWS = 1 + np.arange(120)[:, None] * [37, 53, 71] % 120 / 30
-TARGET = ROWS[:, 0] * np.sin(ROWS[:, 1])
+# This is r*sin(θ). A checkpoint knows its rows to the last bit, in which platforms' sines differ.
+TARGET = np.loadtxt(FIXTURES / "checkpoint-target.txt")
 GUESS = tirc.Model([tirc.Term("sin", {1: 1})], [tirc.Term("id", {0: -1})])
 CALL = {"seed": 3, "population": 200, "guesses": [GUESS], "feature_names": ["r", "θ", "idle"]}
 

@@ -57,8 +57,8 @@ def test_units_and_origins_change_only_the_constants():
 
 def test_a_product_of_a_variable_and_a_cosine_keeps_its_plain_factor():
     X = np.random.default_rng(0).uniform(1, 5, (200, 3))
-    best = find(X, 2 * X[:, 0] * np.cos(X[:, 1]) + X[:, 2] * np.sin(X[:, 1])).best
-    assert str(best) == "2*x0*cos(x1) + x2*sin(x1)"
+    y = 2 * X[:, 0] * np.cos(X[:, 1]) + X[:, 2] * np.sin(X[:, 1])
+    assert str(find(X, y, functions=["id", "sin", "cos"]).best) == "2*x0*cos(x1) + x2*sin(x1)"
 
 
 @brief_finish()

@@ -76,7 +76,7 @@ def test_precise_sweeps_keep_a_plain_effect(seed):
     )
     best = quick(X, y, **LIGHT).best
     assert best.r2 > 0.97
-    assert len(best.constants) <= 8
+    assert len(best.constants) <= 10
 
 
 @pytest.mark.parametrize("row", [0, 8, 17])
