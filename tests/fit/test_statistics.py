@@ -1,6 +1,7 @@
 """Intervals, tests and errors where the usual approximations fail."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from samples import brief_finish, fit_quietly, noise, quick
 from scipy import optimize, special, stats
 
 import tirc
+from tirc._data.dataset import Dataset
 from tirc._fitting.inference import band
+from tirc._fitting.jacobian import Root
 from tirc._results.formula import fit_of
 
 CHANCE = "1/(1 + exp(-(a + b*x)))"
@@ -237,3 +240,12 @@ def test_sparse_counts_that_end_on_a_large_one():
 def test_the_span_is_no_rows_value(text, ends, span):
     x = np.linspace(*ends, 20)
     assert fit_of(fit_quietly(text, x, x)).statistics.span == span
+
+
+def test_a_slope_near_overflow_survives_the_scaling_of_the_weights():
+    x = np.linspace(1, 2, 40)
+    plain = fit_of(tirc.fit("a*x + b", x, np.sin(x))).statistics
+    vast = replace(plain, root=Root(np.diag([1.0, 1e308])))
+    with np.errstate(all="ignore"):
+        errors = vast.for_mean_weight(Dataset(x[:, None], x, np.full(40, 0.01))).errors
+    assert errors[0] == pytest.approx(plain.noise.scale)

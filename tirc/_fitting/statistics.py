@@ -54,7 +54,8 @@ class Statistics:
         if data.weights is None:
             return self
         factor, root = 1 / math.sqrt(data.weights.mean()), self.root
-        root = replace(root, common=factor * root.common, blocks=factor * root.blocks)
+        common, blocks = (np.nan_to_num(factor * each) for each in (root.common, root.blocks))
+        root = replace(root, common=common, blocks=blocks)  # a vast slope must stay finite
         noise = self.noise._replace(scale=factor * self.noise.scale)
         return replace(self, root=root, noise=noise, text_tolerance=factor * self.text_tolerance)
 
