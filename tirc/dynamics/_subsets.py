@@ -42,8 +42,6 @@ def best_subsets(
         row /= np.sqrt(squares[i, j])[:, None]
         factors, spent = np.concatenate([factors[i], row[:, None]], axis=1), costs[i, j]
         squares, products = squares[i] - row**2, products[i] - row * row[:, -1:]
-    ranked = sorted(found, key=found.__getitem__)
-    # This is Occam's window: idle terms would crowd out the subsets that truly differ.
-    for chosen in (sorted(s) for i, s in enumerate(ranked) if not any(r < s for r in ranked[:i])):
+    for chosen in map(sorted, sorted(found, key=found.__getitem__)):
         weights = np.linalg.lstsq(gram[np.ix_(chosen, chosen)], gram[chosen, -1], rcond=None)[0]
         yield chosen, weights * lengths[-1] / lengths[len(others.T) :][chosen]
