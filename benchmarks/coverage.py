@@ -152,7 +152,7 @@ def tested(trial: Trial, count: int) -> pd.Series:
         y, options = trial.draw(rng, x), {"loss": trial.loss, "trials": trial.trials}
         fits = [tirc.fit(text, x, y, **options) for text in trial.formulas]
         p, statistics = tirc.compare(*fits)[0].p, fit_of(fits[1]).statistics_for("compare")
-        is_flagged = statistics.noise.dispersion > 1 if statistics.likelihood.is_counted else np.nan
+        is_flagged = statistics.noise.dispersion > 1 if statistics.loss.is_counted else np.nan
         found.append({"p < 0.05": p < 0.05, "p < 0.01": p < 0.01, "overdispersed": is_flagged})
     return pd.DataFrame(found).mean()
 
